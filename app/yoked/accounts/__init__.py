@@ -1,0 +1,1 @@
+"""The lab: accounts, sign-ins, API tokens and the audit log."""

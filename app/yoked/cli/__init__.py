@@ -1,0 +1,1 @@
+"""The `yoked` command. Commands import what they need when run, to keep `--help` quick."""

@@ -1,0 +1,1 @@
+"""Postgres: tables, connections, migrations, the job queue and the private cluster."""

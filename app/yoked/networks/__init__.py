@@ -1,0 +1,1 @@
+"""Engines that train networks. They know nothing of any task."""

@@ -1,0 +1,1 @@
+"""Recruiters' links, exits, credit and payments."""

@@ -1,0 +1,159 @@
+"""What the participant's browser and the server say to each other."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from yoked.tasks.columns import Model
+from yoked.tasks.records import Json
+
+Kind = Literal["real", "preview", "simulated"]
+Status = Literal["started", "running", "timed_out", "finished", "screened_out", "withdrawn"]
+Outcome = Literal[
+    "finished", "no_consent", "failed_comprehension", "unsuitable_device", "study_full", "withdrawn"
+]
+
+MAX_BATCH = 200
+MAX_ANSWER_LENGTH = 5_000
+
+Token = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{32,128}$")]
+Label = Annotated[str, StringConstraints(max_length=200)]
+Answers = Annotated[
+    dict[Label, Annotated[str, StringConstraints(max_length=MAX_ANSWER_LENGTH)] | int | None],
+    Field(max_length=200),
+]
+
+
+class Device(Model):
+    kind: Literal["desktop", "tablet", "phone"] = "desktop"
+    width_px: int = Field(default=0, ge=0, le=100_000)
+    height_px: int = Field(default=0, ge=0, le=100_000)
+    automated: bool = Field(default=False, description="The browser's `navigator.webdriver`.")
+
+
+class Arrival(Model):
+    token: Token = Field(description="Made up by the browser, so that a repeat is harmless.")
+    link: dict[Label, Annotated[str, StringConstraints(max_length=2_000)]] = Field(
+        default_factory=dict, max_length=50, description="The entry link's query parameters."
+    )
+
+
+class Consent(Arrival):
+    version: int = Field(ge=1, le=1_000_000, description="The study version that was shown.")
+    device: Device = Device()
+
+
+class CheckAttempt(Model):
+    attempt: int = Field(ge=1, le=100, description="From 1. A repeat uses up no further try.")
+    answers: Answers
+
+
+class Upload(Model):
+    """Items are checked one by one, so that a bad one cannot hold up the others."""
+
+    trials: list[Any] = Field(
+        default_factory=list, max_length=MAX_BATCH, description="Each is the task's response."
+    )
+    events: list[Any] = Field(default_factory=list, max_length=MAX_BATCH)
+
+
+class Event(Model):
+    """Something that happened around the trials, such as a hidden tab."""
+
+    run: int = Field(ge=1, le=1_000_000)
+    number: int = Field(ge=0, le=10_000, description="Counts up within the run.")
+    name: Annotated[str, StringConstraints(pattern=r"^[a-z_]{1,40}$")]
+    at_ms: float = Field(ge=0, le=1e12, description="On the run's monotonic clock.")
+    trial_index: int | None = Field(default=None, ge=0, le=1_000_000)
+    value: float | None = Field(default=None, description="A duration in ms, or another amount.")
+
+
+class Receipt(BaseModel):
+    """Every item of the upload is committed, and the browser may forget it."""
+
+    acknowledged: int
+    set_aside: int
+
+
+class Questionnaire(Model):
+    answers: Answers
+
+
+class Rescue(Model):
+    """The file that a browser offers when it cannot save."""
+
+    token: Token
+    trials: list[Any] = Field(max_length=20_000)
+    events: list[Any] = Field(default_factory=list, max_length=20_000)
+    answers: Answers | None = None
+
+
+class Exit(BaseModel):
+    """A way out of the study. Its words are the text `exit_OUTCOME_page`."""
+
+    outcome: Outcome
+    code: str | None = None
+    url: str | None = None
+
+
+class Question(BaseModel):
+    key: str
+    prompt: str
+    type: Literal["choice", "number", "text"]
+    options: dict[str, str] = Field(default_factory=dict, description="Labels by stored value.")
+    required: bool
+    minimum: int | None = None
+    maximum: int | None = None
+
+
+class Script(BaseModel):
+    """Everything that one version of a study shows, apart from the trials."""
+
+    version: int
+    title: str
+    language: str
+    task: str
+    briefing: Json
+    texts: dict[str, str] = Field(description="Those ending in `_page` are safe HTML.")
+    devices: list[str]
+    checks: list[Question]
+    questionnaire: list[Question]
+    meet_twin: bool
+
+
+class Entry(BaseModel):
+    """What the entry page carries. Reading it creates nothing."""
+
+    slug: str
+    script: Script
+    accepting: bool = Field(description="If not, only those with a session can go on.")
+    shared_link: bool = Field(description="The link does not say who is visiting.")
+    visitor: str = Field(description="Differs between recruited people; empty on a shared link.")
+    link_problem: str | None = Field(description="Why no new session can start from this link.")
+    exits: dict[Outcome, Exit] = Field(description="Those that come before consent.")
+
+
+class SessionState(BaseModel):
+    participant: str
+    kind: Kind
+    status: Status
+    run: int
+    script: Script = Field(description="As it was when the session began.")
+    check_attempts: int
+    check_attempts_left: int
+    wrong_checks: list[str] = Field(description="Keys answered wrongly at the last attempt.")
+    steps: list[Json] = Field(description="The revealed schedule, once the checks are passed.")
+    responses: dict[int, Json | None] = Field(
+        description="By trial index, what the browser sent; null for one that was set aside."
+    )
+    points: int | None = Field(description="The total, once finished.")
+    exit: Exit | None = Field(description="Present once the session is over.")
+
+
+class TwinCurves(BaseModel):
+    """Accuracy on each trial, for a finished participant who meets their twin."""
+
+    ready: bool
+    phase_ends: list[int]
+    person: list[float | None]
+    twin: list[float | None]

@@ -1,0 +1,1 @@
+"""Simulated participants that go through the HTTP API."""

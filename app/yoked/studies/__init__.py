@@ -1,0 +1,1 @@
+"""Study files, their versions and their status."""

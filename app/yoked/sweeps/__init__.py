@@ -1,0 +1,1 @@
+"""Grids of twins trained on a study's schedules."""

@@ -1,0 +1,88 @@
+"""The columns that every task has. A task's own models extend these.
+
+One model gives validation, the table's schema, the export header and the codebook, so every field
+needs a description and a scalar type.
+"""
+
+from functools import cache
+from types import NoneType
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import polars as pl
+from pydantic import BaseModel, ConfigDict, Field
+
+InputKind = Literal["mouse", "touch", "pen", "keyboard", "assistive", "simulated"]
+Milliseconds = Annotated[float, Field(ge=0, le=1e12)]
+
+
+class Model(BaseModel):
+    """Strict about unknown fields, so that a typing mistake is an error and not a default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Step(Model):
+    """One step of a schedule, with everything that the server knows about it."""
+
+    phase: str = Field(description="The part of the task that the trial belongs to.")
+
+
+class Response(Model):
+    """What the browser reports about one trial."""
+
+    trial_index: int = Field(ge=0, description="Position in the session's schedule, from 0.")
+    run: int = Field(
+        default=1,
+        ge=1,
+        le=1_000_000,
+        description="The page load that made the trial, from 1. It rises with each reload.",
+    )
+    rt_ms: Milliseconds | None = Field(
+        default=None, description="Time from the display to the confirmed response."
+    )
+    onset_ms: Milliseconds | None = Field(
+        default=None, description="When the trial began, on its run's monotonic clock."
+    )
+    input: InputKind | None = Field(default=None, description="What the response was made with.")
+    tab_hidden: bool = Field(default=False, description="The tab was hidden during the trial.")
+    shown_twice: bool = Field(
+        default=False, description="An earlier run had already shown this trial."
+    )
+    synthetic: bool = Field(
+        default=False, description="The response came from a script's event, not from a device."
+    )
+
+
+class Trial(Response, Step):
+    """A stored trial: its step, its response and its score."""
+
+    accuracy: float | None = Field(default=None, description="From 0 (worst) to 1 (right).")
+    points: int = Field(default=0, description="Points earned, as scored by the server.")
+
+
+class TwinTrial(Model):
+    """A twin's answer to one trial, in its first pass."""
+
+    accuracy: float | None = Field(default=None, description="From 0 (worst) to 1 (right).")
+
+
+_DTYPES: dict[type, pl.DataType] = {
+    bool: pl.Boolean(),
+    int: pl.Int64(),
+    float: pl.Float64(),
+    str: pl.String(),
+}
+
+
+def _scalar_type(annotation: Any) -> Any:
+    if get_origin(annotation) is Literal:
+        return type(get_args(annotation)[0])
+    inner = [argument for argument in get_args(annotation) if argument is not NoneType]
+    return _scalar_type(inner[0]) if inner else annotation
+
+
+@cache
+def table_schema(model: type[BaseModel]) -> pl.Schema:
+    """The columns of a table whose rows are `model`."""
+    fields = model.model_fields.items()
+    return pl.Schema({name: _DTYPES[_scalar_type(field.annotation)] for name, field in fields})

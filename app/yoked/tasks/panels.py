@@ -1,0 +1,50 @@
+"""What a task shows to researchers. Pages and the report all draw these."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from yoked.stats.result import Inference
+from yoked.tasks.records import Json, Scalar
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figure:
+    name: str
+    """Unique on its page, and the name of its downloaded file."""
+    title: str
+    caption: str = ""
+    spec: Json
+    """Vega-Lite, with all rows in top-level `datasets` so that a live page can swap them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    name: str
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Scalar]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """A statistical test with its place in the analysis."""
+
+    learner: str
+    """`human`, or the twins that were tested."""
+    name: str
+    title: str
+    inference: Inference
+    published: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Panel:
+    name: str
+    title: str
+    note: str = ""
+    """Notes, captions and tables never hold p-values: only `comparisons` can be withheld."""
+    figures: Sequence[Figure] = ()
+    tables: Sequence[Table] = ()
+    comparisons: Sequence[Comparison] = ()
+    waiting_for: str = ""
+    """With too little data, what is missing."""

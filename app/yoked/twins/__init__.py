@@ -1,0 +1,1 @@
+"""Brings each session's measures and twins up to date, and reads them back."""

@@ -1,0 +1,1 @@
+"""Participant pages, the dashboard and the JSON API."""
