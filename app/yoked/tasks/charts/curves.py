@@ -1,0 +1,108 @@
+"""Lines over time, with a band for the uncertainty of their mean."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from yoked.stats.samples import Values, mean_with_margin
+from yoked.tasks.charts.theme import (
+    Guide,
+    colour_encoding,
+    colours_of,
+    faceted,
+    guide_layers,
+    guide_rows,
+    in_order,
+    part,
+    quantity,
+    short,
+    tooltip,
+)
+from yoked.tasks.records import Json
+
+_DASHES = ([1, 0], [6, 2], [2, 2], [8, 2, 2, 2])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Curve:
+    x: Sequence[float]
+    values: Values
+    """Shaped (learners, points). One learner gives a line with no band; none gives no line."""
+    series: str = ""
+    facet: str = ""
+
+
+def curve_chart(
+    curves: Sequence[Curve],
+    *,
+    x_title: str,
+    y_title: str,
+    colours: Mapping[str, str] | None = None,
+    x_domain: Sequence[float] | None = None,
+    y_domain: Sequence[float] | None = None,
+    x_guides: Sequence[Guide] = (),
+    y_guides: Sequence[Guide] = (),
+    x_ticks: Sequence[float] = (),
+    points: bool = False,
+    width: int = 220,
+    height: int = 170,
+) -> Json:
+    """Mean curves with 95% bands. With `x_domain` given, more data change only the rows."""
+    facets = in_order(curve.facet for curve in curves)
+    colour = colour_encoding(colours_of((curve.series for curve in curves), colours))
+    series = colour["scale"]["domain"]
+    # Dashes keep the lines apart in greyscale print.
+    dashes = [_DASHES[index % len(_DASHES)] for index in range(len(series))]
+    dash = {**colour, "scale": {"domain": series, "range": dashes}}
+    ticks = {"values": list(x_ticks)} if x_ticks else {"tickCount": 5}
+    x = quantity("x", x_title, x_domain, axis=ticks)
+    y = quantity("y", y_title, y_domain)
+    band = {"x": x, "y": {**y, "field": "low"}, "y2": {"field": "high"}}
+    layers = [
+        *guide_layers("x", x_guides, x),
+        *guide_layers("y", y_guides, y),
+        part(
+            "mean",
+            {"type": "area", "opacity": 0.18, "clip": True},
+            {**band, "fill": {**colour, "legend": None}},
+        ),
+        part(
+            "mean",
+            {"type": "line", "strokeWidth": 1.8, "clip": True},
+            {"x": x, "y": y, "stroke": colour, "strokeDash": dash},
+        ),
+    ]
+    if points:
+        hover = tooltip(x=x_title, y=y_title, n="n")
+        dots = {"x": x, "y": y, "fill": {**colour, "legend": None}, "tooltip": hover}
+        layers.append(part("mean", {"type": "circle", "size": 22, "opacity": 1}, dots))
+    rows = [
+        # Keeps a facet's frame while it has no data.
+        *({"part": "frame", "facet": facet} for facet in facets),
+        *guide_rows("x", x_guides, facets),
+        *guide_rows("y", y_guides, facets),
+        *(row for curve in curves for row in _rows(curve)),
+    ]
+    return faceted({"width": width, "height": height, "layer": layers}, facets, rows)
+
+
+def _rows(curve: Curve) -> list[Json]:
+    values = np.asarray(curve.values, dtype=np.float64)
+    if not values.size:
+        return []
+    means, margins, counts = (array.tolist() for array in mean_with_margin(values))
+    return [
+        {
+            "part": "mean",
+            "facet": curve.facet,
+            "series": curve.series,
+            "x": float(x),
+            "y": short(mean),
+            "low": short(mean - margin),
+            "high": short(mean + margin),
+            "n": n,
+        }
+        for x, mean, margin, n in zip(curve.x, means, margins, counts, strict=True)
+        if n
+    ]
