@@ -1,0 +1,1 @@
+"""The plant/season dial task of Holton et al. (2025)."""

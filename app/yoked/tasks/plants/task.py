@@ -1,0 +1,120 @@
+"""The plant task, as the rest of Yoked sees it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+
+from yoked.resources import STATIC_DIR
+from yoked.tasks.panels import Panel
+from yoked.tasks.plants import questions, schedule, scoring, simulated, twin_specs
+from yoked.tasks.plants.columns import (
+    PlantMeasures,
+    PlantResponse,
+    PlantStep,
+    PlantTrial,
+    PlantTwinMeasures,
+    PlantTwinTrial,
+)
+from yoked.tasks.plants.settings import PlantSettings
+from yoked.tasks.protocol import Performance, Task
+from yoked.tasks.records import (
+    Json,
+    Learner,
+    Phase,
+    SessionData,
+    Summary,
+    TrainedTwin,
+    TwinRecord,
+    TwinSpec,
+)
+
+if TYPE_CHECKING:
+    import torch
+
+
+class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
+    name = "plants"
+    title = "Plants and seasons"
+    citation = "Holton et al. (2025), Nature Human Behaviour, doi:10.1038/s41562-025-02318-y"
+    static_dir = STATIC_DIR / "tasks" / "plants"
+    texts_file = Path(__file__).with_name("texts.toml")
+
+    settings_model = PlantSettings
+    step_model = PlantStep
+    response_model = PlantResponse
+    trial_model = PlantTrial
+    measures_model = PlantMeasures
+    twin_measures_model = PlantTwinMeasures
+    twin_trial_model = PlantTwinTrial
+
+    checks = questions.CHECKS
+    questions = (questions.AIDS,)
+    exclusion_reasons: ClassVar[Mapping[str, str]] = {
+        "took_notes": "Reported using pen and paper.",
+        "at_chance": "Was no better than guessing at the end of task A.",
+    }
+
+    def conditions(self) -> Sequence[str]:
+        return self.settings.conditions
+
+    def phases(self) -> Sequence[Phase]:
+        return schedule.phases(self.settings)
+
+    def draw_schedule(self, condition: str, seed: int) -> Sequence[PlantStep]:
+        return schedule.draw_schedule(self.settings, condition, seed)
+
+    def shortened(self) -> Self:
+        limits = {
+            "plants_per_task": 3,
+            "blocks_a": 2,
+            "blocks_b": 2,
+            "blocks_retest": 1,
+            "onset_repeats": 1,
+        }
+        cut = {name: min(limit, getattr(self.settings, name)) for name, limit in limits.items()}
+        return type(self)(self.settings.model_copy(update=cut))
+
+    def briefing(self) -> Json:
+        return scoring.briefing(self.settings)
+
+    def reveal(self, step: PlantStep) -> Json:
+        return scoring.reveal(step)
+
+    def score(self, step: PlantStep, response: PlantResponse) -> PlantTrial:
+        return scoring.score(self.settings, step, response)
+
+    def simulate(self, shown: Sequence[Json], random: np.random.Generator) -> Performance:
+        return simulated.simulate(shown, random)
+
+    def summarise(self, session: SessionData) -> Summary:
+        from yoked.tasks.plants import measures
+
+        return measures.summarise(self.settings, session)
+
+    def exclusion(self, session: SessionData) -> str | None:
+        from yoked.tasks.plants import measures
+
+        return measures.exclusion(self.settings, session)
+
+    def twins(self) -> Sequence[TwinSpec]:
+        return twin_specs.TWINS
+
+    def train(self, twin: TwinSpec, sessions: Sequence[SessionData]) -> Sequence[TrainedTwin]:
+        from yoked.tasks.plants import twins
+
+        return twins.train(self.settings, twin, sessions)
+
+    def twin_module(self, twin: TwinSpec, session: SessionData) -> "torch.nn.Module":
+        from yoked.tasks.plants import twins
+
+        return twins.as_module(self.settings, twin, session)
+
+    def session_panels(
+        self, session: SessionData, twins: Mapping[str, TwinRecord]
+    ) -> Sequence[Panel]:
+        return ()
+
+    def study_panels(self, learners: Sequence[Learner]) -> Sequence[Panel]:
+        return ()
