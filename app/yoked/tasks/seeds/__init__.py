@@ -1,0 +1,1 @@
+"""The seed grow/die task of Menghi et al. (2025)."""

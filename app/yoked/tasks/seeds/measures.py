@@ -1,0 +1,191 @@
+"""Accuracies and response times. People and twins are measured by the same code."""
+
+from dataclasses import dataclass
+from math import ceil
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.special import bdtr
+
+from yoked.tasks.records import Json, Scalar, Summary
+from yoked.tasks.seeds.schedule import phases
+from yoked.tasks.seeds.settings import SeedsSettings
+from yoked.tasks.seeds.stimuli import DOMAINS
+
+Mask = NDArray[np.bool_]
+Array = NDArray[np.float64]
+
+CURVE_POINTS = 8
+EXCLUSION_REASONS = {
+    "at_chance": "Below the chance threshold with both seeds, over training and tests."
+}
+
+
+def where(trials: pl.DataFrame, column: str, value: str | bool) -> Mask:
+    """The trials that have this value. An empty cell has none."""
+    return trials.get_column(column).eq_missing(value).to_numpy()
+
+
+@dataclass(frozen=True)
+class Design:
+    """What each of a learner's trials was, whatever the answer."""
+
+    training: Mask
+    test_1: Mask
+    test_2: Mask
+    spatial: Mask
+    old: Mask
+    other_domain: Mask
+    congruent: Mask
+    repeat: Mask
+    switch: Mask
+    boundary_distance: Array
+
+    @classmethod
+    def of(cls, trials: pl.DataFrame) -> Self:
+        return cls(
+            training=where(trials, "phase", "training"),
+            test_1=where(trials, "phase", "test_1"),
+            test_2=where(trials, "phase", "test_2"),
+            spatial=where(trials, "domain", "spatial"),
+            old=where(trials, "novelty", "old"),
+            other_domain=where(trials, "novelty", "other_domain"),
+            congruent=where(trials, "congruent", True),
+            repeat=where(trials, "switched", False),
+            switch=where(trials, "switched", True),
+            boundary_distance=trials.get_column("boundary_distance").to_numpy(),
+        )
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        return type(self)(**{name: values[rows] for name, values in vars(self).items()})
+
+    @property
+    def test(self) -> Mask:
+        return self.test_1 | self.test_2
+
+    @property
+    def classification(self) -> Mask:
+        return self.training | self.test
+
+    @property
+    def domains(self) -> dict[str, Mask]:
+        return dict(zip(DOMAINS, (~self.spatial, self.spatial), strict=True))
+
+
+def summarise_accuracy(settings: SeedsSettings, design: Design, correct: Array) -> Summary:
+    measures = {
+        f"{name}_accuracy": _mean(correct[chosen])
+        for name, chosen in _selections(settings, design).items()
+    }
+    curves = {
+        domain: _curve(correct[design.training & shown]) for domain, shown in design.domains.items()
+    }
+    distances = {
+        "training": _by_distance(design.boundary_distance, correct, design.training),
+        "test": _by_distance(design.boundary_distance, correct, design.test),
+    }
+    return Summary(measures, {"curves": curves, "distances": distances})
+
+
+def summarise_person(settings: SeedsSettings, trials: pl.DataFrame) -> Summary:
+    design = Design.of(trials)
+    correct = trials.get_column("accuracy").to_numpy()
+    rts_ms = trials.get_column("rt_ms").to_numpy()
+    missed = where(trials, "missed", True)
+    shared = summarise_accuracy(settings, design, correct)
+    navigation = ~design.classification
+    timed = {"training": design.training, "test": design.test, "navigation": navigation} | {
+        name: chosen & design.classification
+        for name, chosen in {
+            **design.domains,
+            "repeat": design.repeat,
+            "switch": design.switch,
+        }.items()
+    }
+    answered = ~missed & ~np.isnan(rts_ms)
+    measures: dict[str, Scalar] = {
+        **shared.measures,
+        "navigation_accuracy": _mean(correct[navigation]),
+        **{
+            f"navigation_{domain}_accuracy": _mean(correct[navigation & shown])
+            for domain, shown in design.domains.items()
+        },
+        "missed_share": _mean(missed[design.classification]),
+        **{f"{name}_rt_ms": _median(rts_ms[chosen & answered]) for name, chosen in timed.items()},
+    }
+    return Summary(measures, shared.detail)
+
+
+def exclusion(settings: SeedsSettings, trials: pl.DataFrame) -> str | None:
+    classified = ~where(trials, "phase", "navigation")
+    correct = trials.get_column("accuracy").to_numpy()
+    accuracies = [_mean(correct[classified & where(trials, "domain", name)]) for name in DOMAINS]
+    below = [share is not None and share < settings.chance_threshold for share in accuracies]
+    return "at_chance" if all(below) else None
+
+
+def guesser_pass_rate(settings: SeedsSettings) -> float:
+    """How often someone who answers every trial by tossing a coin escapes exclusion."""
+    trials = sum(phase.trials for phase in phases(settings) if phase.name != "navigation") // 2
+    # Rounded first, since 0.56 × 200 is a hair over 112 in floating point.
+    needed = ceil(round(settings.chance_threshold * trials, 9))
+    fails_one_seed = float(bdtr(needed - 1, trials, 0.5)) if needed else 0.0
+    return 1 - fails_one_seed**2
+
+
+def _selections(settings: SeedsSettings, design: Design) -> dict[str, Mask]:
+    training, test = design.training, design.test
+    near = design.boundary_distance <= settings.near_boundary
+    quarter = 4 * (np.cumsum(training) - 1) // max(training.sum(), 1)
+    splits = design.domains | {
+        "near": near,
+        "far": ~near,
+        "congruent": design.congruent,
+        "incongruent": ~design.congruent,
+        "repeat": design.repeat,
+        "switch": design.switch,
+    }
+    novelties = {"old": design.old, "new": test & ~design.old}
+    return {
+        **{domain: design.classification & shown for domain, shown in design.domains.items()},
+        "training": training,
+        **{f"training_q{k + 1}": training & (quarter == k) for k in range(4)},
+        **{f"training_{name}": training & chosen for name, chosen in splits.items()},
+        "test": test,
+        "test_1": design.test_1,
+        "test_2": design.test_2,
+        **{f"test_{name}": test & chosen for name, chosen in (splits | novelties).items()},
+        "test_other_domain": design.other_domain,
+        "test_unseen": novelties["new"] & ~design.other_domain,
+        **{
+            f"test_{domain}_{novelty}": shown & chosen
+            for domain, shown in design.domains.items()
+            for novelty, chosen in novelties.items()
+        },
+    }
+
+
+def _curve(correct: Array) -> list[float]:
+    """Accuracy in equal stretches of one seed's training."""
+    stretch = np.arange(len(correct)) * min(CURVE_POINTS, len(correct)) // max(len(correct), 1)
+    return _group_means(stretch, correct)
+
+
+def _by_distance(distance: Array, correct: Array, chosen: Mask) -> Json:
+    levels, level = np.unique(distance[chosen], return_inverse=True)
+    return {"at": levels.tolist(), "accuracy": _group_means(level, correct[chosen])}
+
+
+def _group_means(group: NDArray[np.intp], values: Array) -> list[float]:
+    means: list[float] = (np.bincount(group, values) / np.bincount(group)).round(3).tolist()
+    return means
+
+
+def _mean(values: NDArray[Any]) -> float | None:
+    return float(values.sum() / len(values)) if len(values) else None
+
+
+def _median(values: Array) -> float | None:
+    return float(np.median(values)) if len(values) else None

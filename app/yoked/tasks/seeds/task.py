@@ -1,0 +1,108 @@
+"""The seed grow/die task, as the rest of Yoked sees it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from yoked.resources import STATIC_DIR
+from yoked.tasks.panels import Panel
+from yoked.tasks.protocol import Performance, Task
+from yoked.tasks.records import (
+    Choice,
+    Json,
+    Learner,
+    Phase,
+    SessionData,
+    Summary,
+    TrainedTwin,
+    TwinRecord,
+    TwinSpec,
+)
+from yoked.tasks.seeds import measures, schedule, scoring, simulated
+from yoked.tasks.seeds.columns import (
+    SeedMeasures,
+    SeedResponse,
+    SeedStep,
+    SeedTrial,
+    SeedTwinMeasures,
+    SeedTwinTrial,
+)
+from yoked.tasks.seeds.settings import SeedsSettings
+from yoked.tasks.seeds.stimuli import CONDITIONS
+
+_PREVIEW_PHASE_TRIALS = 4
+
+
+class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
+    name = "seeds"
+    title = "Seeds that grow or die"
+    citation = (
+        "Menghi et al. (2025). The effects of task similarity during representation learning in "
+        "brains and neural networks."
+    )
+    static_dir = STATIC_DIR / "tasks" / "seeds"
+    texts_file = Path(__file__).with_name("texts.toml")
+
+    settings_model = SeedsSettings
+    step_model = SeedStep
+    response_model = SeedResponse
+    trial_model = SeedTrial
+    measures_model = SeedMeasures
+    twin_measures_model = SeedTwinMeasures
+    twin_trial_model = SeedTwinTrial
+
+    checks = (
+        Choice("check_brown", ("position", "weather", "both"), correct="weather"),
+        Choice("check_grey", ("position", "weather", "both"), correct="position"),
+        Choice("check_slow", ("repeated", "ignored", "wrong"), correct="wrong"),
+    )
+    exclusion_reasons = measures.EXCLUSION_REASONS
+
+    def conditions(self) -> Sequence[str]:
+        return CONDITIONS
+
+    def phases(self) -> Sequence[Phase]:
+        return schedule.phases(self.settings)
+
+    def draw_schedule(self, condition: str, seed: int) -> Sequence[SeedStep]:
+        return schedule.draw_schedule(self.settings, condition, seed)
+
+    def shortened(self) -> Self:
+        limit = min(
+            self.settings.phase_trials_limit or _PREVIEW_PHASE_TRIALS, _PREVIEW_PHASE_TRIALS
+        )
+        return type(self)(self.settings.model_copy(update={"phase_trials_limit": limit}))
+
+    def briefing(self) -> Json:
+        return scoring.briefing(self.settings)
+
+    def reveal(self, step: SeedStep) -> Json:
+        return scoring.reveal(step)
+
+    def score(self, step: SeedStep, response: SeedResponse) -> SeedTrial:
+        return scoring.score(self.settings, step, response)
+
+    def simulate(self, shown: Sequence[Json], random: np.random.Generator) -> Performance:
+        return simulated.simulate(self.settings, shown, random)
+
+    def summarise(self, session: SessionData) -> Summary:
+        return measures.summarise_person(self.settings, session.trials)
+
+    def exclusion(self, session: SessionData) -> str | None:
+        return measures.exclusion(self.settings, session.trials)
+
+    def twins(self) -> Sequence[TwinSpec]:
+        raise NotImplementedError
+
+    def train(self, twin: TwinSpec, sessions: Sequence[SessionData]) -> Sequence[TrainedTwin]:
+        raise NotImplementedError
+
+    def session_panels(
+        self, session: SessionData, twins: Mapping[str, TwinRecord]
+    ) -> Sequence[Panel]:
+        raise NotImplementedError
+
+    def study_panels(self, learners: Sequence[Learner]) -> Sequence[Panel]:
+        raise NotImplementedError
