@@ -96,13 +96,9 @@ def summarise_person(settings: SeedsSettings, trials: pl.DataFrame) -> Summary:
     missed = where(trials, "missed", True)
     shared = summarise_accuracy(settings, design, correct)
     navigation = ~design.classification
+    splits = design.domains | {"repeat": design.repeat, "switch": design.switch}
     timed = {"training": design.training, "test": design.test, "navigation": navigation} | {
-        name: chosen & design.classification
-        for name, chosen in {
-            **design.domains,
-            "repeat": design.repeat,
-            "switch": design.switch,
-        }.items()
+        name: chosen & design.classification for name, chosen in splits.items()
     }
     answered = ~missed & ~np.isnan(rts_ms)
     measures: dict[str, Scalar] = {

@@ -1,11 +1,9 @@
 """What the browser is told, and what its responses are worth."""
 
-from itertools import pairwise
-
 from yoked.tasks.records import Json
 from yoked.tasks.seeds.columns import MAX_PATH_POINTS, SeedResponse, SeedStep, SeedTrial
 from yoked.tasks.seeds.settings import SeedsSettings
-from yoked.tasks.seeds.stimuli import outcome_of
+from yoked.tasks.seeds.stimuli import HIGHEST, outcome_of
 
 _BRIEFED = {
     "fixation_ms",
@@ -22,10 +20,11 @@ _VISIBLE = ("phase", "block", "domain", "water", "sun", "x", "y", "grow_side")
 
 
 def briefing(settings: SeedsSettings) -> Json:
-    sets = settings.stimuli
-    levels = sorted({value for point in sets.conceptual_training + sets.test for value in point})
+    lowest = min(min(point) for point in settings.stimuli.conceptual_training)
+    gap = settings.opacity_check_gap
+    lower_values = range(min(lowest, HIGHEST - gap), HIGHEST - gap + 1, gap)
     return settings.model_dump(include=_BRIEFED) | {
-        "opacity_neighbours": [list(pair) for pair in pairwise(levels)],
+        "opacity_neighbours": [[value, value + gap] for value in lower_values],
         "max_path_points": MAX_PATH_POINTS,
     }
 

@@ -129,6 +129,12 @@ class SeedsSettings(Model):
         le=20,
         description="Pairs of neighbouring opacities to tell apart before starting; 0 for none.",
     )
+    opacity_check_gap: int = Field(
+        default=13,
+        ge=1,
+        le=99,
+        description="The difference within each pair. 13 separates neighbours in the default sets.",
+    )
     opacity_check_mistakes: int = Field(
         default=1, ge=0, le=20, description="Mistakes allowed in the opacity check."
     )

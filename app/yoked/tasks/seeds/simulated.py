@@ -23,11 +23,11 @@ from yoked.tasks.seeds.stimuli import FEATURES, HIGHEST, LOWEST
 
 GUESSER_SHARE = 0.08
 DROPOUT_SHARE = 0.04
-_MEDIAN_GAIN = 2.4
-_GAIN_SPREAD = 0.7
+_MEDIAN_GAIN = 1.8
+_GAIN_SPREAD = 0.8
 _REACH = 22.0
 """How far, in feature units, a remembered trial generalises."""
-_CONTRAST = 0.3
+_CONTRAST = 0.45
 _DOUBT = 2.0
 """The weight of remembered trials at which confidence is half grown."""
 _LAPSE = 0.1

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from yoked.resources import STATIC_DIR
 from yoked.tasks.panels import Panel
-from yoked.tasks.protocol import Performance, Task
+from yoked.tasks.protocol import ExtraTable, Performance, Task
 from yoked.tasks.records import (
     Choice,
     Json,
@@ -20,7 +20,7 @@ from yoked.tasks.records import (
     TwinRecord,
     TwinSpec,
 )
-from yoked.tasks.seeds import measures, schedule, scoring, simulated
+from yoked.tasks.seeds import measures, schedule, scoring, similarity, simulated
 from yoked.tasks.seeds.columns import (
     SeedMeasures,
     SeedResponse,
@@ -31,8 +31,12 @@ from yoked.tasks.seeds.columns import (
 )
 from yoked.tasks.seeds.settings import SeedsSettings
 from yoked.tasks.seeds.stimuli import CONDITIONS
+from yoked.tasks.seeds.twin_settings import twin_specs
 
-_PREVIEW_PHASE_TRIALS = 4
+if TYPE_CHECKING:
+    import torch
+
+_PREVIEW_TRIALS = 4
 
 
 class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
@@ -70,9 +74,7 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
         return schedule.draw_schedule(self.settings, condition, seed)
 
     def shortened(self) -> Self:
-        limit = min(
-            self.settings.phase_trials_limit or _PREVIEW_PHASE_TRIALS, _PREVIEW_PHASE_TRIALS
-        )
+        limit = min(self.settings.phase_trials_limit or _PREVIEW_TRIALS, _PREVIEW_TRIALS)
         return type(self)(self.settings.model_copy(update={"phase_trials_limit": limit}))
 
     def briefing(self) -> Json:
@@ -94,10 +96,20 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
         return measures.exclusion(self.settings, session.trials)
 
     def twins(self) -> Sequence[TwinSpec]:
-        raise NotImplementedError
+        return twin_specs(self.settings.twins)
 
     def train(self, twin: TwinSpec, sessions: Sequence[SessionData]) -> Sequence[TrainedTwin]:
-        raise NotImplementedError
+        from yoked.tasks.seeds.twins import Trainer
+
+        return Trainer(self.settings, twin).train(sessions)
+
+    def twin_module(self, twin: TwinSpec, session: SessionData) -> "torch.nn.Module":
+        from yoked.tasks.seeds.twins import Trainer
+
+        return Trainer(self.settings, twin).module(session)
+
+    def extra_tables(self, learners: Sequence[Learner]) -> Mapping[str, ExtraTable]:
+        return similarity.matrix_tables(self.settings.stimuli, learners)
 
     def session_panels(
         self, session: SessionData, twins: Mapping[str, TwinRecord]

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from yoked.tasks.columns import Model
+from yoked.tasks.records import TwinSpec
 
 Architecture = Annotated[
     Literal["relu", "tanh", "linear"], Field(description="The hidden units' activation function.")
@@ -80,3 +81,30 @@ class TwinSettings(Model):
         description="How many times during training a twin's representational similarity is "
         "measured, besides before it starts.",
     )
+
+    def network(self, twin: TwinSpec) -> NetworkSettings:
+        return {"live": self.live, "replay": self.replay, "linear": self.linear}[twin.name]
+
+
+def twin_specs(settings: TwinSettings) -> list[TwinSpec]:
+    return [
+        TwinSpec(
+            name="live",
+            pace="trial",
+            description="Learns from each trial as it happens. With the default settings it "
+            "performs at people's level, but does not show their group effect in training.",
+        ),
+        TwinSpec(
+            name="replay",
+            pace="phase",
+            from_paper=settings.replay == NetworkSettings(),
+            description="Goes over the participant's training repeatedly. With the default "
+            "settings it is the paper's network and shows the group effect, which it loses when "
+            "the feature similarity c is 0.",
+        ),
+        TwinSpec(
+            name="linear",
+            pace="phase",
+            description="A control. A linear network cannot learn a band, and stays at chance.",
+        ),
+    ]
