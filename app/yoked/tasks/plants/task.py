@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 
 from yoked.resources import STATIC_DIR
+from yoked.tasks.formats import FileFormat
 from yoked.tasks.panels import Panel
 from yoked.tasks.plants import questions, schedule, scoring, simulated, twin_specs
 from yoked.tasks.plants.columns import (
@@ -17,6 +18,7 @@ from yoked.tasks.plants.columns import (
     PlantTwinMeasures,
     PlantTwinTrial,
 )
+from yoked.tasks.plants.holton import HoltonFormat
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.protocol import Performance, Task
 from yoked.tasks.records import (
@@ -110,6 +112,10 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
         from yoked.tasks.plants import twins
 
         return twins.as_module(self.settings, twin, session)
+
+    @classmethod
+    def formats(cls) -> Sequence[FileFormat]:
+        return (HoltonFormat(),)
 
     def session_panels(
         self, session: SessionData, twins: Mapping[str, TwinRecord]

@@ -1,0 +1,98 @@
+"""A study's data in memory."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import polars as pl
+
+from yoked.datasets.columns import Participation
+from yoked.errors import YokedError
+from yoked.studies.spec import StudySpec
+from yoked.studies.validation import bind_task
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Scalar, SessionData
+
+
+def seed_for(participant: str) -> int:
+    """For someone whose file has no seed. It is short enough for a spreadsheet to keep."""
+    return int.from_bytes(hashlib.sha256(participant.encode()).digest()[:6])
+
+
+def unbroken_trials(trials: pl.DataFrame) -> int:
+    """How many of the sorted trials come before the first missing one."""
+    indices = trials["trial_index"].to_list()
+    return next((i for i, index in enumerate(indices) if i != index), len(indices))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordedSession:
+    facts: Participation
+    """Identifier, kind, status, version, condition, seed and overrides."""
+    trials: pl.DataFrame
+    """All of them, in order, even those after a gap."""
+    answers: Mapping[str, Scalar]
+
+    @property
+    def complete(self) -> bool:
+        return self.facts.status == "finished"
+
+    @cached_property
+    def data(self) -> SessionData:
+        """What measures and twins are computed from."""
+        seed = self.facts.seed
+        return SessionData(
+            participant=self.facts.participant,
+            condition=self.facts.condition or "",
+            seed=seed_for(self.facts.participant) if seed is None else seed,
+            trials=self.trials.head(unbroken_trials(self.trials)),
+            answers=self.answers,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset:
+    versions: Mapping[int, StudySpec]
+    sessions: Sequence[RecordedSession]
+    events: pl.DataFrame = field(default_factory=pl.DataFrame)
+    set_aside: pl.DataFrame = field(default_factory=pl.DataFrame)
+    notes: Sequence[str] = ()
+    """For the user: who is incomplete, and which files were passed over."""
+
+    @cached_property
+    def tasks(self) -> dict[int, AnyTask]:
+        """The task, bound to each version's settings."""
+        return {number: bind_task(spec) for number, spec in self.versions.items()}
+
+    @property
+    def task(self) -> AnyTask:
+        """The task, bound to the settings that all the sessions share."""
+        first, *others = self.designs()
+        if others:
+            raise YokedError(
+                "These sessions ran under different settings, so they cannot be pooled. "
+                "Take each of the dataset's designs by itself."
+            )
+        return self.tasks[max(first.versions)]
+
+    def designs(self) -> list["Dataset"]:
+        """One dataset for each group of versions with the same settings, oldest first."""
+        groups: dict[str, dict[int, StudySpec]] = {}
+        used = {session.facts.study_version for session in self.sessions} or {max(self.versions)}
+        for number in sorted(used):
+            settings = self.tasks[number].settings.model_dump_json()
+            groups.setdefault(settings, {})[number] = self.versions[number]
+        return [
+            replace(
+                self,
+                versions=versions,
+                sessions=[s for s in self.sessions if s.facts.study_version in versions],
+            )
+            for versions in groups.values()
+        ]
+
+    def sample(self) -> "Dataset":
+        """The real sessions or, where there are none, the simulated ones. Kinds never mix."""
+        real = [session for session in self.sessions if session.facts.kind == "real"]
+        return replace(self, sessions=real) if real else self

@@ -1,0 +1,44 @@
+"""The part of every export that says which study it holds and what wrote it."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from yoked import __version__
+from yoked.datasets.columns import Answer, Participation
+from yoked.studies.spec import StudySpec
+
+DESCRIPTION_NAME = "study"
+DESCRIPTION_FILE = f"{DESCRIPTION_NAME}.json"
+
+
+class Description(BaseModel):
+    software: Literal["Yoked"]
+    software_version: str = __version__
+    engine_version: int = 1
+    """Of the task's measures and twins."""
+    exported_at: str = ""
+    format: str
+    holds_simulated_sessions: bool = False
+    notes: list[str] = Field(default_factory=list)
+    versions: dict[int, StudySpec] = Field(min_length=1)
+    """By number, with every setting of the task filled in."""
+    participants: list[Participation] | None = None
+    answers: list[Answer] | None = None
+    """These two only with a task's own layout, which has no place for them."""
+
+    @model_validator(mode="after")
+    def _one_history(self) -> Self:
+        if list(self.versions) != list(range(1, len(self.versions) + 1)):
+            raise ValueError("The versions must be numbered 1, 2, 3 and so on.")
+        if len({spec.task for spec in self.versions.values()}) > 1:
+            raise ValueError("All versions must be of one task.")
+        return self
+
+    @property
+    def latest(self) -> StudySpec:
+        return self.versions[len(self.versions)]
+
+    def as_json(self) -> str:
+        unused = {name for name in ("participants", "answers") if getattr(self, name) is None}
+        return self.model_dump_json(indent=2, exclude=unused) + "\n"

@@ -1,0 +1,17 @@
+"""Keeps a spreadsheet from running a CSV file's text as a formula, in a way that can be undone."""
+
+import polars as pl
+
+# Text that already starts with apostrophes gets one more, so that removing one is always right.
+_FORMULA = r"'*(\s*[=+\-@＝＋－＠]|[\t\r])"
+_NEGATIVE_NUMBER = r"^-\d+(\.\d+)?$"
+
+
+def with_formula_guards(table: pl.DataFrame) -> pl.DataFrame:
+    text = pl.col(pl.String)
+    risky = text.str.contains(f"^{_FORMULA}") & ~text.str.contains(_NEGATIVE_NUMBER)
+    return table.with_columns(pl.when(risky).then("'" + text).otherwise(text).name.keep())
+
+
+def without_formula_guards(table: pl.DataFrame) -> pl.DataFrame:
+    return table.with_columns(pl.col(pl.String).str.replace(f"^'({_FORMULA})", "$1"))

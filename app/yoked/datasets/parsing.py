@@ -1,0 +1,140 @@
+"""Turns a file into tables of text, whichever program saved it last."""
+
+import csv
+import re
+from collections.abc import Sequence
+from io import StringIO
+
+import fastexcel
+import polars as pl
+
+from yoked.datasets.files import SourceFile
+from yoked.datasets.formulas import without_formula_guards
+from yoked.tasks.formats import FILE, ROW, SourceError, SourceTable, column_key
+
+# Every table that Yoked reads has this column, so it shows both the header and the separator.
+_HEADER = re.compile(
+    r"""^(?:.*[,;\t|])? *"? *participant *"? *(?:[,;\t|].*)?$""", re.IGNORECASE | re.MULTILINE
+)
+_HEADER_WITHIN_CHARACTERS = 20_000
+
+
+def parse_table(file: SourceFile) -> SourceTable:
+    """A CSV or Parquet file."""
+    if file.path.suffix != ".parquet":
+        return _parse_delimited(file)
+    try:
+        cells = pl.read_parquet(file.content).cast(pl.String)
+    except pl.exceptions.PolarsError as error:
+        raise SourceError(file.name, "this is not a whole Parquet table. Copy it again.") from error
+    return _name_columns(file.name, cells.columns, cells, first_row=1)
+
+
+def read_sheets(file: SourceFile) -> dict[str, pl.DataFrame]:
+    """Each sheet's cells as text, from its first row."""
+    try:
+        workbook = fastexcel.read_excel(file.content)
+        return {name: _sheet_cells(workbook, name) for name in workbook.sheet_names}
+    except fastexcel.FastExcelError as error:
+        raise SourceError(file.name, "this is not a whole workbook. Save it again.") from error
+
+
+def _sheet_cells(workbook: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
+    # Asked for text, the reader rounds numbers to nine decimals. So it is asked for both.
+    text, numbers = (
+        workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+        for dtype in ("string", "float")
+    )
+    return pl.DataFrame([_with_all_digits(text[key], numbers[key]) for key in text.columns])
+
+
+def _with_all_digits(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    return numbers.cast(pl.String).zip_with(rounded, text)
+
+
+def parse_sheet(name: str, cells: pl.DataFrame) -> SourceTable:
+    if cells.is_empty():
+        return _name_columns(name, [], pl.DataFrame(), first_row=1)
+    top = [[cell or "" for cell in row] for row in cells.head(50).iter_rows()]
+    header = next((i for i, row in enumerate(top) if "participant" in map(column_key, row)), 0)
+    return _name_columns(name, top[header], cells.slice(header + 1), first_row=header + 2)
+
+
+def _parse_delimited(file: SourceFile) -> SourceTable:
+    try:
+        text = file.content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise SourceError(
+            file.name,
+            "this is not UTF-8 text. Save it as CSV UTF-8.",
+            row=file.content.count(b"\n", 0, error.start) + 1,
+        ) from error
+    line_end = "\n" if "\n" in text else "\r"
+    top = text[:_HEADER_WITHIN_CHARACTERS].replace(line_end, "\n").replace("\r", " ")
+    header = _HEADER.search(top) or re.search(r"^.*\w.*$", top, re.MULTILINE)
+    if header is None:
+        return _name_columns(file.name, [], pl.DataFrame(), first_row=1)
+    separator = max(",;\t|", key=header[0].count)
+    header_row = top.count("\n", 0, header.start()) + 1
+    line, _, body = text[header.start() :].partition(line_end)
+    # Files joined end to end repeat their header. Blank rows in its place keep the row numbers.
+    body = body.replace("\ufeff" + line + line_end, line_end)
+    table = line + (line_end + body).replace(line_end + line + line_end, line_end * 2)
+    try:
+        cells = pl.read_csv(
+            table.encode(),
+            has_header=False,
+            infer_schema=False,
+            separator=separator,
+            eol_char=line_end,
+        )
+    except pl.exceptions.PolarsError as error:
+        raise _broken_row(file.name, table, separator, header_row) from error
+    if "'" in table:
+        cells = without_formula_guards(cells)
+    names = [name or "" for name in cells.row(0)]
+    return _name_columns(file.name, names, cells.slice(1), first_row=header_row + 1)
+
+
+def _broken_row(file: str, table: str, separator: str, header_row: int) -> SourceError:
+    """Polars does not say where it stopped."""
+    rows = csv.reader(StringIO(table, newline=""), delimiter=separator, strict=True)
+    number = header_row
+    try:
+        width = len(next(rows))
+        number += 1
+        for row in rows:
+            if len(row) > width:
+                return SourceError(
+                    file,
+                    f"there are {len(row)} cells, but the header has {width}. "
+                    f"Put quotes around any cell that holds {separator!r}.",
+                    row=number,
+                )
+            number += 1
+    except csv.Error:
+        return SourceError(file, "a quotation mark is not closed. Remove or close it.", row=number)
+    return SourceError(file, "a quotation mark stands inside a cell. Save it again as CSV.")
+
+
+def _name_columns(
+    file: str, names: Sequence[str], cells: pl.DataFrame, *, first_row: int
+) -> SourceTable:
+    columns: dict[str, pl.Series] = {}
+    for name, column in zip(names, cells.iter_columns(), strict=True):
+        key = column_key(name)
+        if key in columns and not (_counts_rows(columns[key]) or column.equals(columns[key])):
+            raise SourceError(file, f"two different columns are called {name}. Remove one.")
+        if key:
+            columns[key] = column
+    keys = frozenset(columns)
+    columns[ROW] = pl.int_range(first_row, first_row + cells.height, eager=True)
+    columns[FILE] = pl.Series([file]).new_from_index(0, cells.height)
+    return SourceTable(pl.DataFrame(columns), {file: keys})
+
+
+def _counts_rows(column: pl.Series) -> bool:
+    """As the index does that R and pandas put before the other columns."""
+    numbers = column.cast(pl.Int64, strict=False)
+    return numbers.null_count() == 0 and numbers[0] in (0, 1) and (numbers.diff()[1:] == 1).all()

@@ -1,0 +1,218 @@
+"""Outside file layouts that a task can read and write, and the table that they read from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import polars as pl
+
+from yoked.errors import YokedError
+from yoked.tasks.columns import Model
+from yoked.tasks.records import Scalar, SessionData
+
+FILE, ROW = "source file", "source row"
+
+_MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"]
+_TRUTHS = dict.fromkeys(["true", "t", "1", "1.0"], True) | dict.fromkeys(
+    ["false", "f", "0", "0.0"], False
+)
+_LARGEST_EXACT_WHOLE_NUMBER = 1e15
+
+
+class SourceError(YokedError):
+    """A fault in a user's file."""
+
+    def __init__(self, file: str, cause: str, *, row: int | None = None) -> None:
+        super().__init__(f"{file}: {cause}" if row is None else f"{file}, row {row}: {cause}")
+
+
+def column_key(name: str) -> str:
+    """Headers that differ only in case or in what separates their words name the same column."""
+    return "".join(filter(str.isalnum, name.lower()))
+
+
+@dataclass(frozen=True)
+class SourceTable:
+    """Rows of users' files. Each keeps its `FILE` and `ROW`, so that an error can name them."""
+
+    rows: pl.DataFrame
+    headers: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """Each file's columns, by `column_key`, until the table is typed."""
+
+    @classmethod
+    def stack(cls, tables: Sequence["SourceTable"]) -> "SourceTable":
+        return cls(
+            pl.concat([table.rows for table in tables], how="diagonal", rechunk=True),
+            {file: keys for table in tables for file, keys in table.headers.items()},
+        )
+
+    def reject(self, wrong: pl.Expr, cause: str) -> None:
+        """Raise for the first row that is `wrong`. `cause` may name its cells: `{column}`."""
+        if self.rows.select(wrong.any()).item():
+            row = self.rows.filter(wrong).row(0, named=True)
+            raise SourceError(row[FILE], cause.format_map(row), row=row[ROW])
+
+    def require_values(self, *names: str, where: pl.Expr | bool = True) -> None:
+        for name in names:
+            self.reject(
+                pl.col(name).is_null() & where, f"{name} is empty. Fill it in from the original."
+            )
+
+    def require_identifiers(self) -> None:
+        self.reject(
+            ~pl.col("participant").fill_null("").str.contains(r"^\P{Cc}{1,200}$"),
+            "participant is {participant!r}, but must be one line of 1 to 200 characters.",
+        )
+
+    def one_of(self, name: str, options: Collection[str]) -> "SourceTable":
+        """With the column spelled as in `options`, whatever its letter case was."""
+        spelling = {option.lower(): option for option in options}
+        cell = pl.col(name).str.to_lowercase()
+        self.reject(
+            ~cell.is_in(list(spelling)),
+            f"{name} is {{{name}!r}}, but must be one of: {', '.join(options)}.",
+        )
+        return self.with_columns(cell.replace(spelling))
+
+    def with_columns(self, *columns: pl.Expr, **named: pl.Expr) -> "SourceTable":
+        return SourceTable(self.rows.with_columns(*columns, **named))
+
+    def filter(self, keep: pl.Expr) -> "SourceTable":
+        return SourceTable(self.rows.filter(keep))
+
+    def typed(
+        self,
+        schema: Mapping[str, pl.DataType],
+        *,
+        required: Collection[str],
+        verbatim: Collection[str] = (),
+    ) -> "SourceTable":
+        """The schema's columns, parsed, without blank rows. Absent optional ones are null.
+
+        In `verbatim` columns, spaces are kept and words such as NA are not missing values.
+        """
+        self._require_columns(required)
+        cells = {
+            name: pl.col(key) if (key := column_key(name)) in self.rows else pl.lit(None, pl.String)
+            for name in schema
+        }
+        text = SourceTable(
+            self.rows.lazy()
+            .select(FILE, ROW, **cells)
+            .with_columns(_tidy(name) for name in schema if name not in verbatim)
+            .filter(
+                pl.any_horizontal(
+                    (_tidy(name) if name in verbatim else pl.col(name)).is_not_null()
+                    for name in schema
+                )
+            )
+            .collect()
+        )
+        text._require_one_decimal_mark([name for name in schema if schema[name].is_numeric()])
+        parsed = text.rows.with_columns(_parse(name, dtype) for name, dtype in schema.items())
+        for name, dtype in schema.items():
+            if parsed[name].null_count() > text.rows[name].null_count():
+                text.reject(
+                    pl.col(name).is_not_null() & _parse(name, dtype).is_null(),
+                    f"{name} is {{{name}!r}}, but must be {_expectation(dtype)}.",
+                )
+        return SourceTable(parsed)
+
+    def without_repeats(self, *keys: str) -> "SourceTable":
+        """One row for each key. A copy is dropped; a row that contradicts another is an error."""
+        repeated = pl.struct(keys).is_duplicated()
+        if not self.rows.select(repeated.any()).item():
+            return self
+        first = self.with_columns(
+            first_file=pl.col(FILE).first().over(keys), first_row=pl.col(ROW).first().over(keys)
+        )
+        subject = ", ".join(f"{key} {{{key}}}" for key in keys)
+        for name, dtype in self.rows.drop(FILE, ROW, *keys).schema.items():
+            value, earlier = pl.col(name), pl.col(name).first().over(keys)
+            same = value.eq_missing(earlier)
+            if dtype.is_float():
+                # A spreadsheet keeps fewer digits than it was given.
+                same |= value.is_close(earlier, rel_tol=1e-8, abs_tol=1e-8).fill_null(False)
+            first.reject(
+                ~same,
+                f"{subject} is also in {{first_file}}, row {{first_row}}, with another {name}. "
+                "Remove the wrong one or, for two people, give each their own identifier.",
+            )
+        return self.filter(pl.struct(keys).is_first_distinct())
+
+    def _require_columns(self, names: Collection[str]) -> None:
+        for file, keys in self.headers.items():
+            if missing := [name for name in names if column_key(name) not in keys]:
+                raise SourceError(
+                    file, f"the header has no column {', '.join(missing)}. Add or rename it."
+                )
+
+    def _require_one_decimal_mark(self, names: Sequence[str]) -> None:
+        """Where both marks occur, 1,234 could be a little over one or over a thousand."""
+        has_comma = {name: pl.col(name).str.contains(",", literal=True) for name in names}
+        if not names or not self.rows.select(pl.any_horizontal(has_comma.values()).any()).item():
+            return
+        has_point = pl.any_horizontal(pl.col(names).str.contains(r"\.(\d\d|[1-9])"))
+        for name in names:
+            self.reject(
+                has_comma[name] & has_point.any().over(FILE),
+                f"{name} is {{{name}!r}}, but other numbers in the file have a point. "
+                "Save it with one decimal mark and no thousands separator.",
+            )
+
+
+def _tidy(name: str) -> pl.Expr:
+    cell = pl.col(name).str.strip_chars()
+    missing = cell.str.contains(f"(?i)^({'|'.join(_MISSING)})$")
+    return pl.when(~missing).then(cell).alias(name)
+
+
+def _parse(name: str, dtype: pl.DataType) -> pl.Expr:
+    cell = pl.col(name)
+    if dtype == pl.Boolean:
+        return cell.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=dtype)
+    if not dtype.is_numeric():
+        return cell
+    number = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    if dtype.is_float():
+        return pl.when(number.is_finite()).then(number)
+    exact = (number == number.round()) & (number.abs() < _LARGEST_EXACT_WHOLE_NUMBER)
+    return pl.coalesce(cell.cast(dtype, strict=False), pl.when(exact).then(number).cast(dtype))
+
+
+def _expectation(dtype: pl.DataType) -> str:
+    if dtype == pl.Boolean:
+        return "true or false"
+    return "a plain number" if dtype.is_float() else "a whole number with all its digits"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceSession:
+    """One participant, as an outside layout knows them."""
+
+    participant: str
+    condition: str
+    trials: pl.DataFrame
+    """The task's trial columns, in order. Trials may be missing anywhere."""
+    answers: Mapping[str, Scalar]
+    simulated: bool = False
+
+
+class FileFormat(ABC):
+    """A layout with one row for each trial and a `participant` column, in one file or many."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    row_model: ClassVar[type[Model]]
+    """Describes the columns for the codebook."""
+    telltale_columns: ClassVar[Collection[str]]
+    """A table with any of these is taken to be in this layout, and checked as such."""
+
+    @abstractmethod
+    def read(self, task: Any, table: SourceTable) -> Sequence[SourceSession]:
+        """Everyone in the table. `task` is the task that offers this format."""
+
+    @abstractmethod
+    def write(self, task: Any, session: SessionData, *, simulated: bool) -> pl.DataFrame:
+        """One participant's file. A simulated one must be marked in a way that `read` sees."""
