@@ -9,7 +9,7 @@ import numpy as np
 from yoked.resources import STATIC_DIR
 from yoked.tasks.formats import FileFormat
 from yoked.tasks.panels import Panel
-from yoked.tasks.plants import questions, schedule, scoring, simulated, twin_specs
+from yoked.tasks.plants import measures, questions, schedule, scoring, simulated, twin_specs
 from yoked.tasks.plants.columns import (
     PlantMeasures,
     PlantResponse,
@@ -91,13 +91,9 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
         return simulated.simulate(shown, random)
 
     def summarise(self, session: SessionData) -> Summary:
-        from yoked.tasks.plants import measures
-
         return measures.summarise(self.settings, session)
 
     def exclusion(self, session: SessionData) -> str | None:
-        from yoked.tasks.plants import measures
-
         return measures.exclusion(self.settings, session)
 
     def twins(self) -> Sequence[TwinSpec]:

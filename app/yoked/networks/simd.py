@@ -1,0 +1,108 @@
+"""A vector of eight floats for Numba, which has no such type of its own.
+
+Spelling the vectors out makes the kernel several times faster than leaving them to the compiler,
+and needs no fast-math. LLVM maps them to whatever the processor has. Nothing here checks bounds.
+
+Numba's cache does not notice a change to this file: delete `__pycache__` after making one.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 8
+
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INDEX = ir.IntType(32)
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name=f"float32x{LANES}")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+_vector = _VectorType()
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [arguments[1]])
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, LANES), order))
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The `index`th vector of a contiguous float32 array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return _vector(array, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp, _vector), generate
+
+
+@intrinsic
+def repeat(_: Any, value: Any) -> Any:
+    """One number in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(ir.Constant(_VECTOR, None), arguments[0], _INDEX(0))
+        return _shuffle(builder, first, [0] * LANES)
+
+    return _vector(types.float32), generate
+
+
+@intrinsic
+def add(_: Any, a: Any, b: Any) -> Any:
+    return _vector(a, b), lambda context, builder, signature, arguments: builder.fadd(*arguments)
+
+
+@intrinsic
+def multiply(_: Any, a: Any, b: Any) -> Any:
+    return _vector(a, b), lambda context, builder, signature, arguments: builder.fmul(*arguments)
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a × b + c."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
+        return builder.call(function, arguments)
+
+    return _vector(a, b, c), generate
+
+
+@intrinsic
+def sum_lanes(_: Any, vector: Any) -> Any:
+    """The sum of all lanes, in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total = arguments[0]
+        for distance in (4, 2, 1):
+            partners = [lane ^ distance for lane in range(LANES)]
+            total = builder.fadd(total, _shuffle(builder, total, partners))
+        return total
+
+    return _vector(vector), generate
