@@ -1,4 +1,4 @@
-"""Representational similarity analysis. Leading axes are batches, such as checkpoints."""
+"""Representational similarity analysis."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ Array = NDArray[np.float64]
 
 
 def correlation_distances(patterns: NDArray[Any]) -> Array:
-    """1 − Pearson's r between all rows. A constant row is at distance NaN from everything."""
+    """1 − Pearson's r between all rows of each matrix. A constant row's distances are NaN."""
     unit = _standardised(patterns.astype(np.float64))
     return 1 - unit @ unit.swapaxes(-1, -2)
 
@@ -20,7 +20,8 @@ def rank_correlations(distances: Array, models: Array) -> Array:
 
     It is NaN where a row is constant or holds a NaN.
     """
-    return _standardised(rankdata(distances, axis=-1)) @ _standardised(rankdata(models, axis=-1)).T
+    ranks = _standardised(rankdata(np.concatenate([distances, models]), axis=-1))
+    return ranks[: len(distances)] @ ranks[len(distances) :].T
 
 
 def _standardised(rows: Array) -> Array:

@@ -25,7 +25,9 @@ EXCLUSION_REASONS = {
 
 def where(trials: pl.DataFrame, column: str, value: str | bool) -> Mask:
     """The trials that have this value. An empty cell has none."""
-    return trials.get_column(column).eq_missing(value).to_numpy()
+    # On a few hundred rows NumPy compares several times faster than a polars query can start.
+    chosen: Mask = trials.get_column(column).to_numpy() == value
+    return chosen
 
 
 @dataclass(frozen=True)

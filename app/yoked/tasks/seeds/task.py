@@ -1,6 +1,6 @@
 """The seed grow/die task, as the rest of Yoked sees it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -8,9 +8,10 @@ import numpy as np
 
 from yoked.resources import STATIC_DIR
 from yoked.tasks.panels import Panel
-from yoked.tasks.protocol import ExtraTable, Performance, Task
+from yoked.tasks.protocol import ExtraTable, Performance, Replication, Task
 from yoked.tasks.records import (
     Choice,
+    Flag,
     Json,
     Learner,
     Phase,
@@ -20,7 +21,7 @@ from yoked.tasks.records import (
     TwinRecord,
     TwinSpec,
 )
-from yoked.tasks.seeds import measures, schedule, scoring, similarity, simulated
+from yoked.tasks.seeds import measures, quality, schedule, scoring, similarity, simulated
 from yoked.tasks.seeds.columns import (
     SeedMeasures,
     SeedResponse,
@@ -29,6 +30,7 @@ from yoked.tasks.seeds.columns import (
     SeedTwinMeasures,
     SeedTwinTrial,
 )
+from yoked.tasks.seeds.methods import methods
 from yoked.tasks.seeds.settings import SeedsSettings
 from yoked.tasks.seeds.stimuli import CONDITIONS
 from yoked.tasks.seeds.twin_settings import twin_specs
@@ -95,6 +97,9 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
     def exclusion(self, session: SessionData) -> str | None:
         return measures.exclusion(self.settings, session.trials)
 
+    def quality_flags(self, session: SessionData) -> Sequence[Flag]:
+        return quality.quality_flags(self.settings, session.trials)
+
     def twins(self) -> Sequence[TwinSpec]:
         return twin_specs(self.settings.twins)
 
@@ -114,7 +119,27 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
     def session_panels(
         self, session: SessionData, twins: Mapping[str, TwinRecord]
     ) -> Sequence[Panel]:
-        raise NotImplementedError
+        from yoked.tasks.seeds.session_charts import session_panels
+
+        return session_panels(self.settings, session, twins)
 
     def study_panels(self, learners: Sequence[Learner]) -> Sequence[Panel]:
-        raise NotImplementedError
+        from yoked.tasks.seeds.results import study_panels
+
+        return study_panels(self.settings, learners)
+
+    def methods(self) -> str:
+        return methods(self.settings)
+
+    @classmethod
+    def replications(cls) -> Sequence[Replication]:
+        description = (
+            "Menghi et al.'s Fig. 6: how feature similarity slows learning of a shared rule."
+        )
+        return [Replication(name="menghi", description=description, run=_replicate)]
+
+
+def _replicate(seed: int, progress: Callable[[float], None]) -> Sequence[Panel]:
+    from yoked.tasks.seeds.replication import replicate
+
+    return replicate(seed, progress)
