@@ -51,6 +51,8 @@ def curve_chart(
     """Mean curves with 95% bands. With `x_domain` given, more data change only the rows."""
     facets = in_order(curve.facet for curve in curves)
     colour = colour_encoding(colours_of((curve.series for curve in curves), colours))
+    if colour["legend"]:
+        colour["legend"] |= {"symbolType": "stroke", "symbolSize": 400, "symbolStrokeWidth": 2}
     series = colour["scale"]["domain"]
     # Dashes keep the lines apart in greyscale print.
     dashes = [_DASHES[index % len(_DASHES)] for index in range(len(series))]
@@ -65,17 +67,17 @@ def curve_chart(
         part(
             "mean",
             {"type": "area", "opacity": 0.18, "clip": True},
-            {**band, "fill": {**colour, "legend": None}},
+            {**band, "color": colour},
         ),
         part(
             "mean",
             {"type": "line", "strokeWidth": 1.8, "clip": True},
-            {"x": x, "y": y, "stroke": colour, "strokeDash": dash},
+            {"x": x, "y": y, "color": colour, "strokeDash": dash},
         ),
     ]
     if points:
         hover = tooltip(x=x_title, y=y_title, n="n")
-        dots = {"x": x, "y": y, "fill": {**colour, "legend": None}, "tooltip": hover}
+        dots = {"x": x, "y": y, "color": colour, "tooltip": hover}
         layers.append(part("mean", {"type": "circle", "size": 22, "opacity": 1}, dots))
     rows = [
         # Keeps a facet's frame while it has no data.

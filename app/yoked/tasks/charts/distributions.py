@@ -183,5 +183,5 @@ def histogram_chart(
     ]
     if lines:
         curve = {"type": "line", "interpolate": "monotone", "strokeWidth": 1.8}
-        layers.append(part("line", curve, {"x": x, "y": y, "stroke": {**colour, "legend": None}}))
+        layers.append(part("line", curve, {"x": x, "y": y, "color": colour}))
     return faceted({"width": width, "height": height, "layer": layers}, facets, rows)

@@ -129,7 +129,7 @@ def guide_layers(axis: str, guides: Sequence[Guide], position: Json) -> list[Jso
         place: Json = (
             {"y": 0, "dy": -4, "align": "left"}
             if axis == "x"
-            else {"x": "width", "dy": -3, "align": "right"}
+            else {"x": "width", "dy": 13, "align": "right"}
         )
         words = {"type": "text", "color": "#595959", "fontSize": 10, "baseline": "bottom", **place}
         layers.append(part(f"{axis}_guide", words, {axis: position, "text": {"field": "label"}}))

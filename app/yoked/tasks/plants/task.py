@@ -1,6 +1,7 @@
 """The plant task, as the rest of Yoked sees it."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
@@ -9,7 +10,15 @@ import numpy as np
 from yoked.resources import STATIC_DIR
 from yoked.tasks.formats import FileFormat
 from yoked.tasks.panels import Panel
-from yoked.tasks.plants import measures, questions, schedule, scoring, simulated, twin_specs
+from yoked.tasks.plants import (
+    measures,
+    quality,
+    questions,
+    schedule,
+    scoring,
+    simulated,
+    twin_specs,
+)
 from yoked.tasks.plants.columns import (
     PlantMeasures,
     PlantResponse,
@@ -19,9 +28,14 @@ from yoked.tasks.plants.columns import (
     PlantTwinTrial,
 )
 from yoked.tasks.plants.holton import HoltonFormat
+from yoked.tasks.plants.methods import methods
+from yoked.tasks.plants.replication import replicate
+from yoked.tasks.plants.results import study_panels
+from yoked.tasks.plants.session_charts import session_panels
 from yoked.tasks.plants.settings import PlantSettings
-from yoked.tasks.protocol import Performance, Task
+from yoked.tasks.protocol import Performance, Replication, Task
 from yoked.tasks.records import (
+    Flag,
     Json,
     Learner,
     Phase,
@@ -96,6 +110,9 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
     def exclusion(self, session: SessionData) -> str | None:
         return measures.exclusion(self.settings, session)
 
+    def quality_flags(self, session: SessionData) -> Sequence[Flag]:
+        return quality.quality_flags(self.settings, session)
+
     def twins(self) -> Sequence[TwinSpec]:
         return twin_specs.TWINS
 
@@ -116,7 +133,19 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
     def session_panels(
         self, session: SessionData, twins: Mapping[str, TwinRecord]
     ) -> Sequence[Panel]:
-        return ()
+        return session_panels(self.settings, session, twins)
 
     def study_panels(self, learners: Sequence[Learner]) -> Sequence[Panel]:
-        return ()
+        return study_panels(self.settings, learners)
+
+    def methods(self) -> str:
+        return methods(self.settings)
+
+    @classmethod
+    def replications(cls) -> Sequence[Replication]:
+        description = "The network results of Holton et al. (2025), Figs. 2–4"
+        return (
+            Replication(
+                name="holton", description=description, run=partial(replicate, cls(PlantSettings()))
+            ),
+        )

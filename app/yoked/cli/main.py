@@ -1,0 +1,52 @@
+"""The `yoked` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from yoked import __version__
+from yoked.cli import analyse, serve, simulate, study
+
+# Plain help, as drawing it with Rich would double the time that `--help` takes.
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Online learning experiments in which every participant has a neural-network twin."""
+
+
+app.command("serve")(serve.serve)
+app.command("worker")(serve.work)
+app.add_typer(study.app, name="study")
+app.command("analyse")(analyse.analyse)
+app.command("replicate")(analyse.replicate)
+app.command("simulate")(simulate.simulate)
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        # Imported only now, because it loads pydantic.
+        from yoked.errors import YokedError
+
+        if not isinstance(error, YokedError | OSError):
+            raise
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,175 @@
+"""The whole analysis of a dataset, with no database."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from yoked.datasets import tables
+from yoked.datasets.columns import Verdict
+from yoked.datasets.dataset import Dataset, RecordedSession
+from yoked.datasets.tables import SessionResult, Table
+from yoked.reports.comparisons import tests_table
+from yoked.reports.folder import write_folder
+from yoked.reports.report import study_report
+from yoked.reports.results import study_results
+from yoked.reports.sample import INCOMPLETE, Member
+from yoked.sessions.enrol import RETURN_EVENT
+from yoked.sessions.quality import Circumstances, quality_flags
+from yoked.tasks.panels import Panel
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Learner
+from yoked.twins.derive import Derived, derive, first_trials
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    task: AnyTask
+    title: str
+    sessions: Sequence[SessionResult]
+    members: Sequence[Member]
+    exclusions: bool
+    fitted: bool
+
+    @property
+    def simulated(self) -> bool:
+        return any(session.facts.kind == "simulated" for session in self.sessions)
+
+    @cached_property
+    def panels(self) -> list[Panel]:
+        """The figures, tables and tests, as on the results page."""
+        return study_results(
+            self.task, self.members, exclusions=self.exclusions, simulated=self.simulated
+        )
+
+    @cached_property
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """By the names of their files: `participants`, `twins`, `tests` and so on."""
+        return {table.name: table.frame() for table in self._tables()}
+
+    def report(self) -> str:
+        return study_report(
+            self.task,
+            self.members,
+            title=self.title,
+            exclusions=self.exclusions,
+            simulated=self.simulated,
+        )
+
+    def write(self, folder: str | Path) -> None:
+        """The tables, their codebook and `report.html`."""
+        write_folder(Path(folder), report=self.report(), tables=self._tables())
+
+    def _tables(self) -> list[Table]:
+        learners = [member.learner for member in self.members if member.learner]
+        return [
+            tables.participants_table(self.task, self.sessions),
+            tables.twins_table(self.task, self.sessions),
+            tests_table(self.panels),
+            *([tables.fits_table(self.task, self.sessions)] if self.fitted else []),
+            *tables.extra_tables(self.task, learners),
+        ]
+
+
+def analyse(
+    dataset: Dataset,
+    *,
+    fit: bool = False,
+    exclusions: bool = True,
+    progress: Callable[[int], None] = lambda _sessions: None,
+) -> Analysis:
+    """Measure everyone, train their twins and run the tests.
+
+    Simulated sessions are left out if there are real ones. With `fit`, the slow twins that are
+    fitted to each person are trained too.
+    """
+    sample = dataset.sample()
+    task = sample.task
+    assigned = [session.data for session in sample.sessions if session.facts.condition]
+    derived = {
+        each.session.participant: each
+        for each in derive(task, assigned, fitted=fit, progress=progress)
+    }
+    absences_ms = _longest_absences_ms(sample.events)
+    results = [
+        _result(sample, session, derived.get(who), absences_ms.get(who) or 0)
+        for session in sample.sessions
+        for who in [session.facts.participant]
+    ]
+    return Analysis(
+        task=task,
+        title=sample.versions[max(sample.versions)].title,
+        sessions=results,
+        members=[_member(result, derived.get(result.facts.participant)) for result in results],
+        exclusions=exclusions,
+        fitted=fit,
+    )
+
+
+def _longest_absences_ms(events: pl.DataFrame) -> dict[str, float | None]:
+    if events.is_empty():
+        return {}
+    returns = events.filter(name=RETURN_EVENT)
+    return dict(returns.group_by("participant").agg(pl.max("value")).iter_rows())
+
+
+def _result(
+    dataset: Dataset, session: RecordedSession, derived: Derived | None, longest_absence_ms: float
+) -> SessionResult:
+    facts = session.facts
+    circumstances = Circumstances(
+        max_gap_minutes=dataset.versions[facts.study_version].max_gap_minutes,
+        longest_absence_ms=longest_absence_ms,
+        automated=bool(facts.device_automated),
+    )
+    flags = []
+    if derived:
+        assessed = first_trials(session.data, derived.assessment.trials_seen)
+        flags = quality_flags(dataset.tasks[facts.study_version], assessed, circumstances)
+    reason = _exclusion_reason(session, derived)
+    verdict = Verdict(
+        included=reason is None,
+        exclusion_reason=reason,
+        flags=" ".join(flag.name for flag in flags) or None,
+        trials=session.trials.height,
+        points=int(session.trials["points"].sum()),
+    )
+    return SessionResult(
+        facts=facts,
+        verdict=verdict,
+        measures=derived.assessment.summary.measures if derived else {},
+        twins=list(derived.twins.values()) if derived else [],
+    )
+
+
+def _exclusion_reason(session: RecordedSession, derived: Derived | None) -> str | None:
+    if not session.complete or not derived or derived.assessment.exclusion_reason == INCOMPLETE:
+        return INCOMPLETE
+    if session.facts.override_included is not None:
+        return None if session.facts.override_included else "by_researcher"
+    return derived.assessment.exclusion_reason
+
+
+def _member(session: SessionResult, derived: Derived | None) -> Member:
+    facts, reason = session.facts, session.verdict.exclusion_reason
+    if not derived or reason == INCOMPLETE:
+        # In files, a session that never ended is no longer running.
+        why = facts.status if facts.status in ("screened_out", "withdrawn") else INCOMPLETE
+        return Member(
+            participant=facts.participant, condition=facts.condition, learner=None, reason=why
+        )
+    twins = derived.twins.items()
+    return Member(
+        participant=facts.participant,
+        condition=facts.condition,
+        learner=Learner(
+            participant=facts.participant,
+            condition=derived.session.condition,
+            summary=derived.assessment.summary,
+            twins={key: twin.summary for key, twin in twins if not twin.diverged},
+        ),
+        reason=reason,
+        lost_twins={key: "diverged" for key, twin in twins if twin.diverged},
+    )

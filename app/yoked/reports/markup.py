@@ -1,0 +1,57 @@
+"""Any list of panels as HTML, for the dashboard's pages and for the report."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from yoked.reports.figures import FIGURE_FORMATS
+from yoked.reports.wording import comparisons_table, format_cell
+from yoked.resources import TEMPLATES_DIR
+from yoked.tasks.panels import Panel
+from yoked.tasks.records import Json
+
+DownloadLink = Callable[[str, str], str]
+"""The address of a figure, given its name and a format."""
+
+
+def render_template(name: str, **context: object) -> str:
+    return _environment().get_template(f"panels/{name}").render(context)
+
+
+def panels_html(
+    panels: Sequence[Panel],
+    *,
+    show_p: bool = True,
+    download_link: DownloadLink | None = None,
+    pictures: Mapping[str, str] | None = None,
+) -> str:
+    """Figures are empty frames for `panels.js` to fill, unless `pictures` has their SVG."""
+    return render_template(
+        "panels.html", panels=panels, show_p=show_p, download_link=download_link, pictures=pictures
+    )
+
+
+def panels_payload(
+    panels: Sequence[Panel], *, show_p: bool = True, download_link: DownloadLink | None = None
+) -> Json:
+    """What `showPanels` in `panels.js` takes."""
+    return {
+        "html": panels_html(panels, show_p=show_p, download_link=download_link),
+        "specs": {figure.name: figure.spec for panel in panels for figure in panel.figures},
+    }
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES_DIR),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters["cell"] = format_cell
+    environment.globals.update(comparisons_table=comparisons_table, formats=FIGURE_FORMATS)
+    return environment

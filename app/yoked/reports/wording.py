@@ -1,0 +1,80 @@
+"""Numbers and tests, written as a paper would print them."""
+
+from collections.abc import Sequence
+
+from yoked.stats.result import Inference
+from yoked.tasks.panels import Comparison, Table
+from yoked.tasks.records import Scalar
+
+WITHHELD = "withheld"
+
+
+def format_cell(value: Scalar) -> str:
+    if value is None:
+        return "–"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return format_number(value, 3 if abs(value) < 10 else 1)
+    return str(value)
+
+
+def format_number(value: float, decimals: int = 2) -> str:
+    # Twins can be so alike that a statistic has a dozen digits.
+    text = f"{value:z.{decimals}f}" if abs(value) < 1e5 else f"{value:.1e}"
+    return text.replace("-", "−")
+
+
+def format_statistic(test: Inference) -> str:
+    degrees = ", ".join(f"{round(df, 2):g}" for df in (test.df_numerator, test.df) if df)
+    return f"{test.statistic_name}({degrees}) = {format_number(test.statistic)}"
+
+
+def format_p(test: Inference) -> str:
+    value = "< 0.001" if test.p < 0.001 else f"{test.p:.3f}"
+    return value if test.alternative == "two-sided" else f"{value}, one-sided"
+
+
+def comparisons_table(comparisons: Sequence[Comparison], *, show_p: bool) -> Table:
+    """A statistic with its degrees of freedom gives the p-value away, so both are withheld."""
+    rows = [
+        {
+            "Test": comparison.title,
+            "n": test.n,
+            "Statistic": format_statistic(test) if show_p else WITHHELD,
+            "p": format_p(test) if show_p else WITHHELD,
+            "Effect size [95% interval]": f"{test.effect_name} = "
+            + _estimate(test.effect_size, test.effect_low, test.effect_high, 2),
+            "Difference [95% interval]": _estimate(
+                test.difference, test.difference_low, test.difference_high, 3
+            ),
+            "Published": comparison.published,
+        }
+        for comparison in comparisons
+        for test in [comparison.inference]
+    ]
+    header = [column for column in rows[0] if any(row[column] for row in rows)]
+    cells = [[str(row[column]) or None for column in header] for row in rows]
+    return Table(name="tests", title="Tests", header=header, rows=cells)
+
+
+def comparison_text(comparison: Comparison) -> str:
+    test = comparison.inference
+    p = format_p(test)
+    published = f"\n    Published: {comparison.published}" if comparison.published else ""
+    relation = "" if p.startswith("<") else "= "
+    return f"{comparison.title}: {format_statistic(test)}, p {relation}{p}{published}"
+
+
+def table_text(table: Table) -> str:
+    """In aligned columns, for a terminal."""
+    rows = [[format_cell(value) for value in row] for row in (table.header, *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join([table.title, *lines])
+
+
+def _estimate(value: float | None, low: float | None, high: float | None, decimals: int) -> str:
+    if value is None or low is None or high is None:
+        return ""
+    return "{} [{}, {}]".format(*(format_number(number, decimals) for number in (value, low, high)))

@@ -1,0 +1,34 @@
+"""A sample's results: the analyses behind Figs. 2–4 of Holton et al. (2025)."""
+
+from collections.abc import Sequence
+
+from yoked.tasks.panels import Panel
+from yoked.tasks.plants.results.behaviour import interference_panel, learning_panel, transfer_panel
+from yoked.tasks.plants.results.cohorts import people_cohort, twin_cohort
+from yoked.tasks.plants.results.networks import geometry_panel, loss_panel, protocol_panel
+from yoked.tasks.plants.results.profiles import profiles_panel
+from yoked.tasks.plants.settings import PlantSettings
+from yoked.tasks.records import Learner
+
+
+def study_panels(settings: PlantSettings, learners: Sequence[Learner]) -> list[Panel]:
+    people = people_cohort(settings, learners)
+    live, rich, lazy, published_rich, published_lazy = (
+        twin_cohort(settings, learners, key)
+        for key in (
+            "live/as_seen",
+            "rich/as_seen",
+            "lazy/as_seen",
+            "rich/published",
+            "lazy/published",
+        )
+    )
+    return [
+        learning_panel(settings, people, live),
+        transfer_panel(settings, people, [live, rich, lazy]),
+        interference_panel(settings, people, [live, rich, lazy]),
+        profiles_panel(settings, people, rich, lazy),
+        loss_panel(settings, rich, lazy),
+        geometry_panel(rich, lazy),
+        protocol_panel(published_rich, published_lazy),
+    ]

@@ -1,0 +1,65 @@
+"""Puts the web server together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+from fastapi.middleware.gzip import GZipMiddleware
+from fastapi.staticfiles import StaticFiles
+
+from yoked import __version__
+from yoked.config import Config
+from yoked.db.engine import POOL_SIZE, conninfo, open_engine
+from yoked.resources import STATIC_DIR
+from yoked.sessions.writer import TrialWriter
+from yoked.tasks.registry import task_classes
+from yoked.web import health, vega
+from yoked.web.errors import handle_errors
+from yoked.web.headers import SecurityHeaders
+from yoked.web.participant import entry, session, uploads
+
+# Routes are tried in this order, so the busiest comes first.
+_ROUTERS = (
+    uploads.router,
+    session.router,
+    entry.router,
+    health.router,
+    vega.router,
+)
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    config: Config = app.state.config
+    app.state.engine = open_engine(config)
+    app.state.transactions = asyncio.Semaphore(POOL_SIZE)
+    app.state.writer = TrialWriter(app.state.engine, conninfo(config))
+    try:
+        async with app.state.writer.running():
+            yield
+    finally:
+        app.state.engine.dispose()
+
+
+def create_app(config: Config) -> FastAPI:
+    """`config` must name a database that is up to date."""
+    app = FastAPI(
+        title="Yoked",
+        version=__version__,
+        lifespan=_lifespan,
+        openapi_url="/api/openapi.json",
+        # FastAPI's own documentation pages load scripts from another host.
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.config = config
+    for router in _ROUTERS:
+        app.include_router(router)
+    for task in task_classes():
+        files = StaticFiles(directory=task.static_dir, check_dir=False)
+        app.mount(f"/static/tasks/{task.name}", GZipMiddleware(files))
+    app.mount("/static", GZipMiddleware(StaticFiles(directory=STATIC_DIR)))
+    app.add_middleware(SecurityHeaders)
+    handle_errors(app)
+    return app

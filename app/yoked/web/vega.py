@@ -1,0 +1,28 @@
+"""Serves the chart library, which vl-convert bundles, so that no JavaScript is vendored."""
+
+import gzip
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from yoked.reports.figures import vega_bundle_path, write_vega_bundle
+from yoked.web.dependencies import ServerConfig
+from yoked.web.offload import run_apart
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/static/vega.js")
+async def vega_bundle(request: Request, config: ServerConfig) -> Response:
+    path = vega_bundle_path(config.data_dir)
+    headers = {"etag": f'"{path.stem}"', "vary": "accept-encoding"}
+    if request.headers.get("if-none-match") == headers["etag"]:
+        return Response(status_code=304, headers=headers)
+    if not path.exists():
+        await run_apart(write_vega_bundle, path)
+    script = await run_in_threadpool(path.read_bytes)
+    if "gzip" in request.headers.get("accept-encoding", ""):
+        headers["content-encoding"] = "gzip"
+    else:
+        script = await run_in_threadpool(gzip.decompress, script)
+    return Response(script, media_type="text/javascript", headers=headers)

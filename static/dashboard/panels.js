@@ -1,0 +1,136 @@
+/** Shows the panels that the server describes, and keeps them current without redrawing them. */
+
+/**
+ * @typedef {{datasets?: Record<string, object[]>}} Spec
+ * @typedef {{html: string, specs: Record<string, Spec>}} Panels
+ * @typedef {{data(name: string, rows: object[]): View, resize(): View,
+ *   runAsync(): Promise<View>, finalize(): void}} View
+ * @typedef {(frame: Element, spec: Spec, options: object) => Promise<{view: View}>} Embed
+ * @typedef {{spec: Spec, view?: View, shape?: string, rows?: string}} Chart
+ */
+
+// Vega's defaults compile code and inject styles, which the content security policy forbids.
+const EMBED_OPTIONS = {
+  mode: "vega-lite",
+  renderer: "svg",
+  ast: true,
+  actions: false,
+  defaultStyle: false,
+  tooltip: { disableDefaultStyle: true },
+};
+
+const VEGA_URL = "/static/vega.js";
+const vegaLoaded = import(VEGA_URL);
+
+/** @type {Map<Element, Chart>} */
+const charts = new Map();
+/** @type {Set<Element>} Frames whose picture is behind their spec. */
+const outdated = new Set();
+/** @type {WeakMap<Element, string>} What the server last sent for each panel. */
+const markupOf = new WeakMap();
+/** @type {Promise<void> | null} */
+let drawing = null;
+
+/**
+ * Makes `container` show `panels`. Call it again whenever the data change.
+ * @param {Element} container
+ * @param {Panels} panels
+ * @returns {Promise<void>} Settles when every figure is drawn.
+ */
+export function showPanels(container, { html, specs }) {
+  placeSections(container, html);
+  for (const [frame, chart] of charts) {
+    if (frame.isConnected) continue;
+    chart.view?.finalize();
+    charts.delete(frame);
+    outdated.delete(frame);
+  }
+  for (const [name, frame] of framesIn(container)) {
+    const spec = specs[name];
+    if (!spec) continue;
+    charts.set(frame, Object.assign(charts.get(frame) ?? {}, { spec }));
+    outdated.add(frame);
+  }
+  drawing ??= drawOutdated();
+  return drawing;
+}
+
+/**
+ * Leaves unchanged panels alone, so that focus and selections survive, and keeps drawn charts.
+ * @param {Element} container
+ * @param {string} html
+ */
+function placeSections(container, html) {
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  const frames = framesIn(container);
+  const shown = new Map([...container.children].map((section) => [markupOf.get(section), section]));
+  const sections = [...template.content.children].map((section) => {
+    const unchanged = shown.get(section.outerHTML);
+    if (unchanged) return unchanged;
+    markupOf.set(section, section.outerHTML);
+    for (const [name, empty] of framesIn(section)) empty.replaceWith(frames.get(name) ?? empty);
+    return section;
+  });
+  for (const child of [...container.children]) if (!sections.includes(child)) child.remove();
+  sections.forEach((section, index) => {
+    const occupant = container.children[index] ?? null;
+    if (occupant !== section) container.insertBefore(section, occupant);
+  });
+}
+
+/** @param {Element} parent */
+function framesIn(parent) {
+  const frames = [...parent.querySelectorAll("[data-figure]")];
+  return new Map(frames.map((frame) => [frame.getAttribute("data-figure") ?? "", frame]));
+}
+
+async function drawOutdated() {
+  await vegaLoaded;
+  for (let frame = nextToDraw(); frame; frame = nextToDraw()) {
+    outdated.delete(frame);
+    const chart = charts.get(frame);
+    if (!chart) continue;
+    try {
+      await draw(frame, chart);
+    } catch (error) {
+      chart.shape = undefined;
+      frame.textContent = "This figure could not be drawn.";
+      reportError(error);
+    }
+    // Lets the browser paint and answer input between figures.
+    await new Promise((resolve) => setTimeout(resolve));
+  }
+  drawing = null;
+}
+
+/** Figures in view come first. */
+function nextToDraw() {
+  const frames = [...outdated];
+  const inView = frames.find((frame) => {
+    const { top, bottom } = frame.getBoundingClientRect();
+    return bottom > 0 && top < window.innerHeight;
+  });
+  return inView ?? frames[0];
+}
+
+/**
+ * @param {Element} frame
+ * @param {Chart} chart
+ */
+async function draw(frame, chart) {
+  const spec = chart.spec;
+  const { datasets = {}, ...rest } = spec;
+  const shape = JSON.stringify(rest);
+  const rows = JSON.stringify(datasets);
+  if (!chart.view || shape !== chart.shape) {
+    chart.view?.finalize();
+    const { vegaEmbed } = /** @type {{vegaEmbed: Embed}} */ (/** @type {unknown} */ (window));
+    chart.view = (await vegaEmbed(frame, spec, EMBED_OPTIONS)).view;
+  } else if (rows !== chart.rows) {
+    for (const [name, values] of Object.entries(datasets)) chart.view.data(name, values);
+    await chart.view.resize().runAsync();
+  }
+  Object.assign(chart, { shape, rows });
+  frame.setAttribute("data-drawn", "");
+}
