@@ -11,6 +11,10 @@ class NotFoundError(YokedError):
     """The thing asked for does not exist."""
 
 
+class UnknownTokenError(YokedError):
+    """The request carries no token that the server knows."""
+
+
 class ConflictError(YokedError):
     """The request is well formed, but the stored state does not allow it."""
 

@@ -4,14 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 
+from yoked.studies.recruiting import Outcome
 from yoked.tasks.columns import Model
 from yoked.tasks.records import Json
 
 Kind = Literal["real", "preview", "simulated"]
 Status = Literal["started", "running", "timed_out", "finished", "screened_out", "withdrawn"]
-Outcome = Literal[
-    "finished", "no_consent", "failed_comprehension", "unsuitable_device", "study_full", "withdrawn"
-]
 
 MAX_BATCH = 200
 MAX_ANSWER_LENGTH = 5_000
@@ -157,3 +155,11 @@ class TwinCurves(BaseModel):
     phase_ends: list[int]
     person: list[float | None]
     twin: list[float | None]
+
+
+class Ticket(BaseModel):
+    """A simulated session that has consented, with what a simulator needs in order to play it."""
+
+    token: str
+    task: str
+    settings: Json

@@ -1,0 +1,6 @@
+"""`python -m yoked`."""
+
+from yoked.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+"""The database of a command."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+from sqlalchemy import Engine
+from sqlalchemy.exc import OperationalError
+
+from yoked.config import Config
+from yoked.db.cluster import Cluster
+from yoked.db.engine import open_engine
+from yoked.db.migrate import migrate
+from yoked.errors import FieldError, YokedError
+from yoked.watchdog import watching
+
+
+@dataclass(frozen=True)
+class Database:
+    config: Config
+    """Its `database_url` is always set."""
+    engine: Engine
+
+
+def read_config() -> Config:
+    try:
+        return Config()
+    except ValidationError as error:
+        problems = FieldError.from_validation(error).problems.items()
+        raise FieldError({f"YOKED_{name.upper()}": text for name, text in problems}) from None
+
+
+@contextmanager
+def open_database(*, migrated: bool = True) -> Iterator[Database]:
+    """The configured Postgres, or else the private cluster."""
+    config = read_config()
+    with ExitStack() as stack:
+        if config.database_url is None:
+            cluster = Cluster(config.data_dir)
+            stack.enter_context(cluster.in_use())
+            stack.enter_context(watching(cluster.ensure_running, every_seconds=5))
+            config = config.with_database(cluster.url())
+        engine = open_engine(config)
+        stack.callback(engine.dispose)
+        try:
+            if migrated:
+                migrate(engine)
+            yield Database(config, engine)
+        except OperationalError as error:
+            raise YokedError(
+                f"Postgres did not answer: {error.orig}\n"
+                "Check that it is running, and that YOKED_DATABASE_URL is right."
+            ) from error

@@ -1,0 +1,54 @@
+"""`yoked serve` and `yoked worker`."""
+
+import signal
+import sys
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+
+
+def _exit_on_sigterm() -> None:
+    """As an ordinary exit, which stops everything that the command started."""
+    signal.signal(signal.SIGTERM, lambda _signal, _frame: sys.exit(0))
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 8000,
+    worker: Annotated[bool, typer.Option(help="Also run a worker.")] = True,
+) -> None:
+    """Run the web server and a worker, after bringing the database up to date."""
+    from yoked.cli.database import open_database
+    from yoked.cli.welcome import print_welcome
+    from yoked.jobs.supervisor import running_worker
+    from yoked.logs import configure_logging
+    from yoked.studies.pilots import add_pilots
+    from yoked.web.server import listen, run_server
+
+    _exit_on_sigterm()
+    configure_logging()
+    with listen(host, port) as socket, open_database() as database:
+        config = database.config
+        if "public_url" not in config.model_fields_set:
+            local = f"http://localhost:{socket.getsockname()[1]}"
+            config = config.model_copy(update={"public_url": local})
+        with database.engine.begin() as connection:
+            add_pilots(connection)
+        with running_worker(config) if worker else nullcontext():
+            print_welcome(config, database.engine)
+            run_server(config, socket)
+
+
+def work() -> None:
+    """Run a worker alone. Run as many as you like, on any machine that reaches the database."""
+    from yoked.cli.database import open_database
+    from yoked.jobs.supervisor import running_worker
+    from yoked.logs import configure_logging
+
+    _exit_on_sigterm()
+    configure_logging()
+    with open_database() as database, running_worker(database.config):
+        typer.echo("The worker is running. Stop it with Ctrl-C.")
+        while True:
+            signal.pause()

@@ -1,0 +1,51 @@
+"""`yoked simulate`."""
+
+from contextlib import AsyncExitStack
+from typing import Annotated
+
+import typer
+
+from yoked.cli.study import Slug
+
+
+def simulate(
+    slug: Slug,
+    participants: Annotated[int, typer.Option(min=1, help="How many to send.")] = 12,
+    url: Annotated[
+        str | None, typer.Option(help="A running server. Without it, the API is served here.")
+    ] = None,
+    token: Annotated[
+        str | None, typer.Option(help="An API token, if this machine cannot reach the database.")
+    ] = None,
+    paced: Annotated[bool, typer.Option(help="Answer at a human pace.")] = False,
+) -> None:
+    """Send simulated participants through a study's HTTP API. They are marked as simulated."""
+    import asyncio
+
+    finished = asyncio.run(_simulate(slug, participants, url, token, paced=paced))
+    typer.echo(
+        f"{finished} simulated participants finished; {participants - finished} dropped out."
+    )
+
+
+async def _simulate(
+    slug: str, participants: int, url: str | None, token: str | None, *, paced: bool
+) -> int:
+    from yoked.cli.database import open_database, read_config
+    from yoked.cli.progress import progress_bar
+    from yoked.simulation import crowd
+
+    async with AsyncExitStack() as stack:
+        if token:
+            remote = crowd.remote_client(url or read_config().public_url)
+            client = await stack.enter_async_context(remote)
+            tickets = crowd.tickets_from_api(client, slug, token)
+        else:
+            database = stack.enter_context(open_database())
+            opened = crowd.remote_client(url) if url else crowd.own_client(database.config)
+            client = await stack.enter_async_context(opened)
+            tickets = crowd.tickets_from_database(database.engine, slug)
+        advance = stack.enter_context(progress_bar("Simulating", participants))
+        return await crowd.simulate(
+            client, tickets, participants=participants, paced=paced, progress=lambda: advance(1)
+        )

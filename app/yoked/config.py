@@ -1,0 +1,46 @@
+"""The server's own settings, read from `YOKED_*` variables."""
+
+import os
+from pathlib import Path
+
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+def _default_data_dir() -> Path:
+    return Path("/var/lib/yoked") if os.geteuid() == 0 else Path.home() / ".local/share/yoked"
+
+
+class Config(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="YOKED_", env_ignore_empty=True, frozen=True)
+
+    database_url: SecretStr | None = Field(
+        default=None, description="Postgres. Without it, a private cluster runs in the data folder."
+    )
+    data_dir: Path = Field(
+        default_factory=_default_data_dir,
+        description="Holds the private cluster, the list of erasures, and caches.",
+    )
+    public_url: str = Field(
+        default="http://localhost:8000",
+        pattern=r"^https?://[^/\s?#]+/?$",
+        description="The address at which participants reach this server.",
+    )
+
+    @field_validator("public_url")
+    @classmethod
+    def _without_final_slash(cls, url: str) -> str:
+        return url.rstrip("/")
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().absolute()
+
+    @property
+    def erasure_ledger(self) -> Path:
+        """Kept outside the database, so that restoring a backup cannot undo an erasure."""
+        return self.data_dir / "erasures.log"
+
+    def with_database(self, url: str) -> "Config":
+        return self.model_copy(update={"database_url": SecretStr(url)})

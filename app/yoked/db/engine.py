@@ -1,0 +1,45 @@
+"""Connections to Postgres."""
+
+from functools import partial
+
+import orjson
+import psycopg
+from sqlalchemy import Engine, create_engine
+
+from yoked.config import Config
+from yoked.errors import YokedError
+
+POOL_SIZE = 8
+# A database that stops answering must give an error, not a request that hangs for ever.
+CONNECT_OPTIONS = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
+
+
+def conninfo(config: Config) -> str:
+    """The database's address as libpq reads it."""
+    if config.database_url is None:
+        raise YokedError("No database is configured. Set YOKED_DATABASE_URL.")
+    url = config.database_url.get_secret_value().replace("postgresql+psycopg:", "postgresql:", 1)
+    try:
+        return psycopg.conninfo.make_conninfo(url, **CONNECT_OPTIONS)
+    except psycopg.ProgrammingError:
+        # libpq's own message would repeat the password.
+        raise YokedError(
+            "YOKED_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/DATABASE."
+        ) from None
+
+
+def to_json(value: object) -> str:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+def open_engine(config: Config) -> Engine:
+    return create_engine(
+        "postgresql+psycopg://",
+        creator=partial(psycopg.connect, conninfo(config)),
+        json_serializer=to_json,
+        pool_size=POOL_SIZE,
+        max_overflow=POOL_SIZE,
+        pool_pre_ping=True,
+        # Errors are logged, and their parameters may be participants' data.
+        hide_parameters=True,
+    )

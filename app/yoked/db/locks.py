@@ -1,0 +1,8 @@
+"""Named locks that hold across processes and machines."""
+
+from sqlalchemy import Connection, func, select
+
+
+def lock(connection: Connection, name: str) -> None:
+    """Wait for the lock, and keep it until the transaction ends."""
+    connection.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(name, 0))))

@@ -1,0 +1,64 @@
+"""Measures and twins. All of it can be deleted, and is then rebuilt from the trials."""
+
+from sqlalchemy import (
+    ARRAY,
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+)
+
+from yoked.db.tables.base import id_column, metadata, optional_time, reference, stamp
+
+assessments = Table(
+    "assessments",
+    metadata,
+    reference("session_id", "sessions", primary_key=True),
+    Column("trials_seen", Integer, nullable=False),
+    # Made after the session finished, so that the exclusion is settled.
+    Column("final", Boolean, nullable=False),
+    Column("engine_version", Integer, nullable=False),
+    Column("failures", Integer, nullable=False, server_default="0"),
+    Column("error", Text),
+    Column("exclusion_reason", Text),
+    Column("flags", JSON, nullable=False),
+    Column("measures", JSON, nullable=False),
+    Column("detail", JSON, nullable=False),
+    stamp("summarised_at"),
+)
+
+twins = Table(
+    "twins",
+    metadata,
+    reference("session_id", "sessions", primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("trials_seen", Integer, nullable=False),
+    Column("engine_version", Integer, nullable=False),
+    Column("diverged", Boolean, nullable=False),
+    Column("failures", Integer, nullable=False, server_default="0"),
+    Column("error", Text),
+    Column("answer_columns", ARRAY(Text), nullable=False),
+    # Little-endian float64: one row of `trials_seen` values for each answer column.
+    Column("answers", LargeBinary, nullable=False),
+    Column("measures", JSON(none_as_null=True)),
+    Column("detail", JSON(none_as_null=True)),
+    optional_time("summarised_at"),
+    stamp("trained_at"),
+)
+
+# Sessions to look at next. Rows are only added and deleted, and have no foreign key, so a worker
+# that holds some can never make a participant's upload wait.
+due = Table(
+    "due",
+    metadata,
+    id_column(),
+    Column("lane", Text, nullable=False),
+    Column("session_id", BigInteger, nullable=False),
+    stamp("marked_at"),
+    Index(None, "lane", "id"),
+)

@@ -1,0 +1,29 @@
+"""Studies and their versions."""
+
+from sqlalchemy import JSON, Column, Integer, Table, Text, UniqueConstraint
+
+from yoked.db.tables.base import id_column, metadata, reference, stamp
+
+studies = Table(
+    "studies",
+    metadata,
+    id_column(),
+    Column("slug", Text, nullable=False, unique=True),
+    Column("status", Text, nullable=False),
+    stamp("created_at"),
+)
+
+study_versions = Table(
+    "study_versions",
+    metadata,
+    id_column(),
+    reference("study_id", "studies"),
+    Column("number", Integer, nullable=False),
+    Column("spec", JSON, nullable=False),
+    # With every default filled in, so that a new default cannot change a running session.
+    Column("settings", JSON, nullable=False),
+    # A digest of `settings`. Versions that share it may be pooled.
+    Column("design", Text, nullable=False),
+    stamp("created_at"),
+    UniqueConstraint("study_id", "number"),
+)

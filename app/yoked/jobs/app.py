@@ -1,0 +1,63 @@
+"""Every job that the worker knows."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import procrastinate
+from sqlalchemy import Engine
+
+from yoked.config import Config
+from yoked.db.engine import conninfo
+from yoked.db.queue import Job, Lane, wake
+from yoked.sessions.simulated import SIMULATE
+from yoked.twins.advance import advance_lane
+
+
+def _advance(engine: Engine, lane: Lane) -> None:
+    """One batch a job, so that more urgent jobs get their turn. `live` has no rivals."""
+    while advance_lane(engine, lane):
+        if lane is not Lane.LIVE:
+            with engine.begin() as connection:
+                wake(connection, lane)
+            return
+
+
+async def _simulate(
+    config: Config, engine: Engine, *, slug: str, participants: int, paced: bool
+) -> None:
+    # Loads the whole web server, which most workers never need.
+    from yoked.simulation.crowd import own_client, simulate, tickets_from_database
+
+    async with own_client(config) as client:
+        tickets = tickets_from_database(engine, slug)
+        await simulate(client, tickets, participants=participants, paced=paced)
+
+
+def _handlers(config: Config, engine: Engine) -> dict[Job, Callable[..., Any]]:
+    """A handler takes the job's arguments by keyword. One that is not async runs in a thread."""
+    return {
+        **{lane.value: partial(_advance, engine, lane) for lane in Lane},
+        SIMULATE: partial(_simulate, config, engine),
+    }
+
+
+def create_job_app(config: Config, engine: Engine) -> procrastinate.App:
+    connector = procrastinate.PsycopgConnector(conninfo=conninfo(config), min_size=1, max_size=3)
+    app = procrastinate.App(connector=connector)
+    for job, handler in _handlers(config, engine).items():
+        app.task(name=job.name, queue=job.queue)(_as_function(handler))
+    return app
+
+
+def _as_function(handler: Callable[..., Any]) -> Callable[..., Any]:
+    """Procrastinate wants a function with a name, which a partial is not."""
+
+    async def run(**arguments: Any) -> None:
+        if asyncio.iscoroutinefunction(handler):
+            await handler(**arguments)
+        else:
+            await asyncio.to_thread(handler, **arguments)
+
+    return run

@@ -1,0 +1,70 @@
+"""The worker's two processes: one for live twins, and one, at low priority, for all else."""
+
+import asyncio
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Coroutine
+from typing import Any, Literal
+
+import procrastinate
+
+from yoked.config import Config
+from yoked.db.engine import open_engine
+from yoked.db.queue import Queue
+from yoked.jobs.app import create_job_app
+from yoked.jobs.upkeep import HEARTBEAT_SECONDS, STALLED_SECONDS, keep_up
+from yoked.logs import configure_logging
+
+Role = Literal["live", "background"]
+
+_BACKGROUND_NICENESS = 10
+_ERRANDS_AT_ONCE = 8
+
+
+def run_process(config: Config, role: Role) -> None:
+    # The supervisor decides when to stop, even if Ctrl-C reaches the whole process group.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    if role == "background":
+        os.nice(_BACKGROUND_NICENESS)
+    configure_logging()
+    asyncio.run(_work(config, role))
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+async def _work(config: Config, role: Role) -> None:
+    engine = open_engine(config)
+    app = create_job_app(config, engine)
+    async with app.open_async():
+        duties = (
+            [_serve(app, "live")]
+            if role == "live"
+            else [_serve(app, "compute"), _serve(app, "errands"), keep_up(app, engine)]
+        )
+        tasks = [asyncio.create_task(duty) for duty in duties]
+        # Procrastinate returns quietly when the database restarts. The supervisor starts anew.
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        if error := done.pop().exception():
+            logging.getLogger(__name__).warning("The %s process stopped: %r", role, error)
+        # Without waiting for a thread that is still training: every job can be done again.
+        os._exit(1)
+
+
+def _serve(app: procrastinate.App, queue: Queue) -> Coroutine[Any, Any, None]:
+    return app.run_worker_async(
+        name=queue,
+        queues=[queue],
+        concurrency=_ERRANDS_AT_ONCE if queue == "errands" else 1,
+        delete_jobs="always",
+        install_signal_handlers=False,
+        update_heartbeat_interval=HEARTBEAT_SECONDS,
+        stalled_worker_timeout=STALLED_SECONDS,
+    )

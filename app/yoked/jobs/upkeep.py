@@ -1,0 +1,55 @@
+"""The worker's rounds, which make up for any job that was lost."""
+
+import asyncio
+from itertools import count
+
+import procrastinate
+from procrastinate.jobs import Status
+from sqlalchemy import Engine, exists, select
+
+from yoked.db.queue import Lane, wake
+from yoked.db.tables.derived import due
+from yoked.sessions.balance import time_out_silent
+from yoked.sessions.simulated import SIMULATE
+from yoked.studies.store import list_studies
+from yoked.twins.backlog import mark_overlooked
+
+HEARTBEAT_SECONDS = 5
+STALLED_SECONDS = 30
+_ROUND_SECONDS = 5
+_ROUNDS_PER_SEARCH = 60
+_MOST_ATTEMPTS = 5
+
+
+async def keep_up(app: procrastinate.App, engine: Engine) -> None:
+    for round_number in count():
+        await _restart_stalled_jobs(app)
+        await asyncio.to_thread(_quick_round, engine)
+        if round_number % _ROUNDS_PER_SEARCH == 0:
+            await asyncio.to_thread(search_for_overlooked, engine)
+        await asyncio.sleep(_ROUND_SECONDS)
+
+
+async def _restart_stalled_jobs(app: procrastinate.App) -> None:
+    manager = app.job_manager
+    for job in await manager.get_stalled_jobs(seconds_since_heartbeat=STALLED_SECONDS):
+        # A simulation would start again from the top, and add more people than were asked for.
+        if job.task_name == SIMULATE.name or job.attempts >= _MOST_ATTEMPTS:
+            await manager.finish_job(job, Status.FAILED, delete_job=True)
+        else:
+            await manager.retry_job(job)
+
+
+def _quick_round(engine: Engine) -> None:
+    with engine.begin() as connection:
+        for lane in Lane:
+            if connection.scalar(select(exists().where(due.c.lane == lane.name))):
+                wake(connection, lane)
+        time_out_silent(connection)
+
+
+def search_for_overlooked(engine: Engine) -> None:
+    with engine.connect() as connection:
+        for study in list_studies(connection):
+            mark_overlooked(connection, study_id=study.id)
+            connection.commit()

@@ -1,0 +1,60 @@
+"""The checks before the task, and the condition and schedule that follow them."""
+
+import secrets
+
+from sqlalchemy import Connection, func, insert, update
+
+from yoked.db.locks import lock
+from yoked.db.tables.sessions import schedules, sessions
+from yoked.sessions.balance import count_places, has_room
+from yoked.sessions.identities import forget_identity
+from yoked.sessions.life import move
+from yoked.sessions.messages import CheckAttempt
+from yoked.sessions.store import Session
+from yoked.studies.recruiting import Outcome
+from yoked.studies.store import get_study_by_id
+
+
+def grade_checks(connection: Connection, *, session: Session, attempt: CheckAttempt) -> None:
+    """Admit or screen out a locked session. A repeat of a graded attempt changes nothing."""
+    if session.status != "started" or attempt.attempt <= session.check_attempts:
+        return
+    checks = session.task.checks
+    wrong = [check.key for check in checks if attempt.answers.get(check.key) != check.correct]
+    attempts = session.check_attempts + 1
+    connection.execute(
+        update(sessions)
+        .where(sessions.c.id == session.id)
+        .values(check_attempts=attempts, wrong_checks=wrong)
+    )
+    if not wrong:
+        admit(connection, session=session)
+    elif attempts >= session.version.spec.check_attempts:
+        screen_out(connection, session=session, reason="failed_comprehension")
+
+
+def screen_out(connection: Connection, *, session: Session, reason: Outcome) -> None:
+    if session.status != "screened_out":
+        move(connection, session, "screened_out", screen_out_reason=reason)
+
+
+def admit(connection: Connection, *, session: Session) -> None:
+    # One at a time across all web processes, so that each arrival sees the one before.
+    lock(connection, f"balance {session.version.study_id} {session.kind}")
+    study = get_study_by_id(connection, session.version.study_id)
+    if session.kind == "real" and (
+        study.status == "closed" or not has_room(connection, version=study.version)
+    ):
+        screen_out(connection, session=session, reason="study_full")
+        forget_identity(connection, session_id=session.id)
+        return
+    # Targets may have been edited since consent; they apply as long as the design is the same.
+    version = study.version if study.version.design == session.version.design else session.version
+    condition = (
+        session.condition
+        or count_places(connection, version=version, kind=session.kind).neediest_condition()
+    )
+    seed = secrets.randbits(32)
+    steps = [step.model_dump(mode="json") for step in session.task.draw_schedule(condition, seed)]
+    connection.execute(insert(schedules).values(session_id=session.id, steps=steps))
+    move(connection, session, "running", condition=condition, seed=seed, last_seen_at=func.now())

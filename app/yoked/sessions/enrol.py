@@ -1,0 +1,110 @@
+"""Starts sessions, and lets people back into them."""
+
+import secrets
+from typing import Any
+
+from sqlalchemy import Connection, func, insert, update
+
+from yoked.db.locks import lock
+from yoked.db.tables.sessions import events, sessions
+from yoked.db.tables.studies import study_versions
+from yoked.errors import ConflictError, NotFoundError
+from yoked.sessions.balance import has_room
+from yoked.sessions.identities import Identity, find_by_link, has_taken_part, store_identity
+from yoked.sessions.life import TAKES_NEW_TRIALS
+from yoked.sessions.messages import Consent, Kind
+from yoked.sessions.store import Session, get_session
+from yoked.sessions.tokens import attach_token, find_by_token
+from yoked.studies.store import Study
+from yoked.studies.versions import Version, select_versions
+
+# No vowels, and nothing that is misread aloud or that a spreadsheet takes for a number.
+_CODE_LETTERS = "23456789bcdfghjkmnpqrstvwxz"
+
+RETURN_EVENT = "returned"
+"""Stored by the server at each reload. Its value is how long the server had heard nothing."""
+
+
+def create_session(connection: Connection, *, version: Version, kind: Kind, **values: Any) -> int:
+    row = {
+        "study_id": version.study_id,
+        "version_id": version.id,
+        "participant": "p-" + "".join(secrets.choice(_CODE_LETTERS) for _ in range(10)),
+        "kind": kind,
+        "status": "started",
+        "consented_at": func.now(),
+    }
+    statement = insert(sessions).values(row | values).returning(sessions.c.id)
+    session_id: int = connection.execute(statement).scalar_one()
+    return session_id
+
+
+def resume(
+    connection: Connection, *, study: Study, token: str, identity: Identity | None
+) -> Session | None:
+    """The session that the token, or else an unguessable link, already has."""
+    if session := find_by_token(connection, token):
+        if session.version.study_id != study.id:
+            raise ConflictError("This token belongs to a session of another study.")
+        return session
+    if identity and (session := find_by_link(connection, study_id=study.id, identity=identity)):
+        attach_token(connection, session_id=session.id, token=token)
+    return session
+
+
+def enrol(
+    connection: Connection, *, study: Study, consent: Consent, identity: Identity | None
+) -> Session:
+    """Record a real person's consent. A repeat gives the same session."""
+    lock(connection, f"enrol {identity.person_id if identity else consent.token}")
+    if session := resume(connection, study=study, token=consent.token, identity=identity):
+        return session
+    latest = study.version
+    if study.status != "open":
+        raise ConflictError(latest.texts["error_not_open"])
+    scope = None if latest.spec.once_across_studies else study.id
+    if identity and has_taken_part(connection, identity=identity, study_id=scope):
+        raise ConflictError(latest.texts["error_already_took_part"])
+
+    _check_consent_is_current(connection, study, consent.version)
+    values: dict[str, Any] = {"device": consent.device.model_dump()}
+    if consent.device.kind not in latest.spec.devices:
+        values |= {"status": "screened_out", "screen_out_reason": "unsuitable_device"}
+    elif not has_room(connection, version=latest):
+        values |= {"status": "screened_out", "screen_out_reason": "study_full"}
+    session_id = create_session(connection, version=latest, kind="real", **values)
+    attach_token(connection, session_id=session_id, token=consent.token)
+    # Someone turned away at the door has not had their one run.
+    if identity and "status" not in values:
+        store_identity(connection, session_id=session_id, study_id=study.id, identity=identity)
+    return get_session(connection, session_id)
+
+
+def _check_consent_is_current(connection: Connection, study: Study, number: int) -> None:
+    """A session gets the latest version, so that must hold the words that the person read."""
+    wanted = (study_versions.c.study_id == study.id, study_versions.c.number == number)
+    shown = select_versions(connection, *wanted)
+    if not shown:
+        raise NotFoundError(f"This study has no version {number}. Reload the page.")
+    if shown[0].spec.consent != study.version.spec.consent:
+        raise ConflictError(study.version.texts["error_consent_changed"])
+
+
+def start_run(connection: Connection, *, session: Session) -> None:
+    """Number a page load of a locked session, and note the gap before it."""
+    if session.outcome:
+        return
+    changes: dict[str, Any] = {"runs": session.runs + 1, "last_seen_at": func.now()}
+    if session.status in TAKES_NEW_TRIALS:
+        changes["status"] = "running"
+        connection.execute(
+            insert(events).values(
+                session_id=session.id,
+                run=session.runs + 1,
+                number=-1,
+                name=RETURN_EVENT,
+                at_ms=0,
+                value=1000 * func.extract("epoch", func.now() - session.last_seen_at),
+            )
+        )
+    connection.execute(update(sessions).where(sessions.c.id == session.id).values(changes))

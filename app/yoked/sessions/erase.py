@@ -1,0 +1,63 @@
+"""Erasure: the one way in which stored trials are ever removed."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+from uuid import UUID
+
+from sqlalchemy import Connection, delete, func, select, update
+
+from yoked.db.tables.derived import assessments, twins
+from yoked.db.tables.sessions import events, questionnaires, schedules, sessions, set_aside, trials
+from yoked.sessions.store import Session
+
+_ERASED_TABLES = (trials, set_aside, events, questionnaires, schedules, assessments, twins)
+
+
+def withdraw(connection: Connection, *, session: Session, ledger: Path) -> None:
+    """Erase a session. The ledger is written first, so that no restore can bring it back."""
+    if session.erased_at is None:
+        note_erasures(ledger, [session.uid])
+        erase_sessions(connection, [session.uid])
+
+
+def erase_sessions(connection: Connection, uids: Collection[UUID]) -> int:
+    """What stays is what is owed: the points, the finishing time and the recruiter's identifiers.
+
+    The tokens stay too, so that a browser which still holds trials is told to drop them.
+    """
+    # The strongest lock, which a worker that is about to store twins must also wait for.
+    doomed = select(sessions.c.id).where(sessions.c.uid.in_(uids), sessions.c.erased_at.is_(None))
+    ids = connection.scalars(doomed.order_by(sessions.c.id).with_for_update()).all()
+    for table in _ERASED_TABLES:
+        connection.execute(delete(table).where(table.c.session_id.in_(ids)))
+    connection.execute(
+        update(sessions)
+        .where(sessions.c.id.in_(ids))
+        .values(
+            status="withdrawn",
+            erased_at=func.now(),
+            condition=None,
+            seed=None,
+            device=None,
+            wrong_checks=None,
+            trials_stored=0,
+            trials_reached=0,
+            done_twice=False,
+            override_included=None,
+            override_reason=None,
+        )
+    )
+    return len(ids)
+
+
+def note_erasures(ledger: Path, uids: Collection[UUID]) -> None:
+    ledger.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with ledger.open("a") as file:
+        file.writelines(f"{uid}\n" for uid in uids)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def noted_erasures(ledger: Path) -> set[UUID]:
+    return set(map(UUID, ledger.read_text().split())) if ledger.exists() else set()

@@ -1,0 +1,55 @@
+"""Who a recruiter says a participant is. Kept in its own table, apart from their data."""
+
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import Connection, delete, exists, insert, select
+
+from yoked.db.tables.sessions import recruiter_identities, sessions
+from yoked.sessions.store import Session, find_session
+
+_identity = recruiter_identities.c
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identity:
+    recruiter: str
+    person_id: str
+    submission_id: str | None = None
+    """Set only where it cannot be guessed, because with `person_id` it resumes the session."""
+    project_id: str | None = None
+
+
+def store_identity(
+    connection: Connection, *, session_id: int, study_id: int, identity: Identity
+) -> None:
+    connection.execute(
+        insert(recruiter_identities).values(
+            session_id=session_id, study_id=study_id, **asdict(identity)
+        )
+    )
+
+
+def forget_identity(connection: Connection, *, session_id: int) -> None:
+    connection.execute(delete(recruiter_identities).where(_identity.session_id == session_id))
+
+
+def find_by_link(connection: Connection, *, study_id: int, identity: Identity) -> Session | None:
+    if identity.submission_id is None:
+        return None
+    owner = select(_identity.session_id).where(
+        _identity.study_id == study_id,
+        _identity.recruiter == identity.recruiter,
+        _identity.person_id == identity.person_id,
+        _identity.submission_id == identity.submission_id,
+    )
+    return find_session(connection, sessions.c.id == owner.scalar_subquery())
+
+
+def has_taken_part(connection: Connection, *, identity: Identity, study_id: int | None) -> bool:
+    """In the study given or, with None, in any."""
+    seen = exists().where(
+        _identity.recruiter == identity.recruiter, _identity.person_id == identity.person_id
+    )
+    if study_id is not None:
+        seen = seen.where(_identity.study_id == study_id)
+    return bool(connection.scalar(select(seen)))

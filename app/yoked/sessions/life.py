@@ -1,0 +1,62 @@
+"""A session's statuses, and what follows from them."""
+
+from typing import Any
+
+from sqlalchemy import Connection, and_, case, exists, func, select, update
+
+from yoked.db.tables.derived import assessments
+from yoked.db.tables.sessions import sessions, trials
+from yoked.errors import ConflictError
+from yoked.sessions.messages import Status
+from yoked.sessions.store import Session
+
+TRANSITIONS: dict[Status, tuple[Status, ...]] = {
+    "started": ("running", "screened_out", "withdrawn"),
+    "running": ("timed_out", "finished", "withdrawn"),
+    "timed_out": ("running", "finished", "withdrawn"),
+    "finished": ("withdrawn",),
+    "screened_out": ("withdrawn",),
+    "withdrawn": (),
+}
+TAKES_NEW_TRIALS: tuple[Status, ...] = ("running", "timed_out")
+
+WITH_ASSESSMENTS = sessions.outerjoin(assessments)
+
+INCLUDED = and_(
+    sessions.c.status == "finished",
+    func.coalesce(sessions.c.override_included, assessments.c.exclusion_reason.is_(None)),
+)
+"""Select from `WITH_ASSESSMENTS`. A finisher counts as included until found otherwise."""
+
+EXCLUSION_REASON = case(
+    (INCLUDED, None),
+    (sessions.c.status != "finished", "incomplete"),
+    (sessions.c.override_included.is_(False), "by_researcher"),
+    else_=assessments.c.exclusion_reason,
+)
+EXCLUSION_REASONS = {
+    "incomplete": "Not every trial is stored.",
+    "by_researcher": "Excluded by a researcher, who gave a reason.",
+}
+"""Each task adds its own."""
+
+_index = func.generate_series(0, sessions.c.trials_stored).column_valued("wanted")
+_stored = exists().where(trials.c.session_id == sessions.c.id, trials.c.trial_index == _index)
+
+UNBROKEN_TRIALS = case(
+    (sessions.c.trials_stored == sessions.c.trials_reached, sessions.c.trials_stored),
+    else_=select(func.min(_index))
+    .where(~_stored.correlate_except(trials))
+    .correlate(sessions)
+    .scalar_subquery(),
+)
+"""How many trials are stored before the first gap."""
+
+
+def move(connection: Connection, session: Session, status: Status, **changes: Any) -> None:
+    """Change the status of a session that the caller has locked."""
+    if status not in TRANSITIONS[session.status]:
+        raise ConflictError(f"A session that is {session.status} cannot become {status}.")
+    connection.execute(
+        update(sessions).where(sessions.c.id == session.id).values(status=status, **changes)
+    )

@@ -1,0 +1,43 @@
+"""Sessions in which a researcher tries a study, from any phase."""
+
+import numpy as np
+from sqlalchemy import Connection
+
+from yoked.errors import FieldError
+from yoked.sessions.admission import admit
+from yoked.sessions.enrol import create_session
+from yoked.sessions.record import record_upload
+from yoked.sessions.store import get_session, load_schedule
+from yoked.sessions.tokens import issue_token
+from yoked.studies.store import Study
+from yoked.tasks.columns import Response
+
+
+def start_preview(
+    connection: Connection, *, study: Study, condition: str, phase: str | None, shortened: bool
+) -> str:
+    """The token of a new preview. With no phase it begins at the consent page."""
+    task = study.version.task_for(shortened=shortened)
+    starts = dict(zip((each.name for each in task.phases()), [0, *task.phase_ends()], strict=False))
+    if condition not in task.conditions():
+        raise FieldError({"condition": f"Choose one of {', '.join(task.conditions())}."})
+    if phase is not None and phase not in starts:
+        raise FieldError({"phase": f"Choose one of {', '.join(starts)}."})
+    session_id = create_session(
+        connection, version=study.version, kind="preview", condition=condition, shortened=shortened
+    )
+    if phase is not None:
+        admit(connection, session=get_session(connection, session_id))
+        _play_until(connection, session_id, starts[phase])
+    return issue_token(connection, session_id=session_id)
+
+
+def _play_until(connection: Connection, session_id: int, trials: int) -> None:
+    """A simulated learner does the earlier phases, so that the twins have a history."""
+    session = get_session(connection, session_id)
+    shown = [session.task.reveal(step) for step in load_schedule(connection, session)]
+    responses: list[Response] = []
+    while len(responses) < trials:  # Some simulated learners drop out.
+        responses = list(session.task.simulate(shown, np.random.default_rng()).responses)
+    items = [response.model_dump() for response in responses[:trials]]
+    record_upload(connection, session=session, trial_items=items)

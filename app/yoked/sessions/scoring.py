@@ -1,0 +1,55 @@
+"""Checks and scores what a browser sends, against the session's schedule."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+from sqlalchemy import Connection
+
+from yoked.db.engine import to_json
+from yoked.errors import FieldError, YokedError
+from yoked.sessions.store import Session, stored_steps
+from yoked.tasks.protocol import AnyTask
+
+
+class ScoredTrial(NamedTuple):
+    session_id: int
+    seed: int | None
+    """Ties the trial to the schedule that scored it, even if a restore has reused the id."""
+    trial_index: int
+    points: int
+    data: str
+
+
+@dataclass(frozen=True)
+class Scorer:
+    session_id: int
+    seed: int | None
+    task: AnyTask
+    steps: list[str]
+    """As JSON, which takes a fraction of the memory of models when thousands are cached."""
+
+    @classmethod
+    def load(cls, connection: Connection, session: Session) -> "Scorer":
+        steps = [to_json(step) for step in stored_steps(connection, session)]
+        return cls(session.id, session.seed, session.task, steps)
+
+    def score(self, item: Any) -> ScoredTrial:
+        """Raises YokedError for an item that is not a response to a step of this schedule."""
+        try:
+            response = self.task.response_model.model_validate(item)
+            if response.trial_index >= len(self.steps):
+                raise YokedError(f"The schedule has no trial {response.trial_index}.")
+            step = self.task.step_model.model_validate_json(self.steps[response.trial_index])
+            trial = self.task.score(step, response)
+            data = trial.model_dump_json(exclude_none=True)
+        except ValidationError as error:
+            raise FieldError.from_validation(error) from None
+        except ValueError as error:
+            raise YokedError(str(error)) from None
+        return ScoredTrial(self.session_id, self.seed, trial.trial_index, trial.points, data)
+
+    def claimed_index(self, item: Any) -> int | None:
+        """The step that an item which could not be scored says it answers."""
+        index = item.get("trial_index") if isinstance(item, dict) else None
+        return index if type(index) is int and 0 <= index < len(self.steps) else None

@@ -1,0 +1,36 @@
+"""What one version of a study shows, apart from the trials."""
+
+from yoked.sessions.messages import Question, Script
+from yoked.studies.versions import Version
+from yoked.tasks.records import Choice
+
+
+def build_script(version: Version, *, shortened: bool = False) -> Script:
+    spec, task = version.spec, version.task_for(shortened=shortened)
+    return Script(
+        version=version.number,
+        title=spec.title,
+        language=spec.language,
+        task=task.name,
+        briefing=task.briefing(),
+        texts=version.texts,
+        devices=list(spec.devices),
+        checks=[_question(version, check) for check in task.checks],
+        questionnaire=closing_questions(version),
+        meet_twin=spec.meet_twin,
+    )
+
+
+def closing_questions(version: Version) -> list[Question]:
+    fixed = [_question(version, choice) for choice in version.task.questions]
+    return fixed + [Question(**own.model_dump()) for own in version.spec.questionnaire]
+
+
+def _question(version: Version, choice: Choice) -> Question:
+    return Question(
+        key=choice.key,
+        prompt=version.texts[choice.key],
+        type="choice",
+        options={option: version.texts[f"{choice.key}_{option}"] for option in choice.options},
+        required=True,
+    )

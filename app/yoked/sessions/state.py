@@ -1,0 +1,41 @@
+"""Tells a browser where its session stands, and nothing that it must not know."""
+
+from sqlalchemy import Connection, select
+
+from yoked.db.tables.sessions import set_aside, trials
+from yoked.sessions.life import TAKES_NEW_TRIALS
+from yoked.sessions.messages import Exit, SessionState
+from yoked.sessions.script import build_script
+from yoked.sessions.store import Session, load_schedule
+from yoked.tasks.records import Json
+
+
+def session_state(connection: Connection, *, session: Session, exit: Exit | None) -> SessionState:
+    under_way = session.status in TAKES_NEW_TRIALS
+    schedule = load_schedule(connection, session) if under_way else []
+    return SessionState(
+        participant=session.participant,
+        kind=session.kind,
+        status=session.status,
+        run=session.runs,
+        script=build_script(session.version, shortened=session.shortened),
+        check_attempts=session.check_attempts,
+        check_attempts_left=session.version.spec.check_attempts - session.check_attempts,
+        wrong_checks=session.wrong_checks or [],
+        steps=[session.task.reveal(step) for step in schedule],
+        responses=received_responses(connection, session) if under_way else {},
+        points=session.points if session.status == "finished" else None,
+        exit=exit,
+    )
+
+
+def received_responses(connection: Connection, session: Session) -> dict[int, Json | None]:
+    """Without their scores, which would give away the answers. None marks one set aside."""
+    refused = select(set_aside.c.trial_index).where(
+        set_aside.c.session_id == session.id, set_aside.c.trial_index.is_not(None)
+    )
+    responses: dict[int, Json | None] = dict.fromkeys(connection.scalars(refused))
+    names = session.task.response_model.model_fields
+    for data in connection.scalars(select(trials.c.data).where(trials.c.session_id == session.id)):
+        responses[data["trial_index"]] = {name: data.get(name) for name in names}
+    return responses

@@ -1,0 +1,95 @@
+"""Finds sessions."""
+
+from dataclasses import dataclass, fields
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from yoked.db.tables.sessions import schedules, sessions
+from yoked.errors import NotFoundError
+from yoked.sessions.messages import Kind, Status
+from yoked.studies.recruiting import Outcome
+from yoked.studies.versions import Version, get_version
+from yoked.tasks.columns import Step
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Session:
+    id: int
+    uid: UUID
+    version: Version
+    participant: str
+    kind: Kind
+    status: Status
+    imported: bool
+    shortened: bool
+    screen_out_reason: Outcome | None
+    condition: str | None
+    seed: int | None
+    device: Json | None
+    runs: int
+    check_attempts: int
+    wrong_checks: list[str] | None
+    trials_stored: int
+    points: int
+    done_twice: bool
+    override_included: bool | None
+    override_reason: str | None
+    consented_at: datetime | None
+    last_seen_at: datetime
+    finished_at: datetime | None
+    erased_at: datetime | None
+
+    @property
+    def task(self) -> AnyTask:
+        return self.version.task_for(shortened=self.shortened)
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """The way out that the session took, once it is over."""
+        if self.status == "finished" or self.status == "withdrawn":
+            return self.status
+        return self.screen_out_reason
+
+
+_COLUMNS = [sessions.c[field.name] for field in fields(Session) if field.name != "version"]
+
+
+def find_session(
+    connection: Connection, *conditions: ColumnElement[bool], lock: bool = False
+) -> Session | None:
+    """With `lock`, nothing else changes the session until the transaction ends."""
+    query = select(sessions.c.version_id, *_COLUMNS).where(*conditions)
+    row = connection.execute(query.with_for_update(key_share=True) if lock else query).first()
+    if row is None:
+        return None
+    values = row._asdict()
+    return Session(version=get_version(connection, values.pop("version_id")), **values)
+
+
+def get_session(connection: Connection, session_id: int, *, lock: bool = False) -> Session:
+    if session := find_session(connection, sessions.c.id == session_id, lock=lock):
+        return session
+    raise NotFoundError("There is no such session.")
+
+
+def get_participant(
+    connection: Connection, *, study_id: int, participant: str, lock: bool = False
+) -> Session:
+    wanted = (sessions.c.study_id == study_id, sessions.c.participant == participant)
+    if "\0" not in participant and (found := find_session(connection, *wanted, lock=lock)):
+        return found
+    raise NotFoundError(f"This study has no participant {participant!r}.")
+
+
+def stored_steps(connection: Connection, session: Session) -> list[Json]:
+    """The schedule as it is stored; empty until the checks are passed."""
+    query = select(schedules.c.steps).where(schedules.c.session_id == session.id)
+    return connection.scalar(query) or []
+
+
+def load_schedule(connection: Connection, session: Session) -> list[Step]:
+    return [session.task.step_model.model_validate(s) for s in stored_steps(connection, session)]

@@ -1,0 +1,55 @@
+"""The parts of a study that say where people come from and what they are paid."""
+
+from decimal import Decimal
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from yoked.tasks.columns import Model
+
+Outcome = Literal[
+    "finished", "no_consent", "failed_comprehension", "unsuitable_device", "study_full", "withdrawn"
+]
+RecruiterName = Literal["open", "prolific", "sona", "connect"]
+
+Code = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+Url = Annotated[
+    str, StringConstraints(strip_whitespace=True, pattern=r"^https?://[!-~]+$", max_length=2_000)
+]
+Money = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=2)]
+
+
+class RecruiterSettings(Model):
+    name: RecruiterName = Field(
+        default="open", description="Who sends the participants; `open` is a link for anyone."
+    )
+    codes: dict[Outcome, Code] = Field(
+        default_factory=dict, description="The code shown for each way out of the study."
+    )
+    redirects: dict[Outcome, Url] = Field(
+        default_factory=dict,
+        description="Where each way out leads. Prolific's addresses follow from the codes.",
+    )
+    person_parameter: Code | None = Field(
+        default=None, description="The link parameter for the person, if not the recruiter's usual."
+    )
+    submission_parameter: Code | None = Field(
+        default=None, description="Likewise for the submission or assignment."
+    )
+    project_parameter: Code | None = Field(
+        default=None, description="Likewise for the recruiter's study or project."
+    )
+
+
+class PaySettings(Model):
+    currency: str = Field(default="GBP", pattern=r"^[A-Z]{3}$", description="An ISO 4217 code.")
+    reward: Money = Field(
+        default=Decimal(0), description="What the recruiter pays each finisher, to estimate costs."
+    )
+    fee_percent: Decimal = Field(
+        default=Decimal(0), ge=0, le=200, description="The recruiter's fee, to estimate costs."
+    )
+    bonus_per_point: Decimal = Field(
+        default=Decimal(0), ge=0, le=100, decimal_places=6, description="The bonus for one point."
+    )
+    bonus_cap: Money = Field(default=Decimal(0), description="The largest bonus for one person.")

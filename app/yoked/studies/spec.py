@@ -1,0 +1,79 @@
+"""A study as a researcher writes it, in a TOML file or in the dashboard."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, StringConstraints
+
+from yoked.studies.questionnaire import DEFAULT_QUESTIONS, QuestionSpec
+from yoked.studies.recruiting import PaySettings, RecruiterSettings
+from yoked.tasks.columns import Model
+
+SLUG_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,62}$"
+DEFAULT_TARGET = 50
+PLACEHOLDER_CONSENT = "Replace this with the consent text that your ethics committee approved."
+
+Page = Annotated[str, StringConstraints(max_length=50_000)]
+DeviceKind = Literal["desktop", "tablet", "phone"]
+
+
+class StudySpec(Model):
+    slug: str = Field(
+        pattern=SLUG_PATTERN,
+        description="The study's name in its link: small letters, digits, `-` and `_`.",
+    )
+    title: str = Field(min_length=1, max_length=200, description="Participants see it.")
+    task: str = Field(max_length=100, description="The kind of experiment.")
+    settings: dict[str, Any] = Field(
+        default_factory=dict, description="The task's settings, twins included."
+    )
+    targets: dict[str, Annotated[int, Field(ge=0, le=100_000)]] = Field(
+        default_factory=dict,
+        description="Usable finishers wanted in each condition; one left out is not run. "
+        f"If empty, {DEFAULT_TARGET} in every condition.",
+    )
+    max_enrolments: int | None = Field(
+        default=None,
+        ge=1,
+        le=1_000_000,
+        description="The most people who may finish or be under way, excluded ones included. "
+        "If unset, one and a half times the targets.",
+    )
+    timeout_minutes: float = Field(
+        default=30,
+        gt=0,
+        le=10_080,
+        description="Silence after which a person's place is freed. They can still finish.",
+    )
+    max_gap_minutes: float = Field(
+        default=5, gt=0, le=10_080, description="A longer break raises a quality flag."
+    )
+    check_attempts: int = Field(
+        default=2, ge=2, le=10, description="Tries allowed at the comprehension check."
+    )
+    devices: tuple[DeviceKind, ...] = Field(
+        default=("desktop", "tablet"), min_length=1, description="The kinds of device allowed."
+    )
+    once_across_studies: bool = Field(
+        default=False,
+        description="Turn away anyone whom the recruiter has sent to another study on this server.",
+    )
+    meet_twin: bool = Field(
+        default=True, description="Show each finisher their curve beside their twin's."
+    )
+    language: str = Field(
+        default="en",
+        pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]{2,8}){0,3}$",
+        description="The language tag of the participant's pages.",
+    )
+    consent: Page = Field(default=PLACEHOLDER_CONSENT, description="The consent page, in Markdown.")
+    debrief: Page = Field(default="", description="Shown to finishers, in Markdown.")
+    texts: dict[str, Page] = Field(
+        default_factory=dict, description="Replacements, by key, for any words that people see."
+    )
+    questionnaire: tuple[QuestionSpec, ...] = Field(
+        default=DEFAULT_QUESTIONS, max_length=100, description="Asked after the task's questions."
+    )
+    recruiter: RecruiterSettings = Field(
+        default=RecruiterSettings(), description="Where participants come from and return to."
+    )
+    pay: PaySettings = Field(default=PaySettings(), description="The reward and the bonus.")

@@ -1,0 +1,119 @@
+"""Creates, edits and finds studies."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import ColumnElement, Connection, func, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from yoked.db.locks import lock
+from yoked.db.tables.studies import studies, study_versions
+from yoked.errors import ConflictError, FieldError, NotFoundError
+from yoked.studies.spec import SLUG_PATTERN, StudySpec
+from yoked.studies.validation import bind_task
+from yoked.studies.versions import Version, select_versions
+
+StudyStatus = Literal["draft", "open", "paused", "closed"]
+
+NEXT_STATUSES: dict[StudyStatus, tuple[StudyStatus, ...]] = {
+    "draft": ("open", "closed"),
+    "open": ("paused", "closed"),
+    "paused": ("open", "closed"),
+    "closed": ("open",),
+}
+
+
+@dataclass(frozen=True)
+class Study:
+    id: int
+    slug: str
+    status: StudyStatus
+    created_at: datetime
+    version: Version
+    """The latest, which new sessions get."""
+
+
+def _select_studies(connection: Connection, *conditions: ColumnElement[bool]) -> list[Study]:
+    latest = (
+        select(func.max(study_versions.c.id))
+        .where(study_versions.c.study_id == studies.c.id)
+        .scalar_subquery()
+    )
+    query = select(studies, latest.label("version_id")).where(*conditions)
+    rows = connection.execute(query.order_by(studies.c.id)).all()
+    wanted = study_versions.c.id.in_([row.version_id for row in rows])
+    versions = {version.id: version for version in select_versions(connection, wanted)}
+    return [
+        Study(row.id, row.slug, row.status, row.created_at, versions[row.version_id])
+        for row in rows
+    ]
+
+
+def list_studies(connection: Connection) -> list[Study]:
+    return _select_studies(connection)
+
+
+def get_study(connection: Connection, slug: str) -> Study:
+    if re.fullmatch(SLUG_PATTERN, slug) and (
+        found := _select_studies(connection, studies.c.slug == slug)
+    ):
+        return found[0]
+    raise NotFoundError(f"No study is called {slug!r}. Check the name or the link.")
+
+
+def get_study_by_id(connection: Connection, study_id: int) -> Study:
+    return _select_studies(connection, studies.c.id == study_id)[0]
+
+
+def create_study(
+    connection: Connection, *, spec: StudySpec, status: StudyStatus = "draft"
+) -> Study:
+    study_id = connection.scalar(
+        insert(studies)
+        .values(slug=spec.slug, status=status)
+        .on_conflict_do_nothing()
+        .returning(studies.c.id)
+    )
+    if study_id is None:
+        raise FieldError({"slug": f"A study called {spec.slug!r} exists. Choose another name."})
+    return _add_version(connection, study_id, spec, number=1)
+
+
+def edit_study(connection: Connection, *, study: Study, spec: StudySpec) -> Study:
+    """Store `spec` as a new version, unless nothing changed or someone else edited first."""
+    for fixed in ("slug", "task"):
+        if getattr(spec, fixed) != getattr(study.version.spec, fixed):
+            raise FieldError({fixed: "This cannot change. Copy the study instead."})
+    lock(connection, f"edit study {study.id}")
+    if get_study_by_id(connection, study.id).version.id != study.version.id:
+        raise ConflictError("Someone else has just edited this study. Reload it and try again.")
+    if spec == study.version.spec:
+        return study
+    return _add_version(connection, study.id, spec, number=study.version.number + 1)
+
+
+def _add_version(connection: Connection, study_id: int, spec: StudySpec, *, number: int) -> Study:
+    settings = bind_task(spec).settings.model_dump(mode="json")
+    design = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]
+    connection.execute(
+        insert(study_versions).values(
+            study_id=study_id,
+            number=number,
+            spec=spec.model_dump(mode="json"),
+            settings=settings,
+            design=design,
+        )
+    )
+    return get_study_by_id(connection, study_id)
+
+
+def set_status(connection: Connection, *, study: Study, status: StudyStatus) -> None:
+    """Only `open` admits new people. Those inside may finish under any status."""
+    if status != study.status and status not in NEXT_STATUSES[study.status]:
+        allowed = " or ".join(NEXT_STATUSES[study.status])
+        raise ConflictError(f"A study that is {study.status} can only become {allowed}.")
+    connection.execute(update(studies).where(studies.c.id == study.id).values(status=status))

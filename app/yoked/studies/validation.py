@@ -1,0 +1,83 @@
+"""Checks a study against its task before it is stored."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import ValidationError
+
+from yoked.errors import FieldError, NotFoundError
+from yoked.studies.spec import StudySpec
+from yoked.studies.texts import default_texts
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.registry import task_class
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+Problems = Iterator[tuple[str, str]]
+
+
+def parse_spec(document: Mapping[str, Any]) -> StudySpec:
+    """Raises FieldError, which points at each wrong field."""
+    try:
+        spec = StudySpec.model_validate(document)
+    except ValidationError as error:
+        raise FieldError.from_validation(error) from None
+    task = bind_task(spec)
+    problems = dict(
+        (*_target_problems(spec, task), *_text_problems(spec, task), *_other_problems(spec, task))
+    )
+    if problems:
+        raise FieldError(problems)
+    return spec
+
+
+def bind_task(spec: StudySpec) -> AnyTask:
+    try:
+        task = task_class(spec.task)
+        return task(task.settings_model.model_validate(spec.settings))
+    except NotFoundError as error:
+        raise FieldError({"task": str(error)}) from None
+    except ValidationError as error:
+        raise FieldError.from_validation(error, under="settings") from None
+
+
+def _target_problems(spec: StudySpec, task: AnyTask) -> Problems:
+    conditions = task.conditions()
+    for condition in spec.targets.keys() - set(conditions):
+        yield f"targets.{condition}", f"The conditions are {', '.join(conditions)}."
+    wanted = sum(spec.targets.values())
+    if spec.targets and not wanted:
+        yield "targets", "At least one condition needs a target above 0."
+    if spec.max_enrolments is not None and spec.max_enrolments < wanted:
+        yield "max_enrolments", f"It is below the {wanted} people that the targets ask for."
+
+
+def _text_problems(spec: StudySpec, task: AnyTask) -> Problems:
+    defaults = default_texts(type(task))
+    for key, words in spec.texts.items():
+        if key not in defaults:
+            yield f"texts.{key}", f"No text has this key.{_suggestion(key, defaults)}"
+            continue
+        known = set(_PLACEHOLDER.findall(defaults[key]))
+        if unknown := set(_PLACEHOLDER.findall(words)) - known:
+            allowed = ", ".join(f"{{{name}}}" for name in sorted(known)) or "none"
+            yield (
+                f"texts.{key}",
+                f"{{{min(unknown)}}} is not a placeholder. This text has {allowed}.",
+            )
+
+
+def _suggestion(key: str, known: Iterable[str]) -> str:
+    return "".join(f" Did you mean {match}?" for match in get_close_matches(key, known, n=1))
+
+
+def _other_problems(spec: StudySpec, task: AnyTask) -> Problems:
+    taken = {question.key for question in task.questions}
+    for position, question in enumerate(spec.questionnaire):
+        if question.key in taken:
+            yield f"questionnaire.{position}.key", f"Another question has the key {question.key}."
+        taken.add(question.key)
+    if spec.pay.bonus_per_point and not spec.pay.bonus_cap:
+        yield "pay.bonus_cap", "A bonus needs a cap above 0."

@@ -1,0 +1,81 @@
+"""One unchanging version of a study. A session keeps the version that it began with."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from sqlalchemy import ColumnElement, Connection, Text, cast, select
+
+from yoked.db.tables.studies import study_versions
+from yoked.studies.spec import DEFAULT_TARGET, StudySpec
+from yoked.studies.texts import participant_texts
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.registry import task_class
+
+_ENROLMENTS_PER_TARGET = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Version:
+    id: int
+    study_id: int
+    number: int
+    design: str
+    """Equal for versions that differ only in wording or recruitment."""
+    spec: StudySpec
+    task: AnyTask
+
+    @cached_property
+    def targets(self) -> dict[str, int]:
+        """For the conditions that are run."""
+        targets = self.spec.targets or dict.fromkeys(self.task.conditions(), DEFAULT_TARGET)
+        return {name: targets[name] for name in self.task.conditions() if targets.get(name)}
+
+    @property
+    def max_enrolments(self) -> int:
+        wanted = sum(self.targets.values())
+        return self.spec.max_enrolments or math.ceil(_ENROLMENTS_PER_TARGET * wanted)
+
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        return participant_texts(self.spec)
+
+    def task_for(self, *, shortened: bool) -> AnyTask:
+        return self._shortened_task if shortened else self.task
+
+    @cached_property
+    def _shortened_task(self) -> AnyTask:
+        return self.task.shortened()
+
+
+@lru_cache(maxsize=256)
+def _parse(
+    version_id: int, study_id: int, number: int, design: str, spec_json: str, settings_json: str
+) -> Version:
+    spec = StudySpec.model_validate_json(spec_json)
+    task = task_class(spec.task)
+    settings = task.settings_model.model_validate_json(settings_json)
+    return Version(version_id, study_id, number, design, spec, task(settings))
+
+
+def select_versions(connection: Connection, *conditions: ColumnElement[bool]) -> list[Version]:
+    """Oldest first."""
+    version = study_versions.c
+    query = select(
+        version.id,
+        version.study_id,
+        version.number,
+        version.design,
+        cast(version.spec, Text),
+        cast(version.settings, Text),
+    )
+    rows = connection.execute(query.where(*conditions).order_by(version.id))
+    return [_parse(*row) for row in rows]
+
+
+def get_version(connection: Connection, version_id: int) -> Version:
+    return select_versions(connection, study_versions.c.id == version_id)[0]
+
+
+def list_versions(connection: Connection, *, study_id: int) -> list[Version]:
+    return select_versions(connection, study_versions.c.study_id == study_id)

@@ -1,0 +1,1 @@
+"""What researchers reach, under `/admin` and `/api`."""

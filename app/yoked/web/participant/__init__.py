@@ -1,0 +1,1 @@
+"""What participants reach: the entry page and the session API."""

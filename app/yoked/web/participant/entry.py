@@ -1,0 +1,63 @@
+"""The way into a study."""
+
+import hashlib
+
+from fastapi import APIRouter, Request, Response
+
+from yoked.errors import NotFoundError, YokedError
+from yoked.recruitment.links import identify, way_out
+from yoked.sessions.balance import has_room
+from yoked.sessions.enrol import enrol, resume
+from yoked.sessions.messages import Arrival, Consent, Entry, SessionState
+from yoked.sessions.script import build_script
+from yoked.studies.recruiting import Outcome
+from yoked.web.dependencies import Database, StudyInPath
+from yoked.web.participant.session import describe
+from yoked.web.templating import templates
+
+router = APIRouter(tags=["participant"])
+
+# Anyone can read these. The completion code is given out only when every trial is stored.
+_EARLY_OUTCOMES: tuple[Outcome, ...] = (
+    "no_consent",
+    "unsuitable_device",
+    "study_full",
+    "withdrawn",
+)
+
+
+@router.api_route("/s/{slug}", methods=["GET", "HEAD"], include_in_schema=False)
+def entry_page(request: Request, study: StudyInPath, connection: Database) -> Response:
+    version = study.version
+    try:
+        identity, problem = identify(version, request.query_params), None
+    except YokedError as error:
+        identity, problem = None, str(error)
+    entry = Entry(
+        slug=study.slug,
+        script=build_script(version),
+        accepting=study.status == "open" and has_room(connection, version=version),
+        shared_link=identity is None,
+        visitor=hashlib.sha256(repr(identity).encode()).hexdigest()[:16] if identity else "",
+        link_problem=problem,
+        exits={outcome: way_out(version.spec.recruiter, outcome) for outcome in _EARLY_OUTCOMES},
+    )
+    return templates.TemplateResponse(
+        request, "participant/entry.html", {"entry": entry.model_dump(mode="json")}
+    )
+
+
+@router.post("/api/studies/{slug}/sessions")
+def give_consent(study: StudyInPath, consent: Consent, connection: Database) -> SessionState:
+    """Start a real session. A repeat with the same token gives the same one."""
+    identity = identify(study.version, consent.link)
+    return describe(connection, enrol(connection, study=study, consent=consent, identity=identity))
+
+
+@router.post("/api/studies/{slug}/resume")
+def come_back(study: StudyInPath, arrival: Arrival, connection: Database) -> SessionState:
+    """Let a new browser into the session that its recruiter link already has."""
+    identity = identify(study.version, arrival.link)
+    if session := resume(connection, study=study, token=arrival.token, identity=identity):
+        return describe(connection, session)
+    raise NotFoundError("This link has no session yet.")

@@ -1,0 +1,76 @@
+"""A participant's own session, from the checks to the end."""
+
+from fastapi import APIRouter
+from sqlalchemy import Connection
+
+from yoked.recruitment.links import way_out
+from yoked.sessions.admission import grade_checks, screen_out
+from yoked.sessions.enrol import start_run
+from yoked.sessions.erase import withdraw
+from yoked.sessions.finish import finish
+from yoked.sessions.messages import CheckAttempt, Questionnaire, SessionState, TwinCurves
+from yoked.sessions.state import session_state
+from yoked.sessions.store import Session, get_session
+from yoked.twins.read import twin_curves
+from yoked.web.dependencies import Database, ServerConfig
+from yoked.web.participant.bearer import OwnSession
+
+router = APIRouter(prefix="/api/session", tags=["participant"])
+
+
+def describe(connection: Connection, session: Session) -> SessionState:
+    """The session as it stands after this request's changes."""
+    session = get_session(connection, session.id)
+    recruiter = session.version.spec.recruiter
+    way = way_out(recruiter, session.outcome) if session.outcome else None
+    if way and session.kind != "real":
+        # A preview shows its code, but must not report anything to the recruiter.
+        way.url = None
+    return session_state(connection, session=session, exit=way)
+
+
+@router.get("")
+def read_session(session: OwnSession, connection: Database) -> SessionState:
+    return describe(connection, session)
+
+
+@router.post("/runs")
+def begin_run(session: OwnSession, connection: Database) -> SessionState:
+    """Once for each page load. Trials carry the run number that this gives."""
+    start_run(connection, session=session)
+    return describe(connection, session)
+
+
+@router.post("/checks")
+def answer_checks(session: OwnSession, attempt: CheckAttempt, connection: Database) -> SessionState:
+    """Passing brings a condition and a schedule."""
+    grade_checks(connection, session=session, attempt=attempt)
+    return describe(connection, session)
+
+
+@router.post("/unsuitable")
+def report_unsuitable(session: OwnSession, connection: Database) -> SessionState:
+    """The task's own check of the device failed."""
+    screen_out(connection, session=session, reason="unsuitable_device")
+    return describe(connection, session)
+
+
+@router.post("/finish")
+def finish_session(session: OwnSession, form: Questionnaire, connection: Database) -> SessionState:
+    """409 while any trial is missing."""
+    finish(connection, session=session, answers=form.answers)
+    return describe(connection, session)
+
+
+@router.post("/withdraw")
+def withdraw_session(
+    session: OwnSession, config: ServerConfig, connection: Database
+) -> SessionState:
+    """Erase the session's data, for good."""
+    withdraw(connection, session=session, ledger=config.erasure_ledger)
+    return describe(connection, session)
+
+
+@router.get("/twin")
+def meet_twin(session: OwnSession, connection: Database) -> TwinCurves:
+    return twin_curves(connection, session)

@@ -1,0 +1,35 @@
+"""Runs the web app under uvicorn."""
+
+import socket
+
+import uvicorn
+
+from yoked.config import Config
+from yoked.errors import YokedError
+from yoked.web.app import create_app
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Before anything else starts, so that a port in use is the first thing that is reported."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2_048)
+    except OSError as error:
+        raise YokedError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+        ) from None
+
+
+def run_server(config: Config, listener: socket.socket) -> None:
+    settings = uvicorn.Config(
+        create_app(config),
+        # It would hold IP addresses and recruiters' identifiers.
+        access_log=False,
+        log_config=None,
+        proxy_headers=False,
+        server_header=False,
+        # Longer than the pause between two trials, so that each needs no new connection.
+        timeout_keep_alive=130,
+        timeout_graceful_shutdown=3,
+    )
+    uvicorn.Server(settings).run(sockets=[listener])

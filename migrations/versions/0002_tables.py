@@ -1,0 +1,250 @@
+"""Create Yoked's tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "due",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("lane", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column(
+            "marked_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("due_pkey")),
+    )
+    op.create_index(op.f("due_lane_id_idx"), "due", ["lane", "id"], unique=False)
+    op.create_table(
+        "studies",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("slug", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("studies_pkey")),
+        sa.UniqueConstraint("slug", name=op.f("studies_slug_key")),
+    )
+    op.create_table(
+        "study_versions",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("study_id", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("settings", sa.JSON(), nullable=False),
+        sa.Column("design", sa.Text(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("study_versions_study_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("study_versions_pkey")),
+        sa.UniqueConstraint("study_id", "number", name=op.f("study_versions_study_id_number_key")),
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("uid", sa.Uuid(), server_default=sa.text("gen_random_uuid()"), nullable=False),
+        sa.Column("study_id", sa.BigInteger(), nullable=False),
+        sa.Column("version_id", sa.BigInteger(), nullable=False),
+        sa.Column("participant", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("imported", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("shortened", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("screen_out_reason", sa.Text(), nullable=True),
+        sa.Column("condition", sa.Text(), nullable=True),
+        sa.Column("seed", sa.BigInteger(), nullable=True),
+        sa.Column("device", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("runs", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("check_attempts", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("wrong_checks", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("trials_stored", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("trials_reached", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("points", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("done_twice", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("override_included", sa.Boolean(), nullable=True),
+        sa.Column("override_reason", sa.Text(), nullable=True),
+        sa.Column("consented_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column(
+            "last_seen_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("erased_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("sessions_study_id_fkey")),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["study_versions.id"], name=op.f("sessions_version_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("sessions_pkey")),
+        sa.UniqueConstraint(
+            "study_id", "participant", name=op.f("sessions_study_id_participant_key")
+        ),
+        sa.UniqueConstraint("uid", name=op.f("sessions_uid_key")),
+    )
+    op.create_table(
+        "assessments",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("trials_seen", sa.Integer(), nullable=False),
+        sa.Column("final", sa.Boolean(), nullable=False),
+        sa.Column("engine_version", sa.Integer(), nullable=False),
+        sa.Column("failures", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("exclusion_reason", sa.Text(), nullable=True),
+        sa.Column("flags", sa.JSON(), nullable=False),
+        sa.Column("measures", sa.JSON(), nullable=False),
+        sa.Column("detail", sa.JSON(), nullable=False),
+        sa.Column(
+            "summarised_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("assessments_session_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("session_id", name=op.f("assessments_pkey")),
+    )
+    op.create_table(
+        "events",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("run", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("at_ms", sa.Double(), nullable=False),
+        sa.Column("trial_index", sa.Integer(), nullable=True),
+        sa.Column("value", sa.Double(), nullable=True),
+        sa.Column(
+            "received_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("events_session_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("session_id", "run", "number", name=op.f("events_pkey")),
+    )
+    op.create_table(
+        "questionnaires",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("answers", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("questionnaires_session_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("session_id", name=op.f("questionnaires_pkey")),
+    )
+    op.create_table(
+        "recruiter_identities",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("study_id", sa.BigInteger(), nullable=False),
+        sa.Column("recruiter", sa.Text(), nullable=False),
+        sa.Column("person_id", sa.Text(), nullable=False),
+        sa.Column("submission_id", sa.Text(), nullable=True),
+        sa.Column("project_id", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("recruiter_identities_session_id_fkey")
+        ),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("recruiter_identities_study_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("session_id", name=op.f("recruiter_identities_pkey")),
+    )
+    op.create_index(
+        op.f("recruiter_identities_recruiter_person_id_study_id_idx"),
+        "recruiter_identities",
+        ["recruiter", "person_id", "study_id"],
+        unique=True,
+    )
+    op.create_table(
+        "schedules",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("steps", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("schedules_session_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("session_id", name=op.f("schedules_pkey")),
+    )
+    op.create_table(
+        "session_tokens",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("session_tokens_session_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("session_tokens_pkey")),
+    )
+    op.create_table(
+        "set_aside",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("trial_index", sa.Integer(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("problem", sa.Text(), nullable=False),
+        sa.Column("payload", sa.Text(), nullable=False),
+        sa.Column(
+            "received_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("set_aside_session_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("session_id", "digest", name=op.f("set_aside_pkey")),
+    )
+    op.create_table(
+        "trials",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("trial_index", sa.Integer(), nullable=False),
+        sa.Column("data", sa.JSON(), nullable=False),
+        sa.Column(
+            "received_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("trials_session_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("session_id", "trial_index", name=op.f("trials_pkey")),
+    )
+    op.create_table(
+        "twins",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("trials_seen", sa.Integer(), nullable=False),
+        sa.Column("engine_version", sa.Integer(), nullable=False),
+        sa.Column("diverged", sa.Boolean(), nullable=False),
+        sa.Column("failures", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("answer_columns", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("answers", sa.LargeBinary(), nullable=False),
+        sa.Column("measures", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("detail", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("summarised_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column(
+            "trained_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("twins_session_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("session_id", "key", name=op.f("twins_pkey")),
+    )

@@ -1,0 +1,47 @@
+"""A real Postgres for the test run, and a fresh database in it for each test."""
+
+import secrets
+import tempfile
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from yoked.config import Config
+from yoked.db.cluster import Cluster
+from yoked.db.engine import open_engine
+from yoked.db.migrate import migrate
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with tempfile.TemporaryDirectory(prefix="yoked-") as folder:
+        cluster = Cluster(Path(folder))
+        with cluster.in_use():
+            engine = open_engine(Config().with_database(new_database(cluster, "migrated")))
+            migrate(engine)
+            engine.dispose()
+            yield cluster
+
+
+def new_database(cluster, name=None, *, template="template1"):
+    name = name or f"test_{secrets.token_hex(6)}"
+    with psycopg.connect(cluster.url(), autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    return cluster.url(name)
+
+
+@pytest.fixture
+def config(cluster, tmp_path):
+    name = f"test_{secrets.token_hex(6)}"
+    url = new_database(cluster, name, template="migrated")
+    yield Config(data_dir=tmp_path / "data").with_database(url)
+    with psycopg.connect(cluster.url(), autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def engine(config):
+    engine = open_engine(config)
+    yield engine
+    engine.dispose()

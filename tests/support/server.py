@@ -1,0 +1,75 @@
+"""The web app, the worker and the `yoked` command, on a test's own database."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+import uvicorn
+from fastapi.testclient import TestClient
+
+from yoked.jobs.supervisor import running_worker
+from yoked.web.app import create_app
+from yoked.web.server import listen
+
+
+def wait_until(condition, *, seconds=90):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return result
+
+
+def environment(config):
+    return os.environ | {
+        "YOKED_DATABASE_URL": config.database_url.get_secret_value(),
+        "YOKED_DATA_DIR": str(config.data_dir),
+    }
+
+
+@pytest.fixture
+def client(config):
+    """The web app, with no socket."""
+    with TestClient(create_app(config), base_url=config.public_url) as client:
+        yield client
+
+
+@pytest.fixture
+def server(config):
+    """The URL of the web app on a loopback port."""
+    with listen("127.0.0.1", 0) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        app = create_app(config.model_copy(update={"public_url": url}))
+        running = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+        thread = threading.Thread(target=running.run, args=([listener],))
+        thread.start()
+        wait_until(lambda: running.started or not thread.is_alive())
+        yield url
+        running.should_exit = True
+        thread.join()
+
+
+@pytest.fixture
+def worker(config):
+    """The real worker processes. `catch_up` is much quicker where they are not the point."""
+    with running_worker(config):
+        yield
+
+
+@pytest.fixture
+def yoked(config):
+    """Runs the command as a user would, and gives the finished process."""
+
+    def run(*arguments, check=True, **options):
+        command = [sys.executable, "-m", "yoked", *map(str, arguments)]
+        done = subprocess.run(
+            command, env=environment(config), capture_output=True, text=True, timeout=600, **options
+        )
+        assert not (check and done.returncode), done.stderr
+        return done
+
+    return run
