@@ -11,7 +11,7 @@ DIAL_PHASES = {"a": "Task A", "b": "Task B", "retest": "Retest"}
 
 def twin_colour(twin: TwinSpec) -> str:
     """The same under either protocol."""
-    return TWIN_COLOURS[("live", "rich", "lazy").index(twin.name)]
+    return TWIN_COLOURS[("live", "rich", "lazy", "fitted").index(twin.name)]
 
 
 def phase_guides(lengths: Sequence[int]) -> list[Guide]:

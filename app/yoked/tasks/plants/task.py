@@ -27,6 +27,9 @@ from yoked.tasks.plants.columns import (
     PlantTwinMeasures,
     PlantTwinTrial,
 )
+from yoked.tasks.plants.fit.columns import PlantFit
+from yoked.tasks.plants.fit.results_panels import fit_panels
+from yoked.tasks.plants.fit.session_panel import fit_panel
 from yoked.tasks.plants.holton import HoltonFormat
 from yoked.tasks.plants.methods import methods
 from yoked.tasks.plants.replication import replicate
@@ -64,6 +67,7 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
     measures_model = PlantMeasures
     twin_measures_model = PlantTwinMeasures
     twin_trial_model = PlantTwinTrial
+    fit_model = PlantFit
 
     checks = questions.CHECKS
     questions = (questions.AIDS,)
@@ -118,12 +122,18 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
 
     def train(self, twin: TwinSpec, sessions: Sequence[SessionData]) -> Sequence[TrainedTwin]:
         from yoked.tasks.plants import twins
+        from yoked.tasks.plants.fit import twin as fitted
 
+        if twin.fitted:
+            return [fitted.train(self.settings, session) for session in sessions]
         return twins.train(self.settings, twin, sessions)
 
     def twin_module(self, twin: TwinSpec, session: SessionData) -> "torch.nn.Module":
         from yoked.tasks.plants import twins
+        from yoked.tasks.plants.fit import twin as fitted
 
+        if twin.fitted:
+            return fitted.as_module(self.settings, session)
         return twins.as_module(self.settings, twin, session)
 
     @classmethod
@@ -133,10 +143,13 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
     def session_panels(
         self, session: SessionData, twins: Mapping[str, TwinRecord]
     ) -> Sequence[Panel]:
-        return session_panels(self.settings, session, twins)
+        return [
+            *session_panels(self.settings, session, twins),
+            fit_panel(self.settings, session, twins),
+        ]
 
     def study_panels(self, learners: Sequence[Learner]) -> Sequence[Panel]:
-        return study_panels(self.settings, learners)
+        return [*study_panels(self.settings, learners), *fit_panels(self.settings, learners)]
 
     def methods(self) -> str:
         return methods(self.settings)

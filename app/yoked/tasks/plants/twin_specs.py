@@ -8,6 +8,14 @@ LIVE = TwinSpec(
     description="Goes once through exactly what the participant has seen. Not in the paper.",
 )
 
+FITTED = TwinSpec(
+    name="fitted",
+    pace="phase",
+    fitted=True,
+    description="The network that best explains the participant's answers in A and B. "
+    "Not in the paper.",
+)
+
 _REGIMES = {
     "rich": "Starts from small weights and repeats each phase many times.",
     "lazy": "Starts from large weights and repeats each phase many times.",
@@ -30,4 +38,5 @@ TWINS = (
         for protocol, teaching in _PROTOCOLS.items()
         for name, regime in _REGIMES.items()
     ),
+    FITTED,
 )
