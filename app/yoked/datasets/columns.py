@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import BaseModel, Field
 
 from yoked.sessions.messages import Event, Status
+from yoked.studies.recruiting import Outcome
 from yoked.tasks.columns import Model, table_schema
 
 _UTC_TIME = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$"
@@ -42,7 +43,7 @@ class Verdict(Model):
     included: bool = Field(description="Whether the session counts in the results.")
     exclusion_reason: str | None = Field(
         default=None,
-        description="Why it does not: one of the task's reasons, `incomplete`, or another.",
+        description="Why it does not: one of the task's reasons, `incomplete` or `by_researcher`.",
     )
     flags: str | None = Field(
         default=None, description="Doubts about the data, separated by spaces. They exclude nobody."
@@ -60,9 +61,11 @@ class Circumstances(Model):
     )
     override_reason: str | None = Field(default=None, description="The reason that they gave.")
     done_twice: bool = Field(
-        default=False, description="Some trial was shown or answered more than once."
+        default=False, description="A second, different answer to some trial was set aside."
     )
-    screen_out_reason: str | None = Field(default=None, description="The check that was failed.")
+    screen_out_reason: Outcome | None = Field(
+        default=None, description="The check that was failed."
+    )
     check_attempts: int = Field(
         default=0, ge=0, le=1_000, description="Tries at the comprehension check."
     )
@@ -124,7 +127,7 @@ class SetAside(Who):
     trial_index: int | None = Field(
         default=None, ge=0, le=2**31 - 1, description="The trial that it claimed to be."
     )
-    reason: str = Field(description="Whether it was a second answer, or invalid.")
+    reason: str = Field(description="`conflict` (a second answer), `invalid` or `late`.")
     problem: str = Field(description="What was wrong.")
     payload: str = Field(description="What the browser sent.")
 

@@ -19,7 +19,7 @@ from yoked.datasets.columns import (
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.datasets.description import Description
 from yoked.datasets.files import SourceFile
-from yoked.datasets.parsing import parse_sheet, parse_table
+from yoked.datasets.parsing import Workbook, parse_table
 from yoked.errors import FieldError, YokedError
 from yoked.studies.validation import bind_task
 from yoked.tasks.columns import table_schema
@@ -69,14 +69,16 @@ def answers_by_participant(answers: Iterable[Answer]) -> dict[str, dict[str, Sca
 def read_export(
     description: Description,
     files: Sequence[SourceFile],
-    sheets: Mapping[str, Mapping[str, pl.DataFrame]],
+    workbooks: Mapping[str, Workbook],
 ) -> Dataset:
     tasks = {number: bind_task(spec) for number, spec in description.versions.items()}
     trial_model = tasks[1].trial_model
-    people = _participants(_find("participants", files, sheets), tasks)
+    people = _participants(_find("participants", files, workbooks), tasks)
 
     def read(name: str, *models: type[BaseModel], keys: Sequence[str]) -> SourceTable:
-        table = _checked(_find(name, files, sheets), *models).without_repeats("participant", *keys)
+        table = _checked(_find(name, files, workbooks), *models).without_repeats(
+            "participant", *keys
+        )
         table.reject(
             ~pl.col("participant").is_in(people.rows["participant"].implode()),
             "{participant} is not in the participants table. Remove them from both or neither.",
@@ -108,21 +110,24 @@ def read_export(
 def _session(
     facts: Participation, trials: pl.DataFrame, answers: Mapping[str, Scalar], task: AnyTask
 ) -> RecordedSession:
-    if facts.status == "finished" and trials.height < task.phase_ends()[-1]:
-        facts = facts.model_copy(update={"status": "timed_out"})
+    if facts.override_included and trials.height < task.phase_ends()[-1]:
+        raise YokedError(
+            f"{facts.participant} lacks trials, so cannot be included by a researcher. "
+            "Restore their rows, or empty their override_included."
+        )
     return RecordedSession(facts=facts, trials=trials, answers=answers)
 
 
-def _find(
-    name: str, files: Sequence[SourceFile], sheets: Mapping[str, Mapping[str, pl.DataFrame]]
-) -> SourceTable:
+def _find(name: str, files: Sequence[SourceFile], workbooks: Mapping[str, Workbook]) -> SourceTable:
     matches = _TABLE_NAMES[name].fullmatch
     tables = [
-        parse_table(file) for file in files if file.name not in sheets and matches(file.path.stem)
+        parse_table(file)
+        for file in files
+        if file.name not in workbooks and matches(file.path.stem)
     ] + [
-        parse_sheet(f"{file}, sheet {sheet}", cells)
-        for file, workbook in sheets.items()
-        for sheet, cells in workbook.items()
+        workbook.table(sheet)
+        for workbook in workbooks.values()
+        for sheet in workbook.sheet_names
         if matches(sheet.lower())
     ]
     if not tables:

@@ -2,8 +2,10 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from io import StringIO
+from typing import Literal
 
 import fastexcel
 import polars as pl
@@ -30,35 +32,44 @@ def parse_table(file: SourceFile) -> SourceTable:
     return _name_columns(file.name, cells.columns, cells, first_row=1)
 
 
-def read_sheets(file: SourceFile) -> dict[str, pl.DataFrame]:
-    """Each sheet's cells as text, from its first row."""
-    try:
-        workbook = fastexcel.read_excel(file.content)
-        return {name: _sheet_cells(workbook, name) for name in workbook.sheet_names}
-    except fastexcel.FastExcelError as error:
-        raise SourceError(file.name, "this is not a whole workbook. Save it again.") from error
+class Workbook:
+    """An Excel file, whose sheets are read only when asked for."""
 
+    def __init__(self, file: SourceFile) -> None:
+        self._name = file.name
+        with self._reading():
+            self._reader = fastexcel.read_excel(file.content)
+        self.sheet_names = self._reader.sheet_names
 
-def _sheet_cells(workbook: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
-    # Asked for text, the reader rounds numbers to nine decimals. So it is asked for both.
-    text, numbers = (
-        workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-        for dtype in ("string", "float")
-    )
-    return pl.DataFrame([_with_all_digits(text[key], numbers[key]) for key in text.columns])
+    def text(self, sheet: str) -> str:
+        """The cells of the first column, joined."""
+        return "".join(row[0] or "" for row in self._cells(sheet, "string").iter_rows())
+
+    def table(self, sheet: str) -> SourceTable:
+        # Asked for text, the reader rounds numbers to nine decimals. So it is asked for both.
+        text, numbers = self._cells(sheet, "string"), self._cells(sheet, "float")
+        cells = pl.DataFrame([_with_all_digits(text[key], numbers[key]) for key in text.columns])
+        top = [[cell or "" for cell in row] for row in cells.head(50).iter_rows()] or [[]]
+        header = next((i for i, row in enumerate(top) if "participant" in map(column_key, row)), 0)
+        name = f"{self._name}, sheet {sheet}"
+        return _name_columns(name, top[header], cells.slice(header + 1), first_row=header + 2)
+
+    def _cells(self, sheet: str, dtype: Literal["string", "float"]) -> pl.DataFrame:
+        with self._reading():
+            loaded = self._reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
+            return loaded.to_polars()
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except fastexcel.FastExcelError as error:
+            raise SourceError(self._name, "this is not a whole workbook. Save it again.") from error
 
 
 def _with_all_digits(text: pl.Series, numbers: pl.Series) -> pl.Series:
     rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
     return numbers.cast(pl.String).zip_with(rounded, text)
-
-
-def parse_sheet(name: str, cells: pl.DataFrame) -> SourceTable:
-    if cells.is_empty():
-        return _name_columns(name, [], pl.DataFrame(), first_row=1)
-    top = [[cell or "" for cell in row] for row in cells.head(50).iter_rows()]
-    header = next((i for i, row in enumerate(top) if "participant" in map(column_key, row)), 0)
-    return _name_columns(name, top[header], cells.slice(header + 1), first_row=header + 2)
 
 
 def _parse_delimited(file: SourceFile) -> SourceTable:

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import polars as pl
+
 from yoked.datasets.columns import Participation
 from yoked.datasets.dataset import Dataset, RecordedSession, seed_for, unbroken_trials
 from yoked.datasets.description import DESCRIPTION_FILE, DESCRIPTION_NAME, Description
 from yoked.datasets.exported import answers_by_participant, parse_description, read_export
 from yoked.datasets.files import SourceFile, find_files
-from yoked.datasets.parsing import parse_sheet, parse_table, read_sheets
+from yoked.datasets.parsing import Workbook, parse_table
 from yoked.errors import YokedError
 from yoked.studies.spec import StudySpec
 from yoked.studies.validation import bind_task
@@ -27,36 +29,30 @@ def read_dataset(paths: Sequence[Path], *, under: Path | None = None) -> Dataset
     With `under`, messages name files relative to that folder.
     """
     files = find_files(paths, under=under)
-    sheets = {file.name: read_sheets(file) for file in files if file.path.suffix == ".xlsx"}
+    workbooks = {file.name: Workbook(file) for file in files if file.path.suffix == ".xlsx"}
     descriptions = {
         file.name: file.content for file in files if file.path.name == DESCRIPTION_FILE
     } | {
-        name: "".join(workbook[DESCRIPTION_NAME].to_series().drop_nulls()).encode()
-        for name, workbook in sheets.items()
-        if DESCRIPTION_NAME in workbook and "codebook" in workbook
+        name: workbook.text(DESCRIPTION_NAME).encode()
+        for name, workbook in workbooks.items()
+        if {DESCRIPTION_NAME, "codebook"} <= set(workbook.sheet_names)
     }
     if len(descriptions) > 1:
         raise YokedError(f"{' and '.join(descriptions)} are separate exports. Give one at a time.")
     description = parse_description(*descriptions.popitem()) if descriptions else None
     files = [file for file in files if file.path.suffix != ".json"]
     if description and description.participants is None:
-        dataset = read_export(description, files, sheets)
+        dataset = read_export(description, files, workbooks)
     else:
-        tables = [
-            (file, table)
-            for file in files
-            for table in (
-                [parse_sheet(f"{file.name}, sheet {n}", c) for n, c in sheets[file.name].items()]
-                if file.name in sheets
-                else _text_table(file)
-            )
-        ]
+        tables = [(file, t) for file in files for t in _tables(file, workbooks.get(file.name))]
         dataset = _read_layout(description, tables)
     return replace(dataset, notes=[*dataset.notes, *_incomplete(dataset)])
 
 
-def _text_table(file: SourceFile) -> list[SourceTable]:
-    """A .txt file in a folder is more often prose than a table."""
+def _tables(file: SourceFile, workbook: Workbook | None) -> list[SourceTable]:
+    if workbook:
+        return [workbook.table(sheet) for sheet in workbook.sheet_names]
+    # A .txt file in a folder is more often prose than a table.
     prose = file.path.suffix == ".txt" and b"participant" not in file.content[:1000].lower()
     return [] if prose and not file.named else [parse_table(file)]
 
@@ -127,19 +123,22 @@ def _read_sessions(
         else {}
     )
     answers = answers_by_participant(description.answers or ()) if description else {}
+    # Someone whom the description does not list is taken to have run under the latest version.
+    version = pl.lit(len(versions))
+    if known and "participant" in table.rows:
+        numbers = {participant: facts.study_version for participant, facts in known.items()}
+        version = pl.col("participant").replace_strict(numbers, default=version)
     sessions = []
-    # An export in a task's layout holds one design, which its first participant shows.
-    version = min((facts.study_version for facts in known.values()), default=len(versions))
-    task = tasks[version]
-    for source in layout.read(task, table):
-        facts = known.get(source.participant) or _facts(source, version)
-        sessions.append(
-            RecordedSession(
-                facts=_with_status(facts, source, task),
-                trials=source.trials,
-                answers={**answers.get(source.participant, {}), **source.answers},
+    for number, task in tasks.items():
+        for source in layout.read(task, table.filter(version == number)):
+            facts = known.get(source.participant) or _facts(source, number)
+            sessions.append(
+                RecordedSession(
+                    facts=_with_status(facts, source, task),
+                    trials=source.trials,
+                    answers={**answers.get(source.participant, {}), **source.answers},
+                )
             )
-        )
     if not sessions:
         raise SourceError(next(iter(table.headers)), "there is a header, but there are no trials.")
     return sorted(sessions, key=lambda session: _natural_order(session.facts.participant))

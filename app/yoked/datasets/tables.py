@@ -1,7 +1,7 @@
 """The tables that exports and `yoked analyse` write, each defined once."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -17,7 +17,7 @@ from yoked.datasets.columns import (
     schema_of,
 )
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Learner, Scalar, TwinRecord
+from yoked.tasks.records import Json, Learner, Scalar, TwinRecord
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,18 @@ class SessionResult:
     facts: Participation
     verdict: Verdict
     measures: Mapping[str, Scalar]
+    detail: Json = field(default_factory=dict)
     twins: Sequence[TwinRecord] = ()
     """The tables here do not look at their answers."""
+
+
+def exclusion_reason(facts: Participation, design_reason: str | None) -> str | None:
+    """As `sessions.life.EXCLUSION_REASON` decides for what is stored."""
+    if facts.status != "finished":
+        return "incomplete"
+    if facts.override_included is None:
+        return design_reason
+    return None if facts.override_included else "by_researcher"
 
 
 def participants_table(task: AnyTask, results: Sequence[SessionResult]) -> Table:

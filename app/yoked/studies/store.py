@@ -80,7 +80,7 @@ def create_study(
     )
     if study_id is None:
         raise FieldError({"slug": f"A study called {spec.slug!r} exists. Choose another name."})
-    return _add_version(connection, study_id, spec, number=1)
+    return add_version(connection, study_id, spec, number=1)
 
 
 def edit_study(connection: Connection, *, study: Study, spec: StudySpec) -> Study:
@@ -93,10 +93,10 @@ def edit_study(connection: Connection, *, study: Study, spec: StudySpec) -> Stud
         raise ConflictError("Someone else has just edited this study. Reload it and try again.")
     if spec == study.version.spec:
         return study
-    return _add_version(connection, study.id, spec, number=study.version.number + 1)
+    return add_version(connection, study.id, spec, number=study.version.number + 1)
 
 
-def _add_version(connection: Connection, study_id: int, spec: StudySpec, *, number: int) -> Study:
+def add_version(connection: Connection, study_id: int, spec: StudySpec, *, number: int) -> Study:
     settings = bind_task(spec).settings.model_dump(mode="json")
     design = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]
     connection.execute(

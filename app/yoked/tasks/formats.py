@@ -79,7 +79,7 @@ class SourceTable:
         return SourceTable(self.rows.with_columns(*columns, **named))
 
     def filter(self, keep: pl.Expr) -> "SourceTable":
-        return SourceTable(self.rows.filter(keep))
+        return SourceTable(self.rows.filter(keep), self.headers)
 
     def typed(
         self,

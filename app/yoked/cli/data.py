@@ -1,0 +1,83 @@
+"""`yoked import` and `yoked export`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from yoked.cli.study import Slug
+
+Fit = Annotated[
+    bool, typer.Option("--fit", help="Also fit each person's twin now, not waiting for a worker.")
+]
+
+
+def import_study(
+    slug: Annotated[str, typer.Argument(help="The short name to give the new study.")],
+    paths: Annotated[list[Path], typer.Argument(help="Files, folders or zips.")],
+    fit: Fit = False,
+) -> None:
+    """Load a Yoked export, or files in a task's own layout, as a new study."""
+    from yoked.cli.database import open_database
+    from yoked.cli.progress import progress_bar
+    from yoked.datasets.importing import import_dataset
+    from yoked.datasets.reading import read_dataset
+    from yoked.twins.advance import advance_now
+
+    with progress_bar("Reading", None):
+        dataset = read_dataset(paths)
+    count = len(dataset.sessions)
+    with open_database() as database, database.engine.begin() as connection:
+        with progress_bar("Storing trials", count) as advance:
+            ids = import_dataset(connection, slug=slug, dataset=dataset, progress=advance)
+        with progress_bar("Training twins", count) as advance:
+            advance_now(connection, session_ids=ids, fitted=fit, progress=advance)
+    _print_notes(dataset.notes)
+    trials = sum(session.trials.height for session in dataset.sessions)
+    typer.echo(f"Imported {count:,} sessions with {trials:,} trials as the closed study {slug}.")
+
+
+def export_study(
+    slug: Slug,
+    out: Annotated[
+        Path, typer.Option(help="A new or empty folder, or a new file ending in .zip or .xlsx.")
+    ],
+    format_name: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            help="csv (the default), parquet, xlsx, psych-ds, or a layout of the study's task.",
+        ),
+    ] = None,
+    include_simulated: Annotated[
+        bool, typer.Option("--include-simulated", help="Add simulated sessions, marked.")
+    ] = False,
+    identifiers: Annotated[
+        bool,
+        typer.Option("--identifiers", help="Add recruiters' identifiers and completion codes."),
+    ] = False,
+    fit: Fit = False,
+) -> None:
+    """Write a study's trials, measures and twins, with a codebook and the study's settings."""
+    from yoked.cli.database import open_database
+    from yoked.cli.progress import progress_bar
+    from yoked.datasets import exporting
+
+    options = exporting.ExportOptions(
+        format=(format_name or ("xlsx" if out.suffix.lower() == ".xlsx" else "csv")).lower(),
+        include_simulated=include_simulated,
+        identifiers=identifiers,
+        fitted=fit,
+    )
+    with open_database() as database, progress_bar("Exporting", None) as advance:
+        exported = exporting.export_study(
+            database.engine, slug=slug, out=out, options=options, progress=advance
+        )
+    _print_notes(exported.notes)
+    typer.echo(f"Exported {exported.sessions:,} sessions to {out}.")
+
+
+def _print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        typer.echo(f"Note: {note}", err=True)

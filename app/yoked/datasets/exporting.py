@@ -1,0 +1,175 @@
+"""Exports a study, in any format, from one snapshot."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import polars as pl
+from sqlalchemy import Engine
+
+from yoked.datasets.codebook import codebook_markdown, codebook_table
+from yoked.datasets.description import DESCRIPTION_FILE, Description
+from yoked.datasets.psych_ds import write_psych_ds
+from yoked.datasets.snapshot import Snapshot, open_snapshot, utc_text
+from yoked.datasets.staging import staged
+from yoked.datasets.stored_tables import identifiers_table, study_tables
+from yoked.datasets.tables import Table
+from yoked.datasets.task_layout import write_task_layout
+from yoked.datasets.workbook import write_workbook
+from yoked.datasets.writers import write_csv, write_parquet
+from yoked.errors import YokedError
+from yoked.studies.spec import StudySpec
+from yoked.studies.store import get_study
+from yoked.studies.versions import Version
+from yoked.tasks.protocol import AnyTask
+
+_FORMATS = {"csv": "CSV", "parquet": "Parquet", "xlsx": "Excel workbook", "psych-ds": "Psych-DS"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions:
+    format: str = "csv"
+    include_simulated: bool = False
+    identifiers: bool = False
+    fitted: bool = False
+    """Fit the twins that no worker has fitted yet, which is slow."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exported:
+    sessions: int
+    simulated: bool
+    notes: Sequence[str]
+
+
+def export_formats(task: AnyTask) -> dict[str, str]:
+    """Titles by name."""
+    return _FORMATS | {layout.name: layout.title for layout in task.formats()}
+
+
+def check_format(task: AnyTask, name: str) -> None:
+    if name not in (formats := export_formats(task)):
+        raise YokedError(f"This study has no format {name!r}. Use one of: {', '.join(formats)}.")
+
+
+def export_study(
+    engine: Engine,
+    *,
+    slug: str,
+    out: Path,
+    options: ExportOptions,
+    progress: Callable[[int], None] = lambda _rows: None,
+) -> Exported:
+    """Write a folder or, if `out` is named as one, a zip or a workbook.
+
+    Measures and twins that lag behind the trials are computed first, in this process.
+    """
+    suffix = out.suffix.lower()
+    if suffix == ".xlsx" and options.format != "xlsx":
+        raise YokedError(f"{out} names a workbook, but {options.format} is written as a folder.")
+    with engine.connect() as connection:
+        check_format(get_study(connection, slug).version.task, options.format)
+    with (
+        staged(out) as draft,
+        open_snapshot(
+            engine, slug=slug, include_simulated=options.include_simulated, fitted=options.fitted
+        ) as snapshot,
+    ):
+        folder = draft.with_name(f"{draft.name}.parts") if suffix in (".zip", ".xlsx") else draft
+        folder.mkdir()
+        description = _write(snapshot, options, folder, progress)
+        if suffix == ".zip":
+            _zip(folder, draft)
+        elif suffix == ".xlsx":
+            (folder / f"{slug}.xlsx").rename(draft)
+        listed = snapshot.results if description.participants is None else description.participants
+        return Exported(
+            sessions=len(listed),
+            simulated=description.holds_simulated_sessions,
+            notes=description.notes,
+        )
+
+
+def _write(
+    snapshot: Snapshot, options: ExportOptions, folder: Path, progress: Callable[[int], None]
+) -> Description:
+    private = [identifiers_table(snapshot)] if options.identifiers else []
+    if options.format in _FORMATS:
+        description = _describe(snapshot, options, list(snapshot.gaps()))
+        tables = [replace(t, parts=_counted(t, progress)) for t in study_tables(snapshot) + private]
+        _write_tables(description, tables, folder)
+    else:
+        layout = next(each for each in snapshot.task.formats() if each.name == options.format)
+        description = write_task_layout(snapshot, layout, _describe(snapshot, options, []), folder)
+        # Apart from the participants' files, all of which outside scripts will read.
+        for table in private:
+            (folder / "private").mkdir()
+            write_csv(table.batches(), folder / "private" / f"{table.name}.csv")
+        files = Table("Each participant's file", f"{layout.title}.", (layout.row_model,), ())
+        _write_markdown_codebook(description, [files, *private], folder)
+    if options.format != "xlsx":
+        (folder / DESCRIPTION_FILE).write_text(description.as_json(), encoding="utf-8")
+    return description
+
+
+def _write_tables(description: Description, tables: Sequence[Table], folder: Path) -> None:
+    codebook = codebook_table(tables)
+    if description.format == "xlsx":
+        file = folder / f"{description.latest.slug}.xlsx"
+        write_workbook(description, [*tables, codebook], file)
+    elif description.format == "psych-ds":
+        write_psych_ds(description, tables, folder)
+        _write_markdown_codebook(description, tables, folder)
+    else:
+        write = write_csv if description.format == "csv" else write_parquet
+        for table in tables:
+            write(table.batches(), folder / f"{table.name}.{description.format}")
+        write_csv(codebook.batches(), folder / f"{codebook.name}.csv")
+
+
+def _write_markdown_codebook(
+    description: Description, tables: Sequence[Table], folder: Path
+) -> None:
+    (folder / "codebook.md").write_text(codebook_markdown(description, tables), encoding="utf-8")
+
+
+def _counted(table: Table, progress: Callable[[int], None]) -> Iterator[pl.DataFrame]:
+    for part in table.parts:
+        yield part
+        progress(part.height)
+
+
+def _describe(snapshot: Snapshot, options: ExportOptions, notes: list[str]) -> Description:
+    simulated = sum(result.facts.kind == "simulated" for result in snapshot.results.values())
+    marking = f"{simulated} of the sessions are SIMULATED, not people. The column kind marks them."
+    return Description(
+        software="Yoked",
+        engine_version=snapshot.task.engine_version,
+        exported_at=utc_text(datetime.now(UTC)),
+        format=options.format,
+        holds_simulated_sessions=simulated > 0,
+        notes=[marking, *notes] if simulated else notes,
+        versions={
+            number: _full_spec(version, secrets=options.identifiers)
+            for number, version in snapshot.versions.items()
+        },
+    )
+
+
+def _full_spec(version: Version, *, secrets: bool) -> StudySpec:
+    recruiter = version.spec.recruiter
+    return version.spec.model_copy(
+        update={
+            "settings": version.task.settings.model_dump(mode="json", exclude_none=True),
+            # By what may leave, so that a secret which is added later stays in.
+            "recruiter": recruiter if secrets else type(recruiter)(name=recruiter.name),
+        }
+    )
+
+
+def _zip(folder: Path, file: Path) -> None:
+    with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for path in sorted(folder.rglob("*")):
+            archive.write(path, path.relative_to(folder))

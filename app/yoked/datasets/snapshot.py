@@ -1,0 +1,212 @@
+"""One study as it stood at one moment, with measures and twins that match its trials."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Engine, select
+
+from yoked.datasets.columns import Participation, Verdict
+from yoked.datasets.tables import SessionResult, exclusion_reason
+from yoked.db.tables.derived import assessments, twins
+from yoked.db.tables.sessions import sessions
+from yoked.sessions.data import load_session_data
+from yoked.sessions.messages import Device
+from yoked.studies.store import Study, get_study
+from yoked.studies.versions import Version, list_versions
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Summary, TwinRecord
+from yoked.twins.advance import advance_now
+from yoked.twins.backlog import Standing, read_standings
+from yoked.twins.derive import first_trials
+from yoked.twins.rows import Case, Row, assessment_rows, twin_rows
+
+_SESSIONS_PER_COMMIT = 64
+
+TwinId = tuple[int, str]
+"""The session's id and the twin's key."""
+
+
+@contextmanager
+def open_snapshot(
+    engine: Engine, *, slug: str, include_simulated: bool, fitted: bool = False
+) -> Iterator["Snapshot"]:
+    """Catches up on twins first. The snapshot only reads, so no upload waits for it."""
+    with engine.connect() as connection:
+        connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+        study = get_study(connection, slug)
+        snapshot = _take(connection, study, include_simulated)
+        if behind := [s.session_id for s in snapshot.behind if s.is_behind(fitted=fitted)]:
+            connection.rollback()
+            for start in range(0, len(behind), _SESSIONS_PER_COMMIT):
+                with engine.begin() as writer:
+                    batch = behind[start : start + _SESSIONS_PER_COMMIT]
+                    advance_now(writer, session_ids=batch, fitted=fitted)
+            snapshot = _take(connection, study, include_simulated)
+        yield snapshot
+
+
+def _take(connection: Connection, study: Study, include_simulated: bool) -> "Snapshot":
+    chosen = exported_sessions(connection, study=study, include_simulated=include_simulated)
+    return Snapshot(connection, study, chosen)
+
+
+def exported_sessions(
+    connection: Connection, *, study: Study, include_simulated: bool
+) -> ColumnElement[bool]:
+    kept = (sessions.c.study_id == study.id) & sessions.c.erased_at.is_(None)
+    real = kept & (sessions.c.kind == "real")
+    if include_simulated or connection.scalar(select(sessions.c.id).where(real).limit(1)) is None:
+        return kept & sessions.c.kind.in_(["real", "simulated"])
+    return real
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    connection: Connection
+    study: Study
+    chosen: ColumnElement[bool]
+    """Picks the sessions that leave."""
+
+    @property
+    def task(self) -> AnyTask:
+        """For what all versions share, such as columns."""
+        return self.study.version.task
+
+    @cached_property
+    def versions(self) -> dict[int, Version]:
+        """By number."""
+        return {v.number: v for v in list_versions(self.connection, study_id=self.study.id)}
+
+    @cached_property
+    def behind(self) -> list[Standing]:
+        return [s for s in read_standings(self.connection, self.chosen) if s.is_behind()]
+
+    @cached_property
+    def fresh_twins(self) -> dict[TwinId, Row]:
+        """Trained here, for people whose trials arrived while the others were catching up."""
+        return {
+            (row["session_id"], row["key"]): row
+            for task, cases in self._cases.items()
+            for twin in task.twins()
+            if not twin.fitted
+            for row in twin_rows(task, twin, [c for c in cases if c.standing.needs(twin)])
+        }
+
+    @cached_property
+    def pending_fits(self) -> set[TwinId]:
+        """Too slow to train here, so they are left out."""
+        return {
+            (standing.session_id, twin.key)
+            for standing in self.behind
+            for twin in standing.task.twins()
+            if twin.fitted and standing.needs(twin)
+        }
+
+    @cached_property
+    def _cases(self) -> dict[AnyTask, list[Case]]:
+        behind = [standing for standing in self.behind if standing.is_behind(fitted=False)]
+        cases = {}
+        for task in {standing.task for standing in behind}:
+            standings = [standing for standing in behind if standing.task is task]
+            ids = [standing.session_id for standing in standings]
+            data = load_session_data(self.connection, task=task, session_ids=ids)
+            cases[task] = [Case(s, first_trials(data[s.session_id], s.logged)) for s in standings]
+        return cases
+
+    @cached_property
+    def _assessments(self) -> dict[int, Row]:
+        names = ("session_id", "error", "exclusion_reason", "flags", *self._summary_columns)
+        query = select(*(assessments.c[name] for name in names)).join(sessions).where(self.chosen)
+        needy = [
+            c for cases in self._cases.values() for c in cases if c.standing.needs_assessment()
+        ]
+        stored = (row._asdict() for row in self.connection.execute(query))
+        fresh = assessment_rows(self.connection, needy)
+        return {row["session_id"]: row for row in (*stored, *fresh)}
+
+    @cached_property
+    def _twins(self) -> dict[TwinId, Row]:
+        names = ("session_id", "key", "trials_seen", "diverged", "error", *self._summary_columns)
+        query = select(*(twins.c[name] for name in names)).join(sessions).where(self.chosen)
+        rows = {(row.session_id, row.key): row._asdict() for row in self.connection.execute(query)}
+        for twin_id, fresh in self.fresh_twins.items():
+            # Between the ends of phases a twin keeps its stored summary.
+            kept = self._summary_columns if fresh["measures"] is None else ()
+            rows[twin_id] = fresh | {name: rows[twin_id][name] for name in kept}
+        return {twin_id: row for twin_id, row in rows.items() if twin_id not in self.pending_fits}
+
+    @cached_property
+    def _summary_columns(self) -> Sequence[str]:
+        """The detail is large, and only a task's own tables use it."""
+        return ("measures", "detail") if self.task.extra_tables([]) else ("measures",)
+
+    @cached_property
+    def results(self) -> dict[int, SessionResult]:
+        """By session id, in the order of arrival."""
+        by_id = {version.id: version for version in self.versions.values()}
+        rows = self.connection.execute(select(sessions).where(self.chosen).order_by(sessions.c.id))
+        return {row.id: self._result(row._asdict(), by_id[row.version_id]) for row in rows}
+
+    def _result(self, session: Row, version: Version) -> SessionResult:
+        facts = _participation(session, version)
+        assessment = self._assessments.get(session["id"], {})
+        reason = exclusion_reason(facts, assessment.get("exclusion_reason"))
+        return SessionResult(
+            facts=facts,
+            verdict=Verdict(
+                included=reason is None,
+                exclusion_reason=reason,
+                flags=" ".join(flag["name"] for flag in assessment.get("flags", ())) or None,
+                trials=session["trials_stored"],
+                points=session["points"],
+            ),
+            **vars(_summary(assessment)),
+            twins=[
+                TwinRecord(
+                    spec=twin,
+                    trials_seen=row["trials_seen"],
+                    answers={},
+                    summary=_summary(row),
+                    diverged=row["diverged"],
+                )
+                for twin in version.task.twins()
+                if (row := self._twins.get((session["id"], twin.key))) and not row["error"]
+            ],
+        )
+
+    def gaps(self) -> Iterator[str]:
+        """What could not be derived, in words."""
+        if waiting := len({session_id for session_id, _ in self.pending_fits}):
+            yield (
+                f"The fitted twins of {waiting} session(s) are not ready, and are left out. "
+                "Export again once a worker has caught up, or run `yoked export` with --fit."
+            )
+        for row in (*self._assessments.values(), *self._twins.values()):
+            if row["error"]:
+                what = f"The twin {row['key']}" if "key" in row else "The measures"
+                participant = self.results[row["session_id"]].facts.participant
+                yield f"{what} of {participant} could not be computed: {row['error']}"
+
+
+def _summary(row: Row) -> Summary:
+    return Summary(row.get("measures") or {}, row.get("detail") or {})
+
+
+def _participation(session: Row, version: Version) -> Participation:
+    facts: dict[str, Any] = {
+        name: session[name] for name in Participation.model_fields.keys() & session.keys()
+    }
+    facts["study_version"] = version.number
+    facts |= {f"device_{name}": (session["device"] or {}).get(name) for name in Device.model_fields}
+    facts |= {
+        name: utc_text(facts[name]) for name in ("consented_at", "finished_at") if facts[name]
+    }
+    return Participation(**facts)
+
+
+def utc_text(time: datetime) -> str:
+    return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

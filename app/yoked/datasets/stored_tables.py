@@ -1,0 +1,234 @@
+"""The tables of an export. Long ones are read from the snapshot a batch at a time."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sqlalchemy import Select, select
+from sqlalchemy import Table as StoredTable
+
+from yoked.datasets.columns import (
+    Answer,
+    Identity,
+    Repeated,
+    SessionEvent,
+    SetAside,
+    TwinPosition,
+    Who,
+    schema_of,
+)
+from yoked.datasets.snapshot import Snapshot
+from yoked.datasets.tables import (
+    SessionResult,
+    Table,
+    extra_tables,
+    fits_table,
+    participants_table,
+    twins_table,
+)
+from yoked.db.tables.derived import twins
+from yoked.db.tables.sessions import (
+    events,
+    questionnaires,
+    recruiter_identities,
+    sessions,
+    set_aside,
+)
+from yoked.sessions.data import TRIAL_LINES, parse_trials
+from yoked.tasks.records import Learner, Summary
+from yoked.twins.packing import unpack_answers
+
+_TRIALS_PER_BATCH = 20_000
+
+
+def study_tables(snapshot: Snapshot) -> list[Table]:
+    task, results = snapshot.task, list(snapshot.results.values())
+    has_fits = any(twin.fitted for v in snapshot.versions.values() for twin in v.task.twins())
+    return [
+        participants_table(task, results),
+        Table(
+            "trials",
+            "One row for each trial: what was shown, the response and its score.",
+            (Who, task.trial_model, Repeated),
+            trial_batches(snapshot),
+        ),
+        Table.of_rows(
+            "answers",
+            "One row for each answer to the closing questionnaire.",
+            (Answer,),
+            map(vars, stored_answers(snapshot)),
+        ),
+        twins_table(task, results),
+        Table(
+            "twin_trials",
+            "Each twin's answer to each trial, in its first pass.",
+            (Who, TwinPosition, task.twin_trial_model),
+            _twin_trial_batches(snapshot),
+        ),
+        *([fits_table(task, results)] if has_fits else []),
+        *_task_tables(snapshot),
+        Table(
+            "events",
+            "What happened around the trials, such as a hidden tab or a reload.",
+            (SessionEvent,),
+            _plain_batches(snapshot, events, SessionEvent, order=("run", "number")),
+        ),
+        Table(
+            "set_aside",
+            "What a browser sent that did not become a trial. No measure uses it.",
+            (SetAside,),
+            _plain_batches(snapshot, set_aside, SetAside, order=("trial_index", "payload")),
+        ),
+    ]
+
+
+def identifiers_table(snapshot: Snapshot) -> Table:
+    return Table(
+        "identifiers",
+        "Who each participant is to the recruiter. This is personal data: do not publish it.",
+        (Identity,),
+        _plain_batches(snapshot, recruiter_identities, Identity, order=()),
+    )
+
+
+def _session_batches(snapshot: Snapshot) -> Iterator[dict[int, SessionResult]]:
+    batch, trials = {}, 0
+    for session_id, result in snapshot.results.items():
+        batch[session_id] = result
+        trials += result.verdict.trials
+        if trials >= _TRIALS_PER_BATCH:
+            yield batch
+            batch, trials = {}, 0
+    if batch:
+        yield batch
+
+
+def _fetch_binary(snapshot: Snapshot, query: Select[Any]) -> list[tuple[Any, ...]]:
+    """SQLAlchemy asks for bytes as hexadecimal text, which takes three times as long."""
+    statement = query.compile(snapshot.connection, compile_kwargs={"render_postcompile": True})
+    driver: Any = snapshot.connection.connection.driver_connection
+    with driver.cursor(binary=True) as cursor:
+        return list(cursor.execute(str(statement), statement.params))
+
+
+def _repeat(columns: dict[str, list[str]], counts: Sequence[int]) -> pl.DataFrame:
+    return pl.DataFrame(columns)[np.repeat(np.arange(len(counts)), counts)]
+
+
+def _who(results: Sequence[SessionResult]) -> dict[str, list[str]]:
+    return {name: [getattr(each.facts, name) for each in results] for name in Who.model_fields}
+
+
+def trial_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
+    """No session is split between two batches."""
+    for batch in _session_batches(snapshot):
+        query = select(sessions.c.id, TRIAL_LINES).where(sessions.c.id.in_(batch))
+        lines = dict(_fetch_binary(snapshot, query))
+        results = list(batch.values())
+        trials = _repeat(_who(results), [result.verdict.trials for result in results]).hstack(
+            parse_trials(snapshot.task, [lines[session_id] for session_id in batch])
+        )
+        yield trials.with_columns(done_twice=pl.col("shown_twice") | _conflicted(snapshot, batch))
+
+
+def _conflicted(snapshot: Snapshot, batch: dict[int, SessionResult]) -> pl.Expr:
+    conflicts = snapshot.connection.execute(
+        select(sessions.c.participant, set_aside.c.trial_index)
+        .join(set_aside)
+        .where(sessions.c.id.in_(batch), set_aside.c.reason == "conflict")
+    )
+    if keys := [row._asdict() for row in conflicts]:
+        return pl.struct("participant", "trial_index").is_in(keys)
+    return pl.lit(False)
+
+
+def _twin_trial_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
+    schema = schema_of(snapshot.task.twin_trial_model)
+    for batch in _session_batches(snapshot):
+        query = select(twins.c.session_id, twins.c.key, twins.c.answer_columns, twins.c.answers)
+        stored = _fetch_binary(snapshot, query.where(twins.c.session_id.in_(batch)))
+        packed = {(row[0], row[1]): row[2:] for row in stored} | {
+            twin_id: (row["answer_columns"], row["answers"])
+            for twin_id, row in snapshot.fresh_twins.items()
+        }
+        listed = [
+            (result, twin, answers)
+            for session_id, result in batch.items()
+            for twin in result.twins
+            if (answers := unpack_answers(*packed[session_id, twin.spec.key]))
+        ]
+        if not listed:
+            continue
+        results, records, answer_sets = zip(*listed, strict=True)
+        counts = [twin.trials_seen for twin in records]
+        names = {
+            "twin": [twin.spec.name for twin in records],
+            "protocol": [twin.spec.protocol for twin in records],
+        }
+        values = {name: np.concatenate([each[name] for each in answer_sets]) for name in schema}
+        values["trial_index"] = np.concatenate([np.arange(count) for count in counts])
+        yield _repeat(_who(results) | names, counts).hstack(
+            pl.DataFrame(values, nan_to_null=True).cast(schema)
+        )
+
+
+def _plain_batches(
+    snapshot: Snapshot, stored: StoredTable, model: type[Who], *, order: Sequence[str]
+) -> Iterator[pl.DataFrame]:
+    schema = schema_of(model)
+    columns = [(sessions if name in Who.model_fields else stored).c[name] for name in schema]
+    query = (
+        select(*columns)
+        .select_from(sessions.join(stored))
+        .order_by(sessions.c.id, *(stored.c[name] for name in order))
+    )
+    for batch in _session_batches(snapshot):
+        if rows := snapshot.connection.execute(query.where(sessions.c.id.in_(batch))).all():
+            yield pl.DataFrame([tuple(row) for row in rows], schema=schema, orient="row")
+
+
+def stored_answers(snapshot: Snapshot) -> list[Answer]:
+    query = select(sessions.c.participant, sessions.c.kind, questionnaires.c.answers)
+    rows = snapshot.connection.execute(
+        query.join(questionnaires).where(snapshot.chosen).order_by(sessions.c.id)
+    )
+    return [
+        Answer(
+            participant=participant,
+            kind=kind,
+            question=question,
+            answer=None if answer is None else str(answer),
+            is_number=isinstance(answer, int),
+        )
+        for participant, kind, answers in rows
+        for question, answer in answers.items()
+    ]
+
+
+def _task_tables(snapshot: Snapshot) -> Iterator[Table]:
+    """They depend on the settings, so each design gets its own, named for its first version."""
+    designs: dict[str, list[SessionResult]] = {}
+    for result in snapshot.results.values():
+        if result.facts.status == "finished":
+            designs.setdefault(snapshot.versions[result.facts.study_version].design, []).append(
+                result
+            )
+    for results in designs.values():
+        number = min(result.facts.study_version for result in results)
+        who = pl.DataFrame(_who(results))
+        for table in extra_tables(snapshot.versions[number].task, list(map(_learner, results))):
+            name = table.name if len(designs) == 1 else f"{table.name}_v{number}"
+            models, rows = table.models, table.frame()
+            if "participant" in rows:
+                models, rows = (Who, *models), rows.join(who, "participant", maintain_order="left")
+            yield Table(name, table.description, models, [rows])
+
+
+def _learner(result: SessionResult) -> Learner:
+    return Learner(
+        participant=result.facts.participant,
+        condition=result.facts.condition or "",
+        summary=Summary(result.measures, result.detail),
+        twins={twin.spec.key: twin.summary for twin in result.twins if not twin.diverged},
+    )

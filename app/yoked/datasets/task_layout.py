@@ -1,0 +1,55 @@
+"""Writes a study in one of its task's own layouts: a file for each complete session."""
+
+import re
+from pathlib import Path
+
+from yoked.datasets.description import Description
+from yoked.datasets.exported import answers_by_participant
+from yoked.datasets.snapshot import Snapshot
+from yoked.datasets.stored_tables import stored_answers, trial_batches
+from yoked.datasets.writers import write_csv
+from yoked.tasks.formats import FileFormat
+from yoked.tasks.records import SessionData
+
+
+def write_task_layout(
+    snapshot: Snapshot, layout: FileFormat, description: Description, folder: Path
+) -> Description:
+    """Gives the description, with what the layout has no place for."""
+    complete = {
+        result.facts.participant: result.facts
+        for result in snapshot.results.values()
+        if result.facts.status == "finished"
+        and result.verdict.trials
+        == snapshot.versions[result.facts.study_version].task.phase_ends()[-1]
+    }
+    answers = [answer for answer in stored_answers(snapshot) if answer.participant in complete]
+    answers_of = answers_by_participant(answers)
+    taken: set[str] = set()
+    for batch in trial_batches(snapshot):
+        for trials in batch.partition_by("participant"):
+            if facts := complete.get(trials["participant"][0]):
+                session = SessionData(
+                    participant=facts.participant,
+                    condition=facts.condition or "",
+                    seed=facts.seed or 0,
+                    trials=trials,
+                    answers=answers_of.get(facts.participant, {}),
+                )
+                task = snapshot.versions[facts.study_version].task
+                rows = layout.write(task, session, simulated=facts.kind == "simulated")
+                write_csv([rows], folder / _file_name(facts.participant, taken))
+    notes = list(description.notes)
+    if left_out := len(snapshot.results) - len(complete):
+        notes.append(f"{left_out} incomplete session(s) are left out of this layout.")
+    changes = {"participants": list(complete.values()), "answers": answers, "notes": notes}
+    return description.model_copy(update=changes)
+
+
+def _file_name(participant: str, taken: set[str]) -> str:
+    """Safe and distinct on any file system, whatever the identifier holds."""
+    stem = re.sub(r"[^A-Za-z0-9_-]", "_", participant)[:100]
+    while stem.lower() in taken:
+        stem += f"_{len(taken)}"
+    taken.add(stem.lower())
+    return f"{stem}.csv"

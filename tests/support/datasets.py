@@ -1,0 +1,45 @@
+"""Exports, imports, and made-up files in Holton's layout."""
+
+from functools import cache
+from itertools import count
+
+import polars as pl
+
+from yoked.datasets.exporting import ExportOptions, export_study
+from yoked.datasets.importing import import_dataset
+from yoked.datasets.reading import read_dataset
+from yoked.tasks.offline import play_offline
+from yoked.tasks.plants.holton import HoltonFormat
+from yoked.tasks.plants.settings import PlantSettings
+from yoked.tasks.plants.task import PlantsTask
+
+AWKWARD_TEXT = "=1+1 \"double\", 'single';\r\n漢字 🌱 \0 <script>alert(1)</script> _x0041_ "
+
+
+def export(engine, out, *, slug="study", **options):
+    export_study(engine, slug=slug, out=out, options=ExportOptions(**options))
+    return out
+
+
+def load(engine, slug, *paths):
+    with engine.begin() as connection:
+        return import_dataset(connection, slug=slug, dataset=read_dataset(paths))
+
+
+def table(folder, name):
+    file, text = folder / f"{name}.csv", {"participant": pl.String}
+    return pl.read_csv(file, infer_schema_length=None, schema_overrides=text)
+
+
+@cache
+def whole_session(condition):
+    task = PlantsTask(PlantSettings())
+    sessions = (play_offline(task, condition, seed) for seed in count())
+    return next(session for session in sessions if len(session.trials) == task.phase_ends()[-1])
+
+
+def holton_rows(participant="p1", condition="near"):
+    """One participant's file."""
+    task = PlantsTask(PlantSettings())
+    rows = HoltonFormat().write(task, whole_session(condition), simulated=False)
+    return rows.with_columns(participant=pl.lit(participant))
