@@ -9,29 +9,49 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from yoked.networks.simd import LANES, add, load, multiply, multiply_add, repeat, store, sum_lanes
+from yoked.networks.simd import (
+    LANES,
+    add,
+    forget_loads,
+    load,
+    multiply,
+    multiply_add,
+    repeat,
+    store,
+    sum_lanes,
+    vectors_of,
+)
 
 WIDTH = 16
 _ROW_ALONE = WIDTH // LANES
 
 
 @njit(inline="always")
-def _dot(weights: Any, a: int, b: int, row: int) -> Any:
-    # Two running sums, so that each addition need not wait for the one before.
-    even = multiply(load(weights, a), load(weights, b))
-    odd = multiply(load(weights, a + 1), load(weights, b + 1))
+def _answer(weights: Any, hidden: int, head: int, row: int) -> tuple[Any, Any]:
+    """A head's two outputs."""
+    # Two running sums for each, so that an addition need not wait for the one before.
+    even, odd = load(weights, hidden), load(weights, hidden + 1)
+    x_even, x_odd = multiply(even, load(weights, head)), multiply(odd, load(weights, head + 1))
+    y_even = multiply(even, load(weights, head + row))
+    y_odd = multiply(odd, load(weights, head + row + 1))
     for at in range(2, row, 2):
-        even = multiply_add(load(weights, a + at), load(weights, b + at), even)
-        odd = multiply_add(load(weights, a + at + 1), load(weights, b + at + 1), odd)
-    total = add(even, odd)
-    return sum_lanes(total) if row == _ROW_ALONE else total
+        even, odd = load(weights, hidden + at), load(weights, hidden + at + 1)
+        x_even = multiply_add(even, load(weights, head + at), x_even)
+        x_odd = multiply_add(odd, load(weights, head + at + 1), x_odd)
+        y_even = multiply_add(even, load(weights, head + row + at), y_even)
+        y_odd = multiply_add(odd, load(weights, head + row + at + 1), y_odd)
+    x, y = add(x_even, x_odd), add(y_even, y_odd)
+    if row == _ROW_ALONE:
+        return sum_lanes(x), sum_lanes(y)
+    forget_loads()
+    return x, y
 
 
 @njit(inline="always")
 def _learn(weights: Any, hidden: int, head: int, x: float, y: float, rate: Any, row: int) -> Any:
     """One step towards the target (x, y). Returns the squared error."""
-    error_x = add(_dot(weights, hidden, head, row), repeat(-x))
-    error_y = add(_dot(weights, hidden, head + row, row), repeat(-y))
+    answer_x, answer_y = _answer(weights, hidden, head, row)
+    error_x, error_y = add(answer_x, repeat(-x)), add(answer_y, repeat(-y))
     step_x, step_y = multiply(error_x, rate), multiply(error_y, rate)
     for at in range(row):
         units = load(weights, hidden + at)
@@ -43,10 +63,11 @@ def _learn(weights: Any, hidden: int, head: int, x: float, y: float, rate: Any, 
 
 
 @njit(inline="always")
-def _run_stage(weights: Any, rates: Any, stage: Any, outputs: Any, loss: Any, row: int) -> None:
-    """Trains `weights` in place, and fills `outputs` and `loss` with a vector for each number."""
+def _run_stage(network: Any, rate: Any, stage: Any, answers: Any, losses: Any, row: int) -> None:
+    """Trains `network` in place, and fills `answers` and `losses` with a vector for each number."""
     inputs, heads, targets, input_count, recorded = stage
-    rate = multiply(load(rates, 0), repeat(-1.0))
+    weights, outputs, loss = vectors_of(network), vectors_of(answers), vectors_of(losses)
+    rate = multiply(rate, repeat(-1.0))
     taught = np.count_nonzero(~np.isnan(targets[:, 0]))
     written = 0
     for repetition in range(len(recorded)):
@@ -54,9 +75,11 @@ def _run_stage(weights: Any, rates: Any, stage: Any, outputs: Any, loss: Any, ro
         for trial in range(len(inputs)):
             hidden = inputs[trial] * row
             if recorded[repetition, trial]:
-                for output in range(input_count, len(weights)):
-                    store(outputs, written, _dot(weights, hidden, output * row, row))
-                    written += 1
+                for output in range(input_count, len(network), 2):
+                    answer_x, answer_y = _answer(weights, hidden, output * row, row)
+                    store(outputs, written, answer_x)
+                    store(outputs, written + 1, answer_y)
+                    written += 2
             x, y = targets[trial, 0], targets[trial, 1]
             if not np.isnan(x):
                 head = (input_count + 2 * heads[trial]) * row
@@ -68,8 +91,8 @@ def _run_stage(weights: Any, rates: Any, stage: Any, outputs: Any, loss: Any, ro
 def _make_room(rows: int, width: int, stage: Any) -> tuple[Any, Any]:
     """Room for outputs and losses, after the checks that the loop does without."""
     inputs, heads, targets, input_count, recorded = stage
-    if width != WIDTH:
-        raise ValueError("Reduce the weights to sixteen columns first.")
+    if width != WIDTH or not 0 < input_count < rows or (rows - input_count) % 2:
+        raise ValueError("Weights need sixteen columns, and a row for each input and output.")
     if not len(inputs) == len(heads) == len(targets) == recorded.shape[1] or targets.shape[1] != 2:
         raise ValueError("Each trial needs one input, one head, two targets and a recorded column.")
     for trial in range(len(inputs)):
@@ -86,8 +109,7 @@ def run_alone(start: Any, learning_rate: float, stage: Any) -> tuple[Any, Any, A
     """One network's outputs, losses and final weights."""
     outputs, loss = _make_room(start.shape[0], start.shape[1], stage)
     weights = start.astype(np.float32)
-    rates = np.full(LANES, learning_rate, np.float32)
-    _run_stage(weights, rates, stage, outputs, loss, _ROW_ALONE)
+    _run_stage(weights, repeat(learning_rate), stage, outputs, loss, _ROW_ALONE)
     return outputs[:, :, 0].copy(), loss[:, 0].copy(), weights
 
 
@@ -105,7 +127,7 @@ def run_side_by_side(starts: Any, learning_rates: Any, stage: Any) -> tuple[Any,
         for lane in lanes:
             _put_lane(starts[first + lane], weights, lane)
             rates[lane] = learning_rates[first + lane]
-        _run_stage(weights, rates, stage, outputs, loss, WIDTH)
+        _run_stage(weights, load(vectors_of(rates), 0), stage, outputs, loss, WIDTH)
         for lane in lanes:
             _take_lane(outputs, lane, all_outputs[first + lane])
             _take_lane(loss, lane, all_loss[first + lane])

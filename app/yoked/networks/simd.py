@@ -33,32 +33,51 @@ class _VectorModel(models.PrimitiveModel):
 _vector = _VectorType()
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [arguments[1]])
-
-
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, LANES), order))
 
 
 @intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """The `index`th vector of a contiguous float32 array."""
+def vectors_of(_: Any, array: Any) -> Any:
+    """A pointer into a contiguous float32 array, which the caller must keep alive.
+
+    Passing the array itself around would count references at every step.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        return builder.bitcast(data, _VECTOR.as_pointer())
 
-    return _vector(array, types.intp), generate
+    return types.CPointer(_vector)(array), generate
 
 
 @intrinsic
-def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+def load(_: Any, vectors: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        return builder.load(builder.gep(arguments[0], [arguments[1]], inbounds=True), align=4)
+
+    return _vector(vectors, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, vectors: Any, index: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.gep(arguments[0], [arguments[1]], inbounds=True)
+        builder.store(arguments[2], address, align=4)
         return context.get_dummy_value()
 
-    return types.void(array, types.intp, _vector), generate
+    return types.void(vectors, types.intp, _vector), generate
+
+
+@intrinsic
+def forget_loads(_: Any) -> Any:
+    """Makes later loads read memory again. Keeping more vectors than fit in registers is slower."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
+        return context.get_dummy_value()
+
+    return types.void(), generate
 
 
 @intrinsic
