@@ -70,6 +70,11 @@ function placeSections(container, html) {
     if (unchanged) return unchanged;
     markupOf.set(section, section.outerHTML);
     for (const [name, empty] of framesIn(section)) empty.replaceWith(frames.get(name) ?? empty);
+    const opened = container.querySelectorAll(`#${CSS.escape(section.id)} details[open] summary`);
+    const titles = [...opened].map((summary) => summary.textContent);
+    for (const fold of section.querySelectorAll("details")) {
+      fold.open = titles.includes(fold.firstElementChild?.textContent ?? "");
+    }
     return section;
   });
   for (const child of [...container.children]) if (!sections.includes(child)) child.remove();

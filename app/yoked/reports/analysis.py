@@ -100,7 +100,7 @@ def analyse(
     ]
     return Analysis(
         task=task,
-        title=sample.versions[max(sample.versions)].title,
+        title=f"{task.title}: {sample.versions[max(sample.versions)].title}",
         sessions=results,
         members=[_member(result, derived.get(result.facts.participant)) for result in results],
         exclusions=exclusions,
@@ -128,7 +128,9 @@ def _result(
     if derived:
         assessed = first_trials(session.data, derived.assessment.trials_seen)
         flags = quality_flags(dataset.tasks[facts.study_version], assessed, circumstances)
-    reason = _exclusion_reason(session, derived)
+    reason = tables.exclusion_reason(
+        facts, derived.assessment.exclusion_reason if derived else INCOMPLETE
+    )
     verdict = Verdict(
         included=reason is None,
         exclusion_reason=reason,
@@ -144,17 +146,9 @@ def _result(
     )
 
 
-def _exclusion_reason(session: RecordedSession, derived: Derived | None) -> str | None:
-    if not session.complete or not derived or derived.assessment.exclusion_reason == INCOMPLETE:
-        return INCOMPLETE
-    if session.facts.override_included is not None:
-        return None if session.facts.override_included else "by_researcher"
-    return derived.assessment.exclusion_reason
-
-
 def _member(session: SessionResult, derived: Derived | None) -> Member:
     facts, reason = session.facts, session.verdict.exclusion_reason
-    if not derived or reason == INCOMPLETE:
+    if not derived or INCOMPLETE in (reason, derived.assessment.exclusion_reason):
         # In files, a session that never ended is no longer running.
         why = facts.status if facts.status in ("screened_out", "withdrawn") else INCOMPLETE
         return Member(

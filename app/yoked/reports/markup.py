@@ -6,7 +6,7 @@ from functools import cache
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from yoked.reports.figures import FIGURE_FORMATS
-from yoked.reports.wording import comparisons_table, format_cell
+from yoked.reports.wording import comparison_tables, format_cell
 from yoked.resources import TEMPLATES_DIR
 from yoked.tasks.panels import Panel
 from yoked.tasks.records import Json
@@ -53,5 +53,5 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters["cell"] = format_cell
-    environment.globals.update(comparisons_table=comparisons_table, formats=FIGURE_FORMATS)
+    environment.globals.update(comparison_tables=comparison_tables, formats=FIGURE_FORMATS)
     return environment

@@ -9,7 +9,7 @@ from yoked.reports.markup import panels_html, render_template
 from yoked.reports.results import study_results
 from yoked.reports.sample import Member, analysed
 from yoked.resources import STATIC_DIR
-from yoked.tasks.panels import Panel, Table
+from yoked.tasks.panels import HUMAN, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, Scalar
 
@@ -65,14 +65,16 @@ def _other_choice_panel(task: AnyTask, members: Sequence[Member], *, exclusions:
             replace(comparison, published="")
             for panel in panels
             for comparison in panel.comparisons
-            if comparison.learner == "human"
+            if comparison.learner == HUMAN
         ],
     )
 
 
 def _methods_panel(task: AnyTask) -> Panel:
     rows = _settings_rows(task.settings.model_dump(mode="json"))
-    settings = Table(name="settings", title="Settings", header=["Setting", "Value"], rows=rows)
+    settings = Table(
+        name="settings", title="Settings", header=["Setting", "Value"], rows=rows, folded=True
+    )
     return Panel(name="methods", title="Methods", note=task.methods(), tables=[settings])
 
 

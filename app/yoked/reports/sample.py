@@ -14,7 +14,7 @@ INCOMPLETE = "incomplete"
 
 _MOST_NAMED = 60
 _LINE_PX = 15
-_BOX_WIDTH_PX = 230
+_BOX_WIDTH_PX = 190
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,7 @@ def sample_panel(task: AnyTask, members: Sequence[Member], *, exclusions: bool) 
     excluded = [member for member in finished if member.reason]
     stages = [
         ("Began", members),
-        *((f"Left out: {reason}", group) for reason, group in _by_reason(unfinished).items()),
+        *((f"Not counted: {reason}", group) for reason, group in _by_reason(unfinished).items()),
         ("Finished", finished),
         *(
             (f"{'Excluded' if exclusions else 'Kept despite'}: {reason}", group)
@@ -98,7 +98,9 @@ def _exclusions_table(meanings: Mapping[str, str], excluded: Sequence[Member]) -
         meaning = meanings.get(str(group[0].reason), "Decided by a researcher.")
         rows.append([reason.capitalize(), meaning, names])
     header = ["Reason", "Meaning", "Participants"]
-    return Table(name="exclusions", title="Who meets an exclusion", header=header, rows=rows)
+    return Table(
+        name="exclusions", title="Who meets an exclusion", header=header, rows=rows, folded=True
+    )
 
 
 def _twins_table(task: AnyTask, kept: Sequence[Member]) -> Table:
@@ -114,7 +116,9 @@ def _twins_table(task: AnyTask, kept: Sequence[Member]) -> Table:
                 [twin_label(twin), protocol, ready, diverged, failed, untrained, twin.description]
             )
     header = ["Twin", "Protocol", "In the means", "Diverged", "Failed", "Not yet trained", "About"]
-    return Table(name="twins", title="Twins of those analysed", header=header, rows=rows)
+    all_ready = all(row[2] == len(kept) for row in rows)
+    title = "Twins of those analysed" + (": none diverged or failed" if all_ready else "")
+    return Table(name="twins", title=title, header=header, rows=rows, folded=all_ready)
 
 
 def _flow_chart(stages: Sequence[str], losses: Sequence[Sequence[Member]]) -> Json:

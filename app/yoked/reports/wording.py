@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from yoked.stats.result import Inference
-from yoked.tasks.panels import Comparison, Table
+from yoked.tasks.panels import HUMAN, Comparison, Table
 from yoked.tasks.records import Scalar
 
 WITHHELD = "withheld"
@@ -35,7 +35,20 @@ def format_p(test: Inference) -> str:
     return value if test.alternative == "two-sided" else f"{value}, one-sided"
 
 
-def comparisons_table(comparisons: Sequence[Comparison], *, show_p: bool) -> Table:
+def comparison_tables(comparisons: Sequence[Comparison], *, show_p: bool) -> list[Table]:
+    """Beside tests on people, the many tests on twins are folded away."""
+    people = [each for each in comparisons if each.learner == HUMAN]
+    twins = [each for each in comparisons if each.learner != HUMAN]
+    return [
+        _comparisons_table(title, group, show_p=show_p, folded=bool(people and group is twins))
+        for title, group in (("Tests on people", people), ("Tests on twins", twins))
+        if group
+    ]
+
+
+def _comparisons_table(
+    title: str, comparisons: Sequence[Comparison], *, show_p: bool, folded: bool
+) -> Table:
     """A statistic with its degrees of freedom gives the p-value away, so both are withheld."""
     rows = [
         {
@@ -55,7 +68,7 @@ def comparisons_table(comparisons: Sequence[Comparison], *, show_p: bool) -> Tab
     ]
     header = [column for column in rows[0] if any(row[column] for row in rows)]
     cells = [[str(row[column]) or None for column in header] for row in rows]
-    return Table(name="tests", title="Tests", header=header, rows=cells)
+    return Table(name="tests", title=title, header=header, rows=cells, folded=folded)
 
 
 def comparison_text(comparison: Comparison) -> str:

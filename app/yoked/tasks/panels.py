@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from yoked.stats.result import Inference
 from yoked.tasks.records import Json, Scalar
 
+HUMAN = "human"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Figure:
@@ -23,6 +25,8 @@ class Table:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Scalar]]
+    folded: bool = False
+    """Shown only on request, for a table of details."""
 
 
 @dataclass(frozen=True, kw_only=True)

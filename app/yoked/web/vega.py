@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from yoked.reports.figures import vega_bundle_path, write_vega_bundle
+from yoked.web.access import open_to
 from yoked.web.dependencies import ServerConfig
 from yoked.web.offload import run_apart
 
@@ -13,6 +14,7 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/static/vega.js")
+@open_to("anyone")
 async def vega_bundle(request: Request, config: ServerConfig) -> Response:
     path = vega_bundle_path(config.data_dir)
     headers = {"etag": f'"{path.stem}"', "vary": "accept-encoding"}

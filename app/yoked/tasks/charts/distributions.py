@@ -27,8 +27,7 @@ _MOST_POINTS = 120
 _GOLDEN_RATIO = 0.618034
 
 MEANS_KEY = (
-    "Circles are means with 95% intervals; dots are learners "
-    f"({_MOST_POINTS} evenly ranked ones from a larger group)."
+    f"Circles are means with 95% intervals; dots are learners, up to {_MOST_POINTS} a group."
 )
 """For the caption of a `means_chart`."""
 
@@ -118,6 +117,7 @@ def means_chart(
 def _mean_rows(sample: Sample, centre: float, slot: float) -> list[Json]:
     values = np.sort(complete_cases(sample.values))
     place = {"facet": sample.facet, "series": sample.series}
+    # Evenly spaced ranks keep a large group's shape, and both its extremes.
     ranks = np.linspace(0, len(values) - 1, min(len(values), _MOST_POINTS)).round().astype(int)
     # Multiples of the golden ratio spread neighbouring values evenly, with no randomness.
     across = centre + 0.5 * slot * ((0.5 + np.arange(len(ranks)) * _GOLDEN_RATIO) % 1 - 0.5)

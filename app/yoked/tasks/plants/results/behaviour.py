@@ -41,7 +41,7 @@ def learning_panel(settings: PlantSettings, people: Cohort, live: Cohort) -> Pan
     if not people.size:
         return Panel(name=name, title=title, waiting_for=NOBODY_YET)
     captions = {
-        "winter": "Winter can be inferred from summer by the rule. The retest gives no feedback.",
+        "winter": "Winter follows from summer by the rule, and gets no feedback in the retest.",
         "summer": "Summer locations must be remembered plant by plant.",
     }
     return Panel(
@@ -180,7 +180,8 @@ def interference_panel(settings: PlantSettings, people: Cohort, twins: Sequence[
         title=title,
         note="The probability of using rule B when retested on A, from a mixture of two von Mises "
         "distributions. People who did not learn rule B are left out of the means and tests. "
-        "Flat fits (κ under 0.1) stay in, as in the paper.",
+        "Flat fits (κ under 0.1) stay in, as in the paper. Twins that all give one value have no "
+        "test.",
         figures=[interference_figure(cohorts, "interference"), histograms],
         tables=[
             means_table(cohorts, "interference", "Interference"),

@@ -9,14 +9,12 @@ import numpy as np
 from yoked.stats.result import Inference
 from yoked.stats.samples import mean_with_margin
 from yoked.tasks.charts import HUMAN_COLOUR, Guide, Sample, means_chart, twin_label
-from yoked.tasks.panels import Comparison, Table
+from yoked.tasks.panels import HUMAN, Comparison, Table
 from yoked.tasks.plants.palette import twin_colour
 from yoked.tasks.plants.results.published import MEANS, TESTS
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.plants.twin_specs import TWINS
 from yoked.tasks.records import Json, Learner, Summary
-
-HUMAN = "human"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +39,9 @@ class Cohort:
     def details(self, name: str, condition: str) -> list[Any]:
         return detailed(self.by_condition.get(condition, ()), name)
 
-    def compare(self, name: str, title: str, inference: Inference | None) -> list[Comparison]:
+    def compare(
+        self, name: str, title: str, inference: Inference | None, *, who: str = ""
+    ) -> list[Comparison]:
         """Nothing, for a test that could not be made."""
         if inference is None:
             return []
@@ -50,7 +50,7 @@ class Cohort:
             Comparison(
                 learner=self.key,
                 name=name,
-                title=f"{self.label}: {title}",
+                title=f"{who or self.label}: {title}",
                 inference=inference,
                 published=published,
             )

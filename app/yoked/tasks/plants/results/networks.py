@@ -17,17 +17,39 @@ from yoked.tasks.plants.results.behaviour import (
 from yoked.tasks.plants.results.cohorts import Cohort, condition_means_chart, means_table, palette
 from yoked.tasks.plants.results.profiles import regime_tests
 from yoked.tasks.plants.settings import PlantSettings
-from yoked.tasks.records import Summary
+from yoked.tasks.records import Json, Summary
 
 _NO_TWINS_YET = "This needs the rich and lazy twins of someone who has finished and is included."
-_PASSES_DRAWN = 40
+_PASSES_DRAWN = 50
 
 
 def loss_panel(settings: PlantSettings, rich: Cohort, lazy: Cohort) -> Panel:
     name, title = "loss", "The twins' loss"
     if not rich.size + lazy.size:
         return Panel(name=name, title=title, waiting_for=_NO_TWINS_YET)
-    passes = settings.twins.passes
+    captions = (
+        "A plateau at the start of B suggests that a new subspace is being built. As in the "
+        "paper's Fig. 2a–c.",
+        "Large starting weights give a large first loss, and no plateau.",
+    )
+    return Panel(
+        name=name,
+        title=title,
+        note=f"The paper's twins go through each phase {settings.twins.passes} times before the "
+        "next. Bands are 95% intervals.",
+        figures=[
+            Figure(
+                name=f"loss-{cohort.key.partition('/')[0]}",
+                title=f"{cohort.label}: loss by pass",
+                caption=caption,
+                spec=_loss_chart(cohort, settings.twins.passes),
+            )
+            for cohort, caption in zip((rich, lazy), captions, strict=True)
+        ],
+    )
+
+
+def _loss_chart(cohort: Cohort, passes: int) -> Json:
     # Loss changes fastest as a phase begins, so most of the points go there.
     within = np.unique(np.geomspace(1, passes, _PASSES_DRAWN).round().astype(int))
     drawn = np.concatenate([within + phase * passes for phase in range(3)])
@@ -38,28 +60,18 @@ def loss_panel(settings: PlantSettings, rich: Cohort, lazy: Cohort) -> Panel:
             series=cohort.label,
             facet=condition.capitalize(),
         )
-        for condition in settings.conditions
-        for cohort in (rich, lazy)
+        for condition in cohort.by_condition
         for losses in [cohort.details("loss_by_pass", condition)]
     ]
-    spec = curve_chart(
+    return curve_chart(
         curves,
         x_title="Pass",
         y_title="Mean loss",
-        colours=palette([rich, lazy]),
-        x_domain=(0.5, 3 * passes + 0.5),
+        colours=palette([cohort]),
+        x_domain=(0.5 - passes / 20, 3 * passes + 0.5),
         x_guides=phase_guides([passes] * 3),
         width=260,
-    )
-    caption = (
-        "A plateau at the start of B suggests that the twin is building a new subspace. Bands "
-        "are 95% intervals. As in the paper's Fig. 2a–c."
-    )
-    return Panel(
-        name=name,
-        title=title,
-        note=f"The paper's twins go through each phase {passes} times before the next.",
-        figures=[Figure(name="loss", title="Loss by pass", caption=caption, spec=spec)],
+        height=130,
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from yoked.stats.t_tests import student_t
 from yoked.tasks.charts import HUMAN_COLOUR, MEANS_KEY, Sample, histogram_chart, means_chart
-from yoked.tasks.panels import Comparison, Figure, Panel, Table
+from yoked.tasks.panels import HUMAN, Comparison, Figure, Panel, Table
 from yoked.tasks.plants.results import published
 from yoked.tasks.plants.results.behaviour import (
     ERROR_BIN_EDGES_DEG,
@@ -15,7 +15,6 @@ from yoked.tasks.plants.results.behaviour import (
     rule_guides,
 )
 from yoked.tasks.plants.results.cohorts import (
-    HUMAN,
     Cohort,
     detailed,
     mean_text,
@@ -219,5 +218,6 @@ def regime_tests(rich: Cohort, lazy: Cohort) -> list[Comparison]:
             f"{measure}_rich_vs_lazy",
             f"{title.lower()} in Near, rich − lazy",
             student_t(rich.values(measure, "near"), lazy.values(measure, "near")),
+            who="The paper's twins",
         )
     ]

@@ -1,0 +1,226 @@
+"""A study's results from the summaries that the worker has stored. No trial is read."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+from sqlalchemy import ColumnElement, Connection, Row, Text, cast, func, select
+
+from yoked.config import Config
+from yoked.db.engine import open_engine
+from yoked.db.tables.derived import assessments, twins
+from yoked.db.tables.sessions import sessions
+from yoked.errors import NotFoundError
+from yoked.reports.report import study_report
+from yoked.reports.results import study_results
+from yoked.reports.sample import INCOMPLETE, Member
+from yoked.sessions.balance import count_places
+from yoked.sessions.life import EXCLUSION_REASON, WITH_ASSESSMENTS
+from yoked.studies.store import Study
+from yoked.studies.versions import Version, get_version, list_versions
+from yoked.tasks.panels import Panel
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Learner, Summary
+
+_FINISHED = (sessions.c.status == "finished") & sessions.c.erased_at.is_(None)
+_UNFINISHED = {"started": "at the checks", "running": "still taking part"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Sessions that may be analysed together: one kind, under one design."""
+
+    version_ids: tuple[int, ...]
+    kind: str
+    exclusions: bool
+
+    @property
+    def simulated(self) -> bool:
+        return self.kind == "simulated"
+
+    @property
+    def sessions(self) -> ColumnElement[bool]:
+        return sessions.c.version_id.in_(self.version_ids) & (sessions.c.kind == self.kind)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    key: str
+    versions: Sequence[Version]
+    sessions: int
+
+    @property
+    def label(self) -> str:
+        numbers = ", ".join(str(version.number) for version in self.versions)
+        return f"Version{'s' if len(self.versions) > 1 else ''} {numbers}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """What one results page covers, and what else it could."""
+
+    selection: Selection
+    design: Design
+    designs: Sequence[Design]
+    erased: int
+
+
+def choose_scope(
+    connection: Connection, *, study: Study, design: str | None, exclusions: bool
+) -> Scope:
+    """Real sessions, unless there are only simulated ones; by default, their newest design."""
+    counts = connection.execute(
+        select(
+            sessions.c.kind,
+            sessions.c.version_id,
+            func.count().label("sessions"),
+            func.count(sessions.c.erased_at).label("erased"),
+        )
+        .where(sessions.c.study_id == study.id)
+        .group_by(sessions.c.kind, sessions.c.version_id)
+    ).all()
+    kinds = {row.kind for row in counts if row.sessions > row.erased}
+    kind = "simulated" if "simulated" in kinds and "real" not in kinds else "real"
+    by_version = {row.version_id: row.sessions for row in counts if row.kind == kind}
+    groups: dict[str, list[Version]] = defaultdict(list)
+    for version in reversed(list_versions(connection, study_id=study.id)):
+        groups[version.design].insert(0, version)
+    designs = {
+        key: Design(key=key, versions=group, sessions=sum(by_version.get(v.id, 0) for v in group))
+        for key, group in groups.items()
+    }
+    used = [each for each in designs.values() if each.sessions] or [designs[study.version.design]]
+    if design and design not in designs:
+        raise NotFoundError(f"This study has no design {design!r}. It has: {', '.join(designs)}.")
+    chosen = designs[design] if design else used[0]
+    version_ids = tuple(version.id for version in chosen.versions)
+    return Scope(
+        selection=Selection(version_ids=version_ids, kind=kind, exclusions=exclusions),
+        design=chosen,
+        designs=used,
+        erased=sum(row.erased for row in counts),
+    )
+
+
+def withholds_p(connection: Connection, *, study: Study, selection: Selection) -> bool:
+    """While real people are still wanted, a glance at p could end the study early."""
+    if selection.simulated or study.status == "closed":
+        return False
+    places = count_places(connection, version=study.version).places.values()
+    return any(place.usable < place.target for place in places)
+
+
+def results_stamp(connection: Connection, selection: Selection) -> str:
+    """Changes whenever the results would, at a hundredth of their cost."""
+    person = func.concat_ws(
+        " ",
+        sessions.c.uid,
+        sessions.c.status,
+        sessions.c.condition,
+        sessions.c.erased_at,
+        sessions.c.override_included,
+    )
+    derived = [
+        select(func.sum(func.extract("epoch", table.c[changed_at])))
+        .select_from(table.join(sessions))
+        .where(selection.sessions, _FINISHED)
+        .scalar_subquery()
+        for table, changed_at in ((assessments, "summarised_at"), (twins, "trained_at"))
+    ]
+    people = select(func.sum(func.hashtextextended(person, 0))).where(selection.sessions)
+    return "/".join(map(str, connection.execute(select(people.scalar_subquery(), *derived)).one()))
+
+
+def stored_results(config: Config, selection: Selection) -> list[Panel]:
+    """Opens its own connection, so that it can run in another process."""
+    version, members = _read(config, selection)
+    return study_results(
+        version.task, members, exclusions=selection.exclusions, simulated=selection.simulated
+    )
+
+
+def stored_report(config: Config, selection: Selection, show_p: bool, notices: list[str]) -> str:
+    version, members = _read(config, selection)
+    return study_report(
+        version.task,
+        members,
+        title=version.spec.title,
+        exclusions=selection.exclusions,
+        simulated=selection.simulated,
+        show_p=show_p,
+        notices=notices,
+    )
+
+
+def _read(config: Config, selection: Selection) -> tuple[Version, list[Member]]:
+    engine = open_engine(config)
+    try:
+        with engine.connect() as connection:
+            connection.execution_options(isolation_level="REPEATABLE READ")
+            version = get_version(connection, selection.version_ids[-1])
+            return version, _read_members(connection, version.task, selection)
+    finally:
+        engine.dispose()
+
+
+def _read_members(connection: Connection, task: AnyTask, selection: Selection) -> list[Member]:
+    twin_rows = connection.execute(
+        select(
+            *twins.c["session_id", "key", "trials_seen", "diverged", "failures"],
+            *(cast(twins.c[name], Text).label(name) for name in ("measures", "detail")),
+        )
+        .join(sessions)
+        .where(selection.sessions, _FINISHED, twins.c.engine_version == task.engine_version)
+    )
+    twins_of = defaultdict(list)
+    for row in twin_rows:
+        twins_of[row.session_id].append(row)
+    people = connection.execute(
+        select(
+            *sessions.c["id", "participant", "condition", "status", "erased_at"],
+            *assessments.c["final", "engine_version", "failures"],
+            *(cast(assessments.c[name], Text).label(name) for name in ("measures", "detail")),
+            EXCLUSION_REASON.label("reason"),
+        )
+        .select_from(WITH_ASSESSMENTS)
+        .where(selection.sessions)
+        .order_by(sessions.c.id)
+    )
+    return [_member(task, person, twins_of[person.id]) for person in people]
+
+
+def _member(task: AnyTask, person: Row[Any], twin_rows: Sequence[Row[Any]]) -> Member:
+    who = {"participant": person.participant, "condition": person.condition}
+    if obstacle := _why_unmeasured(task, person):
+        return Member(**who, learner=None, reason=obstacle)
+    trials = task.phase_ends()[-1]
+    lost = {
+        twin.key: "failed" if twin.failures else "diverged"
+        for twin in twin_rows
+        if twin.failures or twin.diverged
+    }
+    ready = {
+        twin.key: _summary(twin)
+        for twin in twin_rows
+        if twin.key not in lost and twin.trials_seen == trials and twin.measures
+    }
+    learner = Learner(**who, summary=_summary(person), twins=ready)
+    return Member(**who, learner=learner, reason=person.reason, lost_twins=lost)
+
+
+def _why_unmeasured(task: AnyTask, person: Row[Any]) -> str | None:
+    if person.erased_at:
+        return "erased"
+    if person.status != "finished":
+        return _UNFINISHED.get(person.status) or str(person.status)
+    if person.failures:
+        return "could not be measured"
+    if not person.final or person.engine_version != task.engine_version:
+        return "not yet measured"
+    return INCOMPLETE if person.reason == INCOMPLETE else None
+
+
+def _summary(row: Row[Any]) -> Summary:
+    return Summary(orjson.loads(row.measures), orjson.loads(row.detail))

@@ -1,0 +1,138 @@
+import json
+from functools import cache
+
+import numpy as np
+import pytest
+
+from tests.support.holton import holton_dataset
+from tests.support.samples import simulated_dataset
+from yoked.reports.analysis import analyse
+from yoked.tasks.plants.settings import PlantSettings, TwinSettings
+from yoked.tasks.plants.task import PlantsTask
+from yoked.twins.derive import derive, first_trials
+
+
+@cache
+def sample():
+    return analyse(simulated_dataset(30))
+
+
+def learners():
+    return [member.learner for member in sample().members]
+
+
+def figures(panels):
+    return {figure.name: figure.spec for panel in panels for figure in panel.figures}
+
+
+def rows(spec, **wanted):
+    return [row for row in spec["datasets"]["rows"] if wanted.items() <= row.items()]
+
+
+def test_the_first_sample_gives_the_papers_statistics():
+    analysis = analyse(holton_dataset())
+    tests = analysis.tables["tests"].filter(learner="human")
+    found = {
+        name: (df, round(value, 2))
+        for name, df, value in tests.select("name", "df", "statistic").iter_rows()
+    }
+    assert found == {
+        "transfer_anova": (148, 18.69),
+        "transfer_same_vs_far": (99, 6.12),
+        "transfer_near_vs_far": (98, 3.85),
+        "transfer_same_vs_near": (99, 1.99),
+        "interference_near_vs_far": (86, 2.45),
+        "transfer_lumpers_vs_splitters": (39, 2.73),
+        "generalisation_lumpers_vs_splitters": (39, 1.87),
+        "summer_accuracy_lumpers_vs_splitters": (39, -1.95),
+        "onset_recall_lumpers_vs_splitters": (39, -1.93),
+    }
+    for name, alternative in tests.select("name", "alternative").iter_rows():
+        between_conditions = name.endswith(("_far", "_near"))
+        assert alternative == ("greater" if between_conditions else "two-sided")
+    counts = {row[0]: row[1:] for row in analysis.panels[0].tables[0].rows}
+    assert counts["Analysed"] == [151, 51, 50, 50]
+    assert (counts["Excluded: at chance"][0], counts["Excluded: took notes"][0]) == (49, 2)
+
+
+def test_a_figure_shows_the_mean_of_the_table():
+    people = sample().tables["participants"].filter("included", condition="far")
+    *_, far = rows(figures(sample().panels)["transfer"], part="mean", facet="People")
+    assert (far["y"], far["n"]) == pytest.approx((people["transfer"].mean(), len(people)), rel=1e-3)
+
+
+def test_histograms_account_for_every_trial():
+    bars = rows(figures(sample().panels)["transfer-errors"], part="bar", facet="Far")
+    assert sum(bar["y"] for bar in bars) == pytest.approx(1, abs=1e-3)
+
+
+def test_every_twin_in_a_figure_is_named_as_ours_or_the_papers():
+    for spec in figures(sample().panels).values():
+        labels = {row.get(field) or "" for row in rows(spec) for field in ("series", "facet")}
+        for label in labels:
+            assert "twin" not in label or label.endswith(("(ours)", "(paper's)"))
+
+
+def test_figures_stay_small_for_three_thousand_people():
+    specs = figures(sample().task.study_panels(learners() * 100))
+    assert max(len(rows(spec)) for spec in specs.values()) < 1_600
+
+
+def test_with_nobody_every_panel_says_what_it_waits_for():
+    panels = sample().task.study_panels([])
+    assert panels
+    assert all(panel.waiting_for and not panel.figures for panel in panels)
+
+
+@pytest.mark.parametrize("chosen", [slice(0, 1), slice(1, 2), slice(0, 4), slice(2, None, 3)])
+def test_a_tiny_or_lopsided_sample_is_drawn_and_names_what_is_short(chosen):
+    panels = {panel.name: panel for panel in sample().task.study_panels(learners()[chosen])}
+    assert panels["transfer"].figures
+    assert "Still short" in panels["transfer"].waiting_for
+    json.dumps(figures(panels.values()), allow_nan=False)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"conditions": ["same"], "onset_repeats": 0, "held_out_plants": 0},
+        {"conditions": ["far", "near"], "near_shift_deg": 0, "twins": {"passes": 1}},
+        {"plants_per_task": 3, "blocks_a": 1, "blocks_b": 1, "blocks_retest": 1},
+        {"twins": {"learning_rate": 1, "live_learning_rate": 1, "live_init_scale": 10}},
+    ],
+)
+def test_unusual_designs_have_results_and_session_charts(settings):
+    dataset = simulated_dataset(6, settings=settings)
+    analysis = analyse(dataset, exclusions=False)
+    [derived] = derive(dataset.task, [dataset.sessions[0].data])
+    panels = [*analysis.panels, *dataset.task.session_panels(derived.session, derived.twins)]
+    assert {"transfer", "learning-curves"} <= set(figures(panels))
+    json.dumps(figures(panels), allow_nan=False)
+
+
+def test_a_sessions_charts_keep_their_shape_as_trials_arrive():
+    dataset = simulated_dataset(2)
+    task, session = dataset.task, dataset.sessions[1].data
+    shapes = set()
+    for done in (0, 1, 2, 119, 120, 121, 122, 241, 360, 384):
+        [twin_is_behind] = derive(task, [first_trials(session, max(done - 3, 0))])
+        specs = figures(task.session_panels(first_trials(session, done), twin_is_behind.twins))
+        json.dumps(specs, allow_nan=False)
+        curves = specs["learning-curves"]
+        assert len(rows(curves, series="Participant")) == min(done, 360)
+        assert len(rows(curves, series="Live twin (ours)")) == min(max(done - 3, 0), 360)
+        live = ("learning-curves", "latest-answers", "winter-answers")
+        shapes.add(json.dumps([{**specs[name], "datasets": None} for name in live]))
+    assert len(shapes) == 1
+    drawn = sorted((row["x"], row["y"]) for row in rows(curves, series="Participant"))
+    assert np.array(drawn)[:, 1] == pytest.approx(session.trials["accuracy"][:360], abs=1e-3)
+
+
+def test_the_methods_give_the_studys_own_settings():
+    settings = PlantSettings(
+        conditions=("near",), near_shift_deg=45, blocks_b=1, twins=TwinSettings(hidden_units=7)
+    )
+    methods = PlantsTask(settings).methods()
+    for phrase in ("by 45° (Near)", "task B for 1 block (12 trials)", "7 hidden units"):
+        assert phrase in methods
+    assert "Far" not in methods

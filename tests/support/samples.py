@@ -1,0 +1,28 @@
+"""Simulated samples, with no server."""
+
+from itertools import count
+
+from yoked.datasets.columns import Participation
+from yoked.datasets.dataset import Dataset, RecordedSession
+from yoked.studies.validation import bind_task, parse_spec
+from yoked.tasks.offline import play_offline
+
+
+def simulated_dataset(people, *, task="plants", kind="real", settings=None):
+    """`people` finishers, dealt to the conditions in turn."""
+    document = {"slug": "study", "title": "A study", "task": task, "settings": settings or {}}
+    spec = parse_spec(document | {"consent": "I agree."})
+    bound, seeds, sessions = bind_task(spec), count(), []
+    for number in range(people):
+        condition = bound.conditions()[number % len(bound.conditions())]
+        plays = (play_offline(bound, condition, seed) for seed in seeds)
+        data = next(play for play in plays if len(play.trials) == bound.phase_ends()[-1])
+        facts = Participation(
+            participant=f"p{number}",
+            kind=kind,
+            condition=condition,
+            status="finished",
+            seed=data.seed,
+        )
+        sessions.append(RecordedSession(facts=facts, trials=data.trials, answers=data.answers))
+    return Dataset(versions={1: spec}, sessions=sessions)
