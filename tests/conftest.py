@@ -1,1 +1,1 @@
-pytest_plugins = ["tests.support.database", "tests.support.server"]
+pytest_plugins = ["tests.support.accounts", "tests.support.database", "tests.support.server", "tests.support.browser"]

@@ -15,9 +15,13 @@ from yoked.resources import STATIC_DIR
 from yoked.sessions.writer import TrialWriter
 from yoked.tasks.registry import task_classes
 from yoked.web import health, vega
+from yoked.web.dashboard.routers import ROUTERS as DASHBOARD_ROUTERS
 from yoked.web.errors import handle_errors
 from yoked.web.headers import SecurityHeaders
 from yoked.web.participant import entry, session, uploads
+
+MAX_BODY_BYTES = 4_000_000
+"""A route that takes files sets its own limit."""
 
 # Routes are tried in this order, so the busiest comes first.
 _ROUTERS = (
@@ -26,6 +30,7 @@ _ROUTERS = (
     entry.router,
     health.router,
     vega.router,
+    *DASHBOARD_ROUTERS,
 )
 
 
@@ -34,6 +39,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     config: Config = app.state.config
     app.state.engine = open_engine(config)
     app.state.transactions = asyncio.Semaphore(POOL_SIZE)
+    app.state.password_checks = asyncio.Semaphore(1)
     app.state.writer = TrialWriter(app.state.engine, conninfo(config))
     try:
         async with app.state.writer.running():
@@ -52,6 +58,7 @@ def create_app(config: Config) -> FastAPI:
         # FastAPI's own documentation pages load scripts from another host.
         docs_url=None,
         redoc_url=None,
+        max_body_size=MAX_BODY_BYTES,
     )
     app.state.config = config
     for router in _ROUTERS:

@@ -11,6 +11,7 @@ from yoked.sessions.enrol import enrol, resume
 from yoked.sessions.messages import Arrival, Consent, Entry, SessionState
 from yoked.sessions.script import build_script
 from yoked.studies.recruiting import Outcome
+from yoked.web.access import open_to
 from yoked.web.dependencies import Database, StudyInPath
 from yoked.web.participant.session import describe
 from yoked.web.templating import templates
@@ -27,6 +28,7 @@ _EARLY_OUTCOMES: tuple[Outcome, ...] = (
 
 
 @router.api_route("/s/{slug}", methods=["GET", "HEAD"], include_in_schema=False)
+@open_to("anyone")
 def entry_page(request: Request, study: StudyInPath, connection: Database) -> Response:
     version = study.version
     try:
@@ -48,6 +50,7 @@ def entry_page(request: Request, study: StudyInPath, connection: Database) -> Re
 
 
 @router.post("/api/studies/{slug}/sessions")
+@open_to("anyone")
 def give_consent(study: StudyInPath, consent: Consent, connection: Database) -> SessionState:
     """Start a real session. A repeat with the same token gives the same one."""
     identity = identify(study.version, consent.link)
@@ -55,6 +58,7 @@ def give_consent(study: StudyInPath, consent: Consent, connection: Database) -> 
 
 
 @router.post("/api/studies/{slug}/resume")
+@open_to("anyone")
 def come_back(study: StudyInPath, arrival: Arrival, connection: Database) -> SessionState:
     """Let a new browser into the session that its recruiter link already has."""
     identity = identify(study.version, arrival.link)

@@ -12,6 +12,7 @@ from yoked.sessions.messages import CheckAttempt, Questionnaire, SessionState, T
 from yoked.sessions.state import session_state
 from yoked.sessions.store import Session, get_session
 from yoked.twins.read import twin_curves
+from yoked.web.access import open_to
 from yoked.web.dependencies import Database, ServerConfig
 from yoked.web.participant.bearer import OwnSession
 
@@ -30,11 +31,13 @@ def describe(connection: Connection, session: Session) -> SessionState:
 
 
 @router.get("")
+@open_to("participant")
 def read_session(session: OwnSession, connection: Database) -> SessionState:
     return describe(connection, session)
 
 
 @router.post("/runs")
+@open_to("participant")
 def begin_run(session: OwnSession, connection: Database) -> SessionState:
     """Once for each page load. Trials carry the run number that this gives."""
     start_run(connection, session=session)
@@ -42,6 +45,7 @@ def begin_run(session: OwnSession, connection: Database) -> SessionState:
 
 
 @router.post("/checks")
+@open_to("participant")
 def answer_checks(session: OwnSession, attempt: CheckAttempt, connection: Database) -> SessionState:
     """Passing brings a condition and a schedule."""
     grade_checks(connection, session=session, attempt=attempt)
@@ -49,6 +53,7 @@ def answer_checks(session: OwnSession, attempt: CheckAttempt, connection: Databa
 
 
 @router.post("/unsuitable")
+@open_to("participant")
 def report_unsuitable(session: OwnSession, connection: Database) -> SessionState:
     """The task's own check of the device failed."""
     screen_out(connection, session=session, reason="unsuitable_device")
@@ -56,6 +61,7 @@ def report_unsuitable(session: OwnSession, connection: Database) -> SessionState
 
 
 @router.post("/finish")
+@open_to("participant")
 def finish_session(session: OwnSession, form: Questionnaire, connection: Database) -> SessionState:
     """409 while any trial is missing."""
     finish(connection, session=session, answers=form.answers)
@@ -63,6 +69,7 @@ def finish_session(session: OwnSession, form: Questionnaire, connection: Databas
 
 
 @router.post("/withdraw")
+@open_to("participant")
 def withdraw_session(
     session: OwnSession, config: ServerConfig, connection: Database
 ) -> SessionState:
@@ -72,5 +79,6 @@ def withdraw_session(
 
 
 @router.get("/twin")
+@open_to("participant")
 def meet_twin(session: OwnSession, connection: Database) -> TwinCurves:
     return twin_curves(connection, session)

@@ -11,6 +11,7 @@ from yoked.errors import FieldError, YokedError
 from yoked.sessions.messages import Receipt, Upload
 from yoked.sessions.record import record_upload
 from yoked.sessions.tokens import get_by_token
+from yoked.web.access import open_to
 from yoked.web.participant.bearer import session_token
 
 router = APIRouter(tags=["participant"])
@@ -19,6 +20,7 @@ _BODY = {"required": True, "content": {"application/json": {"schema": Upload.mod
 
 
 @router.post("/api/session/trials", response_model=Receipt, openapi_extra={"requestBody": _BODY})
+@open_to("participant")
 async def upload_trials(request: Request) -> Response:
     """Answers after the commit. 410 means that the session was erased: drop what is unsent."""
     token = await session_token(request)

@@ -1,0 +1,97 @@
+"""Who may use a route. Every route states its rule, and a test fails on one that does not.
+
+Take `Viewer`, `Researcher` or `Admin` as the route's first parameter. Each accepts a signed-in
+browser or an API token, refuses requests that another site started, and keeps no connection.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar
+from urllib.parse import urlencode, urlsplit
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from yoked.accounts.roles import Account, Role
+from yoked.accounts.sign_ins import account_of_sign_in
+from yoked.accounts.tokens import account_of_token
+from yoked.web.cookies import SIGN_IN
+
+Rule = Literal["anyone", "participant", "viewer", "researcher", "admin"]
+CallableT = TypeVar("CallableT", bound=Callable[..., Any])
+
+_BEARER = HTTPBearer(auto_error=False, scheme_name="API token")
+
+
+def open_to(rule: Literal["anyone", "participant"]) -> Callable[[CallableT], CallableT]:
+    """States the rule of a route that needs no account. It adds no work to a request.
+
+    A `participant` route finds its session by the token that it is sent, and can reach no other.
+    """
+
+    def state(route: CallableT) -> CallableT:
+        vars(route)["rule"] = rule
+        return route
+
+    return state
+
+
+def refuse_cross_site(request: Request) -> None:
+    """Browsers say where a request began, and no page can make them say otherwise."""
+    if request.method in ("GET", "HEAD"):
+        return
+    origin = request.headers.get("origin")
+    if site := request.headers.get("sec-fetch-site"):
+        allowed = site in ("same-origin", "none")
+    else:  # Browsers leave that header out over plain HTTP; scripts send neither.
+        hosts = (request.headers.get("host"), urlsplit(request.app.state.config.public_url).netloc)
+        allowed = origin is None or origin.partition("://")[2] in hosts
+    if not allowed:
+        raise HTTPException(403, "This request came from another site, so nothing was changed.")
+
+
+def find_account(request: Request) -> Account | None:
+    """Also for a long response to ask again, in case its access has been revoked."""
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    by_token = scheme.lower() == "bearer"
+    if not (secret := token if by_token else SIGN_IN.read(request)):
+        return None
+    with request.app.state.engine.begin() as connection:
+        return (account_of_token if by_token else account_of_sign_in)(connection, secret)
+
+
+@dataclass(frozen=True)
+class Requires:
+    rule: Role
+    browser_only: bool = False
+
+    def __call__(
+        self, request: Request, _: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
+    ) -> Account:
+        account = find_account(request)
+        if account is None:
+            raise _not_signed_in(request)
+        if account.sign_in_id is not None:
+            refuse_cross_site(request)
+        elif self.browser_only:
+            raise HTTPException(403, "An API token cannot do this. Sign in to the dashboard.")
+        if not account.may(self.rule):
+            raise HTTPException(403, f"This needs the {self.rule} role. Yours is {account.role}.")
+        request.state.account = account
+        return account
+
+
+def _not_signed_in(request: Request) -> HTTPException:
+    path, query = request.url.path, request.url.query
+    if path.startswith("/api/") or "authorization" in request.headers:
+        detail = "Send a valid API token as `Authorization: Bearer TOKEN`."
+        return HTTPException(401, detail, {"www-authenticate": "Bearer"})
+    back = {"next": f"{path}?{query}" if query else path} if request.method == "GET" else {}
+    return HTTPException(303, "Sign in first.", {"location": f"/admin/sign-in?{urlencode(back)}"})
+
+
+Viewer = Annotated[Account, Depends(Requires("viewer"))]
+Researcher = Annotated[Account, Depends(Requires("researcher"))]
+Admin = Annotated[Account, Depends(Requires("admin"))]
+SignedIn = Annotated[Account, Depends(Requires("viewer", browser_only=True))]
+"""Any role, but no token: for one's own password, sign-ins and tokens."""
