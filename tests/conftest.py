@@ -1,1 +1,6 @@
-pytest_plugins = ["tests.support.accounts", "tests.support.database", "tests.support.server", "tests.support.browser"]
+pytest_plugins = [
+    "tests.support.accounts",
+    "tests.support.database",
+    "tests.support.server",
+    "tests.support.browser",
+]

@@ -19,7 +19,7 @@
 
 /**
  * @typedef {object} Task
- * @property {() => Promise<boolean>} [suitable] The task's own test of the device, after consent.
+ * @property {(stage: HTMLElement) => Promise<boolean>} [suitable] The task's own test of the device.
  * @property {() => Slide[]} instructions
  * @property {(stage: HTMLElement) => Promise<void>} [practice] Before the check. Nothing is stored.
  * @property {(index: number, steps: any[], firstOfRun: boolean) => Slide | null} [interlude]

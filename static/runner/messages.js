@@ -1,0 +1,69 @@
+/** What the server sends. `yoked.sessions.messages` defines and describes each of these. */
+
+/** @import { Json } from "./types.js" */
+
+/** @typedef {Record<string, string | number | null>} Answers */
+
+/** @typedef {{outcome: string, code: string | null, url: string | null}} Exit */
+
+/**
+ * @typedef {object} Question
+ * @property {string} key
+ * @property {string} prompt
+ * @property {"choice" | "number" | "text"} type
+ * @property {Record<string, string>} options
+ * @property {boolean} required
+ * @property {number | null} minimum
+ * @property {number | null} maximum
+ */
+
+/**
+ * @typedef {object} Script
+ * @property {number} version
+ * @property {string} title
+ * @property {string} language
+ * @property {string} task
+ * @property {Json} briefing
+ * @property {Record<string, string>} texts
+ * @property {string[]} devices
+ * @property {Question[]} checks
+ * @property {Question[]} questionnaire
+ * @property {boolean} meet_twin
+ */
+
+/**
+ * @typedef {object} Entry
+ * @property {string} slug
+ * @property {Script} script
+ * @property {boolean} accepting
+ * @property {boolean} shared_link
+ * @property {string} visitor
+ * @property {string | null} link_problem
+ * @property {Record<string, Exit | undefined>} exits
+ */
+
+/**
+ * @typedef {object} SessionState
+ * @property {string} participant
+ * @property {"real" | "preview" | "simulated"} kind
+ * @property {string} status
+ * @property {number} run
+ * @property {Script} script
+ * @property {number} check_attempts
+ * @property {number} check_attempts_left
+ * @property {string[]} wrong_checks
+ * @property {Json[]} steps
+ * @property {Record<string, Json | null>} responses
+ * @property {number | null} points
+ * @property {Exit | null} exit
+ */
+
+/**
+ * @typedef {object} TwinCurves
+ * @property {boolean} ready
+ * @property {number[]} phase_ends
+ * @property {(number | null)[]} person
+ * @property {(number | null)[]} twin
+ */
+
+export {};
