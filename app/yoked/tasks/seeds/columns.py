@@ -67,10 +67,16 @@ class SeedResponse(Response):
     features_actual_ms: Milliseconds | None = _optional(
         "How long the features stayed. A response ends them."
     )
-    feedback_intended_ms: Milliseconds | None = _optional("How long feedback was meant to last.")
-    feedback_actual_ms: Milliseconds | None = _optional("How long feedback lasted.")
+    previous_feedback_intended_ms: Milliseconds | None = _optional(
+        "How long the last trial's feedback was meant to last. A trial is stored before its own."
+    )
+    previous_feedback_actual_ms: Milliseconds | None = _optional(
+        "How long the last trial's feedback lasted. Empty after a reload."
+    )
     dropped_frames: int | None = _optional(
-        "Animation frames that the browser skipped during the trial.", ge=0, le=1_000_000_000
+        "Animation frames that the browser skipped in the timed displays before the response.",
+        ge=0,
+        le=1_000_000_000,
     )
     refresh_hz: float | None = _optional(
         "The display's refresh rate, as measured by the browser.", gt=0, le=10_000

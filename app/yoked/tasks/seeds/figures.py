@@ -58,7 +58,7 @@ def similarity_figure(
             y_title="Spearman's ρ",
             colours=colours,
             x_domain=(0, 100),
-            y_domain=(-0.5 if _lowest(curves) > -0.5 else -1, 1),
+            y_domain=(-0.2 if _lowest(curves) > -0.2 else -1, 1),
             y_guides=[Guide(0)],
             width=190,
         ),

@@ -43,10 +43,12 @@ class Design:
     congruent: Mask
     repeat: Mask
     switch: Mask
-    boundary_distance: Array
+    outside_band: Array
+    """Distance from the boundary; negative inside the band."""
 
     @classmethod
     def of(cls, trials: pl.DataFrame) -> Self:
+        distance = trials.get_column("boundary_distance").to_numpy()
         return cls(
             training=where(trials, "phase", "training"),
             test_1=where(trials, "phase", "test_1"),
@@ -57,7 +59,7 @@ class Design:
             congruent=where(trials, "congruent", True),
             repeat=where(trials, "switched", False),
             switch=where(trials, "switched", True),
-            boundary_distance=trials.get_column("boundary_distance").to_numpy(),
+            outside_band=np.where(where(trials, "outcome", "grow"), -distance, distance),
         )
 
     def take(self, rows: NDArray[np.intp]) -> Self:
@@ -85,8 +87,8 @@ def summarise_accuracy(settings: SeedsSettings, design: Design, correct: Array) 
         domain: _curve(correct[design.training & shown]) for domain, shown in design.domains.items()
     }
     distances = {
-        "training": _by_distance(design.boundary_distance, correct, design.training),
-        "test": _by_distance(design.boundary_distance, correct, design.test),
+        "training": _by_distance(design.outside_band, correct, design.training),
+        "test": _by_distance(design.outside_band, correct, design.test),
     }
     return Summary(measures, {"curves": curves, "distances": distances})
 
@@ -135,7 +137,7 @@ def guesser_pass_rate(settings: SeedsSettings) -> float:
 
 def _selections(settings: SeedsSettings, design: Design) -> dict[str, Mask]:
     training, test = design.training, design.test
-    near = design.boundary_distance <= settings.near_boundary
+    near = np.abs(design.outside_band) <= settings.near_boundary
     quarter = 4 * (np.cumsum(training) - 1) // max(training.sum(), 1)
     splits = design.domains | {
         "near": near,

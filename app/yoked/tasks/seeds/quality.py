@@ -10,7 +10,7 @@ from yoked.tasks.seeds.measures import where
 from yoked.tasks.seeds.settings import SeedsSettings
 
 _FEWEST_TRIALS = 30
-_TIMED_DISPLAYS = ("fixation", "seed", "feedback")
+_TIMED_DISPLAYS = ("fixation", "seed", "previous_feedback")
 _USUAL_REFRESH_HZ = 60
 _LOWEST_REFRESH_HZ = 45
 _FRAMES_OFF = 1.5

@@ -80,7 +80,7 @@ def _learning(settings: SeedsSettings, trials: pl.DataFrame, twins: Twins) -> Pa
             width=310,
         ),
     )
-    waiting_for = "" if len(trials) else "the first trial"
+    waiting_for = "" if len(trials) else "No trial has arrived yet."
     return Panel(
         name="learning",
         title="Learning",
@@ -133,7 +133,7 @@ def _choices(settings: SeedsSettings, session: SessionData, twins: Twins) -> Pan
                 spec=planting_maps(trials, *rule),
             )
         )
-    waiting_for = "" if figures else "the first trial"
+    waiting_for = "" if figures else "No trial has arrived yet."
     return Panel(name="choices", title="Choices", figures=figures, waiting_for=waiting_for)
 
 
@@ -144,7 +144,11 @@ def _representations(settings: SeedsSettings, condition: str, twins: Twins) -> P
         for label, twin in twins.items()
     }
     if not any(trained.values()):
-        return Panel(name="representations", title=title, waiting_for="the end of training")
+        return Panel(
+            name="representations",
+            title=title,
+            waiting_for="They are measured once training has ended.",
+        )
     colours = learner_colours(settings, _HUMAN)
     matrices = {
         label: similarity.mean_matrix(settings.stimuli, condition, summaries)

@@ -123,8 +123,8 @@ class TwinMatrix(Model):
     twin: str = Field(description="The twin's name.")
     scope: Scope = Field(description="Within one seed's configurations, or across the two seeds.")
     distances: str = Field(
-        description="1 − Pearson's r between mean hidden activities after training, to three "
-        "significant digits: a JSON list, in the order of `pair` in rsa_models."
+        description="1 − Pearson's r between mean hidden activities after training, good to "
+        "three decimals: a JSON list, in the order of `pair` in rsa_models."
     )
 
 
@@ -159,5 +159,5 @@ def matrix_tables(sets: StimulusSets, learners: Sequence[Learner]) -> Mapping[st
 
 
 def _as_list(packed: str) -> str:
-    distances = unpack(packed).astype(np.float64).round(6)
+    distances = unpack(packed).astype(np.float64).round(4)
     return orjson.dumps(distances, option=orjson.OPT_SERIALIZE_NUMPY).decode()

@@ -1,8 +1,8 @@
 """Simulated participants, for trying a study out. They are a stand-in, not a theory of people.
 
 A learner weighs remembered trials by how like the present one they were. Those of the other seed
-count against, as if the two seeds had to differ, which slows learning where both share a rule.
-The constants put accuracy and its spread near the published values.
+count against at first, as if the two seeds had to differ, which slows learning where both share a
+rule. The constants put accuracy and its spread near the published values.
 """
 
 from collections.abc import Sequence
@@ -23,11 +23,12 @@ from yoked.tasks.seeds.stimuli import FEATURES, HIGHEST, LOWEST
 
 GUESSER_SHARE = 0.08
 DROPOUT_SHARE = 0.04
-_MEDIAN_GAIN = 1.8
+_MEDIAN_GAIN = 1.9
 _GAIN_SPREAD = 0.8
 _REACH = 22.0
 """How far, in feature units, a remembered trial generalises."""
-_CONTRAST = 0.45
+_CONTRAST = 1.0
+_CONTRAST_TRIALS = 170
 _DOUBT = 2.0
 """The weight of remembered trials at which confidence is half grown."""
 _LAPSE = 0.1
@@ -53,7 +54,8 @@ class _Memory:
         likeness = np.exp(-cdist(points, self.points, "sqeuclidean") / _REACH**2)
         likeness *= self.indices < at[:, None]
         own = likeness * (self.spatial == spatial[:, None])
-        votes = (own - _CONTRAST * (likeness - own)) * self.grew
+        contrast = _CONTRAST * np.exp(-np.searchsorted(self.indices, at) / _CONTRAST_TRIALS)
+        votes = (own - contrast[:, None] * (likeness - own)) * self.grew
         return np.asarray(votes.sum(axis=1) / (own.sum(axis=1) + _DOUBT))
 
 
@@ -85,7 +87,8 @@ def simulate(
         else:
             choice = "grow" if says_grow[index] else "die"
             fields = {"choice": choice, "rt_ms": round(float(rts_ms[index]), 1)}
-        timing = _timing(settings, step["phase"], fields.get("rt_ms"))
+        after_feedback = index > 0 and "answer" in shown[index - 1]
+        timing = _timing(settings, step["phase"], fields.get("rt_ms"), after_feedback)
         responses.append(
             SeedResponse(
                 trial_index=index,
@@ -117,14 +120,16 @@ def _navigate(
     return {"end_f1": end[0], "end_f2": end[1], "path": orjson.dumps(path).decode(), "rt_ms": rt_ms}
 
 
-def _timing(settings: SeedsSettings, phase: str, rt_ms: float | None) -> dict[str, Any]:
+def _timing(
+    settings: SeedsSettings, phase: str, rt_ms: float | None, after_feedback: bool
+) -> dict[str, Any]:
     """That of a display which never drops a frame."""
     timing: dict[str, Any] = {"features_actual_ms": rt_ms or settings.response_limit_ms}
     if phase == "navigation":
         return timing
     fixed = {"fixation": settings.fixation_ms, "seed": settings.seed_ms}
-    if phase == "training":
-        fixed["feedback"] = settings.feedback_ms
+    if after_feedback:
+        fixed["previous_feedback"] = settings.feedback_ms
     for display, duration_ms in fixed.items():
         timing[f"{display}_intended_ms"] = timing[f"{display}_actual_ms"] = duration_ms
     return timing | {"features_intended_ms": settings.response_limit_ms}

@@ -1,4 +1,4 @@
-"""A sample arranged by kind of learner and by group, with the tests and charts that panels share."""
+"""A sample arranged by kind of learner and by group, with shared tests and charts."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -68,7 +68,7 @@ class Cohort:
     def anova(
         self, name: str, title: str, factors: Mapping[str, int], measures: Sequence[str]
     ) -> Iterator[Comparison]:
-        """`factors` has each within factor's number of levels; in `measures` the last is fastest."""
+        """`factors` gives each within factor's levels. In `measures`, the last varies fastest."""
         columns = [self._columns[measure] for measure in measures]
         groups = [self._values[g][:, columns].reshape(-1, *factors.values()) for g in CONDITIONS]
         effects = mixed_anova(groups, between="group", within=list(factors)) or {}
@@ -96,7 +96,7 @@ class Study:
         )
         self.twins = [
             Cohort(
-                spec.name,
+                spec.key,
                 twin_label(spec),
                 SeedTwinMeasures,
                 [(one.condition, one.twins[spec.key]) for one in learners if spec.key in one.twins],
@@ -104,7 +104,7 @@ class Study:
             for spec in twin_specs(settings.twins)
         ]
         self.everyone = [self.people, *self.twins]
-        self.learners = [cohort for cohort in self.everyone if cohort.name != "linear"]
+        self.learners = [cohort for cohort in self.everyone if not cohort.name.startswith("linear")]
         """Without the control, which learns nothing that could be broken down."""
 
     def accuracy_figure(
@@ -151,17 +151,15 @@ class Study:
         """`comparisons` is None for a panel that has no tests to wait for."""
         sizes = {group: len(self.people.summaries[group]) for group in CONDITIONS}
         if not any(sizes.values()):
-            return Panel(
-                name=name, title=title, note=note, waiting_for="the first finished session"
-            )
+            return Panel(name=name, title=title, note=note, waiting_for="Nobody has finished yet.")
         waiting_for = ""
         if comparisons is not None and min(sizes.values()) < 2:
             waiting_for = (
-                "two finished sessions in each group, to test the groups' difference "
-                f"(so far {sizes['same']} same, {sizes['different']} different)"
+                "Comparisons need two finished sessions in each group "
+                f"(so far {sizes['same']} same, {sizes['different']} different)."
             )
         elif comparisons is not None and not comparisons:
-            waiting_for = "scores that vary between participants, to run the tests"
+            waiting_for = "The tests need scores that vary between participants."
         return Panel(
             name=name,
             title=title,

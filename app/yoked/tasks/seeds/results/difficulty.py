@@ -24,14 +24,15 @@ def distance(study: Study) -> Panel:
         name="boundary-distance",
         title="Accuracy by distance from the band's edge",
         caption="Means with 95% intervals. Distance is along the task-relevant axis, in feature "
-        "units; configurations left of the dashed line count as near.",
+        "units, and negative inside the band, where seeds grow. The tests count up to "
+        f"{study.settings.near_boundary:g} on either side as near.",
         spec=curve_chart(
             curves,
             x_title="Distance from the edge",
             y_title=ACCURACY,
             colours=study.colours,
             y_domain=accuracy_range(means),
-            x_guides=[Guide(study.settings.near_boundary)],
+            x_guides=[Guide(0)],
             y_guides=CHANCE,
             points=True,
             width=160,

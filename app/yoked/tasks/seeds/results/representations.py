@@ -10,7 +10,9 @@ _NAME, _TITLE = "representations", "The twins' representational similarity"
 _NOTE = (
     "The paper's MEG analysis, applied to the twins' hidden layers. In its recordings during "
     "training, correlations across the seeds were positive in the same group and negative in the "
-    "different group; by the tests they were negative in both. Exports hold the matrices, as "
+    "different group; by the tests they were negative in both. A twin's are positive at first "
+    "whenever c is above 0. The task-relevant model across seeds differs between the groups, so "
+    "it separates even untrained twins, and is not tested. Exports hold the matrices, as "
     "rsa_models and rsa_twins."
 )
 
@@ -24,7 +26,7 @@ def representations(study: Study) -> Panel:
         if (summaries := cohort.summaries[group])
     }
     if not matrices:
-        return Panel(name=_NAME, title=_TITLE, note=_NOTE, waiting_for="the first trained twin")
+        return Panel(name=_NAME, title=_TITLE, note=_NOTE, waiting_for="No twin is trained yet.")
     figures = [
         similarity_figure(
             model, {cohort.label: cohort.summaries[group] for cohort in twins}, study.colours, group
@@ -43,7 +45,6 @@ def representations(study: Study) -> Panel:
     comparisons = [
         test
         for cohort in twins
-        for model, title in MODELS.items()
-        for test in cohort.between_groups(f"rsa_{model}_across", f"{title}, across seeds")
+        for test in cohort.between_groups("rsa_stimulus_across", "Stimulus-bound, across seeds")
     ]
     return study.panel(_NAME, _TITLE, note=_NOTE, figures=figures, comparisons=comparisons)

@@ -1,0 +1,227 @@
+"""The session page, the results, the methods paragraph and the Fig. 6 simulation."""
+
+import json
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+import vl_convert
+from scipy import stats
+
+from tests.support.seeds import answer, play, seeds_task
+from yoked.tasks.offline import play_offline
+from yoked.tasks.records import Learner
+from yoked.tasks.seeds import replication
+from yoked.tasks.seeds.results.published import PUBLISHED_TESTS
+from yoked.twins.derive import derive, first_trials
+
+TASK = seeds_task()
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+def learners_of(task, sessions):
+    return [
+        Learner(
+            participant=one.session.participant,
+            condition=one.session.condition,
+            summary=one.assessment.summary,
+            twins={key: twin.summary for key, twin in one.twins.items()},
+        )
+        for one in derive(task, sessions)
+    ]
+
+
+@cache
+def sample():
+    played = [play_offline(TASK, TASK.conditions()[seed % 2], seed) for seed in range(13)]
+    return learners_of(TASK, [session for session in played if len(session.trials) == 408])
+
+
+def figures(panels):
+    """By name, having checked that a page could show them."""
+    found = [figure for panel in panels for figure in panel.figures]
+    json.dumps([figure.spec for figure in found], allow_nan=False)
+    assert len({figure.name for figure in found}) == len(found)
+    return {figure.name: figure for figure in found}
+
+
+def rows(figure, **wanted):
+    return [row for row in figure.spec["datasets"]["rows"] if wanted.items() <= row.items()]
+
+
+def session_page(session):
+    return TASK.session_panels(session, derive(TASK, [session])[0].twins)
+
+
+@pytest.mark.parametrize(
+    ("trials", "count", "waiting"),
+    [(0, 1, 3), (1, 2, 1), (288, 5, 0), (289, 6, 0), (401, 7, 0), (408, 7, 0)],
+)
+def test_the_session_page_shows_what_there_is_so_far(trials, count, waiting):
+    session = first_trials(play(TASK), trials)
+    twins = derive(TASK, [session])[0].twins
+    if trials < 288:
+        twins = {key: replace(t, summary=replace(t.summary, detail={})) for key, t in twins.items()}
+    panels = TASK.session_panels(session, twins)
+    assert len(figures(panels)) == count
+    assert sum(bool(panel.waiting_for) for panel in panels) == waiting
+
+
+def test_a_twin_that_lags_or_leads_is_drawn_as_far_as_both_have_got():
+    session = play(TASK)
+    for person, twin in ((200, 100), (100, 200)):
+        twins = derive(TASK, [first_trials(session, twin)])[0].twins
+        curves = figures(TASK.session_panels(first_trials(session, person), twins))["learning"]
+        assert max(row["x"] for row in rows(curves, series="Live twin (ours)")) == 100
+        assert max(row["x"] for row in rows(curves, series="Participant")) == person
+
+
+def test_a_perfect_participants_choices_fill_exactly_the_drawn_band():
+    maps = figures(session_page(play(TASK, condition="different")))["choices-test"]
+    for domain in ("conceptual", "spatial"):
+        band = rows(maps, part="band", domain=domain, column="Participant")
+        dots = rows(maps, part="choice", domain=domain, column="Participant")
+        assert len(dots) == 28
+        for dot in dots:
+            low, high = (
+                np.interp(dot["f1"], [end["f1"] for end in band], [end[edge] for end in band])
+                for edge in ("f2", "top")
+            )
+            assert dot["grow"] == (low < dot["f2"] < high)
+
+
+def test_missed_trials_are_no_choices():
+    session = play(TASK, lambda index, step: answer(step) if step.phase != "training" else {})
+    assert not rows(
+        figures(session_page(session))["choices-training"], part="choice", column="Participant"
+    )
+
+
+def test_the_results_hold_every_test_of_the_paper_and_agree_with_scipy():
+    panels = TASK.study_panels(sample())
+    found = [test for panel in panels for test in panel.comparisons]
+    tests = {(test.learner, test.name): test for test in found}
+    assert len(tests) == len(found)
+    assert not any(panel.waiting_for for panel in panels)
+    assert {name for (_, name), test in tests.items() if test.published} == set(PUBLISHED_TESTS)
+    assert ("replay/as_seen", "test_anova_group_by_task_by_novelty") in tests
+
+    def values(measure, *groups):
+        return np.array([p.summary.measures[measure] for p in sample() if p.condition in groups])
+
+    def statistic(name):
+        return tests["human", name].inference.statistic
+
+    def by_group(scores):
+        return stats.ttest_ind(scores("different"), scores("same")).statistic
+
+    t = by_group(lambda group: values("training_accuracy", group))
+    assert statistic("training_accuracy_by_group") == pytest.approx(t)
+    assert statistic("training_anova_group") == pytest.approx(t**2)
+    cells = ("conceptual_old", "conceptual_new", "spatial_old", "spatial_new")
+    for factor, signs in {"task": [1, 1, -1, -1], "novelty": [1, -1, 1, -1]}.items():
+        t = by_group(
+            lambda g, signs=signs: np.dot(
+                signs, [values(f"test_{cell}_accuracy", g) for cell in cells]
+            )
+        )
+        assert statistic(f"test_anova_group_by_{factor}") == pytest.approx(t**2)
+    new = values("test_new_accuracy", "same", "different")
+    assert statistic("test_new_accuracy_against_chance") == pytest.approx(
+        stats.ttest_1samp(new, 0.5).statistic
+    )
+
+
+def test_published_means_stand_beside_people_and_the_guessers_rate_is_given():
+    panels = TASK.study_panels(sample())
+    published = rows(figures(panels)["training"], part="published")
+    assert [(row["series"], row["y"]) for row in published] == [
+        ("People", 0.604),
+        ("People", 0.666),
+    ]
+    assert "passes 10.1% of the time" in next(p.note for p in panels if p.name == "guessing")
+
+
+@pytest.mark.parametrize(
+    ("choose", "waiting_for"),
+    [
+        (lambda people: [], "Nobody has finished"),
+        (lambda people: people[:1], "two finished sessions in each group"),
+        (lambda people: [p for p in people if p.condition == "different"], "so far 0 same"),
+        (lambda people: [replace(people[0], condition=c) for c in TASK.conditions() * 3], "vary"),
+        (lambda people: [replace(person, twins={}) for person in people], "No twin"),
+    ],
+    ids=["nobody", "one", "one group", "constant", "no twins"],
+)
+def test_with_too_little_data_a_panel_says_what_it_waits_for(choose, waiting_for):
+    panels = TASK.study_panels(choose(sample()))
+    figures(panels)
+    assert any(waiting_for in panel.waiting_for for panel in panels)
+    assert len(TASK.extra_tables(choose(sample()))["rsa_models"].rows) == 2 * 630
+
+
+@pytest.mark.parametrize(
+    ("design", "absent"),
+    [
+        ({"preset": "paper", "phase_trials_limit": 2}, set()),
+        (
+            {"regime": "blocked", "test_repetitions": 0, "navigation_trials": 0},
+            {"test", "navigation"},
+        ),
+        (
+            {
+                "stimuli": dict.fromkeys(
+                    ("conceptual_training", "spatial_training", "test"), ((20, 20), (81, 20))
+                )
+            },
+            set(),
+        ),
+    ],
+)
+def test_unusual_designs_have_results_for_the_phases_that_they_have(design, absent):
+    task = seeds_task(**design)
+    sessions = [play(task, condition=task.conditions()[seed % 2], seed=seed) for seed in range(4)]
+    panels = task.study_panels(learners_of(task, sessions))
+    assert {p.name for p in TASK.study_panels([])} - {p.name for p in panels} == absent
+    assert "training" in figures(panels)
+    assert "dissimilarities" in figures(
+        task.session_panels(sessions[0], derive(task, sessions)[0].twins)
+    )
+
+
+@pytest.mark.slow
+def test_every_figure_renders():
+    panels = [*TASK.study_panels(sample()), *session_page(play_offline(TASK, "same", 3))]
+    for figure in (figure for panel in panels for figure in panel.figures):
+        assert "role-mark" in vl_convert.vegalite_to_svg(figure.spec), figure.name
+
+
+def test_the_methods_come_from_the_settings():
+    task = seeds_task(
+        preset="paper", regime="blocked", seed_ms=750, twins={"replay": {"passes": 4}}
+    )
+    for words in ("750 ms", "blocked", "448 trials", "32 navigation", "0.348%", "made 4 passes"):
+        assert words in task.methods()
+    assert [twin.from_paper for twin in TASK.twins()] == [False, True, False]
+    assert not any(twin.from_paper for twin in task.twins())
+
+
+def test_a_small_fig_6_shows_the_cost_of_similar_features_and_the_gain_of_identical_ones():
+    done = []
+    losses = replication.simulate(1, done.append, repetitions=3)
+    *_, similar, _, identical = replication.total_differences(losses).mean(axis=0)
+    assert similar > 0.1
+    assert identical == pytest.approx(-4.52, abs=0.5)
+    assert done[-1] == 1
+    assert len(figures(replication.panels(losses))) == 3
+
+
+@pytest.mark.slow
+def test_fig_6_gives_the_reference_values():
+    (menghi,) = TASK.replications()
+    (panel,) = menghi.run(0, lambda share: None)
+    reference = [0.01, 0.05, 0.14, 0.26, 0.35, 0.40, 0.37, -4.52]
+    for (_, mean, _, high), expected in zip(panel.tables[0].rows, reference, strict=True):
+        # The reference is itself a sample, good to ± 0.05.
+        assert mean == pytest.approx(expected, abs=np.hypot(high - mean, 0.05))
