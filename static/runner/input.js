@@ -2,19 +2,37 @@
 
 /** @import { Gesture } from "./types.js" */
 
-/** A button that is pressed by key gets a click which, like a screen reader's, names no pointer. */
-const KEY_TO_CLICK_MS = 1000;
-let lastKeyMs = -Infinity;
+/** @type {{atMs: number, byKey: boolean} | null} The latest press that has led to no click yet. */
+let press = null;
+/** @type {WeakMap<Event, typeof press>} */
+const pressBefore = new WeakMap();
 
+/** @param {KeyboardEvent} event */
+function pressesButton(event) {
+  const onControl = event.target instanceof Element && event.target.closest("button, a");
+  return Boolean(onControl) && ["Enter", " "].includes(event.key);
+}
+
+const early = { capture: true };
+addEventListener("pointerdown", (event) => (press = { atMs: event.timeStamp, byKey: false }), early);
+addEventListener("pointercancel", () => (press = null), early);
 addEventListener(
   "keydown",
   (event) => {
-    lastKeyMs = event.timeStamp;
+    if (!pressesButton(event)) return;
     // A held Enter would otherwise press each new screen's button in turn.
-    const onButton = event.target instanceof HTMLButtonElement;
-    if (event.repeat && onButton && ["Enter", " "].includes(event.key)) event.preventDefault();
+    if (event.repeat) event.preventDefault();
+    else press = { atMs: event.timeStamp, byKey: true };
   },
-  { capture: true },
+  early,
+);
+addEventListener(
+  "click",
+  (event) => {
+    pressBefore.set(event, press);
+    press = null;
+  },
+  early,
 );
 
 /**
@@ -22,19 +40,21 @@ addEventListener(
  * @returns {Gesture["input"]}
  */
 function inputOf(event) {
-  if (event instanceof KeyboardEvent) return "keyboard";
+  if (event instanceof KeyboardEvent || pressBefore.get(event)?.byKey) return "keyboard";
   const pointer = event instanceof PointerEvent ? event.pointerType : "";
   if (pointer === "mouse" || pointer === "touch" || pointer === "pen") return pointer;
-  if (event.detail > 0) return "mouse";
-  return event.timeStamp - lastKeyMs < KEY_TO_CLICK_MS ? "keyboard" : "assistive";
+  return event.detail > 0 ? "mouse" : "assistive";
 }
 
 /**
+ * A click is timed from its press and not its release, so that it compares with a key.
+ *
  * @param {UIEvent} event
  * @returns {Gesture}
  */
 export function gestureOf(event) {
-  return { atMs: event.timeStamp, input: inputOf(event), synthetic: !event.isTrusted };
+  const atMs = pressBefore.get(event)?.atMs ?? event.timeStamp;
+  return { atMs, input: inputOf(event), synthetic: !event.isTrusted };
 }
 
 /**
@@ -44,9 +64,7 @@ export function gestureOf(event) {
  */
 export function isTaskKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return false;
-  if (document.querySelector("dialog[open]")) return false;
-  const onControl = event.target instanceof Element && event.target.closest("button, a");
-  return !(onControl && ["Enter", " "].includes(event.key));
+  return !document.querySelector("dialog[open]") && !pressesButton(event);
 }
 
 /**
@@ -59,7 +77,7 @@ export function isTaskKey(event) {
 
 /**
  * Waits for one of some buttons or their keys. A held key, the second half of a double click and
- * anything done before the call do not count.
+ * any press begun before the call do not count.
  *
  * @template Value
  * @param {Option<Value>[]} options
@@ -73,9 +91,10 @@ export function choose(options, signal) {
   return new Promise((resolve) => {
     /** @type {(option: Option<Value>, event: UIEvent) => void} */
     const accept = ({ value, button }, event) => {
-      if (event.timeStamp < sinceMs || !button.isConnected) return;
+      const gesture = gestureOf(event);
+      if (gesture.atMs < sinceMs || !button.isConnected) return;
       listening.abort();
-      resolve({ value, gesture: gestureOf(event) });
+      resolve({ value, gesture });
     };
     /** @type {(event: KeyboardEvent) => void} */
     const onKey = (event) => {

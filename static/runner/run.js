@@ -6,7 +6,7 @@ import { html } from "./dom.js";
 import { showExit, stopAtExit } from "./exits.js";
 import { Journal } from "./journal.js";
 import { finish } from "./saving.js";
-import { askConsent, stopWith } from "./screens.js";
+import { askConsent, interruptStage, stopWith } from "./screens.js";
 import { train } from "./training.js";
 import { playTrials } from "./trials.js";
 import { awaitWithdrawal, withdraw } from "./withdrawal.js";
@@ -91,7 +91,12 @@ async function carryOn(page, token, state, unsent, journal) {
       return stopWith(shell, "wrong_device");
     }
     const createTask = await loadTask(script.task);
-    const task = createTask({ briefing: script.briefing, texts: shell.texts, clock });
+    const task = createTask({
+      briefing: script.briefing,
+      texts: shell.texts,
+      clock,
+      showSlide: (name, slide) => interruptStage(shell, name, slide),
+    });
     const run = { ...page, token, participant, number: state.run, task, journal };
     let resuming = state.status !== "started";
     if (!resuming) state = await train(run, state);

@@ -61,6 +61,17 @@ export async function showSlide(shell, name, slide, labelKey = "continue") {
 
 /**
  * @param {Shell} shell
+ * @param {string} name
+ * @param {Slide} slide
+ */
+export async function interruptStage(shell, name, slide) {
+  const interrupted = shell.screen;
+  await showSlide(shell, name, slide);
+  shell.showStage(interrupted);
+}
+
+/**
+ * @param {Shell} shell
  * @param {Slide[]} slides
  */
 export async function showInstructions(shell, slides) {

@@ -72,6 +72,11 @@ export class Shell {
     scrollTo(0, 0);
   }
 
+  /** The name of the screen on show. */
+  get screen() {
+    return this.#main.dataset.screen ?? "";
+  }
+
   /** @param {string} name */
   showStage(name) {
     if (this.#stopped) return;

@@ -15,6 +15,8 @@
  * @property {any} briefing What the Python task's `briefing()` returned.
  * @property {import("./texts.js").Texts} texts `plain(key, values)` and `page(key, values)`.
  * @property {import("./clock.js").Clock} clock
+ * @property {(name: string, slide: Slide) => Promise<void>} showSlide Covers the stage with a
+ *   self-paced screen, then brings the stage back.
  */
 
 /**

@@ -40,9 +40,7 @@ def new_browser(chromium):
     def make(**options):
         context = chromium.new_context(**LAPTOP | options)
         context.set_default_timeout(PATIENCE_MS)
-        context.on(
-            "weberror", lambda event: faults.append(event.error.stack or event.error.message)
-        )
+        context.on("weberror", lambda event: faults.append(repr(event.error)))
         context.on("console", note_violation)
         contexts.append(context)
         return context
