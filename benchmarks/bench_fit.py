@@ -1,0 +1,51 @@
+"""The fitted twin.
+
+Times the whole job for one participant on one core: the fit to A and B, the forecast, the retest
+log-likelihoods and the twin's own answers. The participants are simulated and in Near, which is
+the most work. One fit is made first, so compilation is not counted.
+
+The plain PyTorch loop is timed in the same run on one 36,000-step twin. Its time for a step, times
+the steps that a fit trains, is what the same networks would cost there, before any likelihood.
+"""
+
+from collections.abc import Iterator
+
+from benchmarks.figure import Figure, best_seconds
+from benchmarks.plain_plant_loop import plain_twin_seconds, whole_session
+from yoked.tasks.plants.course import read_course
+from yoked.tasks.plants.fit import ensemble, grid
+from yoked.tasks.plants.settings import PlantSettings
+from yoked.tasks.plants.task import PlantsTask
+from yoked.tasks.plants.twin_specs import FITTED
+
+PARTICIPANTS = 20
+TARGET_SECONDS = 0.15
+
+
+def run() -> Iterator[Figure]:
+    task = PlantsTask(PlantSettings())
+    sessions = [whole_session(task, "near", 100 * index) for index in range(PARTICIPANTS)]
+    task.train(FITTED, sessions[:1])
+    seconds = best_seconds(lambda: task.train(FITTED, sessions)) / PARTICIPANTS
+    yield Figure(
+        "Fitted twin, one participant on one core",
+        f"{seconds:.3f} s",
+        f"at most {TARGET_SECONDS} s",
+        seconds <= TARGET_SECONDS,
+    )
+
+    plain = plain_twin_seconds()
+    yield Figure(
+        "A whole fit, against one twin in the plain PyTorch loop",
+        f"{plain / seconds:,.0f}× faster ({plain:.1f} s)",
+    )
+
+    course = read_course(task.settings, sessions[0].trials)
+    networks = grid.INIT_SCALES.size * grid.LEARNING_RATES.size * ensemble.STARTS
+    imagined_retest = course.retest.stop - course.retest.start
+    plain_step = plain / (len(course) * task.settings.twins.passes)
+    plain_fit = plain_step * networks * (len(course) + imagined_retest)
+    yield Figure(
+        f"A whole fit, against its {networks:,} networks in the plain PyTorch loop",
+        f"{plain_fit / seconds:,.0f}× faster ({plain_fit:.0f} s, extrapolated)",
+    )
