@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -17,6 +18,9 @@ class Config(BaseSettings):
     database_url: SecretStr | None = Field(
         default=None, description="Postgres. Without it, a private cluster runs in the data folder."
     )
+    database_password_file: Path | None = Field(
+        default=None, description="A file that holds the password which the URL lacks."
+    )
     data_dir: Path = Field(
         default_factory=_default_data_dir,
         description="Holds the private cluster, the list of erasures, and caches.",
@@ -25,6 +29,16 @@ class Config(BaseSettings):
         default="http://localhost:8000",
         pattern=r"^https?://[^/\s?#]+/?$",
         description="The address at which participants reach this server.",
+    )
+    backup_dir: Path | None = Field(
+        default=None, description="Where the worker keeps scheduled backups. Unset, it makes none."
+    )
+    backup_every_hours: float = Field(default=6, gt=0, description="Time between those backups.")
+    backup_keep_days: float = Field(
+        default=30, gt=0, description="Older ones are deleted, but never the newest."
+    )
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        default="warning", description="The least serious messages that are logged."
     )
 
     @field_validator("public_url")

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 
 import pytest
 import uvicorn
@@ -60,16 +61,16 @@ def worker(config):
         yield
 
 
+def run_yoked(config, *arguments, check=True, **options):
+    """Runs the command as a user would, and gives the finished process."""
+    command = [sys.executable, "-m", "yoked", *map(str, arguments)]
+    done = subprocess.run(
+        command, env=environment(config), capture_output=True, text=True, timeout=600, **options
+    )
+    assert not (check and done.returncode), done.stderr
+    return done
+
+
 @pytest.fixture
 def yoked(config):
-    """Runs the command as a user would, and gives the finished process."""
-
-    def run(*arguments, check=True, **options):
-        command = [sys.executable, "-m", "yoked", *map(str, arguments)]
-        done = subprocess.run(
-            command, env=environment(config), capture_output=True, text=True, timeout=600, **options
-        )
-        assert not (check and done.returncode), done.stderr
-        return done
-
-    return run
+    return partial(run_yoked, config)

@@ -72,7 +72,8 @@ class Person:
 
     def start(self):
         """Consent, pass the checks, and think of an answer to every trial."""
-        self.consent().raise_for_status()
+        if not self.request("GET", "/api/session").is_success:
+            self.consent().raise_for_status()
         if self.state["status"] == "started":
             self.post("runs").raise_for_status()
             self.answer_checks().raise_for_status()

@@ -13,6 +13,7 @@ from yoked.db.cluster import Cluster
 from yoked.db.engine import open_engine
 from yoked.db.migrate import migrate
 from yoked.errors import FieldError, YokedError
+from yoked.logs import configure_logging
 from yoked.watchdog import watching
 
 
@@ -35,6 +36,7 @@ def read_config() -> Config:
 def open_database(*, migrated: bool = True) -> Iterator[Database]:
     """The configured Postgres, or else the private cluster."""
     config = read_config()
+    configure_logging(config.log_level)
     with ExitStack() as stack:
         if config.database_url is None:
             cluster = Cluster(config.data_dir)

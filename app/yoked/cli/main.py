@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from yoked import __version__
-from yoked.cli import analyse, data, serve, simulate, study
+from yoked.cli import analyse, data, operations, serve, simulate, study
 
 # Plain help, as drawing it with Rich would double the time that `--help` takes.
 app = typer.Typer(
@@ -38,6 +38,10 @@ app.add_typer(study.app, name="study")
 app.command("analyse")(analyse.analyse)
 app.command("replicate")(analyse.replicate)
 app.command("simulate")(simulate.simulate)
+app.command("backup")(operations.backup)
+app.command("restore")(operations.restore)
+app.command("doctor")(operations.doctor)
+app.command("make-secret")(operations.make_secret)
 app.command("import")(data.import_study)
 app.command("export")(data.export_study)
 

@@ -22,12 +22,11 @@ def serve(
     from yoked.cli.database import open_database
     from yoked.cli.welcome import print_welcome
     from yoked.jobs.supervisor import running_worker
-    from yoked.logs import configure_logging
+    from yoked.sessions.erase import erase_sessions, noted_erasures
     from yoked.studies.pilots import add_pilots
     from yoked.web.server import listen, run_server
 
     _exit_on_sigterm()
-    configure_logging()
     with listen(host, port) as socket, open_database() as database:
         config = database.config
         if "public_url" not in config.model_fields_set:
@@ -35,6 +34,8 @@ def serve(
             config = config.model_copy(update={"public_url": local})
         with database.engine.begin() as connection:
             add_pilots(connection)
+            # In case the database was put back by other means than `yoked restore`.
+            erase_sessions(connection, noted_erasures(config.erasure_ledger))
         with running_worker(config) if worker else nullcontext():
             print_welcome(config, database.engine)
             run_server(config, socket)
@@ -44,10 +45,8 @@ def work() -> None:
     """Run a worker alone. Run as many as you like, on any machine that reaches the database."""
     from yoked.cli.database import open_database
     from yoked.jobs.supervisor import running_worker
-    from yoked.logs import configure_logging
 
     _exit_on_sigterm()
-    configure_logging()
     with open_database() as database, running_worker(database.config):
         typer.echo("The worker is running. Stop it with Ctrl-C.")
         while True:

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from yoked.db.binaries import server_binaries
+from yoked.db.binaries import find_program
 from yoked.errors import YokedError
 
 _SOCKET_NAME = ".s.PGSQL.5432"
@@ -70,7 +70,7 @@ class Cluster:
             settings.write("listen_addresses = ''\nunix_socket_directories = '..'\n")
 
     def _run(self, program: str, *arguments: str, check: bool = True) -> bool:
-        made_by = self._version_file.read_text().strip() if self._version_file.exists() else None
+        made_by = int(self._version_file.read_text()) if self._version_file.exists() else None
         handle = os.open(self.folder, os.O_RDONLY)
         # The unprivileged user may not be allowed through the folders above this one. An open
         # handle lets it in without loosening anybody's permissions.
@@ -80,7 +80,7 @@ class Cluster:
         ]
         try:
             result = subprocess.run(
-                [server_binaries(made_by) / program, *options],
+                [find_program(program, made_by), *options],
                 user=self._user.pw_uid if self._user else None,
                 group=self._user.pw_gid if self._user else None,
                 extra_groups=[] if self._user else None,

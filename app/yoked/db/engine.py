@@ -4,7 +4,7 @@ from functools import partial
 
 import orjson
 import psycopg
-from sqlalchemy import Engine, create_engine
+from sqlalchemy import Connection, Engine, create_engine, text
 
 from yoked.config import Config
 from yoked.errors import YokedError
@@ -19,8 +19,10 @@ def conninfo(config: Config) -> str:
     if config.database_url is None:
         raise YokedError("No database is configured. Set YOKED_DATABASE_URL.")
     url = config.database_url.get_secret_value().replace("postgresql+psycopg:", "postgresql:", 1)
+    password_file = config.database_password_file
+    password = password_file.read_text().strip() if password_file else None
     try:
-        return psycopg.conninfo.make_conninfo(url, **CONNECT_OPTIONS)
+        return psycopg.conninfo.make_conninfo(url, password=password, **CONNECT_OPTIONS)
     except psycopg.ProgrammingError:
         # libpq's own message would repeat the password.
         raise YokedError(
@@ -43,3 +45,7 @@ def open_engine(config: Config) -> Engine:
         # Errors are logged, and their parameters may be participants' data.
         hide_parameters=True,
     )
+
+
+def server_major_version(connection: Connection) -> int:
+    return int(connection.execute(text("SHOW server_version_num")).scalar_one()) // 10_000

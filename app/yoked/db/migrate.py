@@ -2,6 +2,7 @@
 
 from alembic import command
 from alembic.config import Config as AlembicConfig
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import Connection, Engine
 
@@ -26,3 +27,7 @@ def migrate(engine: Engine) -> None:
             raise YokedError(
                 f"This database was last used by a newer Yoked ({error}). Install that version."
             ) from error
+
+
+def known_revisions() -> set[str]:
+    return {script.revision for script in ScriptDirectory(MIGRATIONS_DIR).walk_revisions()}

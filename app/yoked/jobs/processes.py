@@ -15,7 +15,7 @@ from yoked.config import Config
 from yoked.db.engine import open_engine
 from yoked.db.queue import Queue
 from yoked.jobs.app import create_job_app
-from yoked.jobs.upkeep import HEARTBEAT_SECONDS, STALLED_SECONDS, keep_up
+from yoked.jobs.upkeep import HEARTBEAT_SECONDS, STALLED_SECONDS, keep_backups, keep_up
 from yoked.logs import configure_logging
 
 Role = Literal["live", "background"]
@@ -30,7 +30,7 @@ def run_process(config: Config, role: Role) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     if role == "background":
         os.nice(_BACKGROUND_NICENESS)
-    configure_logging()
+    configure_logging(config.log_level)
     asyncio.run(_work(config, role))
 
 
@@ -47,7 +47,12 @@ async def _work(config: Config, role: Role) -> None:
         duties = (
             [_serve(app, "live")]
             if role == "live"
-            else [_serve(app, "compute"), _serve(app, "errands"), keep_up(app, engine)]
+            else [
+                _serve(app, "compute"),
+                _serve(app, "errands"),
+                keep_up(app, engine),
+                keep_backups(config, engine),
+            ]
         )
         tasks = [asyncio.create_task(duty) for duty in duties]
         # Procrastinate returns quietly when the database restarts. The supervisor starts anew.

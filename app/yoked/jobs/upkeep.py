@@ -1,14 +1,18 @@
 """The worker's rounds, which make up for any job that was lost."""
 
 import asyncio
+import logging
 from itertools import count
 
 import procrastinate
 from procrastinate.jobs import Status
 from sqlalchemy import Engine, exists, select
 
+from yoked.config import Config
 from yoked.db.queue import Lane, wake
 from yoked.db.tables.derived import due
+from yoked.errors import YokedError
+from yoked.operations.scheduled_backups import back_up_if_due
 from yoked.sessions.balance import time_out_silent
 from yoked.sessions.simulated import SIMULATE
 from yoked.studies.store import list_studies
@@ -18,6 +22,7 @@ HEARTBEAT_SECONDS = 5
 STALLED_SECONDS = 30
 _ROUND_SECONDS = 5
 _ROUNDS_PER_SEARCH = 60
+_BACKUP_ROUND_SECONDS = 60
 _MOST_ATTEMPTS = 5
 
 
@@ -28,6 +33,15 @@ async def keep_up(app: procrastinate.App, engine: Engine) -> None:
         if round_number % _ROUNDS_PER_SEARCH == 0:
             await asyncio.to_thread(search_for_overlooked, engine)
         await asyncio.sleep(_ROUND_SECONDS)
+
+
+async def keep_backups(config: Config, engine: Engine) -> None:
+    while True:
+        try:
+            await asyncio.to_thread(back_up_if_due, config, engine)
+        except (YokedError, OSError) as error:
+            logging.getLogger(__name__).error("The scheduled backup failed: %s", error)
+        await asyncio.sleep(_BACKUP_ROUND_SECONDS)
 
 
 async def _restart_stalled_jobs(app: procrastinate.App) -> None:

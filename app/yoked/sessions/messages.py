@@ -58,11 +58,15 @@ class Upload(Model):
 class Event(Model):
     """Something that happened around the trials, such as a hidden tab."""
 
-    run: int = Field(ge=1, le=1_000_000)
+    run: int = Field(ge=1, le=1_000_000, description="The page load that reported it, from 1.")
     number: int = Field(ge=0, le=10_000, description="Counts up within the run.")
-    name: Annotated[str, StringConstraints(pattern=r"^[a-z_]{1,40}$")]
+    name: Annotated[str, StringConstraints(pattern=r"^[a-z_]{1,40}$")] = Field(
+        description="What happened."
+    )
     at_ms: float = Field(ge=0, le=1e12, description="On the run's monotonic clock.")
-    trial_index: int | None = Field(default=None, ge=0, le=1_000_000)
+    trial_index: int | None = Field(
+        default=None, ge=0, le=1_000_000, description="The trial during which it happened."
+    )
     value: float | None = Field(default=None, description="A duration in ms, or another amount.")
 
 

@@ -40,6 +40,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     app.state.engine = open_engine(config)
     app.state.transactions = asyncio.Semaphore(POOL_SIZE)
     app.state.password_checks = asyncio.Semaphore(1)
+    app.state.results = {}
     app.state.writer = TrialWriter(app.state.engine, conninfo(config))
     try:
         async with app.state.writer.running():

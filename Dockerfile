@@ -1,0 +1,27 @@
+FROM python:3.11-slim-trixie
+
+# For backups. Its major version must be that of the database in docker-compose.yml.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends postgresql-client-17 fonts-liberation \
+    && rm -rf /var/lib/apt/lists/*
+
+ENV PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore PYTHONUNBUFFERED=1
+WORKDIR /source
+COPY constraints.txt ./
+COPY scripts/install-torch scripts/
+RUN scripts/install-torch python
+COPY pyproject.toml README.md LICENSE ./
+COPY app app
+COPY migrations migrations
+COPY static static
+COPY templates templates
+RUN pip install --constraint constraints.txt .
+
+# A new volume takes its owner from the folder that it is mounted on.
+RUN useradd --create-home --uid 10001 yoked \
+    && install -d -o yoked -m 700 /data /backups /secrets
+USER yoked
+WORKDIR /home/yoked
+ENV YOKED_DATA_DIR=/data NUMBA_CACHE_DIR=/data/kernels
+EXPOSE 8000
+CMD ["yoked", "serve", "--host", "0.0.0.0"]

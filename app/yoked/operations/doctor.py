@@ -1,0 +1,95 @@
+"""Checks of an installation, each with the way to mend it."""
+
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from sqlalchemy import Connection, Engine, func, select, text
+
+from yoked.config import Config
+from yoked.db.binaries import find_program
+from yoked.db.engine import server_major_version
+from yoked.db.tables.derived import assessments, twins
+from yoked.errors import YokedError
+from yoked.operations.scheduled_backups import scheduled_backups
+from yoked.operations.worker_status import worker_problem
+
+_LEAST_FREE_BYTES = 10**9
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Literal["ok", "warn", "FAIL"]
+    message: str
+
+
+def _database(_config: Config, connection: Connection) -> Finding:
+    for setting in ("fsync", "synchronous_commit", "full_page_writes"):
+        if connection.scalar(select(func.current_setting(setting))) == "off":
+            return Finding("FAIL", f"Postgres has {setting} off, so a crash can lose trials.")
+    return Finding("ok", f"Postgres {connection.scalar(text('SHOW server_version'))}, durable.")
+
+
+def _worker(_config: Config, connection: Connection) -> Finding:
+    problem = worker_problem(connection)
+    return Finding("FAIL", problem) if problem else Finding("ok", "Running, and level.")
+
+
+def _twins(_config: Config, connection: Connection) -> Finding:
+    failed = sum(
+        connection.execute(select(func.count()).where(table.c.failures > 0)).scalar_one()
+        for table in (twins, assessments)
+    )
+    if failed:
+        return Finding("warn", f"{failed} could not be computed. Their session pages say why.")
+    return Finding("ok", "None has failed.")
+
+
+def _storage(config: Config, _connection: Connection) -> Finding:
+    try:
+        config.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=config.data_dir).close()
+    except OSError as error:
+        return Finding("FAIL", f"{config.data_dir}: {error.strerror}. Set YOKED_DATA_DIR.")
+    free = shutil.disk_usage(config.data_dir).free
+    verdict: Literal["ok", "FAIL"] = "ok" if free >= _LEAST_FREE_BYTES else "FAIL"
+    return Finding(verdict, f"{free / 1e9:.1f} GB free in {config.data_dir}; 1 GB is the least.")
+
+
+def _backups(config: Config, connection: Connection) -> Finding:
+    try:
+        find_program("pg_dump", server_major_version(connection))
+    except YokedError as error:
+        return Finding("FAIL", str(error))
+    if config.backup_dir is None:
+        return Finding("warn", "None are scheduled. Set YOKED_BACKUP_DIR for the worker.")
+    age = min(scheduled_backups(config.backup_dir).values(), default=timedelta.max)
+    if age > timedelta(hours=2 * config.backup_every_hours):
+        return Finding("FAIL", f"{config.backup_dir} has no recent one. See the worker's log.")
+    return Finding("ok", f"The newest is {age.total_seconds() / 3600:.1f} hours old.")
+
+
+def _address(config: Config, _connection: Connection) -> Finding:
+    if config.public_url.startswith("https://"):
+        return Finding("ok", config.public_url)
+    return Finding("warn", f"{config.public_url} is not HTTPS. Real studies need it.")
+
+
+_CHECKS: dict[str, Callable[[Config, Connection], Finding]] = {
+    "database": _database,
+    "worker": _worker,
+    "twins": _twins,
+    "storage": _storage,
+    "backups": _backups,
+    "address": _address,
+}
+
+
+def examine(config: Config, engine: Engine, *, only: str | None = None) -> dict[str, Finding]:
+    if only is not None and only not in _CHECKS:
+        raise YokedError(f"No check is called {only!r}. Choose from: {', '.join(_CHECKS)}.")
+    with engine.connect() as connection:
+        return {name: _CHECKS[name](config, connection) for name in ([only] if only else _CHECKS)}

@@ -1,0 +1,92 @@
+"""A Yoked of its own for a benchmark or a fault test: real processes on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+from sqlalchemy import Engine
+
+from yoked.config import Config
+from yoked.db.cluster import Cluster
+from yoked.db.engine import open_engine
+from yoked.db.migrate import migrate
+from yoked.studies.store import Study, create_study
+from yoked.studies.validation import parse_spec
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def wait_for(condition: Callable[[], object], *, seconds: float = 120) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Waited {seconds} s in vain.")
+        time.sleep(0.05)
+
+
+def answers(url: str) -> bool:
+    with suppress(httpx.TransportError):
+        return httpx.get(url, trust_env=False).status_code < 500
+    return False
+
+
+@dataclass(frozen=True)
+class Rig:
+    cluster: Cluster
+    config: Config
+    engine: Engine
+    _stack: ExitStack
+
+    def start(self, *arguments: str) -> subprocess.Popen[bytes]:
+        """Run a `yoked` command until the rig closes."""
+        variables = {
+            "YOKED_DATABASE_URL": self.cluster.url(),
+            "YOKED_DATA_DIR": str(self.config.data_dir),
+        }
+        command = [sys.executable, "-m", "yoked", *arguments]
+        process = subprocess.Popen(command, env=os.environ | variables, stdout=subprocess.DEVNULL)
+        self._stack.callback(process.wait)
+        self._stack.callback(process.terminate)
+        return process
+
+    def start_web(self, port: int) -> subprocess.Popen[bytes]:
+        return self.start("serve", "--no-worker", "--port", str(port))
+
+    def serve(self) -> str:
+        """The URL of a new web process, once it answers."""
+        port = free_port()
+        self.start_web(port)
+        url = f"http://127.0.0.1:{port}"
+        wait_for(lambda: answers(f"{url}/healthz"))
+        return url
+
+    def add_study(self, *, slug: str, task: str, **fields: Any) -> Study:
+        spec = parse_spec({"slug": slug, "title": slug, "task": task, **fields})
+        with self.engine.begin() as connection:
+            return create_study(connection, spec=spec, status="open")
+
+
+@contextmanager
+def open_rig() -> Iterator[Rig]:
+    """A new, migrated database, with Postgres's default durability."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="yoked-")))
+        cluster = Cluster(folder)
+        stack.enter_context(cluster.in_use())
+        config = Config(data_dir=folder).with_database(cluster.url())
+        engine = open_engine(config)
+        stack.callback(engine.dispose)
+        migrate(engine)
+        yield Rig(cluster, config, engine, stack)

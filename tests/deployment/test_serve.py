@@ -1,0 +1,91 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import httpx
+import pytest
+
+from benchmarks.rig import answers, free_port
+from tests.support.processes import (
+    CLEAN_ENVIRONMENT,
+    pilot,
+    running,
+    take_part_and_meet_twin,
+    wait_until_serving,
+)
+from tests.support.server import run_yoked, wait_until
+
+
+def processes_of(data_dir):
+    """Those that were given this data folder, or work inside it."""
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if (process / "cwd").resolve().is_relative_to(data_dir) or (
+                f"YOKED_DATA_DIR={data_dir}".encode() in (process / "environ").read_bytes()
+            ):
+                yield int(process.name)
+        except OSError:
+            continue
+
+
+def test_with_nothing_set_up_serve_runs_everything_and_stops_everything(tmp_path):
+    port, log = free_port(), tmp_path / "log"
+    url = f"http://127.0.0.1:{port}"
+    command = [sys.executable, "-m", "yoked", "serve", "--port", str(port)]
+    with tempfile.TemporaryDirectory() as data:
+        with running(
+            command, output=log, env=CLEAN_ENVIRONMENT | {"YOKED_DATA_DIR": data}
+        ) as server:
+            wait_until_serving(server, url, log)
+            httpx.get(f"{url}/s/plants-pilot?PROLIFIC_PID=who-is-this")
+            assert len(take_part_and_meet_twin(url, pilot("plants"))) == 384
+
+            postmaster = int(Path(data, "postgres/data/postmaster.pid").read_text().split()[0])
+            os.kill(postmaster, signal.SIGKILL)
+            wait_until(lambda: not answers(f"{url}/healthz"))
+            wait_until(lambda: answers(f"{url}/healthz"))
+            assert len(take_part_and_meet_twin(url, pilot("seeds"))) == 408
+            assert list(processes_of(data))
+        assert server.returncode == 0
+        wait_until(lambda: not list(processes_of(data)), seconds=10)
+    printed = log.read_text()
+    for link in ("/admin", "/s/plants-pilot", "/s/seeds-pilot"):
+        assert f"http://localhost:{port}{link}" in printed
+    assert "who-is-this" not in printed
+    assert "127.0.0.1" not in printed
+
+
+def test_a_port_in_use_is_named(yoked):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = yoked("serve", "--port", taken.getsockname()[1], check=False)
+    assert (done.returncode, "--port" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("url", ["postgresql://me:hunter2@127.0.0.1:{port}/x", "mysql:hunter2"])
+def test_a_wrong_database_url_is_named_without_its_password(config, url):
+    wrong = config.with_database(url.format(port=free_port()))
+    done = run_yoked(wrong, "study", "list", check=False)
+    assert "YOKED_DATABASE_URL" in done.stderr
+    assert "hunter2" not in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("code", "heavy"),
+    [
+        ("import yoked.cli.main", {"numpy", "pydantic", "sqlalchemy", "polars"}),
+        (
+            "import yoked.jobs.supervisor, yoked.web.app as web, yoked.config as c; "
+            "web.create_app(c.Config())",
+            {"torch", "numba"},
+        ),
+    ],
+)
+def test_heavy_libraries_stay_out_of_where_they_are_not_needed(code, heavy):
+    listing = f"{code}; import sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", listing], text=True).split()
+    assert heavy & set(loaded) == set()

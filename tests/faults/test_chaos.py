@@ -1,0 +1,61 @@
+import pytest
+
+from benchmarks.rig import open_rig
+from tests.faults.chaos import Chaos
+from tests.support.server import wait_until
+from tests.support.studies import query
+from yoked.twins.advance import advance_now, sessions_behind
+
+DERIVED = (
+    "SELECT session_id, key, trials_seen, failures, answers, measures, detail FROM twins",
+    "SELECT session_id, final, failures, exclusion_reason, measures, detail FROM assessments",
+)
+
+
+def derived(engine):
+    return [query(engine, f"{sql} ORDER BY 1, 2") for sql in DERIVED]
+
+
+def all_level(engine, studies):
+    with engine.connect() as connection:
+        return not any(sessions_behind(connection, study_id=s.id, fitted=True) for s in studies)
+
+
+@pytest.mark.parametrize(
+    ("people", "faults", "least_trials"),
+    [(8, 4, 3_000), pytest.param(256, 32, 100_000, marks=pytest.mark.slow)],
+)
+def test_nothing_acknowledged_is_lost_or_doubled_and_twins_catch_up(people, faults, least_trials):
+    with open_rig() as rig:
+        engine = rig.engine
+        studies = [
+            rig.add_study(slug=task, task=task, targets={"same": 500})
+            for task in ("plants", "seeds")
+        ]
+        chaos = Chaos(rig, seed=2025)
+        everyone = chaos.run(studies, people=people, faults=faults)
+
+        assert query(engine, "SELECT count(*) FROM trials") == [(chaos.acknowledged,)]
+        assert chaos.acknowledged >= least_trials
+        assert query(engine, "SELECT count(*) FROM sessions") == [(people,)]
+        assert query(engine, "SELECT * FROM set_aside") == []
+        for person in everyone:
+            session = person.session(engine)
+            sql = "SELECT data FROM trials WHERE session_id = :id ORDER BY trial_index"
+            stored = [row.data for row in query(engine, sql, id=session.id)]
+            for sent, kept in zip(person.responses, stored, strict=True):
+                assert {name: kept.get(name) for name in sent} == sent
+            assert (session.status, session.trials_stored) == ("finished", len(stored))
+            assert session.points == sum(trial["points"] for trial in stored)
+
+        wait_until(lambda: all_level(engine, studies), seconds=300)
+        for worker in chaos.workers:
+            worker.terminate()
+            worker.wait()
+        grown = derived(engine)
+        assert {row.failures for rows in grown for row in rows} == {0}
+        query(engine, "TRUNCATE twins, assessments")
+        with engine.begin() as connection:
+            ids = [person.session(engine).id for person in everyone]
+            advance_now(connection, session_ids=ids, fitted=True)
+        assert derived(engine) == grown

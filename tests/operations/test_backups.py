@@ -1,0 +1,107 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from fastapi.testclient import TestClient
+
+from tests.support.database import new_database
+from tests.support.server import run_yoked
+from tests.support.studies import Person, catch_up, make_study, query
+from yoked.errors import ConflictError, YokedError
+from yoked.operations.backup import back_up, restore
+from yoked.operations.scheduled_backups import back_up_if_due, scheduled_backups
+from yoked.web.app import create_app
+
+
+@pytest.fixture
+def backup(tmp_path):
+    return tmp_path / "backup.dump"
+
+
+@pytest.fixture
+def person(config, engine):
+    """Part of the way through, on a server that has since stopped."""
+    with TestClient(create_app(config)) as client:
+        study = make_study(engine)
+        Person(client, study).complete(age=31)
+        return Person(client, study, seed=1).start().play(0, 9)
+
+
+def tables(folder):
+    return {file.name: file.read_bytes() for file in folder.glob("*.csv")}
+
+
+@pytest.mark.usefixtures("person")
+def test_a_restored_database_gives_identical_exports(cluster, config, engine, backup, tmp_path):
+    catch_up(engine, fitted=True)
+    empty = config.with_database(new_database(cluster))
+    run_yoked(config, "backup", backup)
+    run_yoked(empty, "restore", backup)
+    run_yoked(config, "export", "study", "--out", tmp_path / "before")
+    run_yoked(empty, "export", "study", "--out", tmp_path / "after")
+    assert b"\n" in tables(tmp_path / "before")["trials.csv"].strip()
+    assert tables(tmp_path / "after") == tables(tmp_path / "before")
+    assert backup.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("lost", ["the ledger", "the database"])
+def test_an_older_backup_does_not_undo_an_erasure(config, engine, person, backup, lost):
+    back_up(config, engine, backup)
+    with TestClient(create_app(config)) as person.client:
+        person.post("withdraw").raise_for_status()
+    if lost == "the ledger":
+        config.erasure_ledger.unlink()
+    else:
+        query(engine, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    assert restore(config, engine, backup).erased_again == 1
+    with TestClient(create_app(config)) as person.client:
+        assert person.send(person.responses[9]).status_code == 410
+    kept = query(engine, "SELECT DISTINCT session_id FROM trials")
+    assert len(kept) == 1
+    assert kept != [(person.session(engine).id,)]
+
+
+@pytest.mark.usefixtures("person")
+def test_a_restore_keeps_what_it_replaces(config, engine, backup):
+    back_up(config, engine, backup)
+    make_study(engine, slug="later")
+    replaced = restore(config, engine, backup).replaced_data
+    assert query(engine, "SELECT slug FROM studies") == [("study",)]
+    restore(config, engine, replaced.rename(backup))
+    assert len(query(engine, "SELECT slug FROM studies")) == 2
+
+
+@pytest.mark.usefixtures("person")
+@pytest.mark.parametrize("kept_share", [0, 0.5, 0.99])
+def test_a_damaged_backup_changes_nothing(config, engine, backup, kept_share):
+    back_up(config, engine, backup)
+    backup.write_bytes(backup.read_bytes()[: int(backup.stat().st_size * kept_share)])
+    make_study(engine, slug="later")
+    with pytest.raises(YokedError, match="Nothing was changed"):
+        restore(config, engine, backup)
+    assert len(query(engine, "SELECT slug FROM studies")) == 2
+
+
+def test_a_restore_is_refused_under_a_running_server(config, engine, client, backup):
+    back_up(config, engine, backup)
+    client.get("/healthz")
+    with pytest.raises(ConflictError, match="in use"):
+        restore(config, engine, backup)
+
+
+def test_a_backup_overwrites_nothing(config, engine, backup):
+    backup.write_text("precious")
+    with pytest.raises(ConflictError):
+        back_up(config, engine, backup)
+    assert backup.read_text() == "precious"
+
+
+def test_scheduled_backups_come_when_due_and_old_ones_go(config, engine, tmp_path):
+    config = config.model_copy(update={"backup_dir": tmp_path})
+    for days in (1, 31):
+        made = datetime.now(UTC) - timedelta(days=days)
+        (tmp_path / f"scheduled-{made:%Y%m%dT%H%M%S%z}.dump").touch()
+    (tmp_path / "mine.dump").touch()
+    back_up_if_due(config, engine)
+    back_up_if_due(config, engine)
+    assert [age.days for age in scheduled_backups(tmp_path).values()] == [0, 1]
+    assert (tmp_path / "mine.dump").exists()

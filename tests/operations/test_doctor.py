@@ -1,0 +1,21 @@
+from tests.support.studies import query
+from yoked.operations.doctor import examine
+
+
+def test_the_doctor_fails_without_a_worker(yoked):
+    done = yoked("doctor", check=False)
+    verdicts = {line.split()[1]: line.split()[0] for line in done.stdout.splitlines()}
+    assert done.returncode == 1
+    assert (verdicts["database"], verdicts["worker"], verdicts["backups"]) == ("ok", "FAIL", "warn")
+
+
+def test_the_doctor_notices_a_database_that_could_lose_trials(config, engine):
+    [(name,)] = query(engine, "SELECT current_database()")
+    query(engine, f"ALTER DATABASE {name} SET synchronous_commit = off")
+    engine.dispose()
+    assert "synchronous_commit" in examine(config, engine)["database"].message
+
+
+def test_the_doctor_notices_that_backups_have_stopped(config, engine, tmp_path):
+    config = config.model_copy(update={"backup_dir": tmp_path})
+    assert examine(config, engine)["backups"].verdict == "FAIL"
