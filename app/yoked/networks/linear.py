@@ -19,7 +19,7 @@ def reduce_width(starts: Weights) -> Weights:
     rows = starts.shape[-2]
     if rows > WIDTH:
         raise ValueError(f"The linear kernel takes at most {WIDTH} inputs and outputs in all.")
-    triangle = np.linalg.qr(starts.mT, mode="r").mT
+    triangle = np.asarray(np.linalg.qr(starts.mT, mode="r")).mT
     reduced = np.zeros((*starts.shape[:-1], WIDTH), np.float32)
     reduced[..., : triangle.shape[-1]] = triangle
     return reduced
@@ -28,7 +28,7 @@ def reduce_width(starts: Weights) -> Weights:
 def restore_width(weights: Weights, start: Weights) -> Weights:
     """Rotate trained weights back. `start` is what was given to `reduce_width`."""
     basis = np.linalg.qr(start.T).Q
-    return (weights[:, : basis.shape[1]] @ basis.T).astype(np.float32)
+    return np.asarray(weights[:, : basis.shape[1]] @ basis.T, np.float32)
 
 
 def train_one(weights: Weights, learning_rate: float, stages: Sequence[Stage]) -> list[Trace]:

@@ -68,7 +68,7 @@ def _run_stage(network: Any, rate: Any, stage: Any, answers: Any, losses: Any, r
     inputs, heads, targets, input_count, recorded = stage
     weights, outputs, loss = vectors_of(network), vectors_of(answers), vectors_of(losses)
     rate = multiply(rate, repeat(-1.0))
-    taught = np.count_nonzero(~np.isnan(targets[:, 0]))
+    taught = int(np.count_nonzero(~np.isnan(targets[:, 0])))
     written = 0
     for repetition in range(len(recorded)):
         squared_error = repeat(0.0)

@@ -57,7 +57,7 @@ def _train_stage(starts: Weights, learning_rate: float, stages: Sequence[Stage])
     all_rows, readout = weights.view(-1, width), weights[:, stages[0].lessons.input_count :]
     now = torch.empty(networks * 3, width)
     before_relu, head = now.view(networks, 3, width).split_with_sizes([1, 2], dim=1)
-    any_recorded, any_taught = batch.recorded.any(axis=2), batch.taught.any(axis=2)
+    any_recorded, any_taught = batch.recorded.sum(axis=2) > 0, batch.taught.sum(axis=2) > 0
     outputs = torch.empty(int(any_recorded.sum()), *readout.shape[:2])
     slots = iter(outputs)
     squared_errors = torch.zeros(len(batch.taught), networks, 2, 1)

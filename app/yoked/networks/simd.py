@@ -6,17 +6,20 @@ and needs no fast-math. LLVM maps them to whatever the processor has. Nothing he
 Numba's cache does not notice a change to this file: delete `__pycache__` after making one.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 8
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
+
+# Callers do not pass an intrinsic's first argument, which Numba's own annotation overlooks.
+_instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
 class _VectorType(types.Type):
@@ -27,7 +30,7 @@ class _VectorType(types.Type):
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, _VECTOR)  # type: ignore[no-untyped-call]
 
 
 _vector = _VectorType()
@@ -37,7 +40,7 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, LANES), order))
 
 
-@intrinsic
+@_instruction
 def vectors_of(_: Any, array: Any) -> Any:
     """A pointer into a contiguous float32 array, which the caller must keep alive.
 
@@ -48,10 +51,10 @@ def vectors_of(_: Any, array: Any) -> Any:
         data = context.make_array(array)(context, builder, arguments[0]).data
         return builder.bitcast(data, _VECTOR.as_pointer())
 
-    return types.CPointer(_vector)(array), generate
+    return types.CPointer(_vector)(array), generate  # type: ignore[no-untyped-call]
 
 
-@intrinsic
+@_instruction
 def load(_: Any, vectors: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(builder.gep(arguments[0], [arguments[1]], inbounds=True), align=4)
@@ -59,7 +62,7 @@ def load(_: Any, vectors: Any, index: Any) -> Any:
     return _vector(vectors, types.intp), generate
 
 
-@intrinsic
+@_instruction
 def store(_: Any, vectors: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = builder.gep(arguments[0], [arguments[1]], inbounds=True)
@@ -69,7 +72,7 @@ def store(_: Any, vectors: Any, index: Any, vector: Any) -> Any:
     return types.void(vectors, types.intp, _vector), generate
 
 
-@intrinsic
+@_instruction
 def forget_loads(_: Any) -> Any:
     """Makes later loads read memory again. Keeping more vectors than fit in registers is slower."""
 
@@ -80,7 +83,7 @@ def forget_loads(_: Any) -> Any:
     return types.void(), generate
 
 
-@intrinsic
+@_instruction
 def repeat(_: Any, value: Any) -> Any:
     """One number in every lane."""
 
@@ -91,29 +94,29 @@ def repeat(_: Any, value: Any) -> Any:
     return _vector(types.float32), generate
 
 
-@intrinsic
+@_instruction
 def add(_: Any, a: Any, b: Any) -> Any:
     return _vector(a, b), lambda context, builder, signature, arguments: builder.fadd(*arguments)
 
 
-@intrinsic
+@_instruction
 def multiply(_: Any, a: Any, b: Any) -> Any:
     return _vector(a, b), lambda context, builder, signature, arguments: builder.fmul(*arguments)
 
 
-@intrinsic
+@_instruction
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a × b + c."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
+        function = builder.module.declare_intrinsic(f"llvm.fmuladd.v{LANES}f32", fnty=kind)
         return builder.call(function, arguments)
 
     return _vector(a, b, c), generate
 
 
-@intrinsic
+@_instruction
 def sum_lanes(_: Any, vector: Any) -> Any:
     """The sum of all lanes, in every lane."""
 

@@ -18,7 +18,7 @@ KAPPA_RANGE = (0.001, 10_000.0)
 FLAT_KAPPA = 0.1
 
 _Floats = NDArray[np.float64]
-_LOG_KAPPAS = np.linspace(*np.log(KAPPA_RANGE), 65)
+_LOG_KAPPAS = np.log(np.geomspace(*KAPPA_RANGE, 65))
 _ZOOM = np.linspace(-1, 1, 17)
 _ZOOMS = 5
 _NEWTON_STEPS = 100
