@@ -39,9 +39,17 @@ def client(config):
         yield client
 
 
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory):
+    """The chart library takes seconds to build, so all test servers share one."""
+    return tmp_path_factory.mktemp("cache")
+
+
 @pytest.fixture
-def server(config):
+def server(config, shared_cache):
     """The URL of the web app on a loopback port."""
+    config.data_dir.mkdir(exist_ok=True)
+    (config.data_dir / "cache").symlink_to(shared_cache)
     with listen("127.0.0.1", 0) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         app = create_app(config.model_copy(update={"public_url": url}))

@@ -10,7 +10,16 @@ from sqlalchemy import Connection, Row, insert, select
 from yoked.db.tables.accounts import audit_log
 
 Action = Literal[
-    "export", "import", "erasure", "payment", "edit", "status", "override", "session", "account"
+    "export",
+    "import",
+    "erasure",
+    "payment",
+    "edit",
+    "status",
+    "override",
+    "session",
+    "account",
+    "p_values",
 ]
 ACTIONS: tuple[Action, ...] = get_args(Action)
 
