@@ -131,7 +131,11 @@ async function draw(frame, chart) {
   if (!chart.view || shape !== chart.shape) {
     chart.view?.finalize();
     const { vegaEmbed } = /** @type {{vegaEmbed: Embed}} */ (/** @type {unknown} */ (window));
-    chart.view = (await vegaEmbed(frame, spec, EMBED_OPTIONS)).view;
+    // The frame speaks for the picture, whose parts mean nothing to a screen reader.
+    const picture = document.createElement("div");
+    picture.setAttribute("aria-hidden", "true");
+    chart.view = (await vegaEmbed(picture, spec, EMBED_OPTIONS)).view;
+    frame.replaceChildren(picture);
   } else if (rows !== chart.rows) {
     for (const [name, values] of Object.entries(datasets)) chart.view.data(name, values);
     await chart.view.resize().runAsync();

@@ -46,6 +46,8 @@ def test_files_become_tables_and_a_report_that_needs_nothing_else(raw, tmp_path)
     report = (out / "report.html").read_text()
     assert report.count("<svg") == report.count("<figure") > 10
     assert not re.search(r"<script|<link|src=|href=\"[^#]", report)
+    ids = re.findall(r' id="([^"]+)"', report)
+    assert len(ids) == len(set(ids))
     assert "10 blocks (120 trials)" in report
 
 

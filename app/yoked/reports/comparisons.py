@@ -7,7 +7,8 @@ from pydantic import Field
 from yoked.datasets.tables import Table
 from yoked.stats.result import Alternative
 from yoked.tasks.columns import Model
-from yoked.tasks.panels import Panel
+from yoked.tasks.panels import Comparison, Panel
+from yoked.tasks.records import Json
 
 
 class ComparisonRow(Model):
@@ -31,10 +32,12 @@ class ComparisonRow(Model):
     published: str | None = Field(description="What the paper reported for the same test.")
 
 
+def comparison_row(comparison: Comparison) -> Json:
+    fields = vars(comparison) | vars(comparison.inference)
+    row = {name: fields[name] for name in ComparisonRow.model_fields}
+    return row | {"published": comparison.published or None}
+
+
 def tests_table(panels: Sequence[Panel]) -> Table:
-    rows = (
-        {**vars(each), **vars(each.inference), "published": each.published or None}
-        for panel in panels
-        for each in panel.comparisons
-    )
+    rows = (comparison_row(each) for panel in panels for each in panel.comparisons)
     return Table.of_rows("tests", "One row for each statistical test.", (ComparisonRow,), rows)

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from yoked.reports.comparisons import comparison_row
 from yoked.reports.sample import Member, analysed, sample_panel
 from yoked.tasks.panels import Figure, Panel
 from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Json
 
 
 def study_results(
@@ -20,6 +22,20 @@ def study_results(
     if not simulated:
         return panels
     return [replace(panel, figures=list(map(_marked_simulated, panel.figures))) for panel in panels]
+
+
+def panels_as_data(panels: Sequence[Panel], *, show_p: bool) -> list[Json]:
+    """For scripts. A statistic with its degrees of freedom gives p away, so both are withheld."""
+    withheld = {} if show_p else {"statistic": None, "p": None}
+    return [
+        {
+            **{name: getattr(panel, name) for name in ("name", "title", "note", "waiting_for")},
+            "figures": [vars(figure) for figure in panel.figures],
+            "tables": [vars(table) for table in panel.tables],
+            "tests": [comparison_row(each) | withheld for each in panel.comparisons],
+        }
+        for panel in panels
+    ]
 
 
 def _marked_simulated(figure: Figure) -> Figure:

@@ -24,6 +24,8 @@ from yoked.tasks.panels import Panel
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Learner, Summary
 
+_Row = Row[*tuple[Any, ...]]
+
 _FINISHED = (sessions.c.status == "finished") & sessions.c.erased_at.is_(None)
 _UNFINISHED = {"started": "at the checks", "running": "still taking part"}
 
@@ -191,7 +193,7 @@ def _read_members(connection: Connection, task: AnyTask, selection: Selection) -
     return [_member(task, person, twins_of[person.id]) for person in people]
 
 
-def _member(task: AnyTask, person: Row[Any], twin_rows: Sequence[Row[Any]]) -> Member:
+def _member(task: AnyTask, person: _Row, twin_rows: Sequence[_Row]) -> Member:
     who = {"participant": person.participant, "condition": person.condition}
     if obstacle := _why_unmeasured(task, person):
         return Member(**who, learner=None, reason=obstacle)
@@ -210,7 +212,7 @@ def _member(task: AnyTask, person: Row[Any], twin_rows: Sequence[Row[Any]]) -> M
     return Member(**who, learner=learner, reason=person.reason, lost_twins=lost)
 
 
-def _why_unmeasured(task: AnyTask, person: Row[Any]) -> str | None:
+def _why_unmeasured(task: AnyTask, person: _Row) -> str | None:
     if person.erased_at:
         return "erased"
     if person.status != "finished":
@@ -222,5 +224,5 @@ def _why_unmeasured(task: AnyTask, person: Row[Any]) -> str | None:
     return INCOMPLETE if person.reason == INCOMPLETE else None
 
 
-def _summary(row: Row[Any]) -> Summary:
+def _summary(row: _Row) -> Summary:
     return Summary(orjson.loads(row.measures), orjson.loads(row.detail))

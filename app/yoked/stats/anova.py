@@ -5,7 +5,6 @@ afex, so that a larger group does not weigh more in an effect that is averaged o
 """
 
 from collections.abc import Sequence
-from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -57,11 +56,11 @@ def mixed_anova(
 
 def _contrasts(levels: dict[str, int], factors: Sequence[str]) -> Matrix:
     """Orthonormal columns that contrast the levels of `factors` and average over the others."""
-    parts = []
+    product: NDArray[np.floating] = np.ones((1, 1))
     for factor, count in levels.items():
         basis = np.linalg.qr(np.ones((count, 1)), mode="complete").Q
-        parts.append(basis[:, 1:] if factor in factors else basis[:, :1])
-    return np.asarray(reduce(np.kron, parts, np.ones((1, 1))), dtype=np.float64)
+        product = np.kron(product, basis[:, 1:] if factor in factors else basis[:, :1])
+    return product.astype(np.float64)
 
 
 def _overall(scores: Sequence[Matrix]) -> float:

@@ -155,7 +155,7 @@ def histogram_chart(
     shares in each bin, drawn over the bars.
     """
     facets = in_order(sample.facet for sample in samples)
-    rows = [{"part": "frame", "facet": facet} for facet in facets]
+    rows: list[Json] = [{"part": "frame", "facet": facet} for facet in facets]
     rows += guide_rows("x", x_guides, facets)
     for sample in samples:
         values = complete_cases(sample.values)

@@ -236,7 +236,7 @@ def _short_of_people(people: Cohort, measure: str, conditions: Sequence[str], wh
 def pooled_degrees(lists: Iterable[Sequence[int]]) -> np.ndarray:
     """Whole degrees lie on the edges of bins, so each is split evenly between its two sides."""
     degrees = np.fromiter(chain.from_iterable(lists), dtype=np.float64)
-    return (np.concatenate([degrees - 0.25, degrees + 0.25]) + 180) % 360 - 180
+    return np.asarray((np.concatenate([degrees - 0.25, degrees + 0.25]) + 180) % 360 - 180)
 
 
 def _errors(people: Cohort, detail: str, condition: str, series: str) -> Sample:

@@ -1,0 +1,102 @@
+"""Finds the results that a request asks for, and keeps them until their data change."""
+
+import asyncio
+import hashlib
+from dataclasses import dataclass, field
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import Depends, FastAPI, Query
+from fastapi.concurrency import run_in_threadpool
+
+from yoked.reports.stored import (
+    Scope,
+    Selection,
+    choose_scope,
+    results_stamp,
+    stored_results,
+    withholds_p,
+)
+from yoked.studies.store import Study, get_study
+from yoked.tasks.panels import Panel
+from yoked.web.dependencies import DatabaseEngine
+from yoked.web.offload import run_apart
+
+_MOST_KEPT = 32
+# Up to this size, results take less time than starting another process would.
+_SMALL_STUDY_SESSIONS = 400
+
+
+@dataclass(frozen=True, kw_only=True)
+class Asked:
+    study: Study
+    scope: Scope
+    p_withheld: bool
+
+    def query(self, *, design: str | None = None, exclusions: bool | None = None) -> str:
+        """The query string of these results, or of their neighbour."""
+        applied = self.scope.selection.exclusions if exclusions is None else exclusions
+        chosen = design or self.scope.design.key
+        return urlencode({"design": chosen, "exclusions": str(applied).lower()})
+
+
+def _asked(
+    slug: str,
+    engine: DatabaseEngine,
+    design: Annotated[
+        str | None, Query(description="A design's key. By default, the newest with sessions.")
+    ] = None,
+    exclusions: Annotated[bool, Query(description="False analyses every finisher.")] = True,
+) -> Asked:
+    """Gives its connection back at once, as the request may then wait for seconds."""
+    with engine.connect() as connection:
+        study = get_study(connection, slug)
+        scope = choose_scope(connection, study=study, design=design, exclusions=exclusions)
+        withheld = withholds_p(connection, study=study, selection=scope.selection)
+    return Asked(study=study, scope=scope, p_withheld=withheld)
+
+
+AskedResults = Annotated[Asked, Depends(_asked)]
+
+
+@dataclass(frozen=True)
+class Results:
+    stamp: str
+    panels: list[Panel]
+
+
+@dataclass
+class _Slot:
+    latest: Results | None = None
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+async def find_results(app: FastAPI, asked: Asked, *, accept_older: bool = False) -> Results:
+    """Current results or, with `accept_older`, the last that were worked out, if there are any."""
+    selection = asked.scope.selection
+    slots: dict[tuple[Selection, int], _Slot] = app.state.results
+    # An erasure changes the key, so that what it removed is never served as an older result.
+    key = (selection, asked.scope.erased)
+    slot = slots[key] = slots.pop(key, None) or _Slot()
+    if len(slots) > _MOST_KEPT:
+        del slots[next(iter(slots))]
+    if accept_older and slot.latest:
+        return slot.latest
+    async with slot.turn:
+        stamp = await run_in_threadpool(_stamp, app, selection)
+        if not slot.latest or slot.latest.stamp != stamp:
+            quick = not slot.latest and asked.scope.design.sessions <= _SMALL_STUDY_SESSIONS
+            arguments = (app.state.config, selection)
+            work = (
+                run_in_threadpool(stored_results, *arguments)
+                if quick
+                else run_apart(stored_results, *arguments)
+            )
+            slot.latest = Results(stamp, await work)
+        return slot.latest
+
+
+def _stamp(app: FastAPI, selection: Selection) -> str:
+    with app.state.engine.connect() as connection:
+        stamp = f"{selection} {results_stamp(connection, selection)}"
+    return hashlib.sha256(stamp.encode()).hexdigest()[:16]

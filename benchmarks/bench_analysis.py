@@ -1,0 +1,170 @@
+"""`yoked analyse`, and the results page.
+
+`yoked analyse` runs as a command, start-up included, with its kernels cached. It gets Holton et
+al.'s 202 files where YOKED_HOLTON_DATA names them, and otherwise 202 simulated ones. Its peer is
+the plain PyTorch loop, timed for one twin in the same run and doubled.
+
+The page's studies hold copies of 30 simulated finishers' stored summaries. Chromium opens the page
+with the chart library in its cache, as after any other page of a study, and the clock stops when
+the figures in view are drawn. In the first view the server has yet to work out the results.
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+from playwright.sync_api import Page, sync_playwright
+from sqlalchemy import text
+
+from benchmarks.figure import Figure, best_seconds
+from benchmarks.plain_plant_loop import plain_twin_seconds, whole_session
+from benchmarks.rig import Rig, open_rig
+from yoked.accounts.sign_ins import start_sign_in
+from yoked.accounts.store import create_account, get_account
+from yoked.datasets.importing import import_dataset
+from yoked.datasets.reading import read_dataset
+from yoked.tasks.plants.holton import HoltonFormat
+from yoked.tasks.plants.settings import PlantSettings
+from yoked.tasks.plants.task import PlantsTask
+from yoked.twins.advance import advance_now
+from yoked.web.cookies import SIGN_IN
+
+_ORIGINALS = 30
+
+_COPY_SESSIONS = """
+WITH original AS (SELECT id, participant FROM sessions WHERE study_id = :source),
+copy AS (
+    INSERT INTO sessions (study_id, version_id, participant, kind, status, condition)
+    SELECT :study, :version, s.participant || '/' || n, s.kind, s.status, s.condition
+    FROM sessions s, generate_series(1, :copies) n WHERE s.study_id = :source
+    RETURNING id, participant
+),
+pair AS (
+    SELECT copy.id, original.id AS original
+    FROM copy JOIN original ON original.participant = split_part(copy.participant, '/', 1)
+),
+assessed AS (
+    INSERT INTO assessments
+    (session_id, trials_seen, final, engine_version, exclusion_reason, flags, measures, detail)
+    SELECT pair.id, trials_seen, final, engine_version, exclusion_reason, flags, measures, detail
+    FROM pair JOIN assessments ON session_id = pair.original
+)
+INSERT INTO twins
+(session_id, key, trials_seen, engine_version, diverged, answer_columns, answers, measures, detail)
+SELECT pair.id, key, trials_seen, engine_version, diverged, answer_columns, answers,
+    measures, detail
+FROM pair JOIN twins ON session_id = pair.original
+"""
+
+_WHEN_DRAWN = """() => new Promise((resolve) => {
+  const times = [];
+  const check = () => {
+    const waiting = [...document.querySelectorAll("[data-figure]:not([data-drawn])")];
+    const inView = waiting.some((frame) => frame.getBoundingClientRect().top < innerHeight);
+    const begun = document.querySelector("[data-drawn]");
+    if (begun && !inView && !times.length) times.push(performance.now());
+    if (begun && !waiting.length) resolve([...times, performance.now()]);
+    else requestAnimationFrame(check);
+  };
+  check();
+})"""
+
+
+def run() -> Iterator[Figure]:
+    with TemporaryDirectory() as scratch:
+        few = _write_files(Path(scratch, "few"), _ORIGINALS)
+        # First, because it leaves the kernels cached.
+        yield from _results_page(few)
+        yield _analyse(Path(scratch))
+
+
+def _write_files(folder: Path, people: int) -> Path:
+    task = PlantsTask(PlantSettings())
+    folder.mkdir()
+    for number in range(people):
+        session = whole_session(task, task.conditions()[number % 3], 100 * number)
+        HoltonFormat().write(task, session, simulated=True).write_csv(folder / f"{number}.csv")
+    return folder
+
+
+def _analyse(scratch: Path) -> Figure:
+    real = os.environ.get("YOKED_HOLTON_DATA")
+    files = Path(real, "raw") if real else _write_files(scratch / "raw", 202)
+    command = [sys.executable, "-m", "yoked", "analyse", str(files), "--out", str(scratch / "out")]
+    ours = best_seconds(lambda: subprocess.run(command, check=True, capture_output=True), repeats=1)
+    peer = 2 * plain_twin_seconds()
+    return Figure(
+        f"`yoked analyse`, 202 {'real' if real else 'simulated'} people, with twins and report",
+        f"{ours:.1f} s",
+        f"under two twins in a plain PyTorch loop ({peer:.1f} s)",
+        ours < peer,
+    )
+
+
+def _results_page(files: Path) -> Iterator[Figure]:
+    with open_rig() as rig:
+        _fill(rig, files)
+        with rig.engine.begin() as connection:
+            create_account(connection, name="reader", role="viewer", actor="benchmark")
+            secret = start_sign_in(connection, account=get_account(connection, "reader"))
+        url = rig.serve()
+        yield from _in_browser(url, secret)
+        with httpx.Client(
+            base_url=url, cookies={SIGN_IN.name: secret}, timeout=120, trust_env=False
+        ) as client:
+            yield from _on_server(client)
+
+
+def _fill(rig: Rig, files: Path) -> None:
+    with rig.engine.begin() as connection:
+        ids = import_dataset(connection, slug="source", dataset=read_dataset([files]))
+        advance_now(connection, session_ids=ids, fitted=True)
+        source = connection.scalar(text("SELECT id FROM studies WHERE slug = 'source'"))
+    for people in (300, 3000):
+        study = rig.add_study(slug=f"people-{people}", task="plants")
+        copy = {"source": source, "study": study.id, "version": study.version.id}
+        with rig.engine.begin() as connection:
+            connection.execute(text(_COPY_SESSIONS), {**copy, "copies": people // _ORIGINALS})
+            connection.execute(text("ANALYZE"))
+
+
+def _in_browser(url: str, secret: str) -> Iterator[Figure]:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        context = browser.new_context(viewport={"width": 1440, "height": 900})
+        context.add_cookies([{"name": SIGN_IN.name, "value": secret, "url": url}])
+        page = context.new_page()
+        _draw(page, f"{url}/admin/studies/source/results")
+        first, *later = (_draw(page, f"{url}/admin/studies/people-300/results") for _ in range(4))
+        browser.close()
+    in_view, whole = (statistics.median(times) for times in zip(*later, strict=True))
+    for view, time_ms in (("first view", first[0]), ("later views", in_view)):
+        what = f"Results page of 300 people, figures in view drawn, {view}"
+        yield Figure(what, f"{time_ms:.0f} ms", "1,000 ms", time_ms < 1000)
+    yield Figure("The same page, every figure drawn", f"{whole:.0f} ms")
+
+
+def _draw(page: Page, url: str) -> list[float]:
+    """Milliseconds until the figures in view are drawn, and until all are."""
+    page.goto(url, wait_until="commit")
+    times: list[float] = page.evaluate(_WHEN_DRAWN)
+    return times
+
+
+def _on_server(client: httpx.Client) -> Iterator[Figure]:
+    address = "/admin/studies/people-3000/results"
+
+    def time_ms(path: str, repeats: int) -> float:
+        return 1000 * best_seconds(lambda: client.get(path).raise_for_status(), repeats=repeats)
+
+    fresh = time_ms(f"{address}/panels", 1)
+    slowest = max(time_ms(path, 5) for path in (address, f"{address}/panels?shown=older"))
+    what = "Results of 3,000 people"
+    yield Figure(f"{what}, server time", f"{slowest:.0f} ms", "200 ms", slowest < 200)
+    yield Figure(f"{what}, worked out anew in a child process", f"{fresh:.0f} ms")
