@@ -27,7 +27,7 @@ def eventful_study(engine, client, task):
     with engine.begin() as connection:
         override_inclusion(connection, session=first.session(engine), included=False, reason="=NA")
         study = edit_study(connection, study=study, spec=parse_spec(spec))
-    Person(client, study, seed=2).complete(comment="007")
+    Person(client, study, seed=2).complete(age=0, comment="007")
     dropout = Person(client, study, seed=3).start().play(0, 5).play(7, 9)
     hidden = {"run": 1, "number": 0, "name": "tab_hidden", "at_ms": 10.5, "value": 2000}
     dropout.send(dropout.responses[2] | {"rt_ms": 1}, events=[hidden])
@@ -36,7 +36,7 @@ def eventful_study(engine, client, task):
     failing.consent()
     for attempt in (1, 2):
         failing.answer_checks(attempt=attempt, rightly=False)
-    Person.simulated(engine, client, study, seed=4).complete()
+    Person.simulated(engine, client, study, seed=4).complete(age=99, comment="12e345")
     return study
 
 

@@ -8,15 +8,10 @@ import typer
 
 from yoked.cli.study import Slug
 
-Fit = Annotated[
-    bool, typer.Option("--fit", help="Also fit each person's twin now, not waiting for a worker.")
-]
-
 
 def import_study(
     slug: Annotated[str, typer.Argument(help="The short name to give the new study.")],
     paths: Annotated[list[Path], typer.Argument(help="Files, folders or zips.")],
-    fit: Fit = False,
 ) -> None:
     """Load a Yoked export, or files in a task's own layout, as a new study."""
     from yoked.cli.database import open_database
@@ -32,7 +27,7 @@ def import_study(
         with progress_bar("Storing trials", count) as advance:
             ids = import_dataset(connection, slug=slug, dataset=dataset, progress=advance)
         with progress_bar("Training twins", count) as advance:
-            advance_now(connection, session_ids=ids, fitted=fit, progress=advance)
+            advance_now(connection, session_ids=ids, fitted=True, progress=advance)
     _print_notes(dataset.notes)
     trials = sum(session.trials.height for session in dataset.sessions)
     typer.echo(f"Imported {count:,} sessions with {trials:,} trials as the closed study {slug}.")
@@ -57,7 +52,6 @@ def export_study(
         bool,
         typer.Option("--identifiers", help="Add recruiters' identifiers and completion codes."),
     ] = False,
-    fit: Fit = False,
 ) -> None:
     """Write a study's trials, measures and twins, with a codebook and the study's settings."""
     from yoked.cli.database import open_database
@@ -68,7 +62,6 @@ def export_study(
         format=(format_name or ("xlsx" if out.suffix.lower() == ".xlsx" else "csv")).lower(),
         include_simulated=include_simulated,
         identifiers=identifiers,
-        fitted=fit,
     )
     with open_database() as database, progress_bar("Exporting", None) as advance:
         exported = exporting.export_study(

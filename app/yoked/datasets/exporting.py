@@ -33,8 +33,6 @@ class ExportOptions:
     format: str = "csv"
     include_simulated: bool = False
     identifiers: bool = False
-    fitted: bool = False
-    """Fit the twins that no worker has fitted yet, which is slow."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,9 +71,7 @@ def export_study(
         check_format(get_study(connection, slug).version.task, options.format)
     with (
         staged(out) as draft,
-        open_snapshot(
-            engine, slug=slug, include_simulated=options.include_simulated, fitted=options.fitted
-        ) as snapshot,
+        open_snapshot(engine, slug=slug, include_simulated=options.include_simulated) as snapshot,
     ):
         folder = draft.with_name(f"{draft.name}.parts") if suffix in (".zip", ".xlsx") else draft
         folder.mkdir()
@@ -97,7 +93,7 @@ def _write(
 ) -> Description:
     private = [identifiers_table(snapshot)] if options.identifiers else []
     if options.format in _FORMATS:
-        description = _describe(snapshot, options, list(snapshot.gaps()))
+        description = _describe(snapshot, options, list(snapshot.failures()))
         tables = [replace(t, parts=_counted(t, progress)) for t in study_tables(snapshot) + private]
         _write_tables(description, tables, folder)
     else:

@@ -8,9 +8,15 @@ _NEGATIVE_NUMBER = r"^-\d+(\.\d+)?$"
 
 
 def with_formula_guards(table: pl.DataFrame) -> pl.DataFrame:
-    text = pl.col(pl.String)
+    names = [c.name for c in table.iter_columns() if c.dtype == pl.String and _holds_formula(c)]
+    text = pl.col(names)
     risky = text.str.contains(f"^{_FORMULA}") & ~text.str.contains(_NEGATIVE_NUMBER)
     return table.with_columns(pl.when(risky).then("'" + text).otherwise(text).name.keep())
+
+
+def _holds_formula(column: pl.Series) -> bool:
+    """Long columns repeat a few values, so it is much quicker to look at each only once."""
+    return column.rle().struct.field("value").unique().str.contains(f"^{_FORMULA}").any()
 
 
 def without_formula_guards(table: pl.DataFrame) -> pl.DataFrame:

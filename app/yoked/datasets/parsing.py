@@ -135,7 +135,8 @@ def _name_columns(
     columns: dict[str, pl.Series] = {}
     for name, column in zip(names, cells.iter_columns(), strict=True):
         key = column_key(name)
-        if key in columns and not (_counts_rows(columns[key]) or column.equals(columns[key])):
+        earlier = None if key.isdigit() else columns.get(key)
+        if earlier is not None and not (_counts_rows(earlier) or column.equals(earlier)):
             raise SourceError(file, f"two different columns are called {name}. Remove one.")
         if key:
             columns[key] = column
@@ -148,4 +149,6 @@ def _name_columns(
 def _counts_rows(column: pl.Series) -> bool:
     """As the index does that R and pandas put before the other columns."""
     numbers = column.cast(pl.Int64, strict=False)
-    return numbers.null_count() == 0 and numbers[0] in (0, 1) and (numbers.diff()[1:] == 1).all()
+    return (
+        numbers.null_count() == 0 and numbers.first() in (0, 1) and (numbers.diff()[1:] == 1).all()
+    )

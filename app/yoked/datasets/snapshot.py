@@ -31,20 +31,18 @@ TwinId = tuple[int, str]
 
 
 @contextmanager
-def open_snapshot(
-    engine: Engine, *, slug: str, include_simulated: bool, fitted: bool = False
-) -> Iterator["Snapshot"]:
+def open_snapshot(engine: Engine, *, slug: str, include_simulated: bool) -> Iterator["Snapshot"]:
     """Catches up on twins first. The snapshot only reads, so no upload waits for it."""
     with engine.connect() as connection:
         connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
         study = get_study(connection, slug)
         snapshot = _take(connection, study, include_simulated)
-        if behind := [s.session_id for s in snapshot.behind if s.is_behind(fitted=fitted)]:
+        if behind := [standing.session_id for standing in snapshot.behind]:
             connection.rollback()
             for start in range(0, len(behind), _SESSIONS_PER_COMMIT):
                 with engine.begin() as writer:
                     batch = behind[start : start + _SESSIONS_PER_COMMIT]
-                    advance_now(writer, session_ids=batch, fitted=fitted)
+                    advance_now(writer, session_ids=batch, fitted=True)
             snapshot = _take(connection, study, include_simulated)
         yield snapshot
 
@@ -92,26 +90,14 @@ class Snapshot:
             (row["session_id"], row["key"]): row
             for task, cases in self._cases.items()
             for twin in task.twins()
-            if not twin.fitted
             for row in twin_rows(task, twin, [c for c in cases if c.standing.needs(twin)])
         }
 
     @cached_property
-    def pending_fits(self) -> set[TwinId]:
-        """Too slow to train here, so they are left out."""
-        return {
-            (standing.session_id, twin.key)
-            for standing in self.behind
-            for twin in standing.task.twins()
-            if twin.fitted and standing.needs(twin)
-        }
-
-    @cached_property
     def _cases(self) -> dict[AnyTask, list[Case]]:
-        behind = [standing for standing in self.behind if standing.is_behind(fitted=False)]
         cases = {}
-        for task in {standing.task for standing in behind}:
-            standings = [standing for standing in behind if standing.task is task]
+        for task in {standing.task for standing in self.behind}:
+            standings = [standing for standing in self.behind if standing.task is task]
             ids = [standing.session_id for standing in standings]
             data = load_session_data(self.connection, task=task, session_ids=ids)
             cases[task] = [Case(s, first_trials(data[s.session_id], s.logged)) for s in standings]
@@ -137,7 +123,7 @@ class Snapshot:
             # Between the ends of phases a twin keeps its stored summary.
             kept = self._summary_columns if fresh["measures"] is None else ()
             rows[twin_id] = fresh | {name: rows[twin_id][name] for name in kept}
-        return {twin_id: row for twin_id, row in rows.items() if twin_id not in self.pending_fits}
+        return rows
 
     @cached_property
     def _summary_columns(self) -> Sequence[str]:
@@ -178,13 +164,8 @@ class Snapshot:
             ],
         )
 
-    def gaps(self) -> Iterator[str]:
+    def failures(self) -> Iterator[str]:
         """What could not be derived, in words."""
-        if waiting := len({session_id for session_id, _ in self.pending_fits}):
-            yield (
-                f"The fitted twins of {waiting} session(s) are not ready, and are left out. "
-                "Export again once a worker has caught up, or run `yoked export` with --fit."
-            )
         for row in (*self._assessments.values(), *self._twins.values()):
             if row["error"]:
                 what = f"The twin {row['key']}" if "key" in row else "The measures"

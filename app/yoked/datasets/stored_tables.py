@@ -1,11 +1,13 @@
 """The tables of an export. Long ones are read from the snapshot a batch at a time."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
-from sqlalchemy import Select, select
+from sqlalchemy import ARRAY, BigInteger, ColumnElement, Select, any_, literal, select
 from sqlalchemy import Table as StoredTable
 
 from yoked.datasets.columns import (
@@ -41,6 +43,8 @@ from yoked.twins.packing import unpack_answers
 
 _TRIALS_PER_BATCH = 20_000
 
+Batch = dict[int, SessionResult]
+
 
 def study_tables(snapshot: Snapshot) -> list[Table]:
     task, results = snapshot.task, list(snapshot.results.values())
@@ -55,7 +59,7 @@ def study_tables(snapshot: Snapshot) -> list[Table]:
         ),
         Table.of_rows(
             "answers",
-            "One row for each answer to the closing questionnaire.",
+            "One row for each answer to the closing questionnaire. A skipped question has none.",
             (Answer,),
             map(vars, stored_answers(snapshot)),
         ),
@@ -92,7 +96,7 @@ def identifiers_table(snapshot: Snapshot) -> Table:
     )
 
 
-def _session_batches(snapshot: Snapshot) -> Iterator[dict[int, SessionResult]]:
+def _session_batches(snapshot: Snapshot) -> Iterator[Batch]:
     batch, trials = {}, 0
     for session_id, result in snapshot.results.items():
         batch[session_id] = result
@@ -104,12 +108,25 @@ def _session_batches(snapshot: Snapshot) -> Iterator[dict[int, SessionResult]]:
         yield batch
 
 
-def _fetch_binary(snapshot: Snapshot, query: Select[Any]) -> list[tuple[Any, ...]]:
-    """SQLAlchemy asks for bytes as hexadecimal text, which takes three times as long."""
-    statement = query.compile(snapshot.connection, compile_kwargs={"render_postcompile": True})
+def _fetch_ahead(
+    snapshot: Snapshot, query: Select[*tuple[Any, ...]], session_id: ColumnElement[int]
+) -> Iterator[tuple[Batch, list[tuple[Any, ...]]]]:
+    """Each batch with its rows. Postgres prepares the next while this one is being written."""
     driver: Any = snapshot.connection.connection.driver_connection
-    with driver.cursor(binary=True) as cursor:
-        return list(cursor.execute(str(statement), statement.params))
+
+    def fetch(batch: Batch) -> list[tuple[Any, ...]]:
+        statement = query.where(session_id == any_(literal(list(batch), ARRAY(BigInteger))))
+        compiled = statement.compile(dialect=snapshot.connection.dialect)
+        # SQLAlchemy would ask for bytes as hexadecimal text, which is twice as long.
+        with driver.cursor(binary=True) as cursor:
+            return list(cursor.execute(str(compiled), compiled.params).fetchall())
+
+    batches = list(_session_batches(snapshot))
+    with ThreadPoolExecutor(1) as pool:
+        fetches = (pool.submit(fetch, batch) for batch in batches)
+        for batch, (current, _next) in zip(batches, pairwise(chain(fetches, [None])), strict=True):
+            assert current is not None
+            yield batch, current.result()
 
 
 def _repeat(columns: dict[str, list[str]], counts: Sequence[int]) -> pl.DataFrame:
@@ -122,21 +139,21 @@ def _who(results: Sequence[SessionResult]) -> dict[str, list[str]]:
 
 def trial_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
     """No session is split between two batches."""
-    for batch in _session_batches(snapshot):
-        query = select(sessions.c.id, TRIAL_LINES).where(sessions.c.id.in_(batch))
-        lines = dict(_fetch_binary(snapshot, query))
+    done_twice = pl.col("shown_twice") | _conflicted(snapshot)
+    for batch, rows in _fetch_ahead(snapshot, select(sessions.c.id, TRIAL_LINES), sessions.c.id):
+        lines = dict(rows)
         results = list(batch.values())
         trials = _repeat(_who(results), [result.verdict.trials for result in results]).hstack(
             parse_trials(snapshot.task, [lines[session_id] for session_id in batch])
         )
-        yield trials.with_columns(done_twice=pl.col("shown_twice") | _conflicted(snapshot, batch))
+        yield trials.with_columns(done_twice=done_twice)
 
 
-def _conflicted(snapshot: Snapshot, batch: dict[int, SessionResult]) -> pl.Expr:
+def _conflicted(snapshot: Snapshot) -> pl.Expr:
     conflicts = snapshot.connection.execute(
         select(sessions.c.participant, set_aside.c.trial_index)
         .join(set_aside)
-        .where(sessions.c.id.in_(batch), set_aside.c.reason == "conflict")
+        .where(snapshot.chosen, set_aside.c.reason == "conflict")
     )
     if keys := [row._asdict() for row in conflicts]:
         return pl.struct("participant", "trial_index").is_in(keys)
@@ -145,9 +162,8 @@ def _conflicted(snapshot: Snapshot, batch: dict[int, SessionResult]) -> pl.Expr:
 
 def _twin_trial_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
     schema = schema_of(snapshot.task.twin_trial_model)
-    for batch in _session_batches(snapshot):
-        query = select(twins.c.session_id, twins.c.key, twins.c.answer_columns, twins.c.answers)
-        stored = _fetch_binary(snapshot, query.where(twins.c.session_id.in_(batch)))
+    query = select(twins.c.session_id, twins.c.key, twins.c.answer_columns, twins.c.answers)
+    for batch, stored in _fetch_ahead(snapshot, query, twins.c.session_id):
         packed = {(row[0], row[1]): row[2:] for row in stored} | {
             twin_id: (row["answer_columns"], row["answers"])
             for twin_id, row in snapshot.fresh_twins.items()
@@ -181,10 +197,12 @@ def _plain_batches(
     query = (
         select(*columns)
         .select_from(sessions.join(stored))
+        .where(snapshot.chosen)
         .order_by(sessions.c.id, *(stored.c[name] for name in order))
+        .execution_options(yield_per=2_000)
     )
-    for batch in _session_batches(snapshot):
-        if rows := snapshot.connection.execute(query.where(sessions.c.id.in_(batch))).all():
+    with snapshot.connection.execute(query) as result:
+        for rows in result.partitions():
             yield pl.DataFrame([tuple(row) for row in rows], schema=schema, orient="row")
 
 
@@ -198,11 +216,12 @@ def stored_answers(snapshot: Snapshot) -> list[Answer]:
             participant=participant,
             kind=kind,
             question=question,
-            answer=None if answer is None else str(answer),
+            answer=str(answer),
             is_number=isinstance(answer, int),
         )
         for participant, kind, answers in rows
         for question, answer in answers.items()
+        if answer is not None
     ]
 
 

@@ -14,9 +14,7 @@ from yoked.tasks.records import Scalar, SessionData
 FILE, ROW = "source file", "source row"
 
 _MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"]
-_TRUTHS = dict.fromkeys(["true", "t", "1", "1.0"], True) | dict.fromkeys(
-    ["false", "f", "0", "0.0"], False
-)
+_TRUE, _FALSE = r"(?i)^(true|t|1([.,]0+)?)$", r"(?i)^(false|f|0([.,]0+)?)$"
 _LARGEST_EXACT_WHOLE_NUMBER = 1e15
 
 
@@ -171,7 +169,8 @@ def _tidy(name: str) -> pl.Expr:
 def _parse(name: str, dtype: pl.DataType) -> pl.Expr:
     cell = pl.col(name)
     if dtype == pl.Boolean:
-        return cell.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=dtype)
+        true = cell.str.contains(_TRUE)
+        return pl.when(true | cell.str.contains(_FALSE)).then(true)
     if not dtype.is_numeric():
         return cell
     number = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
@@ -183,7 +182,7 @@ def _parse(name: str, dtype: pl.DataType) -> pl.Expr:
 
 def _expectation(dtype: pl.DataType) -> str:
     if dtype == pl.Boolean:
-        return "true or false"
+        return "true or false, or 1 or 0"
     return "a plain number" if dtype.is_float() else "a whole number with all its digits"
 
 

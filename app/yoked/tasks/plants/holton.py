@@ -70,7 +70,7 @@ class HoltonFormat(FileFormat):
     telltale_columns = ("task_section", "feat_val", "dial_resp")
 
     def read(self, task: _Task, table: SourceTable) -> Sequence[SourceSession]:
-        schema = table_schema(HoltonRow)
+        schema = {**table_schema(HoltonRow), "correct_afc": pl.Boolean()}
         table = table.typed(
             {name: schema[name] for name in _USED}, required=_NEEDED, verbatim=["participant"]
         )
@@ -178,9 +178,11 @@ def _answered_in_order(task: _Task, table: SourceTable) -> SourceTable:
     table.reject(
         pl.col("task_section") != pl.col("due"),
         "task_section is {task_section}, but index {index} belongs to {due}. The sections have "
-        f"{', '.join(str(phase.trials) for phase in task.phases())} trials, counted from 0.",
+        f"{', '.join(str(phase.trials) for phase in task.phases())} trials, counted from 0. "
+        "For another design, give the whole folder that Yoked exported.",
     )
-    table = table.filter(pl.when(_IS_DIAL).then("dial_resp").otherwise("correct_afc").is_not_null())
+    answer = pl.when(_IS_DIAL).then("dial_resp").otherwise(pl.col("correct_afc").cast(pl.Float64))
+    table = table.filter(answer.is_not_null())
     table.require_values("stimID")
     table.require_values("feature_idx", "feat_val", where=_IS_DIAL)
     table.require_values("noisy_feedback_value", where=_IS_DIAL & (season == 0))
@@ -197,9 +199,6 @@ def _answered_in_order(task: _Task, table: SourceTable) -> SourceTable:
         ),
         "noisy_feedback_value must be empty: the retest gives no feedback in winter.": (
             (pl.col("due") == "A2") & (season == 1) & pl.col("noisy_feedback_value").is_not_null()
-        ),
-        "correct_afc is {correct_afc}, but must be 0 or 1.": (
-            ~_IS_DIAL & ~pl.col("correct_afc").is_between(0, 1)
         ),
     }
     for cause, wrong in faults.items():
@@ -225,8 +224,7 @@ def _as_trials(task: _Task, table: SourceTable) -> pl.DataFrame:
         first_input_ms=_milliseconds("click_reactiontime"),
     )
     error = signed((rows["response_rad"] - rows["location_rad"]).to_numpy())
-    right = pl.col("correct_afc") == 1
-    chose_start = right == (pl.col("plant_set") == "a")
+    chose_start = pl.col("correct_afc") == (pl.col("plant_set") == "a")
     rows = rows.with_columns(
         error_rad=pl.Series(error, nan_to_null=True),
         accuracy=pl.Series(accuracy(error), nan_to_null=True).fill_null(rows["correct_afc"]),
@@ -260,4 +258,4 @@ def _points(settings: PlantSettings, rows: pl.DataFrame) -> pl.Series:
     target = rows["feedback_rad"].fill_null(rows["location_rad"])
     distance = pl.Series(abs(signed((rows["response_rad"] - target).to_numpy())), nan_to_null=True)
     points = distance.map_elements(partial(dial_points, settings), return_dtype=pl.Int64)
-    return points.fill_null(rows["correct_afc"] * settings.onset_points)
+    return points.fill_null(rows["correct_afc"].cast(pl.Int64) * settings.onset_points)

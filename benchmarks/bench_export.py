@@ -1,0 +1,140 @@
+"""Time and memory of a CSV export.
+
+A private Postgres holds a plant study with 120,000 trials and one with ten times as many, made by
+copying a few simulated sessions with their measures and twins. Each is exported whole (trials,
+every twin's answers and all the other tables) by a fresh process. The time runs from the request
+to the last file, and leaves out Python's start; the memory is that process's peak resident size.
+"""
+
+import re
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from itertools import count, islice
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import Connection, Table, func, insert, literal, select, text, true
+
+from benchmarks.figure import Figure, best_seconds
+from yoked.config import Config
+from yoked.datasets.columns import Participation
+from yoked.datasets.dataset import Dataset, RecordedSession
+from yoked.datasets.exporting import ExportOptions, export_study
+from yoked.datasets.importing import import_dataset
+from yoked.db.cluster import Cluster
+from yoked.db.engine import open_engine
+from yoked.db.migrate import migrate
+from yoked.db.tables.derived import assessments, twins
+from yoked.db.tables.sessions import questionnaires, sessions, trials
+from yoked.studies.store import create_study
+from yoked.studies.validation import bind_task, parse_spec
+from yoked.tasks.offline import play_offline
+from yoked.twins.advance import advance_now
+
+TRIALS = 120_000
+ORIGINALS = 3
+SPEC = {"slug": "originals", "title": "Benchmark", "task": "plants"}
+
+
+def run() -> Iterator[Figure]:
+    with TemporaryDirectory(prefix="yoked-") as folder:
+        cluster = Cluster(Path(folder))
+        with cluster.in_use():
+            config = Config().with_database(cluster.url())
+            prepare(config)
+            seconds, small_mb = _apart(config, "small", repeats=5)
+            _, large_mb = _apart(config, "large", repeats=1)
+    yield Figure(
+        "Exporting 120,000 trials, with their twins' answers, to CSV",
+        f"{seconds:.2f} s",
+        "0.5 s",
+        seconds <= 0.5,
+    )
+    yield Figure(
+        "Memory for exporting ten times as many",
+        f"{large_mb / small_mb:.2f}× ({large_mb:.0f} MB against {small_mb:.0f} MB)",
+        "at most 2×",
+        large_mb <= 2 * small_mb,
+    )
+
+
+def prepare(config: Config) -> None:
+    engine = open_engine(config)
+    migrate(engine)
+    originals = _originals()
+    copies = -(-TRIALS // sum(len(session.trials) for session in originals.sessions))
+    with engine.begin() as connection:
+        ids = import_dataset(connection, slug="originals", dataset=originals)
+        advance_now(connection, session_ids=ids, fitted=True)
+        # Checking a million references would take longer than all the rest.
+        connection.execute(text("SET LOCAL session_replication_role = replica"))
+        _copy(connection, ids, "small", copies)
+        _copy(connection, ids, "large", 10 * copies)
+        connection.execute(text("ANALYZE"))
+    engine.dispose()
+
+
+def _originals() -> Dataset:
+    spec = parse_spec(SPEC)
+    task = bind_task(spec)
+    played = (play_offline(task, task.conditions()[seed % 3], seed) for seed in count())
+    whole = (session for session in played if len(session.trials) == task.phase_ends()[-1])
+    recorded = [
+        RecordedSession(
+            facts=Participation(
+                participant=f"s{session.seed}",
+                kind="simulated",
+                status="finished",
+                condition=session.condition,
+                seed=session.seed,
+            ),
+            trials=session.trials,
+            answers=session.answers,
+        )
+        for session in islice(whole, ORIGINALS)
+    ]
+    return Dataset(versions={1: spec}, sessions=recorded)
+
+
+def _copy(connection: Connection, ids: list[int], slug: str, copies: int) -> None:
+    study = create_study(connection, spec=parse_spec(SPEC | {"slug": slug}))
+    numbers = func.generate_series(1, copies).table_valued("number").render_derived()
+    shift = (study.id * 100_000 + numbers.c.number) * len(ids)
+
+    def copy_rows(table: Table, key: str, **changes: object) -> None:
+        columns = dict(table.c.items()) | {key: table.c[key] + shift} | changes
+        rows = select(*columns.values()).join_from(table, numbers, true())  # type: ignore[call-overload]
+        ordered = rows.where(table.c[key].in_(ids)).order_by(numbers.c.number)
+        connection.execute(insert(table).from_select(list(columns), ordered))
+
+    copy_rows(
+        sessions,
+        "id",
+        uid=func.gen_random_uuid(),
+        study_id=literal(study.id),
+        version_id=literal(study.version.id),
+        participant=func.concat(sessions.c.participant, "-copy", numbers.c.number),
+    )
+    for table in (trials, questionnaires, assessments, twins):
+        copy_rows(table, "session_id")
+
+
+def _apart(config: Config, slug: str, *, repeats: int) -> tuple[float, float]:
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
+        return pool.submit(measure, config, slug, repeats).result()
+
+
+def measure(config: Config, slug: str, repeats: int) -> tuple[float, float]:
+    """The best time in seconds, and the peak memory of the first export in MB."""
+    engine = open_engine(config)
+    peaks_mb = []
+
+    def export() -> None:
+        export_study(engine, slug=slug, out=Path(folder) / str(len(peaks_mb)), options=options)
+        status = Path("/proc/self/status").read_text()
+        peaks_mb.append(int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024)
+
+    options = ExportOptions()
+    with TemporaryDirectory() as folder:
+        return best_seconds(export, repeats=repeats), peaks_mb[0]
