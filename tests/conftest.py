@@ -3,4 +3,5 @@ pytest_plugins = [
     "tests.support.database",
     "tests.support.server",
     "tests.support.browser",
+    "tests.support.browser_lab",
 ]

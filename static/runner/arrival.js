@@ -1,6 +1,7 @@
 /** From opening the link to holding a session's token: who this is, and whether they consent. */
 
 import { ERASED, NOT_FOUND, UNKNOWN_TOKEN, WRONG_STATE, Refusal, refusedWith } from "./api.js";
+import { sleep } from "./clock.js";
 import { describeDevice } from "./device.js";
 import { stopAtExit } from "./exits.js";
 import { askConsent, askYesOrNo, showLoading, stopWith } from "./screens.js";
@@ -8,6 +9,7 @@ import { askConsent, askYesOrNo, showLoading, stopWith } from "./screens.js";
 /** @import { Page } from "./main.js" */
 /** @import { SessionState } from "./messages.js" */
 
+const HANDOVER_MS = 8000;
 const LINK_LIMITS = { parameters: 50, nameLength: 200, valueLength: 2000 };
 
 /**
@@ -18,14 +20,16 @@ const LINK_LIMITS = { parameters: 50, nameLength: 200, valueLength: 2000 };
  */
 export async function findSession(page) {
   const { entry, store } = page;
+  const held = await store.get(tokenKey(page));
   const issued = new URLSearchParams(location.hash.slice(1)).get("token");
   if (issued) {
     if (!/^[\w-]+$/.test(issued)) throw new Refusal(UNKNOWN_TOKEN, {});
     await store.put(tokenKey(page), issued);
     history.replaceState(history.state, "", location.pathname + location.search);
+    // The token it replaces may be of the same session, whose unsent trials must not be replayed.
+    if (held !== issued) await Promise.race([page.outbox.trialsSent(held), sleep(HANDOVER_MS)]);
     return issued;
   }
-  const held = await store.get(tokenKey(page));
   if (held && (await isTheirs(page, held))) return held;
   await store.remove(tokenKey(page));
   if (entry.shared_link || entry.link_problem) return null;

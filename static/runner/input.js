@@ -2,9 +2,11 @@
 
 /** @import { Gesture } from "./types.js" */
 
-/** @type {{atMs: number, byKey: boolean} | null} The latest press that has led to no click yet. */
+/** @typedef {{atMs: number, byKey: boolean}} Press */
+
+/** @type {Press | null} The latest press that has led to no click yet. */
 let press = null;
-/** @type {WeakMap<Event, typeof press>} */
+/** @type {WeakMap<Event, Press | null>} */
 const pressBefore = new WeakMap();
 
 /** @param {KeyboardEvent} event */
