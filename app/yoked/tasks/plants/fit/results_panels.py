@@ -42,7 +42,8 @@ def _retest_panel(twins: Cohort) -> Panel:
     places = Figure(
         name="fitted-places",
         title="Place from rich to lazy",
-        caption="Each dot is one person's posterior mean, which leans towards the middle.",
+        caption="Each dot is one person's posterior mean, which leans towards the middle. Places "
+        "compare within a condition, not across conditions.",
         spec=condition_means_chart([twins], "laziness", y_title=grid.AXIS_TITLE, y_domain=(0, 1)),
     )
     colours = {twins.label: twins.colour, _BASELINE: GREY}
@@ -101,7 +102,7 @@ def _forecast_panel(settings: PlantSettings, learners: Sequence[Learner], twins:
     note = "Each forecast rests on tasks A and B alone, and is judged by the retest."
     by_outcome = Figure(
         name="forecasts-by-outcome",
-        title="Forecasts, by what the person became",
+        title="Forecasts, by outcome",
         caption=MEANS_KEY,
         spec=means_chart(
             [
