@@ -2,8 +2,9 @@
 
 The cohort is 200 simulated participants' complete sessions, under the default settings. Yoked
 trains all 200 from their tables of trials, with the kernel already compiled. The plain loop (one
-trial a step, autograd, Adam) would take minutes, so it trains the first 10 of the same sessions
-from the same weights, and its time is multiplied by 20: it shares no work between twins.
+trial a step, autograd, Adam) would take minutes, so it trains the first 4 of the same sessions
+from the same weights, and its time is multiplied by 50: it shares no work between twins. Each time
+is the best of three.
 """
 
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from yoked.tasks.seeds.settings import SeedsSettings
 from yoked.tasks.seeds.task import SeedsTask
 from yoked.twins.derive import first_trials
 
-COHORT, PLAIN_SAMPLE, TARGET_RATIO = 200, 10, 100
+COHORT, PLAIN_SAMPLE, TARGET_RATIO = 200, 4, 100
 
 
 def run() -> Iterator[Figure]:
@@ -35,9 +36,8 @@ def run() -> Iterator[Figure]:
             untrained = task.twin_module(replay, first_trials(session, 0))
             plain_loop(untrained, task.settings.twins.replay, session)
 
-    train_plainly(1)
     task.train(replay, cohort[:1])[0].summarise()
-    plain_s = best_seconds(lambda: train_plainly(PLAIN_SAMPLE), repeats=1) * COHORT / PLAIN_SAMPLE
+    plain_s = best_seconds(lambda: train_plainly(PLAIN_SAMPLE)) * COHORT / PLAIN_SAMPLE
 
     training_s = best_seconds(lambda: task.train(replay, cohort))
     yield Figure(

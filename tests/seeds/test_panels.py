@@ -102,7 +102,7 @@ def test_the_results_hold_every_test_of_the_paper_and_agree_with_scipy():
     panels = TASK.study_panels(sample())
     found = [test for panel in panels for test in panel.comparisons]
     tests = {(test.learner, test.name): test for test in found}
-    assert len(tests) == len(found)
+    assert len(tests) == len({test.title for test in found}) == len(found)
     assert not any(panel.waiting_for for panel in panels)
     assert {name for (_, name), test in tests.items() if test.published} == set(PUBLISHED_TESTS)
     assert ("replay/as_seen", "test_anova_group_by_task_by_novelty") in tests

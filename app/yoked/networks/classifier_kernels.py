@@ -5,7 +5,7 @@ Each network is trained alone, in float32, so its result cannot depend on its ne
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -25,14 +25,12 @@ _ZERO, _ONE = np.float32(0), np.float32(1)
 
 def _compiled(function: Function) -> Function:
     # Not all of fastmath: NaN has to survive, since it marks divergence and withheld targets.
-    options = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
-    compiled: Function = numba.njit(cache=True, nogil=True, **options)(function)
-    return compiled
+    options: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
+    return cast("Function", numba.njit(cache=True, nogil=True, **options)(function))
 
 
 def _inlined(function: Function) -> Function:
-    inlined: Function = numba.njit(inline="always")(function)
-    return inlined
+    return cast("Function", numba.njit(inline="always")(function))
 
 
 @_inlined

@@ -98,7 +98,8 @@ def _grows(latents: Array, condition: str, *, identical: bool) -> NDArray[np.flo
     first, second = latents[:, 0:2].T if identical else latents[:, 2:4].T
     spatial_grows = first == (second if condition == "same" else -second)
     conceptual = latents[:, 4] > latents[:, 5]
-    return np.where(conceptual, latents[:, 0] == latents[:, 1], spatial_grows).astype(np.float32)
+    grows = np.where(conceptual, latents[:, 0] == latents[:, 1], spatial_grows)
+    return np.asarray(grows, dtype=np.float32)
 
 
 def panels(losses: Array) -> Sequence[Panel]:

@@ -103,6 +103,8 @@ def mean_matrix(sets: StimulusSets, condition: str, twins: Sequence[Summary]) ->
 
 
 class ModelPair(Model):
+    """The six model matrices of each group: a row for each pair of training configurations."""
+
     condition: str = Field(description="The group whose rules the distances follow.")
     scope: Scope = Field(description="Within one seed's configurations, or across the two seeds.")
     pair: int = Field(description="The pair's place in its scope, from 0.")
@@ -118,6 +120,8 @@ class ModelPair(Model):
 
 
 class TwinMatrix(Model):
+    """Each twin's hidden distances between the training configurations: a row for each scope."""
+
     participant: str = Field(description="Whose trials the twin was trained on.")
     condition: str = Field(description="The participant's group.")
     twin: str = Field(description="The twin's name.")

@@ -72,7 +72,9 @@ def simulate(
     rts_ms[1:][spatial[1:] != spatial[:-1]] *= _SWITCH_COST
     missed = rts_ms > settings.response_limit_ms
     taught = np.flatnonzero(np.array(["answer" in step for step in shown]) & ~missed)
-    grew = np.array([1.0 if shown[index]["answer"] == "grow" else -1.0 for index in taught])
+    grew = np.array(
+        [1.0 if shown[index]["answer"] == "grow" else -1.0 for index in taught.tolist()]
+    )
     memory = _Memory(taught, points[taught], spatial[taught], grew)
     belief = expit(gain * memory.evidence(points, spatial, np.arange(len(shown))))
     says_grow = random.random(len(shown)) < _LAPSE / 2 + (1 - _LAPSE) * belief

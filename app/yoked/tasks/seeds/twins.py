@@ -107,7 +107,7 @@ class Trainer:
         every_pass = np.tile(np.flatnonzero(trials.training), len(training.outputs))
         rows = np.concatenate([every_pass, np.flatnonzero(trials.test)])
         learning = (training.outputs.ravel() > 0.5) == trials.grows[every_pass]
-        correct = np.concatenate([learning, accuracy[trials.test]])
+        correct = np.concatenate([learning, accuracy[trials.test] == 1]).astype(np.float64)
         design = Design.of(trials.session.trials).take(rows)
         behaviour = summarise_accuracy(self._settings, design, correct)
         geometry = self._geometry(training, trials.session.condition)

@@ -10,7 +10,7 @@ from yoked.stats.samples import Values
 from yoked.stats.t_tests import one_sample_t, paired_t, student_t
 from yoked.tasks.charts import MEANS_KEY, Sample, means_chart, twin_label
 from yoked.tasks.columns import Model
-from yoked.tasks.panels import Comparison, Figure, Panel, Table
+from yoked.tasks.panels import HUMAN, Comparison, Figure, Panel, Table
 from yoked.tasks.records import Learner, Summary
 from yoked.tasks.seeds.columns import SeedMeasures, SeedTwinMeasures
 from yoked.tasks.seeds.figures import ACCURACY, CHANCE, GROUP_TITLES, learner_colours
@@ -50,7 +50,7 @@ class Cohort:
         return self._values[group][:, self._columns[measure]]
 
     def sample(self, measure: str, group: str, *, at: str, facet: str = "") -> Sample:
-        published = PUBLISHED_MEANS.get((measure, group)) if self.name == "human" else None
+        published = PUBLISHED_MEANS.get((measure, group)) if self.name == HUMAN else None
         values = self.values(measure, group)
         return Sample(values=values, group=at, series=self.label, facet=facet, published=published)
 
@@ -78,7 +78,8 @@ class Cohort:
 
     def _report(self, name: str, title: str, test: Inference | None) -> Iterator[Comparison]:
         if test is not None:
-            published = PUBLISHED_TESTS.get(name, "") if self.name == "human" else ""
+            published = PUBLISHED_TESTS.get(name, "") if self.name == HUMAN else ""
+            title = title if self.name == HUMAN else f"{self.label}. {title}"
             yield Comparison(
                 learner=self.name, name=name, title=title, inference=test, published=published
             )
@@ -92,7 +93,7 @@ class Study:
             settings.lengths.test_repetitions or settings.lengths.second_test_repetitions
         )
         self.people = Cohort(
-            "human", _PEOPLE, SeedMeasures, [(one.condition, one.summary) for one in learners]
+            HUMAN, _PEOPLE, SeedMeasures, [(one.condition, one.summary) for one in learners]
         )
         self.twins = [
             Cohort(

@@ -63,7 +63,7 @@ def generalisation(study: Study) -> Panel:
             *(
                 test
                 for cohort in study.everyone
-                for test in cohort.against_chance("test_new_accuracy", "New items")
+                for test in cohort.against_chance("test_new_accuracy", "Test, new items")
             ),
         ],
     )
@@ -99,22 +99,22 @@ def _training_tests(cohort: Cohort) -> Iterator[Comparison]:
     yield from cohort.anova("training", "Training ANOVA", {"task": 2}, by_seed)
     yield from cohort.between_groups("training_accuracy", "Training")
     yield from cohort.within(
-        "training_last_minus_first", "Last − first quarter", _QUARTERS[-1], _QUARTERS[0]
+        "training_last_minus_first", "Training: last − first quarter", _QUARTERS[-1], _QUARTERS[0]
     )
 
 
 def _generalisation_tests(cohort: Cohort) -> Iterator[Comparison]:
     cells = [f"test_{domain}_{kind}_accuracy" for domain in DOMAINS for kind in ("old", "new")]
     yield from cohort.anova("test", "Test ANOVA", {"task": 2, "novelty": 2}, cells)
-    yield from cohort.between_groups("test_accuracy", "All items")
-    yield from cohort.between_groups("test_old_accuracy", "Old items")
-    yield from cohort.between_groups("test_new_accuracy", "New items")
+    yield from cohort.between_groups("test_accuracy", "Test, all items")
+    yield from cohort.between_groups("test_old_accuracy", "Test, old items")
+    yield from cohort.between_groups("test_new_accuracy", "Test, new items")
     yield from cohort.within(
-        "test_old_minus_new", "Old − new items", "test_old_accuracy", "test_new_accuracy"
+        "test_old_minus_new", "Test: old − new items", "test_old_accuracy", "test_new_accuracy"
     )
     yield from cohort.within(
         "test_other_domain_minus_unseen",
-        "Trained with the other seed − new to both",
+        "Test: trained with the other seed − new to both",
         "test_other_domain_accuracy",
         "test_unseen_accuracy",
     )

@@ -32,7 +32,9 @@ def response_times(study: Study) -> Panel:
         comparisons=[
             *people.between_groups("training_rt_ms", "Training response time"),
             *people.between_groups("test_rt_ms", "Test response time"),
-            *people.within("switch_cost_ms", "Switch − repeat", "switch_rt_ms", "repeat_rt_ms"),
+            *people.within(
+                "switch_cost_ms", "Response time: switch − repeat", "switch_rt_ms", "repeat_rt_ms"
+            ),
         ],
     )
 

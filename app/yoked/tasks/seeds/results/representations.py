@@ -10,10 +10,10 @@ _NAME, _TITLE = "representations", "The twins' representational similarity"
 _NOTE = (
     "The paper's MEG analysis, applied to the twins' hidden layers. In its recordings during "
     "training, correlations across the seeds were positive in the same group and negative in the "
-    "different group; by the tests they were negative in both. A twin's are positive at first "
-    "whenever c is above 0. The task-relevant model across seeds differs between the groups, so "
-    "it separates even untrained twins, and is not tested. Exports hold the matrices, as "
-    "rsa_models and rsa_twins."
+    "different group; by the tests they were negative in both. With the default settings, the "
+    "twins' do not turn negative on average. The task-relevant model across seeds differs between "
+    "the groups, so it separates even untrained twins, and is not tested. Exports hold the "
+    "matrices, as rsa_models and rsa_twins."
 )
 
 
