@@ -14,17 +14,16 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import Connection, Table, func, insert, literal, select, text, true
+from sqlalchemy import Connection, Engine, Table, func, insert, literal, select, text, true
 
 from benchmarks.figure import Figure, best_seconds
+from benchmarks.rig import open_rig
 from yoked.config import Config
 from yoked.datasets.columns import Participation
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.datasets.exporting import ExportOptions, export_study
 from yoked.datasets.importing import import_dataset
-from yoked.db.cluster import Cluster
 from yoked.db.engine import open_engine
-from yoked.db.migrate import migrate
 from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import questionnaires, sessions, trials
 from yoked.studies.store import create_study
@@ -38,13 +37,10 @@ SPEC = {"slug": "originals", "title": "Benchmark", "task": "plants"}
 
 
 def run() -> Iterator[Figure]:
-    with TemporaryDirectory(prefix="yoked-") as folder:
-        cluster = Cluster(Path(folder))
-        with cluster.in_use():
-            config = Config().with_database(cluster.url())
-            prepare(config)
-            seconds, small_mb = _apart(config, "small", repeats=5)
-            _, large_mb = _apart(config, "large", repeats=1)
+    with open_rig() as rig:
+        prepare(rig.engine)
+        seconds, small_mb = _apart(rig.config, "small", repeats=5)
+        _, large_mb = _apart(rig.config, "large", repeats=1)
     yield Figure(
         "Exporting 120,000 trials, with their twins' answers, to CSV",
         f"{seconds:.2f} s",
@@ -59,9 +55,7 @@ def run() -> Iterator[Figure]:
     )
 
 
-def prepare(config: Config) -> None:
-    engine = open_engine(config)
-    migrate(engine)
+def prepare(engine: Engine) -> None:
     originals = _originals()
     copies = -(-TRIALS // sum(len(session.trials) for session in originals.sessions))
     with engine.begin() as connection:
@@ -72,7 +66,6 @@ def prepare(config: Config) -> None:
         _copy(connection, ids, "small", copies)
         _copy(connection, ids, "large", 10 * copies)
         connection.execute(text("ANALYZE"))
-    engine.dispose()
 
 
 def _originals() -> Dataset:
@@ -131,10 +124,10 @@ def measure(config: Config, slug: str, repeats: int) -> tuple[float, float]:
     peaks_mb = []
 
     def export() -> None:
-        export_study(engine, slug=slug, out=Path(folder) / str(len(peaks_mb)), options=options)
+        out = Path(folder) / str(len(peaks_mb))
+        export_study(engine, slug=slug, out=out, options=ExportOptions(), actor="benchmark")
         status = Path("/proc/self/status").read_text()
         peaks_mb.append(int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024)
 
-    options = ExportOptions()
     with TemporaryDirectory() as folder:
         return best_seconds(export, repeats=repeats), peaks_mb[0]

@@ -38,6 +38,10 @@ class FieldError(YokedError):
         super().__init__("\n".join(f"{path}: {problem}" for path, problem in problems.items()))
         self.problems = problems
 
+    def __reduce__(self) -> tuple[type["FieldError"], tuple[dict[str, str]]]:
+        """So that it can come back from a child process."""
+        return FieldError, (self.problems,)
+
     @classmethod
     def from_validation(cls, error: ValidationError, *, under: str = "") -> "FieldError":
         prefix = (under,) if under else ()

@@ -14,7 +14,6 @@ from tests.support.datasets import export, holton_rows, load, table
 from tests.support.studies import Person, catch_up, make_study, query
 from yoked import __version__
 from yoked.datasets import snapshot, workbook
-from yoked.datasets.exporting import ExportOptions, export_study
 from yoked.datasets.formulas import with_formula_guards, without_formula_guards
 from yoked.datasets.reading import read_dataset
 from yoked.errors import YokedError
@@ -103,8 +102,7 @@ def test_an_export_is_one_moment_even_while_trials_arrive(engine, client, tmp_pa
         answer_one()
 
     monkeypatch.setattr(snapshot, "advance_now", advance_and_answer)
-    out = tmp_path / "out"
-    export_study(engine, slug="study", out=out, options=ExportOptions(), progress=answer_one)
+    out = export(engine, tmp_path / "out", progress=answer_one)
 
     assert stored > 17
     assert table(out, "participants")["trials"].item() == len(table(out, "trials")) == 15
@@ -216,10 +214,7 @@ def test_an_export_never_overwrites_and_a_failed_one_leaves_nothing(engine, clie
         )
 
     with pytest.raises(Exception, match="connection"):
-        out = folder / "new" / "out"
-        export_study(
-            engine, slug="study", out=out, options=ExportOptions(), progress=lose_the_database
-        )
+        export(engine, folder / "new" / "out", progress=lose_the_database)
     assert [(file.name, file.read_text()) for file in folder.iterdir()] == [("notes.txt", "mine")]
 
 

@@ -16,8 +16,15 @@ from yoked.tasks.plants.task import PlantsTask
 AWKWARD_TEXT = "=1+1 \"double\", 'single';\r\n漢字 🌱 \0 <script>alert(1)</script> _x0041_ "
 
 
-def export(engine, out, *, slug="study", **options):
-    export_study(engine, slug=slug, out=out, options=ExportOptions(**options))
+def export(engine, out, *, slug="study", progress=lambda _rows: None, **options):
+    export_study(
+        engine,
+        slug=slug,
+        out=out,
+        options=ExportOptions(**options),
+        actor="test",
+        progress=progress,
+    )
     return out
 
 

@@ -14,9 +14,10 @@ def import_study(
     paths: Annotated[list[Path], typer.Argument(help="Files, folders or zips.")],
 ) -> None:
     """Load a Yoked export, or files in a task's own layout, as a new study."""
+    from yoked.accounts.audit import command_line_actor
     from yoked.cli.database import open_database
     from yoked.cli.progress import progress_bar
-    from yoked.datasets.importing import import_dataset
+    from yoked.datasets.importing import import_dataset, record_import
     from yoked.datasets.reading import read_dataset
     from yoked.twins.advance import advance_now
 
@@ -28,9 +29,9 @@ def import_study(
             ids = import_dataset(connection, slug=slug, dataset=dataset, progress=advance)
         with progress_bar("Training twins", count) as advance:
             advance_now(connection, session_ids=ids, fitted=True, progress=advance)
-    _print_notes(dataset.notes)
-    trials = sum(session.trials.height for session in dataset.sessions)
-    typer.echo(f"Imported {count:,} sessions with {trials:,} trials as the closed study {slug}.")
+        imported = record_import(connection, slug=slug, dataset=dataset, actor=command_line_actor())
+    _print_notes(imported.notes)
+    typer.echo(f"{imported.in_words()} as the closed study {slug}.")
 
 
 def export_study(
@@ -54,6 +55,7 @@ def export_study(
     ] = False,
 ) -> None:
     """Write a study's trials, measures and twins, with a codebook and the study's settings."""
+    from yoked.accounts.audit import command_line_actor
     from yoked.cli.database import open_database
     from yoked.cli.progress import progress_bar
     from yoked.datasets import exporting
@@ -65,10 +67,15 @@ def export_study(
     )
     with open_database() as database, progress_bar("Exporting", None) as advance:
         exported = exporting.export_study(
-            database.engine, slug=slug, out=out, options=options, progress=advance
+            database.engine,
+            slug=slug,
+            out=out,
+            options=options,
+            actor=command_line_actor(),
+            progress=advance,
         )
     _print_notes(exported.notes)
-    typer.echo(f"Exported {exported.sessions:,} sessions to {out}.")
+    typer.echo(f"Exported {exported.sessions:,} session(s) to {out}.")
 
 
 def _print_notes(notes: Iterable[str]) -> None:

@@ -23,7 +23,7 @@ from yoked.datasets.parsing import Workbook, parse_table
 from yoked.errors import FieldError, YokedError
 from yoked.studies.validation import bind_task
 from yoked.tasks.columns import table_schema
-from yoked.tasks.formats import SourceError, SourceTable
+from yoked.tasks.formats import SourceTable, file_error
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Scalar
 
@@ -53,8 +53,8 @@ def parse_description(file: str, content: bytes) -> Description:
     return description
 
 
-def _not_a_description(file: str, error: Exception) -> SourceError:
-    return SourceError(file, f"this is not as Yoked wrote it. Export the study again.\n{error}")
+def _not_a_description(file: str, error: Exception) -> YokedError:
+    return file_error(file, f"this is not as Yoked wrote it. Export the study again.\n{error}")
 
 
 def answers_by_participant(answers: Iterable[Answer]) -> dict[str, dict[str, Scalar]]:

@@ -9,6 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import polars as pl
 from sqlalchemy import Engine
 
+from yoked.accounts.audit import audit
 from yoked.datasets.codebook import codebook_markdown, codebook_table
 from yoked.datasets.description import DESCRIPTION_FILE, Description
 from yoked.datasets.psych_ds import write_psych_ds
@@ -58,6 +59,7 @@ def export_study(
     slug: str,
     out: Path,
     options: ExportOptions,
+    actor: str,
     progress: Callable[[int], None] = lambda _rows: None,
 ) -> Exported:
     """Write a folder or, if `out` is named as one, a zip or a workbook.
@@ -81,6 +83,10 @@ def export_study(
         elif suffix == ".xlsx":
             (folder / f"{slug}.xlsx").rename(draft)
         listed = snapshot.results if description.participants is None else description.participants
+        detail = f"Exported as {options.format}"
+        detail += ", with recruiters' identifiers." if options.identifiers else "."
+        with engine.begin() as connection:
+            audit(connection, actor=actor, action="export", study=slug, detail=detail)
         return Exported(
             sessions=len(listed),
             simulated=description.holds_simulated_sessions,

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from yoked.errors import TooLargeError
-from yoked.tasks.formats import SourceError
+from yoked.tasks.formats import file_error
 
 MAX_UNZIPPED_BYTES = 2**30
 _DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".json", ".zip"}
@@ -48,7 +48,7 @@ def _on_disk(path: Path, under: Path | None) -> Iterator[SourceFile]:
         try:
             yield SourceFile(name, file.read_bytes(), named=file == path)
         except OSError as error:
-            raise SourceError(name, f"{error.strerror}. Check the path.") from error
+            raise file_error(name, f"{error.strerror}. Check the path.") from error
 
 
 def _holds_data(relative_path: str) -> bool:
@@ -68,7 +68,7 @@ class _Unzipper:
         if file.path.suffix not in (".zip", ".xlsx"):
             return [file]
         if depth > 2:
-            raise SourceError(file.name, "zips are nested too deeply. Unzip it first.")
+            raise file_error(file.name, "zips are nested too deeply. Unzip it first.")
         try:
             with ZipFile(BytesIO(file.content)) as archive:
                 if file.path.suffix == ".xlsx":
@@ -76,7 +76,7 @@ class _Unzipper:
                     return [file]
                 members = list(self._members(file, archive))
         except (BadZipFile, RuntimeError, EOFError, zlib.error) as error:
-            raise SourceError(
+            raise file_error(
                 file.name, "the file is damaged or has a password. Save it again, without one."
             ) from error
         return [inner for member in members for inner in self.open(member, depth + 1)]
@@ -88,7 +88,7 @@ class _Unzipper:
                 continue
             # Only with these two methods does zipfile stop at the size that it is asked for.
             if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-                raise SourceError(file.name, "its compression is unusual. Unzip it first.")
+                raise file_error(file.name, "its compression is unusual. Unzip it first.")
             self._count(file, member.file_size)
             with archive.open(member) as stream:
                 yield SourceFile(f"{file.name}/{name}", stream.read(member.file_size))

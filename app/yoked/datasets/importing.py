@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 import polars as pl
 from sqlalchemy import Connection, Table, insert
 
+from yoked.accounts.audit import audit
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.db.queue import Lane, mark_due
 from yoked.db.tables.sessions import events, questionnaires, sessions, set_aside
@@ -18,6 +20,28 @@ from yoked.studies.store import Study, add_version, create_study
 from yoked.studies.validation import parse_spec
 
 _SESSIONS_PER_BATCH = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imported:
+    slug: str
+    sessions: int
+    trials: int
+    notes: list[str]
+
+    def in_words(self) -> str:
+        return f"Imported {self.sessions:,} session{'' if self.sessions == 1 else 's'} with {self.trials:,} trials"
+
+
+def record_import(connection: Connection, *, slug: str, dataset: Dataset, actor: str) -> Imported:
+    imported = Imported(
+        slug=slug,
+        sessions=len(dataset.sessions),
+        trials=sum(len(session.trials) for session in dataset.sessions),
+        notes=list(dataset.notes),
+    )
+    audit(connection, actor=actor, action="import", study=slug, detail=f"{imported.in_words()}.")
+    return imported
 
 
 def import_dataset(

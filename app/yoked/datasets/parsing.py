@@ -12,7 +12,8 @@ import polars as pl
 
 from yoked.datasets.files import SourceFile
 from yoked.datasets.formulas import without_formula_guards
-from yoked.tasks.formats import FILE, ROW, SourceError, SourceTable, column_key
+from yoked.errors import YokedError
+from yoked.tasks.formats import FILE, ROW, SourceTable, column_key, file_error
 
 # Every table that Yoked reads has this column, so it shows both the header and the separator.
 _HEADER = re.compile(
@@ -28,7 +29,7 @@ def parse_table(file: SourceFile) -> SourceTable:
     try:
         cells = pl.read_parquet(file.content).cast(pl.String)
     except pl.exceptions.PolarsError as error:
-        raise SourceError(file.name, "this is not a whole Parquet table. Copy it again.") from error
+        raise file_error(file.name, "this is not a whole Parquet table. Copy it again.") from error
     return _name_columns(file.name, cells.columns, cells, first_row=1)
 
 
@@ -64,7 +65,7 @@ class Workbook:
         try:
             yield
         except fastexcel.FastExcelError as error:
-            raise SourceError(self._name, "this is not a whole workbook. Save it again.") from error
+            raise file_error(self._name, "this is not a whole workbook. Save it again.") from error
 
 
 def _with_all_digits(text: pl.Series, numbers: pl.Series) -> pl.Series:
@@ -76,7 +77,7 @@ def _parse_delimited(file: SourceFile) -> SourceTable:
     try:
         text = file.content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise SourceError(
+        raise file_error(
             file.name,
             "this is not UTF-8 text. Save it as CSV UTF-8.",
             row=file.content.count(b"\n", 0, error.start) + 1,
@@ -108,7 +109,7 @@ def _parse_delimited(file: SourceFile) -> SourceTable:
     return _name_columns(file.name, names, cells.slice(1), first_row=header_row + 1)
 
 
-def _broken_row(file: str, table: str, separator: str, header_row: int) -> SourceError:
+def _broken_row(file: str, table: str, separator: str, header_row: int) -> YokedError:
     """Polars does not say where it stopped."""
     rows = csv.reader(StringIO(table, newline=""), delimiter=separator, strict=True)
     number = header_row
@@ -117,7 +118,7 @@ def _broken_row(file: str, table: str, separator: str, header_row: int) -> Sourc
         number += 1
         for row in rows:
             if len(row) > width:
-                return SourceError(
+                return file_error(
                     file,
                     f"there are {len(row)} cells, but the header has {width}. "
                     f"Put quotes around any cell that holds {separator!r}.",
@@ -125,8 +126,8 @@ def _broken_row(file: str, table: str, separator: str, header_row: int) -> Sourc
                 )
             number += 1
     except csv.Error:
-        return SourceError(file, "a quotation mark is not closed. Remove or close it.", row=number)
-    return SourceError(file, "a quotation mark stands inside a cell. Save it again as CSV.")
+        return file_error(file, "a quotation mark is not closed. Remove or close it.", row=number)
+    return file_error(file, "a quotation mark stands inside a cell. Save it again as CSV.")
 
 
 def _name_columns(
@@ -137,7 +138,7 @@ def _name_columns(
         key = column_key(name)
         earlier = None if key.isdigit() else columns.get(key)
         if earlier is not None and not (_counts_rows(earlier) or column.equals(earlier)):
-            raise SourceError(file, f"two different columns are called {name}. Remove one.")
+            raise file_error(file, f"two different columns are called {name}. Remove one.")
         if key:
             columns[key] = column
     keys = frozenset(columns)

@@ -16,7 +16,7 @@ from yoked.datasets.parsing import Workbook, parse_table
 from yoked.errors import YokedError
 from yoked.studies.spec import StudySpec
 from yoked.studies.validation import bind_task
-from yoked.tasks.formats import FileFormat, SourceError, SourceSession, SourceTable, column_key
+from yoked.tasks.formats import FileFormat, SourceSession, SourceTable, column_key, file_error
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.registry import task_class, task_classes
 
@@ -67,7 +67,7 @@ def _read_layout(
     ]
     for task, layout in layouts:
         if any(_is_in(layout, table) for _, table in tables):
-            spec = StudySpec(slug=layout.name, title=layout.title, task=task.name)
+            spec = StudySpec(slug=layout.name, title=f"Files in {layout.title}", task=task.name)
             versions = description.versions if description else {1: spec}
             ours = SourceTable.stack([table for _, table in tables if _is_in(layout, table)])
             notes = list(_passed_over(layout, tables))
@@ -92,7 +92,7 @@ def _passed_over(
         ((name, keys),) = table.headers.items()
         headless = not keys or any(key.isdigit() for key in keys)
         if file.name not in used and (file.named or headless):
-            raise SourceError(
+            raise file_error(
                 name,
                 f"there is no header with columns such as {', '.join(layout.telltale_columns)}. "
                 "Restore it, or leave this file out.",
@@ -140,7 +140,7 @@ def _read_sessions(
                 )
             )
     if not sessions:
-        raise SourceError(next(iter(table.headers)), "there is a header, but there are no trials.")
+        raise file_error(next(iter(table.headers)), "there is a header, but there are no trials.")
     return sorted(sessions, key=lambda session: _natural_order(session.facts.participant))
 
 

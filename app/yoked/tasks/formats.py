@@ -18,11 +18,8 @@ _TRUE, _FALSE = r"(?i)^(true|t|1([.,]0+)?)$", r"(?i)^(false|f|0([.,]0+)?)$"
 _LARGEST_EXACT_WHOLE_NUMBER = 1e15
 
 
-class SourceError(YokedError):
-    """A fault in a user's file."""
-
-    def __init__(self, file: str, cause: str, *, row: int | None = None) -> None:
-        super().__init__(f"{file}: {cause}" if row is None else f"{file}, row {row}: {cause}")
+def file_error(file: str, cause: str, *, row: int | None = None) -> YokedError:
+    return YokedError(f"{file}: {cause}" if row is None else f"{file}, row {row}: {cause}")
 
 
 def column_key(name: str) -> str:
@@ -49,7 +46,7 @@ class SourceTable:
         """Raise for the first row that is `wrong`. `cause` may name its cells: `{column}`."""
         if self.rows.select(wrong.any()).item():
             row = self.rows.filter(wrong).row(0, named=True)
-            raise SourceError(row[FILE], cause.format_map(row), row=row[ROW])
+            raise file_error(row[FILE], cause.format_map(row), row=row[ROW])
 
     def require_values(self, *names: str, where: pl.Expr | bool = True) -> None:
         for name in names:
@@ -142,7 +139,7 @@ class SourceTable:
     def _require_columns(self, names: Collection[str]) -> None:
         for file, keys in self.headers.items():
             if missing := [name for name in names if column_key(name) not in keys]:
-                raise SourceError(
+                raise file_error(
                     file, f"the header has no column {', '.join(missing)}. Add or rename it."
                 )
 
