@@ -19,14 +19,14 @@ export function repeat(work, pauseMs) {
   }, pauseMs);
 }
 
+/** A page with a stream is told of changes, and need not ask. */
 export function keepCurrent() {
-  if (document.querySelector("[data-live]")) repeat(refresh, REFRESH_MS);
+  if (!document.querySelector("[data-stream]")) repeat(refresh, REFRESH_MS);
 }
 
 async function refresh() {
   if (!document.querySelector("[data-live]")) return;
-  const address = document.querySelector("[data-live-url]")?.getAttribute("data-live-url");
-  const request = fetch(address ?? location.href, { headers: { "x-requested-with": "live" } });
+  const request = fetch(location.href, { headers: { "x-requested-with": "live" } });
   // The banner says when the server is away.
   const reply = await request.catch(() => null);
   if (reply?.ok) updateRegions(await reply.text());

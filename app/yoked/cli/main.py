@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from yoked import __version__
-from yoked.cli import analyse, data, operations, serve, simulate, study
+from yoked.cli import analyse, data, operations, serve, simulate, study, user
 
 # Plain help, as drawing it with Rich would double the time that `--help` takes.
 app = typer.Typer(
@@ -35,6 +35,7 @@ def options(
 app.command("serve")(serve.serve)
 app.command("worker")(serve.work)
 app.add_typer(study.app, name="study")
+app.add_typer(user.app, name="user")
 app.command("analyse")(analyse.analyse)
 app.command("replicate")(analyse.replicate)
 app.command("simulate")(simulate.simulate)

@@ -91,7 +91,8 @@ def edit_study(connection: Connection, *, study: Study, spec: StudySpec) -> Stud
     lock(connection, f"edit study {study.id}")
     if get_study_by_id(connection, study.id).version.id != study.version.id:
         raise ConflictError("Someone else has just edited this study. Reload it and try again.")
-    if spec == study.version.spec:
+    # As text, in which the order of a question's options counts.
+    if spec.model_dump_json() == study.version.spec.model_dump_json():
         return study
     return add_version(connection, study.id, spec, number=study.version.number + 1)
 

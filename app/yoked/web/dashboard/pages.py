@@ -10,8 +10,10 @@ from fastapi.responses import RedirectResponse
 from starlette.routing import NoMatchFound
 
 from yoked.accounts.roles import Account, Role
+from yoked.reports.wording import format_cell
 from yoked.studies.store import Study
 from yoked.web.cookies import NOTICE
+from yoked.web.dashboard.labels import current_phase, label, ticked
 from yoked.web.templating import templates
 
 # Each tab's title, the name of its route, and who sees it.
@@ -24,7 +26,10 @@ _TABS: tuple[tuple[str, str, Role], ...] = (
     ("Planning", "planning_page", "viewer"),
     ("Settings", "settings_page", "viewer"),
 )
-_MAX_NOTICE_LENGTH = 400
+_MAX_NOTICE_LENGTH = 300
+
+templates.env.filters.update(cell=format_cell, label=label, thousands="{:,}".format, ticked=ticked)
+templates.env.globals.update(current_phase=current_phase)
 
 
 @dataclass(frozen=True)

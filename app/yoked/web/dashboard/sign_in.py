@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import AsyncIterator
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from sqlalchemy import Connection
 
 from yoked.accounts.invitations import accept_invitation, invited_account
@@ -16,11 +15,10 @@ from yoked.errors import FieldError, ThrottledError
 from yoked.web.access import SignedIn, open_to, refuse_cross_site
 from yoked.web.cookies import BROWSER_MARK, SIGN_IN
 from yoked.web.dashboard.pages import redirect, render
+from yoked.web.dashboard.parameters import Text
 from yoked.web.dependencies import Database
 
 router = APIRouter(prefix="/admin", include_in_schema=False)
-
-Text = Annotated[str, Form()]
 
 _DASHBOARD_ADDRESS = re.compile(r"/admin(/[ -~]*)?")
 

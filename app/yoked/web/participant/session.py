@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 from sqlalchemy import Connection
 
+from yoked.accounts.audit import audit
 from yoked.recruitment.links import way_out
 from yoked.sessions.admission import grade_checks, screen_out
 from yoked.sessions.enrol import start_run
@@ -75,6 +76,9 @@ def withdraw_session(
 ) -> SessionState:
     """Erase the session's data, for good."""
     withdraw(connection, session=session, ledger=config.erasure_ledger)
+    if session.erased_at is None:
+        detail, slug = f"{session.participant} withdrew.", session.version.spec.slug
+        audit(connection, actor="participant", action="erasure", study=slug, detail=detail)
     return describe(connection, session)
 
 

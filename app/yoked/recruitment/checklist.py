@@ -1,0 +1,145 @@
+"""The mistakes to catch before a study opens."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal, get_args
+from urllib.parse import urlsplit
+
+from yoked.recruitment.links import RECRUITERS, way_out
+from yoked.studies.pilots import PILOT_CONSENT
+from yoked.studies.recruiting import Outcome
+from yoked.studies.spec import PLACEHOLDER_CONSENT, StudySpec
+from yoked.studies.texts import default_texts
+from yoked.studies.validation import bind_task
+
+Level = Literal["blocks", "warns", "passes"]
+
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+# A shorter code could be an ordinary word or number.
+_SHORTEST_TELLING_CODE = 5
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    level: Level
+    message: str
+    setting: str = ""
+    """The path of the setting that puts it right."""
+
+
+def run_checklist(spec: StudySpec, *, public_url: str) -> list[Check]:
+    """The worst come first."""
+    local = urlsplit(public_url).hostname in _THIS_MACHINE
+    recruited = spec.recruiter.name != "open"
+    checks = [
+        _consent(spec, recruited=recruited, local=local),
+        _address(public_url, recruited=recruited, local=local),
+        *(_ways_back(spec) if recruited else ()),
+        *_shared_exits(spec),
+        *_public_code(spec),
+        *_oversights(spec),
+    ]
+    return sorted(checks, key=lambda check: get_args(Level).index(check.level))
+
+
+def _consent(spec: StudySpec, *, recruited: bool, local: bool) -> Check:
+    words = spec.consent.strip()
+    level: Level
+    if not words or PLACEHOLDER_CONSENT in words:
+        level = "warns" if local and not recruited else "blocks"
+        problem = "is still the placeholder" if words else "is empty"
+    elif words == PILOT_CONSENT.strip():
+        level, problem = "blocks" if recruited else "warns", "is the pilot's"
+    else:
+        return Check("consent", "passes", "The consent page has your own text.")
+    message = f"The consent page {problem}. Put in the text that your ethics committee approved."
+    return Check("consent", level, message, "consent")
+
+
+def _address(public_url: str, *, recruited: bool, local: bool) -> Check:
+    fix = "Set YOKED_PUBLIC_URL to the server's https:// address"
+    if local:
+        use = "so its link will fail for everyone you recruit" if recruited else "to try it out"
+        message = f"Only this computer can reach the study, {use}. {fix} before you share it."
+        return Check("https", "warns", message)
+    if public_url.startswith("https:"):
+        return Check("https", "passes", f"Participants reach {public_url} over HTTPS.")
+    return Check("https", "blocks", f"Without HTTPS, answers travel unprotected. {fix}.")
+
+
+def _ways_back(spec: StudySpec) -> Iterator[Check]:
+    recruiter = RECRUITERS[spec.recruiter.name]
+    exits = {outcome: way_out(spec.recruiter, outcome) for outcome in get_args(Outcome)}
+    missing = [outcome for outcome, way in exits.items() if not (way.code or way.url)]
+    if "finished" in missing:
+        message = (
+            f"Finishers have no way to tell {recruiter.title} that they are done. "
+            "Enter the completion code, or the address to return to."
+        )
+        yield Check("completion", "blocks", message, "recruiter.codes.finished")
+    else:
+        yield Check("completion", "passes", f"Finishers can report back to {recruiter.title}.")
+    if recruiter.submission and (others := [name for name in missing if name != "finished"]):
+        message = (
+            f"These ways out have no code or address: {', '.join(map(_spoken, others))}. "
+            "People who take them will not know how to give up their place."
+        )
+        yield Check("ways_out", "warns", message, f"recruiter.codes.{others[0]}")
+
+
+def _shared_exits(spec: StudySpec) -> Iterator[Check]:
+    ways = [way_out(spec.recruiter, outcome) for outcome in get_args(Outcome)]
+    for first, second in combinations(ways, 2):
+        pair = f"“{_spoken(first.outcome)}” and “{_spoken(second.outcome)}”"
+        name = f"shared_{first.outcome}_{second.outcome}"
+        if first.code and first.code == second.code:
+            message = f"The ways out {pair} have the same code. Give each its own."
+            yield Check(name, "blocks", message, f"recruiter.codes.{second.outcome}")
+        elif (
+            first.outcome == "finished"
+            and second.url
+            and (first.url == second.url or _gives_away(first.code, second.url))
+        ):
+            message = f"The ways out {pair} both report a completed study. Give each its own link."
+            yield Check(name, "blocks", message, f"recruiter.redirects.{second.outcome}")
+
+
+def _public_code(spec: StudySpec) -> Iterator[Check]:
+    finished = way_out(spec.recruiter, "finished")
+    pages = {"consent": spec.consent, "debrief": spec.debrief}
+    for path, words in (pages | {f"texts.{key}": text for key, text in spec.texts.items()}).items():
+        if _gives_away(finished.code, words) or _gives_away(finished.url, words):
+            message = (
+                f"The text “{path}” holds the completion code or address, and anyone with the link "
+                "can read every text. Remove it: finishers are shown it anyway."
+            )
+            yield Check(f"public_code_{path}", "blocks", message, path)
+
+
+def _oversights(spec: StudySpec) -> Iterator[Check]:
+    task = bind_task(spec)
+    if spec.targets and (idle := [c for c in task.conditions() if not spec.targets.get(c)]):
+        message = f"Nobody will be assigned to {' or '.join(idle)}, for lack of a target."
+        yield Check("targets", "warns", message, f"targets.{idle[0]}")
+    short = task.shortened()
+    if short is not task and short.phases() == task.phases():
+        message = f"A session has only {task.phase_ends()[-1]} trials, as a shortened preview does."
+        yield Check("length", "warns", message, "settings")
+    if not spec.debrief.strip():
+        yield Check("debrief", "warns", "Finishers get no debrief.", "debrief")
+    untranslated = default_texts(type(task)).keys() - spec.texts.keys() - {"text_direction"}
+    if spec.language.partition("-")[0] != "en" and untranslated:
+        message = (
+            f"The language is “{spec.language}”, but {len(untranslated)} texts are in English."
+        )
+        yield Check("language", "warns", message, "texts")
+
+
+def _gives_away(secret: str | None, text: str) -> bool:
+    return secret is not None and len(secret) >= _SHORTEST_TELLING_CODE and secret in text
+
+
+def _spoken(outcome: str) -> str:
+    return outcome.replace("_", " ")

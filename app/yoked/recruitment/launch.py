@@ -1,0 +1,93 @@
+"""Opens and edits studies, under the same checks from the dashboard, the API and the command."""
+
+from sqlalchemy import Connection
+
+from yoked.accounts.audit import audit
+from yoked.db.locks import lock
+from yoked.errors import ConflictError, FieldError
+from yoked.recruitment.checklist import Check, run_checklist
+from yoked.sessions.roster import has_real_sessions
+from yoked.studies.editing import changed_paths, changes_design, editable_spec
+from yoked.studies.spec import StudySpec
+from yoked.studies.store import Study, StudyStatus, edit_study, get_study_by_id, set_status
+
+
+class NewDesignError(ConflictError):
+    """The edit would split a study's data between two designs, and nobody has agreed to that."""
+
+
+class StaleEditError(ConflictError):
+    """The edit began from a version that is no longer the latest."""
+
+
+def change_status(
+    connection: Connection, *, study: Study, status: StudyStatus, public_url: str, actor: str
+) -> Study:
+    study = _locked(connection, study)
+    if status == study.status:
+        return study
+    if status == "open" and (mistakes := _mistakes(study.version.spec, public_url)):
+        listed = "".join(f"\n- {check.message}" for check in mistakes)
+        raise ConflictError(f"{study.slug} cannot open yet:{listed}")
+    set_status(connection, study=study, status=status)
+    detail = f"Changed from {study.status} to {status}."
+    audit(connection, actor=actor, action="status", study=study.slug, detail=detail)
+    return get_study_by_id(connection, study.id)
+
+
+def revise_study(
+    connection: Connection,
+    *,
+    study: Study,
+    spec: StudySpec,
+    based_on: int,
+    new_design: bool,
+    public_url: str,
+    actor: str,
+) -> Study:
+    """`based_on` is the number of the version that was edited. No change makes no version."""
+    study = _locked(connection, study)
+    if based_on != study.version.number:
+        raise StaleEditError(
+            f"Someone else saved version {study.version.number} while you were editing version "
+            f"{based_on}, so nothing was saved. Make your changes to theirs."
+        )
+    before = editable_spec(study.version)
+    paths = changed_paths(before, spec)
+    if not paths:
+        return study
+    if study.status == "open":
+        _refuse_new_mistakes(before, spec, public_url)
+    # For another task, `edit_study` gives the better reason.
+    if changes_design(paths) and not new_design and spec.task == before.task:
+        _refuse_if_it_has_data(connection, study, paths)
+    study = edit_study(connection, study=study, spec=spec)
+    detail = f"Saved version {study.version.number}, changing {', '.join(paths)}."
+    audit(connection, actor=actor, action="edit", study=study.slug, detail=detail)
+    return study
+
+
+def _locked(connection: Connection, study: Study) -> Study:
+    """So that one person's edit cannot slip past the checklist as another opens the study."""
+    lock(connection, f"edit study {study.id}")
+    return get_study_by_id(connection, study.id)
+
+
+def _mistakes(spec: StudySpec, public_url: str) -> list[Check]:
+    return [c for c in run_checklist(spec, public_url=public_url) if c.level == "blocks"]
+
+
+def _refuse_new_mistakes(before: StudySpec, after: StudySpec, public_url: str) -> None:
+    known = {check.name for check in _mistakes(before, public_url)}
+    if new := [check for check in _mistakes(after, public_url) if check.name not in known]:
+        raise FieldError({check.setting: f"The study is open. {check.message}" for check in new})
+
+
+def _refuse_if_it_has_data(connection: Connection, study: Study, paths: list[str]) -> None:
+    if has_real_sessions(connection, study=study):
+        settings = ", ".join(path for path in paths if changes_design([path]))
+        raise NewDesignError(
+            f"This changes the design ({settings}) of a study that has real participants. They "
+            "keep the old design, their results are shown apart, and the targets start again from "
+            "zero. Nothing was saved: confirm the new design, or copy the study instead."
+        )

@@ -1,0 +1,32 @@
+"""What is stored about a session beside its trials."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select
+
+from yoked.db.tables.sessions import events, set_aside
+from yoked.sessions.store import Session
+
+_MOST_SHOWN = 200
+
+
+@dataclass(frozen=True)
+class History:
+    """The first rows of each table. A row's `total` says how many there are."""
+
+    events: Sequence[Row[Any]]
+    set_aside: Sequence[Row[Any]]
+
+
+def read_history(connection: Connection, session: Session) -> History:
+    orders = {events: events.c["run", "number"], set_aside: set_aside.c["trial_index", "digest"]}
+    queries = (
+        select(table, func.count().over().label("total"))
+        .where(table.c.session_id == session.id)
+        .order_by(*order)
+        .limit(_MOST_SHOWN)
+        for table, order in orders.items()
+    )
+    return History(*(connection.execute(query).all() for query in queries))

@@ -1,0 +1,116 @@
+"""Who is where in a study. Each count is of one kind of session."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, Row, exists, func, or_, select
+
+from yoked.db.tables.derived import assessments
+from yoked.db.tables.sessions import sessions
+from yoked.db.tables.studies import study_versions
+from yoked.sessions.life import EXCLUSION_REASON, INCLUDED, WITH_ASSESSMENTS
+from yoked.sessions.messages import Kind
+from yoked.studies.store import Study
+
+Group = Literal[
+    "all",
+    "usable",
+    "running",
+    "excluded",
+    "timed_out",
+    "started",
+    "screened_out",
+    "withdrawn",
+    "flagged",
+]
+Tally = dict[Group, int]
+
+_status = sessions.c.status
+GROUPS: dict[Group, ColumnElement[bool]] = {
+    "all": _status.is_not(None),
+    "usable": INCLUDED,
+    "running": _status == "running",
+    "excluded": (_status == "finished") & ~INCLUDED,
+    "timed_out": _status == "timed_out",
+    "started": _status == "started",
+    "screened_out": _status == "screened_out",
+    "withdrawn": _status == "withdrawn",
+    "flagged": or_(sessions.c.done_twice, func.json_array_length(assessments.c.flags) > 0),
+}
+
+
+def tally(connection: Connection, *, study: Study) -> dict[Kind, Tally]:
+    """Over all of the study's designs."""
+    counts = (func.count().filter(member) for member in GROUPS.values())
+    rows = connection.execute(
+        select(sessions.c.kind, *counts)
+        .select_from(WITH_ASSESSMENTS)
+        .where(sessions.c.study_id == study.id)
+        .group_by(sessions.c.kind)
+    )
+    tallies: dict[Kind, Tally] = defaultdict(lambda: dict.fromkeys(GROUPS, 0))
+    tallies.update({kind: dict(zip(GROUPS, numbers, strict=True)) for kind, *numbers in rows})
+    return tallies
+
+
+def has_real_sessions(connection: Connection, *, study: Study) -> bool:
+    real = exists().where(sessions.c.study_id == study.id, sessions.c.kind == "real")
+    return bool(connection.scalar(select(real)))
+
+
+def overview(connection: Connection, studies: Sequence[Study]) -> dict[int, Row[Any]]:
+    """By study id, for those with sessions. `usable` counts the latest design, as targets do."""
+    count, real = func.count(), sessions.c.kind == "real"
+    latest = study_versions.alias()
+    rows = connection.execute(
+        select(
+            sessions.c.study_id,
+            count.filter(real, INCLUDED, study_versions.c.design == latest.c.design).label(
+                "usable"
+            ),
+            count.filter(real, GROUPS["running"]).label("running"),
+            count.filter(sessions.c.kind == "simulated").label("simulated"),
+            func.max(sessions.c.last_seen_at).filter(real).label("last_seen_at"),
+        )
+        .select_from(WITH_ASSESSMENTS.join(study_versions))
+        .join(latest, latest.c.study_id == sessions.c.study_id)
+        .where(latest.c.id.in_([study.version.id for study in studies]))
+        .group_by(sessions.c.study_id)
+    )
+    return {row.study_id: row for row in rows}
+
+
+def roster_page(
+    connection: Connection,
+    *,
+    study: Study,
+    kind: Kind,
+    group: Group,
+    condition: str,
+    search: str,
+    offset: int,
+    limit: int,
+) -> tuple[Sequence[Row[Any]], int]:
+    """Some of the matching sessions, those under way first, and how many match."""
+    wanted = [sessions.c.study_id == study.id, sessions.c.kind == kind, GROUPS[group]]
+    if condition:
+        wanted.append(sessions.c.condition == condition)
+    if search:
+        wanted.append(sessions.c.participant.icontains(search, autoescape=True))
+    matching = select(func.count()).select_from(WITH_ASSESSMENTS).where(*wanted)
+    rows = connection.execute(
+        select(
+            sessions,
+            assessments.c.flags,
+            assessments.c.final,
+            INCLUDED.label("included"),
+            EXCLUSION_REASON.label("exclusion_reason"),
+        )
+        .select_from(WITH_ASSESSMENTS)
+        .where(*wanted)
+        .order_by(GROUPS["running"].desc(), sessions.c.id.desc())
+        .offset(offset)
+        .limit(limit)
+    )
+    return rows.all(), connection.execute(matching).scalar_one()

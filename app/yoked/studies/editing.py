@@ -1,0 +1,62 @@
+"""A study as the starting point of an edit or a copy, and what an edit changes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import Connection
+
+from yoked.accounts.audit import audit
+from yoked.studies.recruiting import RecruiterSettings
+from yoked.studies.spec import StudySpec
+from yoked.studies.store import Study, create_study
+from yoked.studies.validation import bind_task, parse_spec
+from yoked.studies.versions import Version
+
+
+def add_study(connection: Connection, *, spec: StudySpec, actor: str) -> Study:
+    study = create_study(connection, spec=spec)
+    audit(connection, actor=actor, action="edit", study=study.slug, detail="Created the study.")
+    return study
+
+
+def editable_spec(version: Version) -> StudySpec:
+    """If an upgrade has moved a default, this spells the settings out, so that the design stays."""
+    if bind_task(version.spec).settings == version.task.settings:
+        return version.spec
+    settings = version.task.settings.model_dump(mode="json")
+    return version.spec.model_copy(update={"settings": settings})
+
+
+def without_codes(spec: StudySpec) -> StudySpec:
+    """Keeps only the recruiter's name: the rest is secret, and belongs to one listing there."""
+    return spec.model_copy(update={"recruiter": RecruiterSettings(name=spec.recruiter.name)})
+
+
+def copied_spec(version: Version, *, slug: str, title: str) -> StudySpec:
+    document = without_codes(editable_spec(version)).model_dump(mode="json")
+    return parse_spec(document | {"slug": slug, "title": title})
+
+
+def changed_paths(before: StudySpec, after: StudySpec) -> list[str]:
+    """Writing out a default is no change."""
+    return list(_differences(_in_full(before), _in_full(after), ""))
+
+
+def changes_design(paths: list[str]) -> bool:
+    return any(path.startswith("settings.") for path in paths)
+
+
+def _in_full(spec: StudySpec) -> dict[str, Any]:
+    return spec.model_dump() | {
+        "settings": bind_task(spec).settings.model_dump(),
+        # As text, in which the order of a question's options counts.
+        "questionnaire": [question.model_dump_json() for question in spec.questionnaire],
+    }
+
+
+def _differences(before: Any, after: Any, path: str) -> Iterator[str]:
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in before | after:
+            yield from _differences(before.get(key), after.get(key), f"{path}.{key}".lstrip("."))
+    elif before != after:
+        yield path

@@ -1,0 +1,30 @@
+"""A cheap way to tell that something about a session has changed."""
+
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, func, select
+
+from yoked.db.tables.derived import assessments, twins
+from yoked.db.tables.sessions import events, sessions, set_aside
+from yoked.sessions.life import WITH_ASSESSMENTS
+
+_own_twins = twins.c.session_id == sessions.c.id
+_STAMP = (
+    select(
+        *sessions.c["status", "trials_stored", "runs", "override_included", "override_reason"],
+        assessments.c.summarised_at,
+        select(func.array_agg(twins.c.trained_at)).where(_own_twins).scalar_subquery(),
+        select(func.max(twins.c.trials_seen)).where(_own_twins).label("twin_trials"),
+        *(
+            select(func.count()).where(table.c.session_id == sessions.c.id).scalar_subquery()
+            for table in (events, set_aside)
+        ),
+    )
+    .select_from(WITH_ASSESSMENTS)
+    .where(sessions.c.id == bindparam("session_id"))
+)
+
+
+def session_stamp(connection: Connection, session_id: int) -> Row[Any] | None:
+    """It differs whenever the session or a twin of it does. None once the session is deleted."""
+    return connection.execute(_STAMP, {"session_id": session_id}).first()

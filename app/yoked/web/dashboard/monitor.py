@@ -1,0 +1,88 @@
+"""Who is where in a study."""
+
+import math
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field
+
+from yoked.recruitment.links import entry_link
+from yoked.sessions.balance import count_places
+from yoked.sessions.messages import Kind
+from yoked.sessions.roster import Group, roster_page, tally
+from yoked.studies.versions import list_versions
+from yoked.web.access import Viewer
+from yoked.web.dashboard.pages import render
+from yoked.web.dashboard.parameters import WITHOUT_NUL
+from yoked.web.dependencies import Database, ServerConfig, StudyInPath
+
+router = APIRouter(include_in_schema=False)
+
+PAGE_SIZE = 50
+
+_GROUP_TITLES: dict[Group, str] = {
+    "all": "Everyone",
+    "usable": "Usable",
+    "running": "Under way",
+    "excluded": "Excluded",
+    "timed_out": "Timed out",
+    "started": "In the instructions",
+    "screened_out": "Screened out",
+    "withdrawn": "Withdrawn",
+    "flagged": "Flagged",
+}
+
+
+class Filters(BaseModel):
+    kind: Kind | None = None
+    group: Group = "all"
+    condition: str = Field(default="", pattern=WITHOUT_NUL)
+    search: str = Field(default="", pattern=WITHOUT_NUL)
+    page: int = Field(default=1, ge=1, le=1_000_000)
+
+    def link(self, **changes: object) -> str:
+        """The query of the first page, with these changes."""
+        return "?" + urlencode(self.model_dump(exclude_defaults=True, exclude={"page"}) | changes)
+
+
+@router.get("/admin/studies/{slug}")
+def monitor_page(
+    _: Viewer,
+    request: Request,
+    study: StudyInPath,
+    connection: Database,
+    config: ServerConfig,
+    filters: Annotated[Filters, Query()],
+) -> Response:
+    tallies = tally(connection, study=study)
+    only_simulated = tallies["simulated"]["all"] and not tallies["real"]["all"]
+    kind = filters.kind or ("simulated" if only_simulated else "real")
+    rows, matching = roster_page(
+        connection,
+        study=study,
+        kind=kind,
+        group=filters.group,
+        condition=filters.condition,
+        search=filters.search.strip(),
+        offset=(filters.page - 1) * PAGE_SIZE,
+        limit=PAGE_SIZE,
+    )
+    versions = {version.id: version for version in list_versions(connection, study_id=study.id)}
+    conditions = {name: name for each in versions.values() for name in each.task.conditions()}
+    return render(
+        request,
+        "dashboard/monitor.html",
+        study=study,
+        kind=kind,
+        filters=filters,
+        tallies=tallies,
+        groups=_GROUP_TITLES,
+        balance=count_places(connection, version=study.version, kind=kind),
+        versions=versions,
+        conditions=conditions,
+        rows=rows,
+        matching=matching,
+        pages=math.ceil(matching / PAGE_SIZE),
+        link=entry_link(config.public_url, study.version),
+    )

@@ -1,0 +1,52 @@
+"""What the session page shows, whether it is being loaded or brought up to date."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection
+
+from yoked.sessions.history import read_history
+from yoked.sessions.life import EXCLUSION_REASONS
+from yoked.sessions.script import closing_questions
+from yoked.sessions.store import Session
+from yoked.tasks.charts import twin_label
+from yoked.tasks.records import Scalar
+from yoked.twins.read import SessionView
+
+
+@dataclass(frozen=True)
+class MeasureRow:
+    name: str
+    description: str
+    values: list[Scalar]
+    """The person's, then each twin's."""
+
+
+def session_context(connection: Connection, session: Session, view: SessionView) -> dict[str, Any]:
+    task = session.task
+    answers = view.data.answers if view.data else {}
+    twins = [twin for twin in view.twins.values() if twin.summary.measures and not twin.spec.fitted]
+    summaries = [view.summary, *(twin.summary for twin in twins)]
+    fields = {
+        name: field
+        for model in (task.measures_model, task.twin_measures_model)
+        for name, field in model.model_fields.items()
+    }
+    rows = [
+        MeasureRow(name, field.description or "", [each.measures.get(name) for each in summaries])
+        for name, field in fields.items()
+    ]
+    return {
+        "session": session,
+        "view": view,
+        "history": read_history(connection, session),
+        "exclusion_reasons": {**EXCLUSION_REASONS, **task.exclusion_reasons},
+        "twin_labels": {twin.key: twin_label(twin) for twin in task.twins()},
+        "measured_twins": [twin.spec.key for twin in twins],
+        "measures": [row for row in rows if any(value is not None for value in row.values)],
+        "answers": [
+            (question, answers[question.key])
+            for question in closing_questions(session.version)
+            if question.key in answers
+        ],
+    }

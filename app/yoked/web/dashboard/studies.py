@@ -1,0 +1,101 @@
+"""The list of studies, and the ways to make a new one."""
+
+from fastapi import APIRouter, Request, Response, UploadFile
+from sqlalchemy import Connection
+
+from yoked.errors import FieldError, YokedError
+from yoked.sessions.roster import overview
+from yoked.studies.editing import add_study, copied_spec
+from yoked.studies.files import read_toml
+from yoked.studies.store import Study, get_study, list_studies
+from yoked.studies.validation import parse_spec
+from yoked.tasks.registry import task_classes
+from yoked.web.access import Researcher, Viewer, open_to
+from yoked.web.dashboard.pages import redirect, render, study_url
+from yoked.web.dashboard.parameters import Text
+from yoked.web.dependencies import Database
+
+router = APIRouter(include_in_schema=False)
+
+_SLUG_HELP = "Use up to 63 small letters, digits, - and _, beginning with a letter or a digit."
+
+
+@router.get("/")
+@open_to("anyone")
+def front_door(request: Request) -> Response:
+    return redirect(request, "/admin")
+
+
+@router.get("/admin")
+def studies_page(_: Viewer, request: Request, connection: Database) -> Response:
+    studies = sorted(list_studies(connection), key=lambda s: (s.status == "closed", -s.id))
+    counts = overview(connection, studies)
+    return render(request, "dashboard/studies.html", studies=studies, counts=counts)
+
+
+@router.get("/admin/new-study")
+def new_study_page(
+    _: Researcher, request: Request, connection: Database, original: str = ""
+) -> Response:
+    return _form(request, connection, original=original)
+
+
+@router.post("/admin/new-study")
+def create_from_form(
+    account: Researcher,
+    request: Request,
+    connection: Database,
+    slug: Text = "",
+    title: Text = "",
+    task: Text = "",
+    original: Text = "",
+) -> Response:
+    names = {"slug": slug.strip(), "title": title.strip()}
+    try:
+        if original:
+            spec = copied_spec(get_study(connection, original).version, **names)
+        else:
+            spec = parse_spec(names | {"task": task})
+        study = add_study(connection, spec=spec, actor=account.actor)
+    except FieldError as error:
+        problems = error.problems
+        if "pattern" in problems.get("slug", ""):
+            problems["slug"] = _SLUG_HELP
+        typed = names | {"task": task}
+        return _form(request, connection, original=original, typed=typed, problems=problems)
+    return _created(request, study)
+
+
+@router.post("/admin/new-study/upload")
+def create_from_file(
+    account: Researcher, request: Request, connection: Database, file: UploadFile
+) -> Response:
+    try:
+        study = add_study(connection, spec=read_toml(file.file.read()), actor=account.actor)
+    except YokedError as error:
+        return _form(request, connection, problems={"file": str(error)})
+    return _created(request, study)
+
+
+def _form(
+    request: Request,
+    connection: Connection,
+    *,
+    original: str = "",
+    typed: dict[str, str] | None = None,
+    problems: dict[str, str] | None = None,
+) -> Response:
+    return render(
+        request,
+        "dashboard/new_study.html",
+        status=422 if problems else 200,
+        tasks=task_classes(),
+        original=get_study(connection, original) if original else None,
+        typed=typed or {},
+        problems=problems or {},
+    )
+
+
+def _created(request: Request, study: Study) -> Response:
+    notice = "The study is a draft. Go through its settings, preview it, and then open it."
+    return redirect(request, f"{study_url(study)}/settings", notice=notice)

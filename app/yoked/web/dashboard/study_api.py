@@ -1,0 +1,184 @@
+"""What the dashboard does to studies, for scripts with an API token."""
+
+from typing import Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from yoked.accounts.roles import Account
+from yoked.config import Config
+from yoked.recruitment.checklist import Check, run_checklist
+from yoked.recruitment.launch import change_status, revise_study
+from yoked.recruitment.links import entry_link
+from yoked.sessions.clearing import UnrealKind, clear_sessions
+from yoked.sessions.messages import Kind, Ticket
+from yoked.sessions.preview import start_preview
+from yoked.sessions.roster import Tally, tally
+from yoked.sessions.simulated import request_simulation, start_simulated
+from yoked.sessions.tokens import session_link
+from yoked.studies.editing import add_study, copied_spec, editable_spec, without_codes
+from yoked.studies.spec import StudySpec
+from yoked.studies.store import Study, StudyStatus, list_studies
+from yoked.studies.validation import parse_spec
+from yoked.tasks.columns import Model
+from yoked.web.access import Researcher, Viewer
+from yoked.web.dependencies import Database, ServerConfig, StudyInPath
+
+router = APIRouter(prefix="/api/studies", tags=["studies"])
+
+
+class StudyState(BaseModel):
+    slug: str
+    status: StudyStatus
+    version: int
+    design: str = Field(description="Equal for versions whose data may be pooled.")
+    entry_link: str
+    spec: StudySpec = Field(description="For a viewer, it holds only the recruiter's name.")
+
+
+class Revision(Model):
+    spec: StudySpec
+    based_on: int = Field(description="The version that was edited. 409 if it is not the latest.")
+    new_design: bool = Field(
+        default=False, description="Needed to change the design of a study with real participants."
+    )
+
+
+class Copy(Model):
+    slug: str
+    title: str
+
+
+class StatusChange(Model):
+    status: Literal["open", "paused", "closed"]
+
+
+class Preview(Model):
+    condition: str
+    phase: str | None = Field(default=None, description="Without one, from the consent page.")
+    shortened: bool = False
+
+
+class Simulation(Model):
+    participants: int
+    paced: bool = False
+
+
+def _state(study: Study, account: Account, config: Config) -> StudyState:
+    spec = editable_spec(study.version)
+    return StudyState(
+        slug=study.slug,
+        status=study.status,
+        version=study.version.number,
+        design=study.version.design,
+        entry_link=entry_link(config.public_url, study.version),
+        spec=spec if account.may("researcher") else without_codes(spec),
+    )
+
+
+@router.get("")
+def read_studies(account: Viewer, connection: Database, config: ServerConfig) -> list[StudyState]:
+    return [_state(study, account, config) for study in list_studies(connection)]
+
+
+@router.post("", status_code=201)
+def create_draft(
+    account: Researcher, spec: StudySpec, connection: Database, config: ServerConfig
+) -> StudyState:
+    study = add_study(connection, spec=parse_spec(spec.model_dump()), actor=account.actor)
+    return _state(study, account, config)
+
+
+@router.get("/{slug}")
+def read_study(account: Viewer, study: StudyInPath, config: ServerConfig) -> StudyState:
+    return _state(study, account, config)
+
+
+@router.put("/{slug}")
+def revise(
+    account: Researcher,
+    study: StudyInPath,
+    revision: Revision,
+    connection: Database,
+    config: ServerConfig,
+) -> StudyState:
+    """Store a new version, unless nothing changed."""
+    study = revise_study(
+        connection,
+        study=study,
+        spec=parse_spec(revision.spec.model_dump()),
+        based_on=revision.based_on,
+        new_design=revision.new_design,
+        public_url=config.public_url,
+        actor=account.actor,
+    )
+    return _state(study, account, config)
+
+
+@router.post("/{slug}/copies", status_code=201)
+def copy_study(
+    account: Researcher, study: StudyInPath, copy: Copy, connection: Database, config: ServerConfig
+) -> StudyState:
+    """A draft with the same settings and texts, and without the recruiter's codes."""
+    spec = copied_spec(study.version, slug=copy.slug, title=copy.title)
+    return _state(add_study(connection, spec=spec, actor=account.actor), account, config)
+
+
+@router.get("/{slug}/checklist")
+def read_checklist(_: Researcher, study: StudyInPath, config: ServerConfig) -> list[Check]:
+    return run_checklist(study.version.spec, public_url=config.public_url)
+
+
+@router.put("/{slug}/status")
+def put_status(
+    account: Researcher,
+    study: StudyInPath,
+    change: StatusChange,
+    connection: Database,
+    config: ServerConfig,
+) -> StudyState:
+    """409 if the checklist blocks the opening."""
+    study = change_status(
+        connection,
+        study=study,
+        status=change.status,
+        public_url=config.public_url,
+        actor=account.actor,
+    )
+    return _state(study, account, config)
+
+
+@router.get("/{slug}/counts")
+def read_counts(_: Viewer, study: StudyInPath, connection: Database) -> dict[Kind, Tally]:
+    """How many sessions of each kind are where."""
+    return tally(connection, study=study)
+
+
+@router.post("/{slug}/previews", status_code=201)
+def create_preview(
+    _: Researcher, study: StudyInPath, preview: Preview, connection: Database, config: ServerConfig
+) -> dict[Literal["link"], str]:
+    token = start_preview(connection, study=study, **preview.model_dump())
+    return {"link": session_link(config.public_url, slug=study.slug, token=token)}
+
+
+@router.post("/{slug}/simulations", status_code=202)
+def create_simulation(
+    _: Researcher, study: StudyInPath, simulation: Simulation, connection: Database
+) -> Simulation:
+    """Have the worker send simulated participants."""
+    request_simulation(connection, study=study, **simulation.model_dump())
+    return simulation
+
+
+@router.post("/{slug}/simulated-sessions")
+def create_simulated_session(_: Researcher, study: StudyInPath, connection: Database) -> Ticket:
+    """One simulated session, for the caller to play through the participant's API."""
+    return start_simulated(connection, study=study)
+
+
+@router.delete("/{slug}/sessions")
+def delete_sessions(
+    account: Researcher, study: StudyInPath, kind: UnrealKind, connection: Database
+) -> dict[Literal["deleted"], int]:
+    return {"deleted": clear_sessions(connection, study=study, kind=kind, actor=account.actor)}
