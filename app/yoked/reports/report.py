@@ -9,7 +9,7 @@ from yoked.reports.markup import panels_html, render_template
 from yoked.reports.results import study_results
 from yoked.reports.sample import Member, analysed
 from yoked.resources import STATIC_DIR
-from yoked.tasks.panels import HUMAN, Figure, Panel, Table
+from yoked.tasks.panels import HUMAN, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Scalar
 
@@ -17,7 +17,11 @@ from yoked.tasks.records import Scalar
 def report_html(
     *, title: str, panels: Sequence[Panel], notices: Sequence[str] = (), show_p: bool = True
 ) -> str:
-    pictures = {figure.name: _inline_svg(figure) for panel in panels for figure in panel.figures}
+    pictures = {
+        figure.name: render_figure(figure.spec, "svg").decode()
+        for panel in panels
+        for figure in panel.figures
+    }
     return render_template(
         "report.html",
         title=title,
@@ -85,9 +89,3 @@ def _settings_rows(settings: Mapping[str, object], prefix: str = "") -> list[lis
             text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
             rows.append([prefix + name, text])
     return rows
-
-
-def _inline_svg(figure: Figure) -> str:
-    """Each picture numbers its clip paths from the start, and in one page they would clash."""
-    svg = render_figure(figure.spec, "svg").decode()
-    return svg.replace(' id="', f' id="{figure.name}-').replace("url(#", f"url(#{figure.name}-")

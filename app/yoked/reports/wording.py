@@ -56,9 +56,9 @@ def _comparisons_table(
             "n": test.n,
             "Statistic": format_statistic(test) if show_p else WITHHELD,
             "p": format_p(test) if show_p else WITHHELD,
-            "Effect size [95% interval]": f"{test.effect_name} = "
+            "Effect size [95% CI]": f"{test.effect_name} = "
             + _estimate(test.effect_size, test.effect_low, test.effect_high, 2),
-            "Difference [95% interval]": _estimate(
+            "Difference [95% CI]": _estimate(
                 test.difference, test.difference_low, test.difference_high, 3
             ),
             "Published": comparison.published,
