@@ -1,4 +1,4 @@
-/** The instructions and breaks. No picture sets features beside an outcome: that would teach. */
+/** The instructions and breaks. No picture pairs a seed or its features with one outcome. */
 
 import { html } from "../../runner/dom.js";
 import { featuresDisplay, outcomeAnswers } from "./board.js";
@@ -40,11 +40,10 @@ function whatMatters(kit, domain) {
  */
 export function instructions(kit) {
   const { response_limit_ms, points_per_correct } = kit.briefing;
-  const outcomes = scene("row", outcome("grow"), outcome("die"));
   return [
     {
       page: "instructions_goal_page",
-      picture: scene("column", scene("row", ...bothSeeds(kit)), outcomes),
+      picture: scene("row goal", outcome("grow"), scene("column", ...bothSeeds(kit)), outcome("die")),
     },
     { page: "instructions_features_page", picture: featuresDisplay(kit, EXAMPLE) },
     { page: "instructions_brown_page", picture: whatMatters(kit, "conceptual") },
@@ -65,7 +64,6 @@ export function instructions(kit) {
 /** @type {(kit: Kit) => Slide} */
 export const opacitySlide = (kit) => ({
   page: "opacity_page",
-  values: { pairs: kit.briefing.opacity_check_pairs },
   picture: scene("row", weather(kit, "sun", 25), weather(kit, "sun", 100)),
 });
 

@@ -1,0 +1,110 @@
+"""A person who plays the seed game, and a screen whose frames a test draws one by one."""
+
+from tests.support.browser import PATIENCE_MS
+from tests.support.browser_participant import Participant
+
+_AWAITED = """(() => {
+    const view = document.querySelector("[data-display=features], [data-display=navigation]");
+    const index = Number(document.querySelector(".stage")?.dataset.trial);
+    if (view && index !== %d) return {index, display: view.dataset.display};
+    return document.querySelector("[data-screen=interlude]") && {display: "interlude"};
+})()"""
+
+_OPACITIES = "(groups) => groups.map((group) => Number(group.getAttribute('opacity')))"
+
+# An event is stamped a little after the frame, so a response time shows which of the two it used.
+EVENT_LAG_MS = 3
+_MANUAL_SCREEN = """([frameMs, eventLagMs]) => {
+    let nowMs = Math.ceil(performance.now());
+    let waiting = [];
+    performance.now = () => nowMs;
+    Object.defineProperty(Event.prototype, "timeStamp", {get: () => nowMs + eventLagMs});
+    window.requestAnimationFrame = (callback) => waiting.push(callback);
+    window.drawFrame = async (skipped = 0) => {
+        nowMs += frameMs * (1 + skipped);
+        const due = waiting;
+        waiting = [];
+        for (const callback of [...due, () => {}]) {
+            await scheduler.postTask(() => callback(nowMs));
+        }
+    };
+}"""
+
+_DRAW_UNTIL = """async ([selector, patienceMs]) => {
+    const deadline = Date.now() + patienceMs;
+    do {
+        if (Date.now() > deadline) throw new Error(`Waited in vain for ${selector}`);
+        await drawFrame();
+    } while (!document.querySelector(selector));
+}"""
+
+
+class ManualScreen:
+    """Takes over the page's frames and clock, so that time passes only when the test says so."""
+
+    def __init__(self, page, *, refresh_hz):
+        self.page = page
+        page.evaluate(_MANUAL_SCREEN, [1000 / refresh_hz, EVENT_LAG_MS])
+
+    def draw(self, frames):
+        self.page.evaluate("async (frames) => { while (frames--) await drawFrame(); }", frames)
+
+    def drop(self, frames):
+        self.page.evaluate("(frames) => drawFrame(frames)", frames)
+
+    def draw_until(self, name):
+        """Stops on the next frame that shows a display or a screen."""
+        selector = f"[data-display={name}], [data-screen={name}]"
+        self.page.evaluate(_DRAW_UNTIL, [selector, PATIENCE_MS])
+
+
+class SeedPlayer(Participant):
+    _answered = -1
+
+    @property
+    def display(self):
+        return self.page.locator(".view").get_attribute("data-display")
+
+    def sees_display(self, name):
+        self.until(f"document.querySelector('.view[data-display={name}]') !== null")
+        return self
+
+    def go_on(self):
+        self.page.keyboard.press("Enter")
+        return self
+
+    def opacities(self):
+        return self.page.locator(".view g[opacity]").evaluate_all(_OPACITIES)
+
+    def judge_pair(self, *, rightly=True):
+        left, right = self.sees_display("pair").opacities()
+        self.page.keyboard.press("f" if (left > right) == rightly else "j")
+
+    def read_instructions(self):
+        if pairs := self.study.version.task.settings.opacity_check_pairs:
+            self.sees("opacity_check").go_on()
+            for _ in range(pairs):
+                self.judge_pair()
+        return super().read_instructions()
+
+    def practise(self):
+        if trials := self.study.version.task.settings.practice_trials:
+            self.sees("practice_start").go_on()
+            for number in range(1, trials + 1):
+                self.until(f"document.querySelector('h1').textContent.includes('{number} of')")
+                self.sees_display("features").page.keyboard.press("f")
+        return self
+
+    def question(self):
+        """Goes on past any break to the next question, and gives its `index` and `display`."""
+        while (found := self.until(_AWAITED % self._answered))["display"] == "interlude":
+            self.go_on()
+        self._answered = found["index"]
+        return found
+
+    def answer_button(self, outcome):
+        return self.page.locator(f"[data-answer={outcome}]")
+
+    def predict(self, outcome):
+        """With the key that is written on the answer."""
+        self.page.keyboard.press(self.answer_button(outcome).locator("kbd").text_content().lower())
