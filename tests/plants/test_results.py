@@ -106,6 +106,7 @@ def test_unusual_designs_have_results_and_session_charts(settings):
     analysis = analyse(dataset, exclusions=False)
     [derived] = derive(dataset.task, [dataset.sessions[0].data])
     panels = [*analysis.panels, *dataset.task.session_panels(derived.session, derived.twins)]
+    assert "departs from the defaults" in panels[1].note
     assert {"transfer", "learning-curves"} <= set(figures(panels))
     json.dumps(figures(panels), allow_nan=False)
 

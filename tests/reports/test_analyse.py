@@ -51,6 +51,18 @@ def test_files_become_tables_and_a_report_that_needs_nothing_else(raw, tmp_path)
     assert "10 blocks (120 trials)" in report
 
 
+def test_each_design_of_a_dataset_is_analysed_by_itself():
+    first, second = simulated_dataset(1), simulated_dataset(2, settings={"blocks_b": 2})
+    later = second.sessions[1]
+    later = replace(later, facts=later.facts.model_copy(update={"study_version": 2}))
+    versions = {1: first.versions[1], 2: second.versions[1]}
+    both = replace(first, versions=versions, sessions=[*first.sessions, later])
+    with pytest.raises(YokedError, match="cannot be pooled"):
+        api.analyse(both)
+    analyses = [api.analyse(design) for design in both.designs()]
+    assert [each.tables["participants"]["trials"].to_list() for each in analyses] == [[384], [288]]
+
+
 def test_a_second_analysis_replaces_the_first_and_nothing_else(tmp_path):
     analysis = api.analyse(simulated_dataset(1))
     people = participants_table(analysis.task, analysis.sessions)

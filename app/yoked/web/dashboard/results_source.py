@@ -77,7 +77,9 @@ async def find_results(app: FastAPI, asked: Asked, *, accept_older: bool = False
     slots: dict[tuple[Selection, int], _Slot] = app.state.results
     # An erasure changes the key, so that what it removed is never served as an older result.
     key = (selection, asked.scope.erased)
-    slot = slots[key] = slots.pop(key, None) or _Slot()
+    # Taken out and put back, so that the least recently used comes first.
+    slot = slots.pop(key, _Slot())
+    slots[key] = slot
     if len(slots) > _MOST_KEPT:
         del slots[next(iter(slots))]
     if accept_older and slot.latest:

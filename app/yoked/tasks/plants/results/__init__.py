@@ -24,6 +24,7 @@ def study_panels(settings: PlantSettings, learners: Sequence[Learner]) -> list[P
         )
     )
     return [
+        *_departures(settings),
         learning_panel(settings, people, live),
         transfer_panel(settings, people, [live, rich, lazy]),
         interference_panel(settings, people, [live, rich, lazy]),
@@ -32,3 +33,17 @@ def study_panels(settings: PlantSettings, learners: Sequence[Learner]) -> list[P
         geometry_panel(rich, lazy),
         protocol_panel(published_rich, published_lazy),
     ]
+
+
+def _departures(settings: PlantSettings) -> list[Panel]:
+    """With other settings, neither the published values nor "the paper's twins" hold as stated."""
+    changed = settings.model_dump(exclude_defaults=True, exclude={"conditions"})
+    changed |= {f"twins.{name}": value for name, value in changed.pop("twins", {}).items()}
+    if not changed:
+        return []
+    listed = ", ".join(f"{name} = {value}" for name, value in changed.items())
+    note = (
+        f"This study departs from the defaults, which follow the paper: {listed}. Published values "
+        "are for the defaults, and twins marked as the paper's use this study's settings."
+    )
+    return [Panel(name="departures", title="Design", note=note)]
