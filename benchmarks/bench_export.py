@@ -40,6 +40,7 @@ def run() -> Iterator[Figure]:
     with open_rig() as rig:
         prepare(rig.engine)
         seconds, small_mb = _apart(rig.config, "small", repeats=5)
+        zipped_seconds, _ = _apart(rig.config, "small", repeats=2, suffix=".zip")
         _, large_mb = _apart(rig.config, "large", repeats=1)
     yield Figure(
         "Exporting 120,000 trials, with their twins' answers, to CSV",
@@ -47,6 +48,7 @@ def run() -> Iterator[Figure]:
         "0.5 s",
         seconds <= 0.5,
     )
+    yield Figure("The same as a zip, as the dashboard sends it", f"{zipped_seconds:.2f} s")
     yield Figure(
         "Memory for exporting ten times as many",
         f"{large_mb / small_mb:.2f}× ({large_mb:.0f} MB against {small_mb:.0f} MB)",
@@ -113,18 +115,18 @@ def _copy(connection: Connection, ids: list[int], slug: str, copies: int) -> Non
         copy_rows(table, "session_id")
 
 
-def _apart(config: Config, slug: str, *, repeats: int) -> tuple[float, float]:
+def _apart(config: Config, slug: str, *, repeats: int, suffix: str = "") -> tuple[float, float]:
     with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
-        return pool.submit(measure, config, slug, repeats).result()
+        return pool.submit(measure, config, slug, repeats, suffix).result()
 
 
-def measure(config: Config, slug: str, repeats: int) -> tuple[float, float]:
+def measure(config: Config, slug: str, repeats: int, suffix: str) -> tuple[float, float]:
     """The best time in seconds, and the peak memory of the first export in MB."""
     engine = open_engine(config)
-    peaks_mb = []
+    peaks_mb: list[float] = []
 
     def export() -> None:
-        out = Path(folder) / str(len(peaks_mb))
+        out = Path(folder) / f"{len(peaks_mb)}{suffix}"
         export_study(engine, slug=slug, out=out, options=ExportOptions(), actor="benchmark")
         status = Path("/proc/self/status").read_text()
         peaks_mb.append(int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024)

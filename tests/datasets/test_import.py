@@ -43,6 +43,9 @@ def test_an_import_that_fails_stores_nothing(engine, tmp_path):
     for slug, message in (("pilot", "exists"), ("Not a slug", "slug")):
         with pytest.raises(YokedError, match=message):
             load(engine, slug, tmp_path / "p1.csv")
+    holton_rows("p2").with_columns(points=10**12).write_csv(tmp_path / "p2.csv")
+    with pytest.raises(YokedError, match="cannot be stored"):
+        load(engine, "second", tmp_path)
     holton_rows("p2").with_columns(pl.col("dial_resp").degrees()).write_csv(tmp_path / "p2.csv")
     with pytest.raises(YokedError, match="degrees"):
         load(engine, "second", tmp_path)
@@ -55,14 +58,27 @@ def test_an_export_reads_the_same_after_a_trip_through_pandas(exported):
     (before,) = read_dataset([exported]).sessions
     for file in exported.glob("*.csv"):
         rows = pd.read_csv(file).iloc[::-1, ::-1]
+        if "finished_at" in rows:
+            rows["finished_at"] = pd.to_datetime(rows["finished_at"]).dt.tz_convert("+05:30")
         rows.to_csv(file, sep=";", decimal=",", na_rep="NA", encoding="utf-8-sig")
     (after,) = read_dataset([exported]).sessions
     assert (after.facts, after.answers) == (before.facts, before.answers)
     assert_frame_equal(after.trials, before.trials, rel_tol=1e-12, abs_tol=1e-12)
 
 
+def empty(column):
+    return pl.lit(None).alias(column)
+
+
 def test_a_damaged_export_is_refused_with_the_cause(exported, tmp_path):
     faults = {
+        r"trials\.csv, row 2: A dial trial takes a response_rad": ("trials", empty("response_rad")),
+        r"trials\.csv, row 2: accuracy is empty": ("trials", empty("accuracy")),
+        r"participants\.csv, row 2: kind is empty": ("participants", empty("kind")),
+        r"participants\.csv, row 2: finished_at: .*01/02/2027": (
+            "participants",
+            pl.lit("01/02/2027").alias("finished_at"),
+        ),
         r"trials\.csv, row \d+: response_rad is .* at most 6.28": (
             "trials",
             pl.col("response_rad").degrees(),

@@ -1,17 +1,25 @@
 """The columns that do not come from a task, and what any model says of its columns."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cache
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import polars as pl
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from yoked.sessions.messages import Event, Status
 from yoked.studies.recruiting import Outcome
 from yoked.tasks.columns import Model, table_schema
 
-_UTC_TIME = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$"
+
+def utc_text(time: datetime | str) -> str:
+    """A time without a zone is taken to be in UTC, as its column says."""
+    time = datetime.fromisoformat(time) if isinstance(time, str) else time
+    return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+UtcTime = Annotated[str, BeforeValidator(utc_text)]
 
 
 class Who(Model):
@@ -78,12 +86,8 @@ class Circumstances(Model):
     device_automated: bool | None = Field(
         default=None, description="The browser said that a program was driving it."
     )
-    consented_at: str | None = Field(
-        default=None, pattern=_UTC_TIME, description="The time of consent, in UTC."
-    )
-    finished_at: str | None = Field(
-        default=None, pattern=_UTC_TIME, description="The time of completion, in UTC."
-    )
+    consented_at: UtcTime | None = Field(default=None, description="The time of consent, in UTC.")
+    finished_at: UtcTime | None = Field(default=None, description="When they finished, in UTC.")
 
 
 class Participation(Circumstances, Progress):
@@ -144,8 +148,6 @@ class Column:
     name: str
     dtype: pl.DataType
     description: str
-    required: bool
-    default: Any
     rules: dict[str, Any]
     """In the words of JSON Schema: `enum`, `minimum` and so on."""
     nullable: bool
@@ -163,8 +165,6 @@ def columns_of(*models: type[BaseModel]) -> tuple[Column, ...]:
                 name=name,
                 dtype=table_schema(model)[name],
                 description=field.description or "",
-                required=field.is_required(),
-                default=None if field.is_required() else field.default,
                 rules=choices[0],
                 nullable={"type": "null"} in choices,
             )

@@ -29,6 +29,7 @@ class Description(BaseModel):
 
     @model_validator(mode="after")
     def _one_history(self) -> Self:
+        self.versions = dict(sorted(self.versions.items()))
         if list(self.versions) != list(range(1, len(self.versions) + 1)):
             raise ValueError("The versions must be numbered 1, 2, 3 and so on.")
         if len({spec.task for spec in self.versions.values()}) > 1:

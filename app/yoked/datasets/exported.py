@@ -1,7 +1,9 @@
 """Reads a Yoked export back. Measures and twins are not read: they follow from the trials."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import polars as pl
 from pydantic import BaseModel, ValidationError
@@ -23,7 +25,7 @@ from yoked.datasets.parsing import Workbook, parse_table
 from yoked.errors import FieldError, YokedError
 from yoked.studies.validation import bind_task
 from yoked.tasks.columns import table_schema
-from yoked.tasks.formats import SourceTable, file_error
+from yoked.tasks.formats import FILE, ROW, SourceTable, file_error
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Scalar
 
@@ -92,12 +94,12 @@ def read_export(
     parts = trials.rows.sort("trial_index").partition_by("participant", as_dict=True)
     sessions = [
         _session(
-            Participation(**row),
+            _participation(row),
             parts.get((row["participant"],), trials.rows.clear())[list(table_schema(trial_model))],
             by_person.get(row["participant"], {}),
             tasks[row["study_version"]],
         )
-        for row in people.rows.select(*Participation.model_fields).iter_rows(named=True)
+        for row in people.rows.iter_rows(named=True)
     ]
     return Dataset(
         versions=description.versions,
@@ -105,6 +107,24 @@ def read_export(
         events=read("events", SessionEvent, keys=["run", "number"]).rows,
         set_aside=read("set_aside", SetAside, keys=["payload"]).rows,
     )
+
+
+def _participation(row: Mapping[str, Any]) -> Participation:
+    with _faults_of(row):
+        return Participation(**_cells(row, Participation))
+
+
+def _cells(row: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
+    return {name: row[name] for name in model.model_fields}
+
+
+@contextmanager
+def _faults_of(row: Mapping[str, Any]) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        cause = FieldError.from_validation(error) if isinstance(error, ValidationError) else error
+        raise file_error(row[FILE], str(cause), row=row[ROW]) from None
 
 
 def _session(
@@ -139,9 +159,7 @@ def _checked(source: SourceTable, *models: type[BaseModel]) -> SourceTable:
     """Holds every row to the models, a column at a time."""
     columns = columns_of(*models)
     table = source.typed(schema_of(*models), required=schema_of(*models), verbatim=_FREE_TEXT)
-    table = table.with_columns(
-        *(pl.col(c.name).fill_null(c.default) for c in columns if c.default is not None)
-    )
+    table = table.with_columns(pl.col("participant").str.strip_chars())
     table.require_values(*(column.name for column in columns if not column.nullable))
     for column in columns:
         if column.dtype == pl.String and "enum" in column.rules:
@@ -199,3 +217,14 @@ def _check_trials(trials: SourceTable, people: SourceTable, tasks: Mapping[int, 
         pl.col("phase") != pl.col("due_phase"),
         "trial {trial_index} is in phase {phase}, but the settings put it in {due_phase}.",
     )
+    # Scoring every row would take long; one for each pattern of empty cells finds what is missing.
+    empty = pl.col(list(tasks[1].trial_model.model_fields)).is_null().name.suffix(" is empty")
+    examples = joined.rows.filter(pl.struct("study_version", "phase", empty).is_first_distinct())
+    for row in examples.iter_rows(named=True):
+        task = tasks[row["study_version"]]
+        with _faults_of(row):
+            step = task.step_model(**_cells(row, task.step_model))
+            scored = task.score(step, task.response_model(**_cells(row, task.response_model)))
+        if lost := [name for name, value in scored if value is not None and row[name] is None]:
+            cause = f"{lost[0]} is empty. Fill it in from the original."
+            raise file_error(row[FILE], cause, row=row[ROW])

@@ -11,9 +11,10 @@ from sqlalchemy import Engine
 
 from yoked.accounts.audit import audit
 from yoked.datasets.codebook import codebook_markdown, codebook_table
+from yoked.datasets.columns import utc_text
 from yoked.datasets.description import DESCRIPTION_FILE, Description
 from yoked.datasets.psych_ds import write_psych_ds
-from yoked.datasets.snapshot import Snapshot, open_snapshot, utc_text
+from yoked.datasets.snapshot import Snapshot, open_snapshot
 from yoked.datasets.staging import staged
 from yoked.datasets.stored_tables import identifiers_table, study_tables
 from yoked.datasets.tables import Table

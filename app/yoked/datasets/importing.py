@@ -8,11 +8,13 @@ from typing import Any
 
 import polars as pl
 from sqlalchemy import Connection, Table, insert
+from sqlalchemy.exc import DataError
 
 from yoked.accounts.audit import audit
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.db.queue import Lane, mark_due
 from yoked.db.tables.sessions import events, questionnaires, sessions, set_aside
+from yoked.errors import YokedError
 from yoked.sessions.life import TAKES_NEW_TRIALS
 from yoked.sessions.messages import Device
 from yoked.studies.spec import StudySpec
@@ -30,7 +32,8 @@ class Imported:
     notes: list[str]
 
     def in_words(self) -> str:
-        return f"Imported {self.sessions:,} session{'' if self.sessions == 1 else 's'} with {self.trials:,} trials"
+        noun = "session" if self.sessions == 1 else "sessions"
+        return f"Imported {self.sessions:,} {noun} with {self.trials:,} trials"
 
 
 def record_import(connection: Connection, *, slug: str, dataset: Dataset, actor: str) -> Imported:
@@ -53,6 +56,18 @@ def import_dataset(
 ) -> list[int]:
     """The study is closed. Gives its sessions' ids, which are marked for the worker."""
     version_ids = _create_study(connection, slug, dataset.versions)
+    try:
+        return _add_sessions(connection, dataset, version_ids, progress)
+    except DataError as error:
+        raise YokedError(f"The files hold a value that cannot be stored: {error.orig}") from error
+
+
+def _add_sessions(
+    connection: Connection,
+    dataset: Dataset,
+    version_ids: Mapping[int, dict[str, int]],
+    progress: Callable[[int], None],
+) -> list[int]:
     ids: dict[str, int] = {}
     for start in range(0, len(dataset.sessions), _SESSIONS_PER_BATCH):
         batch = dataset.sessions[start : start + _SESSIONS_PER_BATCH]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
@@ -183,11 +182,4 @@ def _participation(session: Row, version: Version) -> Participation:
     }
     facts["study_version"] = version.number
     facts |= {f"device_{name}": (session["device"] or {}).get(name) for name in Device.model_fields}
-    facts |= {
-        name: utc_text(facts[name]) for name in ("consented_at", "finished_at") if facts[name]
-    }
     return Participation(**facts)
-
-
-def utc_text(time: datetime) -> str:
-    return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

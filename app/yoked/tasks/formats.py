@@ -13,7 +13,7 @@ from yoked.tasks.records import Scalar, SessionData
 
 FILE, ROW = "source file", "source row"
 
-_MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"]
+_MISSING = ["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"]
 _TRUE, _FALSE = r"(?i)^(true|t|1([.,]0+)?)$", r"(?i)^(false|f|0([.,]0+)?)$"
 _LARGEST_EXACT_WHOLE_NUMBER = 1e15
 
@@ -92,17 +92,13 @@ class SourceTable:
             name: pl.col(key) if (key := column_key(name)) in self.rows else pl.lit(None, pl.String)
             for name in schema
         }
-        text = SourceTable(
-            self.rows.lazy()
-            .select(FILE, ROW, **cells)
-            .with_columns(_tidy(name) for name in schema if name not in verbatim)
-            .filter(
-                pl.any_horizontal(
-                    (_tidy(name) if name in verbatim else pl.col(name)).is_not_null()
-                    for name in schema
-                )
-            )
-            .collect()
+        plain = [name for name in schema if name not in verbatim]
+        filled = (_unless_missing(pl.col(name)).is_not_null() for name in schema)
+        text = (
+            SourceTable(self.rows.select(FILE, ROW, **cells))
+            .with_columns(pl.col(plain).str.strip_chars())
+            .with_columns(*(_unless_missing(pl.col(name)) for name in plain))
+            .filter(pl.any_horizontal(filled))
         )
         text._require_one_decimal_mark([name for name in schema if schema[name].is_numeric()])
         parsed = text.rows.with_columns(_parse(name, dtype) for name, dtype in schema.items())
@@ -157,10 +153,8 @@ class SourceTable:
             )
 
 
-def _tidy(name: str) -> pl.Expr:
-    cell = pl.col(name).str.strip_chars()
-    missing = cell.str.contains(f"(?i)^({'|'.join(_MISSING)})$")
-    return pl.when(~missing).then(cell).alias(name)
+def _unless_missing(cell: pl.Expr) -> pl.Expr:
+    return pl.when(~cell.is_in(_MISSING)).then(cell)
 
 
 def _parse(name: str, dtype: pl.DataType) -> pl.Expr:
