@@ -1,8 +1,9 @@
 """How closely the seed task's displays keep to their intended durations.
 
-Headless Chromium plays training trials at the default durations against a real server, with real
-key presses, and lets every fifth trial run out. The figures come from the columns that those
-trials logged. A display that a response ended has no intended duration and is not counted.
+Six sessions at once in headless Chromium, for about 200 displays in all, play training trials at
+the default durations against a real server. They press real keys, and let every sixth trial run
+out. The figures come from the columns that those trials logged. A display that a response ended
+has no intended duration and is not counted.
 
 This is software timing: it compares the times of the browser's animation frames, and says nothing
 of when light left a screen.
@@ -19,12 +20,16 @@ from benchmarks.figure import Figure
 from benchmarks.rig import open_rig, wait_for
 from yoked.db.tables.sessions import trials
 from yoked.studies.store import Study
+from yoked.tasks.records import Json
 
-TRIALS = 13
-MISS_EVERY = 5
+PLAYERS = 6
+TRIALS_EACH = 11
+MISS_EVERY = 6
 TARGET_SHARE = 0.99
 # Frame times are rounded by the browser, so one whole frame can read as slightly more.
 ROUNDING_MS = 0.2
+
+_OPEN_TRIAL = "document.querySelector('.stage:has([data-display=features])')?.dataset.trial"
 
 
 def run() -> Iterator[Figure]:
@@ -61,20 +66,27 @@ def _play_trials() -> pl.DataFrame:
         untimed = {"opacity_check_pairs": 0, "practice_trials": 0}
         study = rig.add_study(slug="timing", task="seeds", settings=untimed)
         url = rig.serve()
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(f"{url}/s/{study.slug}")
-        _reach_first_trial(page, study)
-        for index in range(TRIALS):
-            page.wait_for_selector(f"[data-trial='{index}'] [data-display=features]")
-            if (index + 1) % MISS_EVERY:
-                page.keyboard.press("f")
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        pages = [chromium.new_page() for _ in range(PLAYERS)]
+        for page in pages:
+            page.goto(f"{url}/s/{study.slug}")
+            _reach_first_trial(page, study)
+        for page in pages:
+            page.keyboard.press("Enter")
 
-        def stored() -> pl.DataFrame:
+        def answer_and_count() -> int:
+            for page in pages:
+                index = page.evaluate(_OPEN_TRIAL)
+                if index is not None and (int(index) + 1) % MISS_EVERY:
+                    page.keyboard.press("f")
+            return len(stored())
+
+        def stored() -> list[Json]:
             with rig.engine.connect() as connection:
-                return pl.DataFrame(list(connection.scalars(select(trials.c.data))))
+                return list(connection.scalars(select(trials.c.data)))
 
-        wait_for(lambda: len(stored()) >= TRIALS)
-        return stored()
+        wait_for(lambda: answer_and_count() >= PLAYERS * TRIALS_EACH)
+        return pl.DataFrame(stored())
 
 
 def _reach_first_trial(page: Page, study: Study) -> None:
@@ -87,5 +99,6 @@ def _reach_first_trial(page: Page, study: Study) -> None:
         go_on("instructions")
     for check in study.version.task.checks:
         page.locator(f"[name={check.key}][value={check.correct}]").check()
-    for screen in ("check", "ready", "interlude"):
-        go_on(screen)
+    go_on("check")
+    go_on("ready")
+    page.wait_for_selector("[data-screen=interlude]")

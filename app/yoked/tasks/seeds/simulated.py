@@ -103,6 +103,8 @@ def simulate(
             )
         )
         clock_ms += sum(ms for name, ms in timing.items() if name.endswith("_actual_ms"))
+        if step["phase"] == "navigation":
+            clock_ms += fields["rt_ms"]
     return Performance(responses=responses, answers={})
 
 
@@ -126,12 +128,14 @@ def _timing(
     settings: SeedsSettings, phase: str, rt_ms: float | None, after_feedback: bool
 ) -> dict[str, Any]:
     """That of a display which never drops a frame."""
-    timing: dict[str, Any] = {"features_actual_ms": rt_ms or settings.response_limit_ms}
-    if phase == "navigation":
-        return timing
-    fixed = {"fixation": settings.fixation_ms, "seed": settings.seed_ms}
+    timing: dict[str, Any] = {}
+    fixed = {"fixation": settings.fixation_ms}
+    if phase != "navigation":
+        fixed["seed"] = settings.seed_ms
+        timing["features_intended_ms"] = settings.response_limit_ms
+        timing["features_actual_ms"] = rt_ms or settings.response_limit_ms
     if after_feedback:
         fixed["previous_feedback"] = settings.feedback_ms
     for display, duration_ms in fixed.items():
         timing[f"{display}_intended_ms"] = timing[f"{display}_actual_ms"] = duration_ms
-    return timing | {"features_intended_ms": settings.response_limit_ms}
+    return timing
