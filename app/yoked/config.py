@@ -37,6 +37,12 @@ class Config(BaseSettings):
     backup_keep_days: float = Field(
         default=30, gt=0, description="Older ones are deleted, but never the newest."
     )
+    prolific_token: SecretStr | None = Field(
+        default=None, description="Lets the dashboard reconcile, approve and pay on Prolific."
+    )
+    prolific_api_url: str = Field(
+        default="https://api.prolific.com/api/v1/", description="Where Prolific's API is."
+    )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         default="warning", description="The least serious messages that are logged."
     )

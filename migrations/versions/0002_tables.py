@@ -118,6 +118,56 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name=op.f("invitations_pkey")),
     )
     op.create_table(
+        "payment_batches",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("study_id", sa.BigInteger(), nullable=False),
+        sa.Column("method", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("people", sa.Integer(), nullable=False),
+        sa.Column("total", sa.Numeric(precision=12, scale=2), nullable=False),
+        sa.Column("remote_id", sa.Text(), nullable=True),
+        sa.Column("note", sa.Text(), server_default="", nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("payment_batches_study_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("payment_batches_pkey")),
+    )
+    op.create_table(
+        "payment_checks",
+        sa.Column("study_id", sa.BigInteger(), nullable=False),
+        sa.Column(
+            "checked_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("payment_checks_study_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("study_id", name=op.f("payment_checks_pkey")),
+    )
+    op.create_table(
+        "reconciliations",
+        sa.Column("study_id", sa.BigInteger(), nullable=False),
+        sa.Column("claims_without_session", sa.Integer(), nullable=False),
+        sa.Column(
+            "reconciled_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("reconciliations_study_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("study_id", name=op.f("reconciliations_pkey")),
+    )
+    op.create_table(
         "sign_ins",
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("account_id", sa.BigInteger(), nullable=False),
@@ -247,6 +297,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("session_id", "run", "number", name=op.f("events_pkey")),
     )
     op.create_table(
+        "payments",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("batch_id", sa.BigInteger(), nullable=False),
+        sa.Column("amount", sa.Numeric(precision=12, scale=2), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["batch_id"], ["payment_batches.id"], name=op.f("payments_batch_id_fkey")
+        ),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("payments_session_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("session_id", name=op.f("payments_pkey")),
+    )
+    op.create_table(
         "questionnaires",
         sa.Column("session_id", sa.BigInteger(), nullable=False),
         sa.Column("answers", sa.JSON(), nullable=False),
@@ -313,6 +376,30 @@ def upgrade() -> None:
             ["session_id"], ["sessions.id"], name=op.f("set_aside_session_id_fkey")
         ),
         sa.PrimaryKeyConstraint("session_id", "digest", name=op.f("set_aside_pkey")),
+    )
+    op.create_table(
+        "sona_credits",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column(
+            "tried_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
+        ),
+        sa.Column("granted_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("sona_credits_session_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("session_id", name=op.f("sona_credits_pkey")),
+    )
+    op.create_table(
+        "submissions",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("has_bonus", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("submissions_session_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("session_id", name=op.f("submissions_pkey")),
     )
     op.create_table(
         "trials",

@@ -9,6 +9,8 @@ from tests.support.studies import Person, catch_up, make_study, query
 from yoked.errors import ConflictError, YokedError
 from yoked.operations.backup import back_up, restore
 from yoked.operations.scheduled_backups import back_up_if_due, scheduled_backups
+from yoked.recruitment.batches import is_locked_by_restore
+from yoked.studies.store import get_study
 from yoked.web.app import create_app
 
 
@@ -24,6 +26,14 @@ def person(config, engine):
         study = make_study(engine)
         Person(client, study).complete(age=31)
         return Person(client, study, seed=1).start().play(0, 9)
+
+
+def stop_and_restore(config, engine, file):
+    """A connection that has been closed can linger on the server for a moment."""
+    engine.dispose()
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    query(engine, f"SELECT pg_terminate_backend(pid, 30000) {others}")
+    return restore(config, engine, file)
 
 
 def tables(folder):
@@ -52,7 +62,7 @@ def test_an_older_backup_does_not_undo_an_erasure(config, engine, person, backup
         config.erasure_ledger.unlink()
     else:
         query(engine, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
-    assert restore(config, engine, backup).erased_again == 1
+    assert stop_and_restore(config, engine, backup).erased_again == 1
     with TestClient(create_app(config)) as person.client:
         assert person.send(person.responses[9]).status_code == 410
     kept = query(engine, "SELECT DISTINCT session_id FROM trials")
@@ -61,12 +71,14 @@ def test_an_older_backup_does_not_undo_an_erasure(config, engine, person, backup
 
 
 @pytest.mark.usefixtures("person")
-def test_a_restore_keeps_what_it_replaces(config, engine, backup):
+def test_a_restore_locks_paying_and_keeps_what_it_replaces(config, engine, backup):
     back_up(config, engine, backup)
     make_study(engine, slug="later")
-    replaced = restore(config, engine, backup).replaced_data
+    replaced = stop_and_restore(config, engine, backup).replaced_data
     assert query(engine, "SELECT slug FROM studies") == [("study",)]
-    restore(config, engine, replaced.rename(backup))
+    with engine.connect() as connection:
+        assert is_locked_by_restore(connection, get_study(connection, "study"))
+    stop_and_restore(config, engine, replaced.rename(backup))
     assert len(query(engine, "SELECT slug FROM studies")) == 2
 
 
@@ -77,7 +89,7 @@ def test_a_damaged_backup_changes_nothing(config, engine, backup, kept_share):
     backup.write_bytes(backup.read_bytes()[: int(backup.stat().st_size * kept_share)])
     make_study(engine, slug="later")
     with pytest.raises(YokedError, match="Nothing was changed"):
-        restore(config, engine, backup)
+        stop_and_restore(config, engine, backup)
     assert len(query(engine, "SELECT slug FROM studies")) == 2
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from functools import partial
 
 import pytest
@@ -45,21 +46,30 @@ def shared_cache(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
 
 
-@pytest.fixture
-def server(config, shared_cache):
-    """The URL of the web app on a loopback port."""
-    config.data_dir.mkdir(exist_ok=True)
-    (config.data_dir / "cache").symlink_to(shared_cache)
+@contextmanager
+def serving(make_app):
+    """The URL of an app on a loopback port. `make_app` is given that URL."""
     with listen("127.0.0.1", 0) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        app = create_app(config.model_copy(update={"public_url": url}))
-        running = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+        settings = uvicorn.Config(make_app(url), log_config=None, timeout_graceful_shutdown=1)
+        running = uvicorn.Server(settings)
         thread = threading.Thread(target=running.run, args=([listener],))
         thread.start()
-        wait_until(lambda: running.started or not thread.is_alive())
+        try:
+            wait_until(lambda: running.started or not thread.is_alive())
+            yield url
+        finally:
+            running.should_exit = True
+            thread.join()
+
+
+@pytest.fixture
+def server(config, shared_cache):
+    """The URL of the web app."""
+    config.data_dir.mkdir(exist_ok=True)
+    (config.data_dir / "cache").symlink_to(shared_cache)
+    with serving(lambda url: create_app(config.model_copy(update={"public_url": url}))) as url:
         yield url
-        running.should_exit = True
-        thread.join()
 
 
 @pytest.fixture

@@ -46,13 +46,13 @@ def enqueue(connection: Connection, job: Job, **arguments: JSONValue) -> None:
     ).defer(**arguments)
 
 
-def wake(connection: Connection, lane: Lane) -> None:
-    """Make sure that a job of this lane is waiting. Call it after the marks are committed."""
+def wake(connection: Connection, job: Job) -> None:
+    """Make sure that one such job is waiting. Call it after its work is committed."""
     waiting = text(
         "SELECT EXISTS (SELECT FROM procrastinate_jobs WHERE status = 'todo' AND task_name = :name)"
     )
-    if not connection.scalar(waiting, {"name": lane.value.name}):
-        enqueue(connection, lane.value)
+    if not connection.scalar(waiting, {"name": job.name}):
+        enqueue(connection, job)
 
 
 def mark_due(connection: Connection, lane: Lane, session_ids: Iterable[int]) -> None:

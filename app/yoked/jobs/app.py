@@ -11,6 +11,7 @@ from sqlalchemy import Engine
 from yoked.config import Config
 from yoked.db.engine import conninfo
 from yoked.db.queue import Job, Lane, wake
+from yoked.recruitment.sona import GRANT_CREDITS, grant_due_credits
 from yoked.sessions.simulated import SIMULATE
 from yoked.twins.advance import advance_lane
 
@@ -20,7 +21,7 @@ def _advance(engine: Engine, lane: Lane) -> None:
     while advance_lane(engine, lane):
         if lane is not Lane.LIVE:
             with engine.begin() as connection:
-                wake(connection, lane)
+                wake(connection, lane.value)
             return
 
 
@@ -39,6 +40,7 @@ def _handlers(config: Config, engine: Engine) -> dict[Job, Callable[..., Any]]:
     """A handler takes the job's arguments by keyword. One that is not async runs in a thread."""
     return {
         **{lane.value: partial(_advance, engine, lane) for lane in Lane},
+        GRANT_CREDITS: partial(grant_due_credits, engine),
         SIMULATE: partial(_simulate, config, engine),
     }
 

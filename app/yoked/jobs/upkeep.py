@@ -13,6 +13,7 @@ from yoked.db.queue import Lane, wake
 from yoked.db.tables.derived import due
 from yoked.errors import YokedError
 from yoked.operations.scheduled_backups import back_up_if_due
+from yoked.recruitment.sona import GRANT_CREDITS, next_credit
 from yoked.sessions.balance import time_out_silent
 from yoked.sessions.simulated import SIMULATE
 from yoked.studies.store import list_studies
@@ -58,7 +59,9 @@ def _quick_round(engine: Engine) -> None:
     with engine.begin() as connection:
         for lane in Lane:
             if connection.scalar(select(exists().where(due.c.lane == lane.name))):
-                wake(connection, lane)
+                wake(connection, lane.value)
+        if next_credit(connection):
+            wake(connection, GRANT_CREDITS)
         time_out_silent(connection)
 
 

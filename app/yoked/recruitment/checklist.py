@@ -61,7 +61,11 @@ def _consent(spec: StudySpec, *, recruited: bool, local: bool) -> Check:
 def _address(public_url: str, *, recruited: bool, local: bool) -> Check:
     fix = "Set YOKED_PUBLIC_URL to the server's https:// address"
     if local:
-        use = "so its link will fail for everyone you recruit" if recruited else "to try it out"
+        use = (
+            "so its link will fail for everyone you recruit"
+            if recruited
+            else "which suits a trial run"
+        )
         message = f"Only this computer can reach the study, {use}. {fix} before you share it."
         return Check("https", "warns", message)
     if public_url.startswith("https:"):
@@ -73,7 +77,12 @@ def _ways_back(spec: StudySpec) -> Iterator[Check]:
     recruiter = RECRUITERS[spec.recruiter.name]
     exits = {outcome: way_out(spec.recruiter, outcome) for outcome in get_args(Outcome)}
     missing = [outcome for outcome, way in exits.items() if not (way.code or way.url)]
-    if "finished" in missing:
+    if spec.recruiter.name == "sona" and spec.recruiter.sona_credit_url:
+        yield Check("completion", "passes", "Finishers are granted their credit by this server.")
+    elif spec.recruiter.name == "sona" and "finished" in missing:
+        message = "Finishers would get no credit. Enter SONA's server-side completion URL."
+        yield Check("completion", "blocks", message, "recruiter.sona_credit_url")
+    elif "finished" in missing:
         message = (
             f"Finishers have no way to tell {recruiter.title} that they are done. "
             "Enter the completion code, or the address to return to."

@@ -2,8 +2,9 @@
 
 from decimal import Decimal
 from typing import Annotated, Literal
+from urllib.parse import parse_qs, urlsplit
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, field_validator
 
 from yoked.tasks.columns import Model
 
@@ -39,6 +40,29 @@ class RecruiterSettings(Model):
     project_parameter: Code | None = Field(
         default=None, description="Likewise for the recruiter's study or project."
     )
+    prolific_study_id: Code | None = Field(
+        default=None,
+        description="The study's ID on Prolific. If unset, the one that most arrivals' links held.",
+    )
+    sona_credit_url: Url | None = Field(
+        default=None,
+        description="SONA's server-side completion URL, pasted whole. Yoked grants credit with it, "
+        "and participants never see it.",
+    )
+
+    @field_validator("sona_credit_url")
+    @classmethod
+    def _is_server_side(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url)
+        if not parts.path.endswith("/SonaAPI.svc/WebstudyCredit"):
+            raise ValueError("Paste SONA's server-side URL, the one with SonaAPI.svc in it.")
+        if not {"experiment_id", "credit_token"} <= parse_qs(parts.query).keys():
+            raise ValueError("Paste the whole URL, with its experiment_id and credit_token.")
+        if parts.scheme != "https" and parts.hostname != "127.0.0.1":
+            raise ValueError("It must start with https://, because it holds a secret.")
+        return url
 
 
 class PaySettings(Model):

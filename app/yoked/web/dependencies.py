@@ -51,3 +51,12 @@ def _study(slug: str, connection: Database) -> Study:
 
 
 StudyInPath = Annotated[Study, Depends(_study)]
+
+
+def _detached_study(slug: str, engine: DatabaseEngine) -> Study:
+    with engine.connect() as connection:
+        return get_study(connection, slug)
+
+
+DetachedStudy = Annotated[Study, Depends(_detached_study)]
+"""For a route that waits on something slow, and must not hold a transaction meanwhile."""

@@ -1,0 +1,138 @@
+"""Bonuses are recorded in batches before any money moves, and a person is in at most one."""
+
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Row, delete, exists, func, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from yoked.accounts.audit import audit
+from yoked.db.locks import lock
+from yoked.db.tables.operations import restores
+from yoked.db.tables.recruitment import payment_batches, payment_checks, payments
+from yoked.errors import ConflictError, NotFoundError
+from yoked.recruitment.ledger import Quote, bonuses_to_list, read_ledger
+from yoked.studies.store import Study
+
+Method = Literal["prolific", "list", "found_paid"]
+BatchStatus = Literal["uncertain", "paid", "not_paid"]
+
+SETTLING_TIME = timedelta(minutes=10)
+"""Prolific pays in the background, so until then a payment's absence there proves nothing."""
+
+
+def lock_payments(connection: Connection) -> None:
+    """One lock for all studies, since Prolific takes payment calls only in turn."""
+    lock(connection, "payments")
+
+
+def is_locked_by_restore(connection: Connection, study: Study) -> bool:
+    checked = select(payment_checks.c.checked_at).where(payment_checks.c.study_id == study.id)
+    since = func.coalesce(checked.scalar_subquery(), study.created_at)
+    return bool(connection.scalar(select(exists().where(restores.c.restored_at > since))))
+
+
+def refuse_if_restored(connection: Connection, study: Study) -> None:
+    if is_locked_by_restore(connection, study):
+        raise ConflictError(
+            "A backup was restored, and payments made since then are not in it. "
+            "Check the list against the recruiter on the Recruitment page first."
+        )
+
+
+def record_batch(
+    connection: Connection,
+    *,
+    study: Study,
+    quote: Quote,
+    method: Method,
+    actor: str,
+    remote_id: str | None = None,
+) -> int:
+    batch = {
+        "study_id": study.id,
+        "method": method,
+        "status": "paid" if method == "found_paid" else "uncertain",
+        "people": len(quote.lines),
+        "total": quote.bonuses,
+        "remote_id": remote_id,
+    }
+    statement = insert(payment_batches).values(batch).returning(payment_batches.c.id)
+    batch_id: int = connection.execute(statement).scalar_one()
+    connection.execute(
+        insert(payments).values(batch_id=batch_id),
+        [{"session_id": line.session_id, "amount": line.bonus} for line in quote.lines],
+    )
+    total = f"{quote.bonuses} {study.version.spec.pay.currency}"
+    detail = f"Batch {batch_id} ({method.replace('_', ' ')}): {total} to {len(quote.lines)} people."
+    audit(connection, actor=actor, action="payment", study=study.slug, detail=detail)
+    return batch_id
+
+
+def make_list(connection: Connection, *, study: Study, digest: str, actor: str) -> int:
+    """Put everyone who is owed on a list to paste. They then appear on no other."""
+    lock_payments(connection)
+    refuse_if_restored(connection, study)
+    quote = bonuses_to_list(read_ledger(connection, study))
+    quote.confirm(digest)
+    return record_batch(connection, study=study, quote=quote, method="list", actor=actor)
+
+
+def close_batch(
+    connection: Connection, *, study: Study, batch_id: int, paid: bool, note: str, actor: str
+) -> None:
+    """The people of a batch that was not paid are owed again."""
+    status: BatchStatus = "paid" if paid else "not_paid"
+    mine = payment_batches.c.id == batch_id
+    connection.execute(update(payment_batches).where(mine).values(status=status, note=note))
+    if not paid:
+        connection.execute(delete(payments).where(payments.c.batch_id == batch_id))
+    detail = f"Batch {batch_id} was {status.replace('_', ' ')}. {note}"
+    audit(connection, actor=actor, action="payment", study=study.slug, detail=detail)
+
+
+def settle_batch(
+    connection: Connection, *, study: Study, batch_id: int, paid: bool, actor: str
+) -> None:
+    """A researcher has looked at the recruiter, and says what became of an uncertain batch."""
+    lock_payments(connection)
+    batch = get_batch(connection, study=study, batch_id=batch_id)
+    if batch.status != "uncertain":
+        raise ConflictError("This batch is settled already.")
+    if not paid and batch.method == "prolific" and batch.age < SETTLING_TIME:
+        raise ConflictError("Prolific may still be paying it. Look again after ten minutes.")
+    note = f"So says {actor}."
+    close_batch(connection, study=study, batch_id=batch_id, paid=paid, note=note, actor=actor)
+
+
+def confirm_after_restore(
+    connection: Connection, *, study: Study, already_paid: Collection[int], actor: str
+) -> None:
+    """Record the sessions that the recruiter shows as paid, and allow paying again."""
+    lock_payments(connection)
+    if any(batch.status == "uncertain" for batch in list_batches(connection, study)):
+        raise ConflictError("First open each uncertain batch, and say whether it was paid.")
+    owed = (line for line in read_ledger(connection, study) if line.is_owed)
+    if found := [line for line in owed if line.session_id in already_paid]:
+        record_batch(connection, study=study, quote=Quote(found), method="found_paid", actor=actor)
+    check = insert(payment_checks).values(study_id=study.id)
+    connection.execute(
+        check.on_conflict_do_update(index_elements=["study_id"], set_={"checked_at": func.now()})
+    )
+    detail = "Checked the payments against the recruiter after a restore."
+    audit(connection, actor=actor, action="payment", study=study.slug, detail=detail)
+
+
+def list_batches(connection: Connection, study: Study) -> Sequence[Row[Any]]:
+    """Newest first."""
+    age = (func.now() - payment_batches.c.created_at).label("age")
+    query = select(payment_batches, age).where(payment_batches.c.study_id == study.id)
+    return connection.execute(query.order_by(payment_batches.c.id.desc())).all()
+
+
+def get_batch(connection: Connection, *, study: Study, batch_id: int) -> Row[Any]:
+    for batch in list_batches(connection, study):
+        if batch.id == batch_id:
+            return batch
+    raise NotFoundError("This study has no such batch of payments.")

@@ -1,0 +1,35 @@
+"""Removes a closed study's recruiter identifiers."""
+
+from sqlalchemy import Connection, delete
+
+from yoked.accounts.audit import audit
+from yoked.db.tables.sessions import recruiter_identities
+from yoked.errors import ConflictError
+from yoked.recruitment.batches import list_batches, lock_payments
+from yoked.recruitment.ledger import Line, bonuses_to_list, read_ledger
+from yoked.recruitment.sona import without_credit
+from yoked.studies.store import Study
+
+
+def loose_ends(connection: Connection, study: Study, ledger: list[Line]) -> list[str]:
+    """What could no longer be done without the identifiers."""
+    counts = {
+        "unpaid bonuses": len(bonuses_to_list(ledger).lines),
+        "unsettled batches": sum(b.status == "uncertain" for b in list_batches(connection, study)),
+        "credits not granted": len(without_credit(connection, study)),
+        "people still under way": sum(line.status == "running" for line in ledger),
+    }
+    return [f"{name}: {count}" for name, count in counts.items() if count]
+
+
+def remove_identifiers(connection: Connection, *, study: Study, anyway: bool, actor: str) -> int:
+    if study.status != "closed":
+        raise ConflictError("Close the study first.")
+    lock_payments(connection)
+    if not anyway and (open_ends := loose_ends(connection, study, read_ledger(connection, study))):
+        raise ConflictError(f"Nothing was removed, because of {'; '.join(open_ends)}.")
+    ours = recruiter_identities.c.study_id == study.id
+    removed = connection.execute(delete(recruiter_identities).where(ours)).rowcount
+    detail = f"Removed the recruiter's identifiers of {removed} people."
+    audit(connection, actor=actor, action="erasure", study=study.slug, detail=detail)
+    return removed

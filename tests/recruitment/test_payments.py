@@ -1,0 +1,211 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import pytest
+
+from tests.support.recruiters import TOKEN
+from tests.support.studies import Person, catch_up, make_study, query
+from yoked.recruitment import prolific_actions, prolific_api
+from yoked.recruitment.ledger import bonus_for
+from yoked.studies.recruiting import PaySettings
+
+HERE = "/admin/studies/study/recruitment"
+PAY = {"reward": "3.00", "bonus_per_point": "0.01", "bonus_cap": "1.50"}
+POINTS = {"a1": 30, "b2": 107, "c3": 999}
+BONUSES = {"a1": [Decimal("0.30")], "b2": [Decimal("1.07")], "c3": [Decimal("1.50")]}
+
+
+@pytest.fixture
+def config(config, prolific):
+    return prolific.configure(config)
+
+
+@pytest.fixture
+def study(engine):
+    return make_study(engine, recruiter={"name": "prolific"}, pay=PAY)
+
+
+@pytest.fixture
+def people(engine, client, study, prolific):
+    people = {name: Person(client, study, link=prolific.send(name)).complete() for name in POINTS}
+    for name, person in people.items():
+        sql = "UPDATE sessions SET points = :points WHERE id = :id"
+        query(engine, sql, points=POINTS[name], id=person.session(engine).id)
+    return people
+
+
+@pytest.fixture
+def researcher(signed_in, people):
+    researcher = signed_in()
+    researcher.post(f"{HERE}/reconcile").raise_for_status()
+    return researcher
+
+
+def confirmation(researcher, action):
+    page = researcher.get(f"{HERE}/confirm", params={"action": action}).text
+    return {"digest": re.search(r'name="digest" value="(\w+)"', page)[1]}
+
+
+def press(researcher, action):
+    return researcher.post(f"{HERE}/{action}", data=confirmation(researcher, action))
+
+
+@pytest.mark.parametrize(
+    ("points", "bonus"), [(0, "0.00"), (5, "0.01"), (115, "0.12"), (2675, "2.68"), (10**6, "3.00")]
+)
+def test_a_bonus_is_exact_rounds_half_up_and_is_capped(points, bonus):
+    assert str(bonus_for(points, PaySettings(bonus_per_point="0.001", bonus_cap=3))) == bonus
+
+
+def test_the_confirmation_shows_the_total_and_each_person_is_paid_once(
+    engine, researcher, prolific
+):
+    assert "Pay 2.87 GBP to 3 people?" in researcher.get(f"{HERE}/confirm?action=pay").text
+    seen = confirmation(researcher, "pay")
+    assert researcher.post(f"{HERE}/pay", data=seen).status_code == 200
+    assert researcher.post(f"{HERE}/pay", data=seen).status_code == 409
+    assert press(researcher, "pay").status_code == press(researcher, "list").status_code == 409
+    assert prolific.paid == BONUSES
+    logged = str(query(engine, "SELECT * FROM audit_log WHERE action = 'payment'"))
+    assert "2.87 GBP to 3 people" in logged
+    assert TOKEN not in logged + researcher.get(HERE).text
+
+
+def test_the_excluded_and_the_withdrawn_are_paid_but_no_preview_or_simulation(
+    engine, client, study, people, researcher, prolific
+):
+    query(engine, "UPDATE sessions SET override_included = false")
+    people["b2"].post("withdraw")
+    Person.simulated(engine, client, study).complete()
+    Person(client, study, link=prolific.send("d4", "ACTIVE")).start().play(0, 20)
+    press(researcher, "pay")
+    assert prolific.paid == BONUSES
+
+
+def test_two_people_pressing_pay_pay_once(researcher, prolific):
+    prolific.reports_bonuses = False
+    seen = confirmation(researcher, "pay")
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(lambda _: researcher.post(f"{HERE}/pay", data=seen), range(4)))
+    assert sorted(reply.status_code for reply in replies) == [200, 409, 409, 409]
+    assert prolific.paid == BONUSES
+
+
+def test_someone_who_finishes_after_the_confirmation_stops_it(client, study, researcher, prolific):
+    seen = confirmation(researcher, "pay")
+    Person(client, study, link=prolific.send("d4")).complete()
+    assert researcher.post(f"{HERE}/pay", data=seen).status_code == 409
+    assert prolific.paid == {}
+
+
+@pytest.mark.parametrize("trouble", ["hang", "fail"])
+def test_a_payment_without_an_answer_is_uncertain_and_never_repeated(
+    researcher, prolific, monkeypatch, trouble
+):
+    monkeypatch.setattr(prolific_api, "TIMEOUT_SECONDS", 3)
+    prolific.pay_trouble, prolific.reports_bonuses = trouble, False
+    assert "may or may not have been paid" in press(researcher, "pay").text
+    assert "Uncertain" in researcher.get(HERE).text
+    assert press(researcher, "pay").status_code == 409
+    assert "ten minutes" in researcher.post(f"{HERE}/batches/1", data={"paid": "false"}).text
+    assert researcher.post(f"{HERE}/batches/1", data={"paid": "true"}).status_code == 200
+    assert prolific.paid == BONUSES
+
+
+def test_a_batch_wrongly_called_unpaid_is_not_paid_again(engine, researcher, prolific):
+    prolific.pay_trouble = "fail"
+    press(researcher, "pay")
+    query(engine, "UPDATE payment_batches SET created_at = now() - interval '1 hour'")
+    researcher.post(f"{HERE}/batches/1", data={"paid": "false"}).raise_for_status()
+    assert press(researcher, "pay").status_code == 409
+    assert "Prolific shows a bonus that is not recorded here" in researcher.get(HERE).text
+    assert prolific.paid == BONUSES
+
+
+def test_a_refused_payment_can_be_made_later(researcher, prolific):
+    prolific.pay_trouble = "refuse"
+    assert "Not enough funds" in press(researcher, "pay").text
+    prolific.pay_trouble, prolific.busy_replies = None, 1
+    press(researcher, "pay").raise_for_status()
+    assert prolific.paid == BONUSES
+
+
+def test_many_bonuses_go_in_several_batches(researcher, prolific, monkeypatch):
+    monkeypatch.setattr(prolific_actions, "MAX_BATCH", 2)
+    press(researcher, "pay")
+    assert [len(lines) for lines in prolific.set_up.values()] == [2, 1]
+    assert prolific.paid == BONUSES
+
+
+def test_people_on_a_pasted_list_are_not_paid_through_the_api_as_well(researcher, prolific):
+    assert "a1,0.30\nb2,1.07\nc3,1.50<" in press(researcher, "list").text
+    assert press(researcher, "pay").status_code == 409
+    researcher.post(f"{HERE}/batches/1", data={"paid": "false"})
+    press(researcher, "pay")
+    assert prolific.paid == BONUSES
+
+
+def test_after_a_restore_paying_waits_for_a_check(engine, people, researcher, prolific):
+    prolific.reports_bonuses = False
+    prolific.paid["a1"].append(Decimal("0.30"))
+    query(engine, "INSERT INTO restores DEFAULT VALUES")
+    assert "Paying is locked" in researcher.get(HERE).text
+    assert {press(researcher, action).status_code for action in ("pay", "list", "approve")} == {409}
+
+    found = {"already_paid": people["a1"].session(engine).id}
+    assert researcher.post(f"{HERE}/check", data=found).status_code == 422
+    researcher.post(f"{HERE}/check", data=found | {"checked": "true"}).raise_for_status()
+    press(researcher, "pay")
+    assert prolific.paid == BONUSES
+
+
+def test_disagreements_are_shown_and_only_finishers_approved(
+    engine, client, study, researcher, prolific
+):
+    prolific.submissions["sub-a1"]["status"] = "TIMED-OUT"
+    Person(client, study, link=prolific.send("unfinished")).start()
+    leaver = Person(client, study, link=prolific.send("leaver", "RETURNED")).start()
+    invented = prolific.send("stranger") | {"PROLIFIC_PID": "impostor"}
+    Person(client, study, link=invented).complete()
+
+    page = researcher.post(f"{HERE}/reconcile").text
+    assert "Finished here, but timed out on Prolific" in page
+    assert "Not finished here, but awaiting review on Prolific" in page
+    assert "Prolific listed no such submission" in page
+    assert "match no session here: 1" in page
+    assert leaver.session(engine).status == "timed_out"
+    assert "6.00 GBP" in researcher.get(f"{HERE}/confirm?action=approve").text
+    press(researcher, "approve")
+    approved = [id_ for id_, each in prolific.submissions.items() if each["status"] == "APPROVED"]
+    assert approved == ["sub-b2", "sub-c3"]
+
+
+def test_the_token_does_not_follow_a_link_to_another_host(researcher, prolific):
+    prolific.next_page_host = "localhost"
+    assert "the token stays here" in researcher.post(f"{HERE}/reconcile").text
+
+
+def test_the_page_says_how_many_places_to_add_and_their_cost(engine, client, signed_in, prolific):
+    pay = {"reward": "3.00", "fee_percent": "33.3"}
+    study = make_study(
+        engine, recruiter={"name": "prolific"}, pay=pay, targets={"near": 2}, max_enrolments=3
+    )
+    for name in ("a1", "b2"):
+        Person(client, study, link=prolific.send(name)).complete(question_aids="pen")
+    catch_up(engine)
+    page = signed_in().get(HERE).text
+    assert "to <strong>3</strong> in all" in page
+    assert "<dd>4.00" in page
+    assert "leaves the targets 1 short" in page
+
+
+def test_identifiers_go_only_from_a_closed_study_and_not_unasked_with_debts(engine, researcher):
+    remove = f"{HERE}/remove-identifiers"
+    assert "Close the study first" in researcher.post(remove).text
+    researcher.post("/admin/studies/study/status", data={"status": "closed"})
+    assert "unpaid bonuses: 3" in researcher.post(remove).text
+    press(researcher, "pay")
+    assert "a1" not in researcher.post(remove).text.split("<main")[1]
+    assert query(engine, "SELECT * FROM recruiter_identities") == []
+    assert query(engine, "SELECT count(*) FROM payments") == [(3,)]
