@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, Field, StringConstraints, computed_field
 
 from yoked.studies.recruiting import Outcome
 from yoked.tasks.columns import Model
@@ -106,6 +106,12 @@ class Question(BaseModel):
     required: bool
     minimum: int | None = None
     maximum: int | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def option_order(self) -> list[str]:
+        """JavaScript would put keys that look like integers first."""
+        return list(self.options)
 
 
 class Script(BaseModel):
