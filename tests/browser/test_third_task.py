@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from benchmarks.rig import answers, free_port
+from tests.support.accounts import sign_in_page
 from tests.support.browser_axe import assert_accessible
 from tests.support.browser_participant import Participant
 from tests.support.server import environment, wait_until
@@ -39,7 +40,7 @@ def served(installed, config):
 
 
 def test_the_example_task_is_played_simulated_exported_and_analysed(
-    served, yoked, new_browser, tmp_path
+    served, engine, yoked, new_browser, tmp_path
 ):
     yoked("study", "create", EXAMPLE / "study.toml")
     yoked("study", "open", "doors")
@@ -59,6 +60,10 @@ def test_the_example_task_is_played_simulated_exported_and_analysed(
     page.get_by_role("button", name="Finish").click()
     page.get_by_role("button", name="Meet your twin").click()
     player.reads("on average, and your")
+
+    dashboard = sign_in_page(new_browser().new_page(), engine, served)
+    dashboard.goto(f"{served}/admin/studies/doors/sessions/1")
+    dashboard.wait_for_selector("[data-figure=choices][data-drawn] svg")
 
     yoked("simulate", "doors", "--participants", 4, "--url", served)
     yoked("export", "doors", "--out", tmp_path / "export", "--include-simulated")
