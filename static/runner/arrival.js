@@ -20,16 +20,16 @@ const LINK_LIMITS = { parameters: 50, nameLength: 200, valueLength: 2000 };
  */
 export async function findSession(page) {
   const { entry, store } = page;
-  const held = await store.get(tokenKey(page));
   const issued = new URLSearchParams(location.hash.slice(1)).get("token");
   if (issued) {
     if (!/^[\w-]+$/.test(issued)) throw new Refusal(UNKNOWN_TOKEN, {});
     await store.put(tokenKey(page), issued);
     history.replaceState(history.state, "", location.pathname + location.search);
-    // The token it replaces may be of the same session, whose unsent trials must not be replayed.
-    if (held !== issued) await Promise.race([page.outbox.trialsSent(held), sleep(HANDOVER_MS)]);
+    // Trials held under an older token may be this session's, and must not be played again.
+    await Promise.race([page.outbox.trialsSent(), sleep(HANDOVER_MS)]);
     return issued;
   }
+  const held = await store.get(tokenKey(page));
   if (held && (await isTheirs(page, held))) return held;
   await store.remove(tokenKey(page));
   if (entry.shared_link || entry.link_problem) return null;
@@ -68,8 +68,12 @@ export async function enrol(page) {
   return null;
 }
 
-/** @param {Page} page */
-function tokenKey({ entry }) {
+/**
+ * A browser holds one session for each study and recruited person.
+ *
+ * @param {Page} page
+ */
+export function tokenKey({ entry }) {
   return `token/${entry.slug}/${entry.visitor}/`;
 }
 
@@ -82,7 +86,9 @@ function tokenKey({ entry }) {
  */
 async function obtainToken(page, action, fields) {
   const bytes = crypto.getRandomValues(new Uint8Array(24));
-  const token = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+  const fresh = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+  // A recruited person who consents in two tabs has one session, so both must use one token.
+  const token = (page.entry.visitor && (await page.store.get(tokenKey(page)))) || fresh;
   await page.store.put(tokenKey(page), token);
   const body = { token, link: linkParameters(), ...fields };
   try {

@@ -16,7 +16,7 @@ function pressesButton(event) {
 }
 
 const early = { capture: true };
-addEventListener("pointerdown", (event) => (press = { atMs: event.timeStamp, byKey: false }), early);
+addEventListener("pointerdown", (down) => (press = { atMs: down.timeStamp, byKey: false }), early);
 addEventListener("pointercancel", () => (press = null), early);
 addEventListener(
   "keydown",

@@ -13,7 +13,13 @@ import { Store } from "./storage.js";
 /** @import { Entry } from "./messages.js" */
 
 /**
- * @typedef {{entry: Entry, shell: Shell, api: Api, store: Store, outbox: Outbox, clock: Clock}} Page
+ * @typedef {object} Page
+ * @property {Entry} entry
+ * @property {Shell} shell
+ * @property {Api} api
+ * @property {Store} store
+ * @property {Outbox} outbox
+ * @property {Clock} clock
  */
 
 /** One failed request is not worth a participant's attention. */
@@ -22,12 +28,11 @@ const FAILURES_BEFORE_NOTICE = 3;
 /** @param {Page} page */
 function followTrouble({ api, shell, store }) {
   const update = () => {
-    const cutOff = !navigator.onLine || api.failures >= FAILURES_BEFORE_NOTICE;
+    const cutOff = api.failures >= FAILURES_BEFORE_NOTICE;
     const cutOffKey = shell.stage.isConnected ? "notice_offline" : "notice_reconnecting";
     shell.notify(cutOff ? cutOffKey : store.durable ? null : "notice_no_storage");
   };
   for (const source of [api, store]) source.addEventListener("change", update);
-  addEventListener("online", update);
   update();
 }
 

@@ -78,9 +78,9 @@ export class Outbox extends EventTarget {
     return this.#itemsOf(token).some((item) => item.kind === "trials" && item.resting);
   }
 
-  /** @param {string} token */
+  /** @param {string} [token] If left out, everyone's. */
   async trialsSent(token) {
-    while (this.unsent(token, "trials").length) {
+    while (bodies(token ? this.#itemsOf(token) : [...this.#queue.values()], "trials").length) {
       await new Promise((resolve) => this.addEventListener("change", resolve, { once: true }));
     }
   }

@@ -1,6 +1,7 @@
 /** One page load's share of a session: from wherever it stands to its exit. */
 
 import { ERASED, refusedWith } from "./api.js";
+import { tokenKey } from "./arrival.js";
 import { describeDevice } from "./device.js";
 import { html } from "./dom.js";
 import { showExit, stopAtExit } from "./exits.js";
@@ -38,17 +39,20 @@ export async function runSession(page, token) {
     await outbox.erase(token);
     stopAtExit(page, "withdrawn", exit);
   };
-  claimTab(token, () => {
+  const claim = followTabs(() => {
     halt();
     stopWith(shell, "other_tab", { reloadKey: "other_tab_continue" });
   });
 
   try {
+    claim(tokenKey(page));
     // The outbox is read first: whatever leaves it afterwards is then in the server's state.
     await outbox.load();
     const unsent = outbox.unsent(token, "trials");
     /** @type {SessionState} */
     const state = await api.request("/api/session/runs", { token, body: {} });
+    // Another tab may have come into the same session by another link.
+    claim(state.participant);
     shell.useScript(state.script);
     shell.markKind(state.kind);
     if (state.status === "withdrawn") return await leaveErased(state.exit);
@@ -98,13 +102,14 @@ async function carryOn(page, token, state, unsent, journal) {
       showSlide: (name, slide) => interruptStage(shell, name, slide),
     });
     const run = { ...page, token, participant, number: state.run, task, journal };
-    let resuming = state.status !== "started";
-    if (!resuming) state = await train(run, state);
     // It goes round again only if the server has lost trials, as after restoring a backup.
     while (!state.exit) {
-      await playTrials(run, state, unsent, resuming);
+      const resuming = state.status !== "started";
+      if (!resuming) state = await train(run, state);
+      if (state.exit) break;
+      await playTrials(run, state, resuming ? unsent : [], resuming);
       state = await finish(run, script.questionnaire);
-      [unsent, resuming] = [[], true];
+      unsent = [];
     }
     journal.close();
   }
@@ -134,13 +139,22 @@ async function loadTask(name) {
 /**
  * The newest tab has the session. Older ones stop, and go on sending what they hold.
  *
- * @param {string} token
- * @param {() => void} onLost
+ * @param {() => void} onLost Called when another tab claims what this one has claimed.
+ * @returns {(name: string) => void} Makes a claim.
  */
-function claimTab(token, onLost) {
+function followTabs(onLost) {
   const tabs = new BroadcastChannel("yoked");
-  tabs.onmessage = ({ data }) => data === token && onLost();
-  tabs.postMessage(token);
+  const claimed = new Set();
+  let lost = false;
+  tabs.onmessage = ({ data }) => {
+    if (lost || !claimed.has(data)) return;
+    lost = true;
+    onLost();
+  };
+  return (name) => {
+    claimed.add(name);
+    if (!lost) tabs.postMessage(name);
+  };
 }
 
 /**

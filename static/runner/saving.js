@@ -44,7 +44,12 @@ export async function finish(run, questions) {
       return await submit(run, token, answers);
     } catch (error) {
       if (!(error instanceof Refusal) || error.status === ERASED) throw error;
-      if (error.status === WRONG_STATE) return await run.api.request("/api/session", { token });
+      if (error.status === WRONG_STATE) {
+        /** @type {SessionState} */
+        const state = await run.api.request("/api/session", { token });
+        const complete = state.steps.length && state.steps.every((_, at) => at in state.responses);
+        if (!complete) return state;
+      }
       faulty = questions.map(({ key }) => key).filter((key) => key in error.problems);
       if (!faulty.length) {
         screen.offerRescue();
@@ -113,7 +118,9 @@ function showSaving(run, answers) {
   const showing = new AbortController();
   const { signal } = showing;
   for (const source of [api, outbox]) source.addEventListener("change", update, { signal });
-  addEventListener("beforeunload", (event) => left.isConnected && event.preventDefault(), { signal });
+  /** @param {Event} leaving */
+  const warn = (leaving) => left.isConnected && leaving.preventDefault();
+  addEventListener("beforeunload", warn, { signal });
   setTimeout(offerRescue, RESCUE_AFTER_MS);
   update();
   return { offerRescue, close: () => showing.abort() };

@@ -23,8 +23,10 @@ export async function playTrials(run, state, unsent, resuming) {
 
   const shownIndex = resuming ? await lastShown(run, missing[0]) : -1;
   /** @type {(index: number) => Promise<void>} */
-  const noteShown = (index) =>
-    store.put(`shown/${token}/`, { run: run.number, index: Math.max(index, shownIndex) }, "relaxed");
+  const noteShown = (index) => {
+    const shown = { run: run.number, index: Math.max(index, shownIndex) };
+    return store.put(`shown/${token}/`, shown, "relaxed");
+  };
   noteShown(shownIndex);
 
   let done = 0;

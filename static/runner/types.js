@@ -21,7 +21,7 @@
 
 /**
  * @typedef {object} Task
- * @property {(stage: HTMLElement) => Promise<boolean>} [suitable] The task's own test of the device.
+ * @property {(stage: HTMLElement) => Promise<boolean>} [suitable] Its own test of the device.
  * @property {() => Slide[]} instructions
  * @property {(stage: HTMLElement) => Promise<void>} [practice] Before the check. Nothing is stored.
  * @property {(index: number, steps: any[], firstOfRun: boolean) => Slide | null} [interlude]

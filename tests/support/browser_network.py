@@ -48,7 +48,7 @@ def drop_first_replies(browser, pattern):
 
 
 def fail_a_third(browser, pattern, *, seed):
-    """Gives the list of the faults dealt so far. Only one request hangs, as each costs a timeout."""
+    """Gives the faults dealt so far. Only one request hangs, as each costs a timeout."""
     faults = {
         "500": lambda route: route.fulfill(status=500, body="Internal Server Error"),
         "429": lambda route: route.fulfill(status=429, json={"detail": "Too many requests."}),

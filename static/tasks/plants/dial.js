@@ -57,8 +57,9 @@ export class Dial {
     const listening = new AbortController();
     this.#followPointer(listening.signal);
     addEventListener("keydown", (event) => this.#onKey(event), { signal: listening.signal });
+    const confirming = { value: null, button: this.#confirm, keys: ["Enter", " "] };
     for (;;) {
-      const { gesture } = await choose([{ value: null, button: this.#confirm, keys: ["Enter", " "] }]);
+      const { gesture } = await choose([confirming]);
       if (!this.#placed) continue;
       listening.abort();
       this.#confirm.hidden = true;

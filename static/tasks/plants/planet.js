@@ -11,6 +11,7 @@ import { html, setAttributes, svg } from "../../runner/dom.js";
 
 export const TAU = 2 * Math.PI;
 const EDGE = 300;
+const VIEW_BOX = `${-EDGE} ${-EDGE} ${2 * EDGE} ${2 * EDGE}`;
 const RING = 252;
 const RING_WIDTH = 62;
 const SKY = 186;
@@ -19,7 +20,8 @@ export const SKY_SHARE = SKY / EDGE;
 /** The ring's outer diameter, as a share of the picture's. */
 export const RING_SHARE = (RING + RING_WIDTH / 2) / EDGE;
 const SNOWFLAKES = 46;
-const STAR = "M0-25L7.3-10L23.8-7.7L11.9 3.9L14.7 20.2L0 12.5L-14.7 20.2L-11.9 3.9L-23.8-7.7L-7.3-10Z";
+const STAR =
+  "M0-25L7.3-10L23.8-7.7L11.9 3.9L14.7 20.2L0 12.5L-14.7 20.2L-11.9 3.9L-23.8-7.7L-7.3-10Z";
 
 /** @param {number} angleRad */
 export function wrap(angleRad) {
@@ -66,7 +68,7 @@ export class Planet {
 
   element = svg(
     "svg",
-    { class: "planet", viewBox: `${-EDGE} ${-EDGE} ${2 * EDGE} ${2 * EDGE}`, "aria-hidden": "true" },
+    { class: "planet", viewBox: VIEW_BOX, "aria-hidden": "true" },
     this.#ring,
     circle("sky", SKY),
     svg("g", { class: "sunshine" }, circle("", 158), circle("", 126), circle("", 94)),

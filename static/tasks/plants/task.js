@@ -10,7 +10,9 @@ import { Planet, TAU, seasonBadge, turn, wholeDegrees } from "./planet.js";
 /** @import { CreateTask, Kit, Task, Trial } from "../../runner/types.js" */
 /** @import { Season } from "./planet.js" */
 
-/** @typedef {{kind: "dial", plant: number, season: Season, feedback_rad: number | null}} DialStep */
+/**
+ * @typedef {{kind: "dial", plant: number, season: Season, feedback_rad: number | null}} DialStep
+ */
 /** @typedef {DialStep | {kind: "onset", plant: number}} Step */
 
 const PRACTICE_ROUNDS = 3;
@@ -65,8 +67,8 @@ class PlantGame {
    * @param {boolean} firstOfRun
    */
   interlude(index, steps, firstOfRun) {
-    const begins = steps[index].kind === "onset" && (firstOfRun || steps[index - 1].kind === "dial");
-    return begins ? { page: "onset_page" } : null;
+    if (steps[index].kind !== "onset") return null;
+    return firstOfRun || steps[index - 1].kind === "dial" ? { page: "onset_page" } : null;
   }
 
   /** @param {Trial} trial */
