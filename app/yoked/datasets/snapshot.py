@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Engine, select
+from sqlalchemy import ColumnElement, Connection, Engine, Executable, select
 
 from yoked.datasets.columns import Participation, Verdict
 from yoked.datasets.tables import SessionResult, exclusion_reason
@@ -109,7 +109,7 @@ class Snapshot:
         needy = [
             c for cases in self._cases.values() for c in cases if c.standing.needs_assessment()
         ]
-        stored = (row._asdict() for row in self.connection.execute(query))
+        stored = self._read(query)
         fresh = assessment_rows(self.connection, needy)
         return {row["session_id"]: row for row in (*stored, *fresh)}
 
@@ -117,7 +117,7 @@ class Snapshot:
     def _twins(self) -> dict[TwinId, Row]:
         names = ("session_id", "key", "trials_seen", "diverged", "error", *self._summary_columns)
         query = select(*(twins.c[name] for name in names)).join(sessions).where(self.chosen)
-        rows = {(row.session_id, row.key): row._asdict() for row in self.connection.execute(query)}
+        rows = {(row["session_id"], row["key"]): row for row in self._read(query)}
         for twin_id, fresh in self.fresh_twins.items():
             # Between the ends of phases a twin keeps its stored summary.
             kept = self._summary_columns if fresh["measures"] is None else ()
@@ -133,8 +133,13 @@ class Snapshot:
     def results(self) -> dict[int, SessionResult]:
         """By session id, in the order of arrival."""
         by_id = {version.id: version for version in self.versions.values()}
-        rows = self.connection.execute(select(sessions).where(self.chosen).order_by(sessions.c.id))
-        return {row.id: self._result(row._asdict(), by_id[row.version_id]) for row in rows}
+        rows = self._read(select(sessions).where(self.chosen).order_by(sessions.c.id))
+        return {row["id"]: self._result(row, by_id[row["version_id"]]) for row in rows}
+
+    def _read(self, query: Executable) -> list[Row]:
+        result = self.connection.execute(query)
+        names = list(result.keys())
+        return [dict(zip(names, row, strict=True)) for row in result.all()]
 
     def _result(self, session: Row, version: Version) -> SessionResult:
         facts = _participation(session, version)
