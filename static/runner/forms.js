@@ -76,7 +76,7 @@ class Field {
     const shared = { name: key, "aria-describedby": this.#message.id };
 
     if (type === "choice") {
-      const values = Object.keys(options);
+      const values = question.option_order;
       this.#controls = values.map((value) => html("input", { ...shared, type: "radio", value }));
       const labels = this.#controls.map((radio) => html("label", {}, radio, options[radio.value]));
       const legend = html("legend", {}, ...prompt);

@@ -12,6 +12,7 @@
  * @property {string} prompt
  * @property {"choice" | "number" | "text"} type
  * @property {Record<string, string>} options
+ * @property {string[]} option_order An object would put keys that look like numbers first.
  * @property {boolean} required
  * @property {number | null} minimum
  * @property {number | null} maximum

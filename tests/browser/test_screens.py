@@ -3,7 +3,7 @@
 import re
 
 from tests.support.browser_axe import assert_accessible
-from tests.support.browser_lab import SHORT_DIAL_TRIALS
+from tests.support.browser_lab import SHORT_DIAL_TRIALS, SHORT_TRIALS
 from tests.support.browser_network import FINISH
 from tests.support.studies import catch_up
 from yoked.studies.texts import default_texts
@@ -90,3 +90,21 @@ def test_the_first_screen_is_light_and_all_from_this_server(lab):
 
     assert all(response.url.startswith(lab.server) for response in responses)
     assert sum(len(response.body()) for response in responses) < FIRST_SCREEN_BYTES
+
+
+def test_the_questionnaire_keeps_its_options_in_order_and_says_what_is_wrong(lab):
+    scale = {"-1": "Dull", "0": "So-so", "1": "Fun"}
+    questions = [
+        {"key": "fun", "prompt": "Was it fun?", "type": "choice", "options": scale},
+        {"key": "age", "prompt": "Your age?", "type": "number", "maximum": 120, "required": True},
+    ]
+    player = lab.open_study(questionnaire=questions).player(at=SHORT_TRIALS - 1).play(1)
+
+    player.fill_questionnaire().reads("Please answer this question")
+    player.fill_questionnaire(age="3.5").reads("Please enter a whole number")
+    player.fill_questionnaire(age="300").reads("Please enter 120 or less")
+    labels = player.page.locator("label:has([name=fun])").all_inner_texts()
+    player.fill_questionnaire(age="３０").sees("exit_finished")
+
+    assert labels == list(scale.values())
+    assert lab.answers() == [{"question_aids": "none", "fun": None, "age": 30}]

@@ -1,8 +1,11 @@
 import math
 
 import pytest
+from playwright.sync_api import expect
 
+from tests.support.accounts import sign_in_page
 from tests.support.browser_plants import angle_for
+from tests.support.dashboard import STUDY
 from tests.support.studies import catch_up
 from yoked.stats.circular import signed
 
@@ -38,3 +41,9 @@ def test_a_whole_session_with_a_reload_and_a_spell_offline_stores_each_trial_onc
     catch_up(lab.engine)
     accuracy = sum(trial["accuracy"] for trial in trials[:360]) / 360
     player.press("twin_meet").reads("Your twin came out ahead").reads(f"yours was {accuracy:.0%}")
+
+    dashboard = sign_in_page(lab.new_browser().new_page(), lab.engine, lab.server)
+    dashboard.goto(f"{lab.server}{STUDY}/sessions/{lab.session().id}")
+    dots = dashboard.locator("[data-figure=learning-curves] .mark-symbol.role-mark path")
+    expect(dots).to_have_count(2 * 360)
+    expect(dashboard.locator("#panels")).to_have_attribute("data-twin-trials", "384")
