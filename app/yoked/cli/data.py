@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from yoked.cli.serve import exit_on_sigterm
 from yoked.cli.study import Slug
 
 
@@ -60,6 +61,7 @@ def export_study(
     from yoked.cli.progress import progress_bar
     from yoked.datasets import exporting
 
+    exit_on_sigterm()
     options = exporting.ExportOptions(
         format=(format_name or ("xlsx" if out.suffix.lower() == ".xlsx" else "csv")).lower(),
         include_simulated=include_simulated,

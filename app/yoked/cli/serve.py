@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 
-def _exit_on_sigterm() -> None:
+def exit_on_sigterm() -> None:
     """As an ordinary exit, which stops everything that the command started."""
     signal.signal(signal.SIGTERM, lambda _signal, _frame: sys.exit(0))
 
@@ -26,7 +26,7 @@ def serve(
     from yoked.studies.pilots import add_pilots
     from yoked.web.server import listen, run_server
 
-    _exit_on_sigterm()
+    exit_on_sigterm()
     with listen(host, port) as socket, open_database() as database:
         config = database.config
         if "public_url" not in config.model_fields_set:
@@ -46,7 +46,7 @@ def work() -> None:
     from yoked.cli.database import open_database
     from yoked.jobs.supervisor import running_worker
 
-    _exit_on_sigterm()
+    exit_on_sigterm()
     with open_database() as database, running_worker(database.config):
         typer.echo("The worker is running. Stop it with Ctrl-C.")
         while True:
