@@ -1,6 +1,7 @@
 """Every way out has its own page and code."""
 
 from tests.support.browser import PHONE
+from tests.support.browser_axe import assert_accessible
 from tests.support.browser_lab import SHORT_TRIALS, prolific_link
 from yoked.sessions.preview import start_preview
 from yoked.studies.store import set_status
@@ -15,6 +16,7 @@ def test_declining_stores_nothing_and_leads_back_to_the_recruiter(lab):
 
     assert visitor.code == "NO_CONSENT"
     assert visitor.page.get_by_role("link").get_attribute("href").endswith("?cc=NO_CONSENT")
+    assert_accessible(visitor.page)
     assert not lab.sessions()
 
 
@@ -26,6 +28,7 @@ def test_failing_the_check_twice_ends_the_study_for_good(lab):
     visitor.answer_checks(rightly=False).sees("exit_failed_comprehension")
 
     assert visitor.reload().sees("exit_failed_comprehension").code == "FAILED_COMPREHENSION"
+    assert_accessible(visitor.page)
 
 
 def test_a_phone_is_turned_away_but_gets_no_exit_code_for_a_session_begun_elsewhere(lab):
@@ -35,6 +38,7 @@ def test_a_phone_is_turned_away_but_gets_no_exit_code_for_a_session_begun_elsewh
     lab.person(link=LINK).start()
 
     assert phone.reload().sees("wrong_device").code is None
+    assert_accessible(phone.page)
 
 
 def test_a_study_that_fills_or_pauses_says_so(lab):
@@ -51,10 +55,12 @@ def test_a_broken_link_and_a_second_go_are_explained(lab):
     lab.open_study(recruiter="prolific")
     visitor = lab.visitor(link=prolific_link("{{%PROLIFIC_PID%}}")).open()
     visitor.sees("link_problem").reads("PROLIFIC_PID was not filled in")
+    assert_accessible(visitor.page)
 
     lab.person(link=LINK).start()
     again = lab.visitor(visitor.browser, link=prolific_link(submission="new")).open()
     again.consent().sees("refused").reads("already taken part")
+    assert_accessible(again.page)
 
 
 def test_withdrawing_asks_first_and_then_erases(lab):
@@ -88,3 +94,4 @@ def test_a_preview_is_marked_starts_at_consent_and_leaves_no_token_in_the_addres
 
     assert visitor.page.url == visitor.url
     assert (lab.session().kind, lab.session().condition) == ("preview", "near")
+    assert_accessible(visitor.page)
