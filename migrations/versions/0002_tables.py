@@ -211,6 +211,21 @@ def upgrade() -> None:
         sa.UniqueConstraint("study_id", "number", name=op.f("study_versions_study_id_number_key")),
     )
     op.create_table(
+        "plans",
+        sa.Column("study_id", sa.BigInteger(), nullable=False),
+        sa.Column("version_id", sa.BigInteger(), nullable=False),
+        sa.Column("engine_version", sa.Integer(), nullable=False),
+        sa.Column("steps", sa.Integer(), nullable=False),
+        sa.Column("results", sa.JSON(), nullable=False),
+        sa.Column("steps_done", sa.Integer(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("plans_study_id_fkey")),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["study_versions.id"], name=op.f("plans_version_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("study_id", name=op.f("plans_pkey")),
+    )
+    op.create_table(
         "sessions",
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("uid", sa.Uuid(), server_default=sa.text("gen_random_uuid()"), nullable=False),
@@ -253,6 +268,31 @@ def upgrade() -> None:
         ),
         sa.UniqueConstraint("uid", name=op.f("sessions_uid_key")),
     )
+    op.create_table(
+        "sweeps",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("study_id", sa.BigInteger(), nullable=False),
+        sa.Column("version_id", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("twin", sa.Text(), nullable=False),
+        sa.Column("grid", sa.JSON(), nullable=False),
+        sa.Column("engine_version", sa.Integer(), nullable=False),
+        sa.Column("started_by", sa.Text(), nullable=False),
+        sa.Column(
+            "started_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.Column("stopped_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("sweeps_study_id_fkey")),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["study_versions.id"], name=op.f("sweeps_version_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("sweeps_pkey")),
+    )
+    op.create_index(op.f("sweeps_study_id_idx"), "sweeps", ["study_id"], unique=False)
     op.create_table(
         "assessments",
         sa.Column("session_id", sa.BigInteger(), nullable=False),
@@ -400,6 +440,31 @@ def upgrade() -> None:
             ["session_id"], ["sessions.id"], name=op.f("submissions_session_id_fkey")
         ),
         sa.PrimaryKeyConstraint("session_id", name=op.f("submissions_pkey")),
+    )
+    op.create_table(
+        "sweep_parts",
+        sa.Column("sweep_id", sa.BigInteger(), nullable=False),
+        sa.Column("first_point", sa.Integer(), nullable=False),
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("points", sa.Integer(), nullable=False),
+        sa.Column("results", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("sweep_parts_session_id_fkey")
+        ),
+        sa.ForeignKeyConstraint(
+            ["sweep_id"], ["sweeps.id"], name=op.f("sweep_parts_sweep_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint(
+            "sweep_id", "first_point", "session_id", name=op.f("sweep_parts_pkey")
+        ),
+    )
+    op.create_index(op.f("sweep_parts_session_id_idx"), "sweep_parts", ["session_id"], unique=False)
+    op.create_index(
+        "sweep_parts_undone_idx",
+        "sweep_parts",
+        ["sweep_id", "first_point", "session_id"],
+        unique=False,
+        postgresql_where=sa.text("results IS NULL"),
     )
     op.create_table(
         "trials",

@@ -46,8 +46,9 @@ def enqueue(connection: Connection, job: Job, **arguments: JSONValue) -> None:
     ).defer(**arguments)
 
 
-def wake(connection: Connection, job: Job) -> None:
-    """Make sure that one such job is waiting. Call it after its work is committed."""
+def wake(connection: Connection, lane: Lane | Job) -> None:
+    """Make sure that a job of this kind is waiting. Call it after its work is committed."""
+    job = lane.value if isinstance(lane, Lane) else lane
     waiting = text(
         "SELECT EXISTS (SELECT FROM procrastinate_jobs WHERE status = 'todo' AND task_name = :name)"
     )

@@ -11,8 +11,11 @@ from sqlalchemy import Engine
 from yoked.config import Config
 from yoked.db.engine import conninfo
 from yoked.db.queue import Job, Lane, wake
+from yoked.planning.store import PLAN, advance_plans
 from yoked.recruitment.sona import GRANT_CREDITS, grant_due_credits
 from yoked.sessions.simulated import SIMULATE
+from yoked.sweeps.store import SWEEP
+from yoked.sweeps.work import advance_sweeps
 from yoked.twins.advance import advance_lane
 
 
@@ -42,6 +45,8 @@ def _handlers(config: Config, engine: Engine) -> dict[Job, Callable[..., Any]]:
         **{lane.value: partial(_advance, engine, lane) for lane in Lane},
         GRANT_CREDITS: partial(grant_due_credits, engine),
         SIMULATE: partial(_simulate, config, engine),
+        PLAN: partial(advance_plans, engine),
+        SWEEP: partial(advance_sweeps, engine),
     }
 
 

@@ -13,10 +13,12 @@ from yoked.db.queue import Lane, wake
 from yoked.db.tables.derived import due
 from yoked.errors import YokedError
 from yoked.operations.scheduled_backups import back_up_if_due
+from yoked.planning.store import wake_plans
 from yoked.recruitment.sona import GRANT_CREDITS, next_credit
 from yoked.sessions.balance import time_out_silent
 from yoked.sessions.simulated import SIMULATE
 from yoked.studies.store import list_studies
+from yoked.sweeps.work import wake_sweeps
 from yoked.twins.backlog import mark_overlooked
 
 HEARTBEAT_SECONDS = 5
@@ -62,6 +64,8 @@ def _quick_round(engine: Engine) -> None:
                 wake(connection, lane.value)
         if next_credit(connection):
             wake(connection, GRANT_CREDITS)
+        wake_sweeps(connection)
+        wake_plans(connection)
         time_out_silent(connection)
 
 

@@ -1,7 +1,8 @@
 """The compiled SGD loop of a linear network with sixteen hidden units.
 
 One loop serves two layouts. Alone, a network spreads each row of weights over two vectors. Side by
-side, eight networks take a lane each, and a row is sixteen vectors.
+side, eight networks take a lane each, and a row is sixteen vectors. For a long stage that touches
+at most ten rows, they are first turned to lie in ten columns, which spares the loop the other six.
 """
 
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from yoked.networks.reflections import copy_columns, fold, unfold
 from yoked.networks.simd import (
     LANES,
     add,
@@ -24,11 +26,13 @@ from yoked.networks.simd import (
 
 WIDTH = 16
 _ROW_ALONE = WIDTH // LANES
+_NARROW = 10
+_STEPS_WORTH_TURNING = 2_000
 
 
 @njit(inline="always")
 def _answer(weights: Any, hidden: int, head: int, row: int) -> tuple[Any, Any]:
-    """A head's two outputs."""
+    """A head's two outputs. A row of weights is `row` vectors long."""
     # Two running sums for each, so that an addition need not wait for the one before.
     even, odd = load(weights, hidden), load(weights, hidden + 1)
     x_even, x_odd = multiply(even, load(weights, head)), multiply(odd, load(weights, head + 1))
@@ -122,12 +126,25 @@ def run_side_by_side(starts: Any, learning_rates: Any, stage: Any) -> tuple[Any,
     all_loss = np.empty((networks, len(loss)), np.float32)
     ends = np.empty(starts.shape, np.float32)
     weights, rates = np.zeros((rows, WIDTH, LANES), np.float32), np.zeros(LANES, np.float32)
+    inputs, _, _, input_count, recorded = stage
+    touched = np.concatenate((np.unique(inputs), np.arange(input_count, rows)))
+    worth_turning = len(touched) <= _NARROW and recorded.size >= _STEPS_WORTH_TURNING
+    narrow = np.empty((rows, _NARROW, LANES), np.float32)
+    mirrors = np.empty((len(touched), WIDTH, LANES), np.float32)
     for first in range(0, networks, LANES):
         lanes = range(min(LANES, networks - first))
         for lane in lanes:
             _put_lane(starts[first + lane], weights, lane)
             rates[lane] = learning_rates[first + lane]
-        _run_stage(weights, load(vectors_of(rates), 0), stage, outputs, loss, WIDTH)
+        rate = load(vectors_of(rates), 0)
+        if worth_turning:
+            fold(weights, touched, mirrors)
+            copy_columns(weights, narrow)
+            _run_stage(narrow, rate, stage, outputs, loss, _NARROW)
+            copy_columns(narrow, weights)
+            unfold(weights, mirrors)
+        else:
+            _run_stage(weights, rate, stage, outputs, loss, WIDTH)
         for lane in lanes:
             _take_lane(outputs, lane, all_outputs[first + lane])
             _take_lane(loss, lane, all_loss[first + lane])

@@ -9,19 +9,21 @@ from itertools import zip_longest
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike, NDArray
 
 from yoked.networks.lessons import Stage, Trace, Weights
 
 
 def train_cohort(
-    starts: Sequence[Weights], learning_rate: float, courses: Sequence[Sequence[Stage]]
+    starts: Sequence[Weights], learning_rates: ArrayLike, courses: Sequence[Sequence[Stage]]
 ) -> list[list[Trace]]:
-    """For each network, a trace of each of its stages."""
+    """For each network, a trace of each of its stages. One rate for all, or one for each."""
+    rates = np.broadcast_to(learning_rates, len(starts)).astype(np.float32)
     traces: list[list[Trace]] = [[] for _ in starts]
     for stages in zip_longest(*courses):
         due = [network for network, stage in enumerate(stages) if stage is not None]
         weights = np.stack([traces[n][-1].weights if traces[n] else starts[n] for n in due])
-        trained = _train_stage(weights, learning_rate, [stages[network] for network in due])
+        trained = _train_stage(weights, rates[due], [stages[network] for network in due])
         for network, trace in zip(due, trained, strict=True):
             traces[network].append(trace)
     return traces
@@ -50,9 +52,12 @@ class _Batch:
 
 
 @torch.inference_mode()
-def _train_stage(starts: Weights, learning_rate: float, stages: Sequence[Stage]) -> list[Trace]:
+def _train_stage(
+    starts: Weights, learning_rates: NDArray[np.float32], stages: Sequence[Stage]
+) -> list[Trace]:
     networks, rows, width = starts.shape
     batch = _Batch(stages, rows)
+    rates = torch.from_numpy(learning_rates).view(networks, 1, 1)
     weights = torch.tensor(starts, dtype=torch.float32)
     all_rows, readout = weights.view(-1, width), weights[:, stages[0].lessons.input_count :]
     now = torch.empty(networks * 3, width)
@@ -72,7 +77,7 @@ def _train_stage(starts: Weights, learning_rate: float, stages: Sequence[Stage])
             error = (head * hidden).sum(2, keepdim=True)
             error.sub_(batch.targets[trial]).mul_(taught[trial])
             squared_error.add_(error * error)
-            error.mul_(learning_rate)
+            error.mul_(rates)
             before_relu.sub_((head * error).sum(1, keepdim=True).mul_(hidden.sign()))
             head.sub_(error * hidden)
             all_rows.index_copy_(0, batch.touched[trial], now)

@@ -21,7 +21,7 @@ def study_results(
     ]
     if not simulated:
         return panels
-    return [replace(panel, figures=list(map(_marked_simulated, panel.figures))) for panel in panels]
+    return [replace(panel, figures=list(map(marked_simulated, panel.figures))) for panel in panels]
 
 
 def panels_as_data(panels: Sequence[Panel], *, show_p: bool) -> list[Json]:
@@ -38,7 +38,7 @@ def panels_as_data(panels: Sequence[Panel], *, show_p: bool) -> list[Json]:
     ]
 
 
-def _marked_simulated(figure: Figure) -> Figure:
+def marked_simulated(figure: Figure) -> Figure:
     """In the picture itself, so that a downloaded figure cannot pass for real data."""
     mark = {"text": "Simulated participants", "anchor": "start", "fontSize": 11, "color": "#8a4b00"}
     return replace(figure, spec={**figure.spec, "title": mark})

@@ -9,9 +9,19 @@ from sqlalchemy import Connection, delete, func, select, update
 
 from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import events, questionnaires, schedules, sessions, set_aside, trials
+from yoked.db.tables.sweeps import sweep_parts
 from yoked.sessions.store import Session
 
-_ERASED_TABLES = (trials, set_aside, events, questionnaires, schedules, assessments, twins)
+_ERASED_TABLES = (
+    trials,
+    set_aside,
+    events,
+    questionnaires,
+    schedules,
+    assessments,
+    twins,
+    sweep_parts,
+)
 
 
 def withdraw(connection: Connection, *, session: Session, ledger: Path) -> None:

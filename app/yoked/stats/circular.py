@@ -23,6 +23,10 @@ def signed(angle: AngleT) -> AngleT:
 
 def accuracy(error: AngleT) -> AngleT:
     """1 for no error, 0 for the opposite side of the circle; guessing averages 0.5."""
+    if isinstance(error, np.ndarray):
+        # On arrays, rounding is twenty times as fast as taking remainders.
+        turns = error / math.tau
+        return np.asarray(1 - 2 * abs(turns - np.rint(turns)))
     return 1 - abs(signed(error)) / math.pi
 
 

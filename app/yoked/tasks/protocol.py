@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     import torch
 
     from yoked.tasks.formats import FileFormat
+    from yoked.tasks.planning import Planner
+    from yoked.tasks.sweeping import AnySweeper
 
 SettingsT = TypeVar("SettingsT", bound=Model)
 StepT = TypeVar("StepT", bound=Step)
@@ -159,6 +161,14 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     def twin_module(self, twin: TwinSpec, session: SessionData) -> "torch.nn.Module":
         """The trained twin as a PyTorch model."""
         raise YokedError(f"The {self.name} task does not offer its twins as PyTorch models.")
+
+    def sweeper(self) -> "AnySweeper | None":
+        """For sweeps of the twins' settings, if the task offers them."""
+        return None
+
+    def planner(self) -> "Planner | None":
+        """For predictions and sample sizes, if the task offers them."""
+        return None
 
     # The researcher
 

@@ -44,6 +44,7 @@ def curve_chart(
     x_guides: Sequence[Guide] = (),
     y_guides: Sequence[Guide] = (),
     x_ticks: Sequence[float] = (),
+    x_log: bool = False,
     points: bool = False,
     width: int = 220,
     height: int = 170,
@@ -59,6 +60,8 @@ def curve_chart(
     dash = {**colour, "scale": {"domain": series, "range": dashes}}
     ticks = {"values": list(x_ticks)} if x_ticks else {"tickCount": 5}
     x = quantity("x", x_title, x_domain, axis=ticks)
+    if x_log:
+        x = {**x, "scale": {"type": "log", "nice": False}, "axis": {**ticks, "format": "~g"}}
     y = quantity("y", y_title, y_domain)
     band = {"x": x, "y": {**y, "field": "low"}, "y2": {"field": "high"}}
     layers = [

@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yoked.stats.circular import Angles, accuracy, signed
 from yoked.stats.mixture import fit_mixture
@@ -15,11 +17,19 @@ from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.records import Json, Scalar, SessionData, Summary
 
 _SAME_RULE_RAD = 1e-6
+_PROFILES, _NO_PROFILE = np.array(["splitter", "lumper"], object), np.array(None)
+
+Measured = dict[str, NDArray[Any]]
+"""The measures that apply, each with a value for every learner."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """The answers that measures rest on. Those of a phase are empty until it has ended."""
+    """The answers that measures rest on. Those of a phase are empty until it has ended.
+
+    The last axis runs over trials, and any before it over learners who shared the course. Angles
+    may lie outside [−π, π].
+    """
 
     errors: Angles
     """On every trial of the ended phases, the first time through."""
@@ -35,17 +45,18 @@ class Evidence:
 def one_pass_evidence(course: Course, responses: Angles, summers: Angles) -> Evidence:
     """`summers` holds, for each winter trial, the place that its applied rule is measured from."""
     ended = max((phase.stop for phase in course.ended_phases), default=0)
-    errors = signed(responses[:ended] - course.location[:ended])
-    rules = np.repeat(responses[:ended][WINTERS] - summers[: ended // 2], 2)
-    errors_a = errors[course.a]
-    halfway = len(errors_a) // course.block_trials // 2 * course.block_trials
+    errors = responses[..., :ended] - course.location[:ended]
+    rules = responses[..., :ended][..., WINTERS] - summers[..., : ended // 2]
+    errors_a = errors[..., course.a]
+    trials_a = errors_a.shape[-1]
+    halfway = trials_a // course.block_trials // 2 * course.block_trials
     return Evidence(
         errors=errors,
-        errors_a=errors_a[WINTERS],
-        errors_held_out=errors_a[halfway:][course.held_out[halfway : len(errors_a)]],
-        errors_retest=errors[course.retest][WINTERS],
-        rules_b=rules[course.b][course.block_trials :][WINTERS],
-        rules_retest=rules[course.retest][WINTERS],
+        errors_a=errors_a[..., WINTERS],
+        errors_held_out=errors_a[..., halfway:][..., course.held_out[halfway:trials_a]],
+        errors_retest=errors[..., course.retest][..., WINTERS],
+        rules_b=rules[..., (course.b.start + course.block_trials) // 2 : course.b.stop // 2],
+        rules_retest=rules[..., course.retest.start // 2 :],
     )
 
 
@@ -56,35 +67,41 @@ def summarise(settings: PlantSettings, session: SessionData) -> Summary:
     asked = settings.onset_repeats * settings.block_trials
     recall = float(onsets.mean()) if 0 < asked <= len(onsets) else None
     return Summary(
-        measure(course, session.condition, evidence) | {"onset_recall": recall},
+        of_one_learner(measure(course, session.condition, evidence)) | {"onset_recall": recall},
         describe(course, evidence),
     )
 
 
-def measure(course: Course, condition: str, evidence: Evidence) -> dict[str, Scalar]:
-    measures: dict[str, Scalar] = dict.fromkeys(LearnerMeasures.model_fields)
+def measure(course: Course, condition: str, evidence: Evidence) -> Measured:
+    measures: Measured = {}
     if course.ended(course.a):
-        measures["summer_accuracy"] = _mean_accuracy(evidence.errors[course.a][SUMMERS])
-    if len(evidence.errors_held_out):
+        measures["summer_accuracy"] = _mean_accuracy(evidence.errors[..., course.a][..., SUMMERS])
+    if evidence.errors_held_out.shape[-1]:
         measures["generalisation"] = _mean_accuracy(evidence.errors_held_out)
     if not course.ended(course.b):
         return measures
     first_of_b = _first_winters_of_b(course, evidence)
-    last_of_a = evidence.errors_a[-len(first_of_b) :]
+    last_of_a = evidence.errors_a[..., -first_of_b.shape[-1] :]
     measures["transfer"] = _mean_accuracy(first_of_b) - _mean_accuracy(last_of_a)
     if condition == "same" or abs(course.rule_shift) < _SAME_RULE_RAD:
         return measures
-    if len(evidence.rules_b):
+    if evidence.rules_b.shape[-1]:
         measures["learned_b"] = _favours_b(course, evidence.rules_b)
     if course.ended(course.retest):
         fit = fit_mixture(evidence.rules_retest, course.rule_a, course.rule_b)
         measures.update(
             interference=fit.weight, interference_kappa=fit.kappa, interference_flat=fit.flat
         )
-        if condition == "near" and measures["learned_b"]:
-            lumps = _favours_b(course, evidence.rules_retest)
-            measures["profile"] = "lumper" if lumps else "splitter"
+        if condition == "near" and "learned_b" in measures:
+            profiles = _PROFILES[_favours_b(course, evidence.rules_retest).astype(int), ...]
+            measures["profile"] = np.where(measures["learned_b"], profiles, _NO_PROFILE)
     return measures
+
+
+def of_one_learner(measures: Measured) -> dict[str, Scalar]:
+    """With None for those that do not apply."""
+    known = {name: value.item() for name, value in measures.items()}
+    return dict.fromkeys(LearnerMeasures.model_fields) | known
 
 
 def describe(course: Course, evidence: Evidence) -> Json:
@@ -128,15 +145,16 @@ def exclusion(settings: PlantSettings, session: SessionData) -> str | None:
 
 
 def _first_winters_of_b(course: Course, evidence: Evidence) -> Angles:
-    return evidence.errors[course.b][: course.block_trials][WINTERS]
+    return evidence.errors[..., course.b][..., : course.block_trials][..., WINTERS]
 
 
-def _mean_accuracy(errors: Angles) -> float:
-    return float(accuracy(errors).mean())
+def _mean_accuracy(errors: Angles) -> NDArray[np.float64]:
+    return np.asarray(accuracy(errors).mean(axis=-1))
 
 
-def _favours_b(course: Course, rules: Angles) -> bool:
-    return bool(np.cos(rules - course.rule_b).sum() > np.cos(rules - course.rule_a).sum())
+def _favours_b(course: Course, rules: Angles) -> NDArray[np.bool_]:
+    closer = np.cos(rules - course.rule_b) - np.cos(rules - course.rule_a)
+    return np.asarray(closer.sum(axis=-1) > 0)
 
 
 def _whole_degrees(angles: Angles) -> list[int]:

@@ -1,6 +1,6 @@
 """Every number of the design. The defaults are those of Holton et al. (2025)."""
 
-from typing import Literal, Self, get_args
+from typing import Literal, NamedTuple, Self, get_args
 
 from pydantic import Field, model_validator
 
@@ -10,6 +10,14 @@ Condition = Literal["same", "near", "far"]
 
 PICTURES = 12
 """The plants that have been drawn. A twin has one input for each."""
+
+
+class Regime(NamedTuple):
+    """What sets one twin apart from the others."""
+
+    init_scale: float
+    learning_rate: float
+    passes: int
 
 
 class TwinSettings(Model):
@@ -52,6 +60,13 @@ class TwinSettings(Model):
     live_learning_rate: float = Field(
         default=0.1, gt=0, le=1, description="Step size of the live twin."
     )
+
+    def regime(self, name: str) -> Regime:
+        return {
+            "live": Regime(self.live_init_scale, self.live_learning_rate, 1),
+            "rich": Regime(self.rich_init_scale, self.learning_rate, self.passes),
+            "lazy": Regime(self.lazy_init_scale, self.learning_rate, self.passes),
+        }[name]
 
 
 class PlantSettings(Model):

@@ -1,4 +1,10 @@
-"""A simulated participant, who learns from what the browser would show and nothing else."""
+"""A simulated participant, who learns from what the browser would show and nothing else.
+
+It is a stand-in, not a theory of people. Summers are memorised one by one. The turn from summer to
+winter is grasped at some point, and only sometimes extended to a plant whose winter has never been
+shown. A new turn replaces the old one for a lumper, unless the two are too unlike; a splitter keeps
+both, and mixes them up now and then. The constants are calibrated on Holton et al.'s first sample.
+"""
 
 import cmath
 import math
@@ -16,13 +22,12 @@ from yoked.tasks.records import Json
 
 Style = Literal["lumper", "splitter", "guesser"]
 
-_STYLE_SHARES: dict[Style, float] = {"lumper": 0.42, "splitter": 0.38, "guesser": 0.2}
+_STYLE_SHARES: dict[Style, float] = {"lumper": 0.40, "splitter": 0.44, "guesser": 0.16}
 _DROP_OUT_SHARE = 0.08
 _AID_SHARES = {"none": 0.97, "pen": 0.01, "other": 0.02}
 _MEDIAN_RT_MS = 2000
 _FEEDBACK_MS = 1000
-_UNLIKE_RAD = math.pi / 2
-"""Even a lumper keeps two rules apart when they differ by more than this."""
+_RULE_UPDATE = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +37,18 @@ class Traits:
     """Chance that one showing fixes a plant's summer in memory."""
     rule_rate: float
     """Chance that one winter's feedback brings the rule home."""
+    switch_rate: float
+    """The same for a second rule, which comes sooner."""
+    reach: float
+    """Chance of applying a rule to a plant whose winter has never been shown."""
+    overlooks_rad: float
+    """A smaller change of rule goes unnoticed."""
+    lumps_rad: float
+    """A second rule that is closer than this to the first replaces it."""
+    confusion: float
+    """Chance of taking the newer of two rules for an early plant."""
+    bias_rad: float
+    """A steady error in the turn."""
     noise_rad: float
     lapse: float
     onset_recall: float
@@ -40,14 +57,20 @@ class Traits:
 def draw_traits(random: np.random.Generator) -> Traits:
     style = list(_STYLE_SHARES)[random.choice(len(_STYLE_SHARES), p=list(_STYLE_SHARES.values()))]
     # Splitters attend to single plants, and lumpers to what the plants have in common.
-    splits = style == "splitter"
+    splits, guesses = style == "splitter", style == "guesser"
     return Traits(
         style=style,
-        memory_rate=random.beta(2, 5 if splits else 9),
-        rule_rate=random.beta(2, 10 if splits else 6),
-        noise_rad=random.lognormal(math.log(0.25), 0.3),
-        lapse=1.0 if style == "guesser" else random.beta(1.5, 14),
-        onset_recall=0.5 if style == "guesser" else random.beta(8 if splits else 5, 2),
+        memory_rate=random.beta(1.5, 8 if splits else 18),
+        rule_rate=random.beta(1.2, 13),
+        switch_rate=random.beta(2, 4),
+        reach=random.beta(0.18, 0.38) if splits else random.beta(1.1, 0.2),
+        overlooks_rad=random.lognormal(math.log(0.16), 1.1),
+        lumps_rad=0.0 if splits else random.lognormal(math.log(2.2), 0.6),
+        confusion=random.beta(0.4, 3.5),
+        bias_rad=random.normal(0, 0.1),
+        noise_rad=random.lognormal(math.log(0.27), 0.35),
+        lapse=1.0 if guesses else random.beta(1.1, 7),
+        onset_recall=0.5 if guesses else 0.5 + random.beta(1.2 if splits else 0.5, 0.36) / 2,
     )
 
 
@@ -59,32 +82,44 @@ class _Learner:
     onsets: dict[int, OnsetChoice] = field(default_factory=dict)
     rules: dict[OnsetChoice, complex] = field(default_factory=dict)
     """For the early and the late plants, a running mean of the turn from summer to winter."""
+    winters_shown: set[int] = field(default_factory=set)
     early_plants: int = 0
     summer_shown: float = 0.0
+    late_turns: complex = 0j
+    """The sum of those shown, so that one noisy feedback does not pass for a new rule."""
 
     def place(self, plant: int, season: str) -> float:
         self._meet(plant)
         belief = self.summers.get(plant) if season == "summer" else self._winter(plant)
-        if belief is None or self.random.random() < self.traits.lapse:
-            return self.random.uniform(0, math.tau)
+        if belief is None or self._happens(self.traits.lapse):
+            return self.random.random() * math.tau
         return wrap(self.random.normal(belief, self.traits.noise_rad))
 
     def learn(self, plant: int, season: str, feedback: float) -> None:
         if season == "summer":
             self.summer_shown = feedback
-            if plant in self.summers or self.random.random() < self.traits.memory_rate:
+            if plant in self.summers or self._happens(self.traits.memory_rate):
                 self.summers[plant] = feedback
             return
+        self.winters_shown.add(plant)
         onset, turn = self.onsets[plant], cmath.rect(1, feedback - self.summer_shown)
         if onset in self.rules:
-            self.rules[onset] += 0.3 * (turn - self.rules[onset])
-        elif self.random.random() < self.traits.rule_rate:
+            self.rules[onset] += _RULE_UPDATE * (turn - self.rules[onset])
+        elif early := self.rules.get("start"):
+            self.late_turns += turn
+            noticed = abs(cmath.phase(self.late_turns / early)) > self.traits.overlooks_rad
+            if noticed and self._happens(self.traits.switch_rate):
+                self.rules[onset] = turn
+        elif self._happens(self.traits.rule_rate):
             self.rules[onset] = turn
 
     def recall_onset(self, plant: int) -> OnsetChoice:
-        if self.random.random() < self.traits.onset_recall:
+        if self._happens(self.traits.onset_recall):
             return self.onsets[plant]
         return "start" if self.onsets[plant] == "halfway" else "halfway"
+
+    def _happens(self, chance: float) -> bool:
+        return self.random.random() < chance
 
     def _meet(self, plant: int) -> None:
         self.onsets.setdefault(
@@ -92,11 +127,15 @@ class _Learner:
         )
 
     def _winter(self, plant: int) -> float | None:
+        if plant not in self.winters_shown and not self._happens(self.traits.reach):
+            return None
         early, late = self.rules.get("start"), self.rules.get("halfway")
-        rule = self.rules.get(self.onsets[plant], early)
-        if early and late and self.traits.style == "lumper":
-            rule = late if abs(cmath.phase(late / early)) < _UNLIKE_RAD else rule
-        return None if rule is None else self.summer_shown + cmath.phase(rule)
+        rule = late or early
+        if early and late and self.onsets[plant] == "start":
+            shift = abs(cmath.phase(late / early))
+            if shift >= self.traits.lumps_rad and not self._happens(self.traits.confusion):
+                rule = early
+        return self.summer_shown + cmath.phase(rule) + self.traits.bias_rad if rule else None
 
 
 def simulate(shown: Sequence[Json], random: np.random.Generator) -> Performance:
@@ -105,25 +144,39 @@ def simulate(shown: Sequence[Json], random: np.random.Generator) -> Performance:
         return Performance(
             responses=play(shown, traits, random)[: random.integers(len(shown))], answers={}
         )
-    aids = str(random.choice(list(_AID_SHARES), p=list(_AID_SHARES.values())))
-    return Performance(responses=play(shown, traits, random), answers={AIDS.key: aids})
+    return Performance(responses=play(shown, traits, random), answers=draw_answers(random))
+
+
+def draw_answers(random: np.random.Generator) -> dict[str, str]:
+    return {AIDS.key: str(random.choice(list(_AID_SHARES), p=list(_AID_SHARES.values())))}
+
+
+def decide(
+    shown: Sequence[Json], traits: Traits, random: np.random.Generator
+) -> list[float | OnsetChoice]:
+    """For each step, a place on the dial or the answer to an onset question."""
+    learner = _Learner(traits, random, early_plants=len({step["plant"] for step in shown}) // 2)
+    decisions: list[float | OnsetChoice] = []
+    for step in shown:
+        if step["kind"] == "onset":
+            decisions.append(learner.recall_onset(step["plant"]))
+            continue
+        decisions.append(learner.place(step["plant"], step["season"]))
+        if step["feedback_rad"] is not None:
+            learner.learn(step["plant"], step["season"], step["feedback_rad"])
+    return decisions
 
 
 def play(shown: Sequence[Json], traits: Traits, random: np.random.Generator) -> list[PlantResponse]:
-    learner = _Learner(traits, random, early_plants=len({step["plant"] for step in shown}) // 2)
     rts_ms = random.lognormal(math.log(_MEDIAN_RT_MS), 0.45, len(shown)).round(1).tolist()
     responses, clock_ms = [], 0.0
-    for index, (step, rt_ms) in enumerate(zip(shown, rts_ms, strict=True)):
-        answer: Json
-        if step["kind"] == "onset":
-            answer = {"onset_choice": learner.recall_onset(step["plant"])}
-        else:
-            answer = {
-                "response_rad": learner.place(step["plant"], step["season"]),
-                "first_input_ms": round(0.6 * rt_ms, 1),
-            }
-            if step["feedback_rad"] is not None:
-                learner.learn(step["plant"], step["season"], step["feedback_rad"])
+    for index, decision in enumerate(decide(shown, traits, random)):
+        rt_ms = rts_ms[index]
+        answer: Json = (
+            {"onset_choice": decision}
+            if isinstance(decision, str)
+            else {"response_rad": decision, "first_input_ms": round(0.6 * rt_ms, 1)}
+        )
         responses.append(
             PlantResponse(
                 trial_index=index, rt_ms=rt_ms, onset_ms=clock_ms, input="simulated", **answer

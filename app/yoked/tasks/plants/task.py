@@ -32,10 +32,12 @@ from yoked.tasks.plants.fit.results_panels import fit_panels
 from yoked.tasks.plants.fit.session_panel import fit_panel
 from yoked.tasks.plants.holton import HoltonFormat
 from yoked.tasks.plants.methods import methods
+from yoked.tasks.plants.planning import PlantPlanner
 from yoked.tasks.plants.replication import replicate
 from yoked.tasks.plants.results import study_panels
 from yoked.tasks.plants.session_charts import session_panels
 from yoked.tasks.plants.settings import PlantSettings
+from yoked.tasks.plants.sweep import PlantSweeper
 from yoked.tasks.protocol import Performance, Replication, Task
 from yoked.tasks.records import (
     Flag,
@@ -135,6 +137,12 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
         if twin.fitted:
             return fitted.as_module(self.settings, session)
         return twins.as_module(self.settings, twin, session)
+
+    def sweeper(self) -> PlantSweeper:
+        return PlantSweeper(self.settings)
+
+    def planner(self) -> PlantPlanner:
+        return PlantPlanner(self.settings)
 
     @classmethod
     def formats(cls) -> Sequence[FileFormat]:

@@ -1,4 +1,7 @@
-"""Which of a twin's answers its measures rest on, and the geometry of its hidden layer."""
+"""Which of a twin's answers its measures rest on, and the geometry of its hidden layer.
+
+Traces may be those of one network, or of many that went through the same stages.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,11 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.networks import geometry
-from yoked.networks.lessons import Stage, Trace
-from yoked.stats.circular import Angles, signed
+from yoked.networks.directions import directions
+from yoked.networks.lessons import Stage, Trace, Weights
+from yoked.stats.circular import Angles
 from yoked.tasks.plants.columns import PlantTwinMeasures
 from yoked.tasks.plants.course import SUMMERS, WINTERS, Course
-from yoked.tasks.plants.measures import Evidence, describe, measure, one_pass_evidence
+from yoked.tasks.plants.measures import (
+    Evidence,
+    Measured,
+    describe,
+    measure,
+    of_one_learner,
+    one_pass_evidence,
+)
 from yoked.tasks.plants.settings import PICTURES
 from yoked.tasks.records import Json, Scalar, Summary
 
@@ -38,61 +49,83 @@ def plan_stages(course: Course, protocol: str, passes: int) -> list[Stage]:
 
 def first_pass(stages: Sequence[Stage], traces: Sequence[Trace]) -> Angles:
     """The twin's answer to each trial when it first met it, in [−π, π]."""
-    pairs = zip(stages, traces, strict=True)
-    return _answers(np.concatenate([trace.outputs[: len(stage.lessons)] for stage, trace in pairs]))
+    outputs = [
+        trace.outputs[..., : len(stage.lessons), :]
+        for stage, trace in zip(stages, traces, strict=True)
+    ]
+    heads = np.concatenate([stage.lessons.heads for stage in stages])
+    return directions(np.concatenate(outputs, axis=-2), heads)
 
 
 def twin_evidence(course: Course, stages: Sequence[Stage], traces: Sequence[Trace]) -> Evidence:
     """After one pass a twin is measured as a person is; after many, as the paper's networks."""
-    answers = first_pass(stages, traces)
-    evidence = one_pass_evidence(course, answers, answers[SUMMERS])
+    trials = [np.nonzero(stage.recorded)[1] for stage in stages]
+    answers = [
+        directions(trace.outputs, stage.lessons.heads[trial])
+        for stage, trace, trial in zip(stages, traces, trials, strict=True)
+    ]
+    lengths = [len(stage.lessons) for stage in stages]
+    first = np.concatenate([own[..., :n] for own, n in zip(answers, lengths, strict=True)], axis=-1)
+    evidence = one_pass_evidence(course, first, first[..., SUMMERS])
     if not course.ended(course.a) or len(stages[0].recorded) == 1:
         return evidence
-    held_out = np.broadcast_to(course.held_out, stages[0].recorded.shape)
-    last_of_a = _answers(traces[0].outputs[-len(stages[0].lessons) :])
-    held_out_answers = _direction(traces[0].outputs[held_out[stages[0].recorded], 2:])
+    errors = answers[0] - course.location[course.a][trials[0]]
     evidence = replace(
         evidence,
-        errors_a=signed(last_of_a - course.location[course.a])[WINTERS],
-        errors_held_out=np.ravel(
-            held_out_answers.reshape(len(held_out), -1) - course.location[course.a][course.held_out]
-        ),
+        errors_a=errors[..., -lengths[0] :][..., WINTERS],
+        errors_held_out=errors.compress(course.held_out[trials[0]], axis=-1),
     )
     if course.ended(course.b):
-        last_of_b = _answers(traces[1].outputs[-len(stages[1].lessons) :])[course.block_trials :]
-        evidence = replace(evidence, rules_b=last_of_b[WINTERS] - last_of_b[SUMMERS])
+        last_of_b = answers[1][..., -lengths[1] :][..., course.block_trials :]
+        evidence = replace(evidence, rules_b=last_of_b[..., WINTERS] - last_of_b[..., SUMMERS])
     if course.ended(course.retest):
-        trial = np.nonzero(stages[2].recorded)[1]
-        in_first_block = trial < course.block_trials
-        pooled = _answers(traces[2].outputs[in_first_block])
-        errors = signed(pooled - course.location[course.retest][trial[in_first_block]])
+        in_first_block = trials[2] < course.block_trials
+        pooled = answers[2].compress(in_first_block, axis=-1)
+        locations = course.location[course.retest][trials[2][in_first_block]]
         evidence = replace(
-            evidence, errors_retest=errors[WINTERS], rules_retest=pooled[WINTERS] - pooled[SUMMERS]
+            evidence,
+            errors_retest=pooled[..., WINTERS] - locations[WINTERS],
+            rules_retest=pooled[..., WINTERS] - pooled[..., SUMMERS],
         )
     return evidence
+
+
+def measure_geometry(course: Course, traces: Sequence[Trace], *, relu: bool) -> Measured:
+    measures: Measured = {}
+    for phase, hidden in _hidden_activity(course, traces, relu=relu).items():
+        measures[f"dimensions_after_{phase}"] = geometry.dimensions(hidden)
+        if phase == "b":
+            of_a, of_b = np.split(hidden, 2, axis=-2)
+            measures["principal_angle_deg"] = geometry.principal_angle_deg(of_a, of_b)
+    return measures
 
 
 def summarise_twin(
     course: Course, condition: str, stages: Sequence[Stage], traces: Sequence[Trace], *, relu: bool
 ) -> Summary:
-    measures: dict[str, Scalar] = dict.fromkeys(PlantTwinMeasures.model_fields)
+    """Of one network."""
+    missing: dict[str, Scalar] = dict.fromkeys(PlantTwinMeasures.model_fields)
     if not course.ended(course.a) or traces[-1].diverged:
-        return Summary(measures)
+        return Summary(missing)
     evidence = twin_evidence(course, stages, traces)
     ended = traces[: len(course.ended_phases)]
-    plants = _plants_in_ring_order(course)
     detail: Json = describe(course, evidence) | {
         "passes": len(stages[0].recorded),
         "loss_by_pass": [float(f"{loss:.3g}") for trace in ended for loss in trace.loss.tolist()],
-        "geometry_plants": plants.tolist(),
+        "geometry_plants": _plants_in_ring_order(course).tolist(),
     }
-    for phase, trace in zip("ab", ended, strict=False):
-        hidden = np.maximum(trace.weights[plants], 0) if relu else trace.weights[plants]
-        measures[f"dimensions_after_{phase}"] = geometry.dimensions(hidden)
+    for phase, hidden in _hidden_activity(course, traces, relu=relu).items():
         detail[f"geometry_{phase}"] = geometry.top_plane(hidden).round(4).tolist()
-        if phase == "b":
-            measures["principal_angle_deg"] = geometry.principal_angle_deg(*np.split(hidden, 2))
-    return Summary(measures | measure(course, condition, evidence), detail)
+    measures = measure(course, condition, evidence) | measure_geometry(course, traces, relu=relu)
+    return Summary(missing | of_one_learner(measures), detail)
+
+
+def _hidden_activity(course: Course, traces: Sequence[Trace], *, relu: bool) -> dict[str, Weights]:
+    """After A and after B, if they have ended."""
+    plants = _plants_in_ring_order(course)
+    ended = zip("ab", traces[: len(course.ended_phases)], strict=False)
+    inputs = {phase: trace.weights.take(plants, axis=-2) for phase, trace in ended}
+    return {phase: np.maximum(rows, 0) if relu else rows for phase, rows in inputs.items()}
 
 
 def _plants_in_ring_order(course: Course) -> NDArray[np.int64]:
@@ -101,15 +134,3 @@ def _plants_in_ring_order(course: Course) -> NDArray[np.int64]:
     if course.ended(course.b):
         return np.concatenate([of_a, course.ring(course.b)])
     return np.concatenate([of_a, np.setdiff1d(np.arange(PICTURES), of_a)[: len(of_a)]])
-
-
-def _direction(pairs: NDArray[np.float32]) -> Angles:
-    directions: Angles = np.arctan2(pairs[:, 1], pairs[:, 0], dtype=np.float64)
-    return directions
-
-
-def _answers(outputs: NDArray[np.float32]) -> Angles:
-    """The angle of the probed season's two outputs, on steps that alternate summer and winter."""
-    probed = outputs[:, :2].copy()
-    probed[WINTERS] = outputs[WINTERS, 2:]
-    return _direction(probed)

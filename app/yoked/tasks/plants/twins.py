@@ -48,13 +48,17 @@ def as_module(settings: PlantSettings, twin: TwinSpec, session: SessionData) -> 
     return two_layer_module(weights, inputs=PICTURES, relu=relu)
 
 
-def first_weights(settings: TwinSettings, name: str, seed: int) -> Weights:
+def unit_start(name: str, seed: int, width: int) -> Weights:
     """Both protocols start from the same weights, so they differ only in what they are taught."""
     random = np.random.default_rng([seed, zlib.crc32(name.encode())])
+    return draw_start(random, inputs=PICTURES, outputs=OUTPUTS, width=width)
+
+
+def first_weights(settings: TwinSettings, name: str, seed: int) -> Weights:
     return scale_start(
-        draw_start(random, inputs=PICTURES, outputs=OUTPUTS, width=settings.hidden_units),
+        unit_start(name, seed, settings.hidden_units),
         inputs=PICTURES,
-        input_scale=getattr(settings, f"{name}_init_scale"),
+        input_scale=settings.regime(name).init_scale,
         output_scale=settings.output_init_scale,
     )
 
@@ -69,9 +73,7 @@ def _run(
     settings: PlantSettings, twin: TwinSpec, sessions: Sequence[SessionData]
 ) -> list[tuple[SessionData, Course, list[Stage], list[Trace]]]:
     network = settings.twins
-    live = twin.name == "live"
-    passes = 1 if live else network.passes
-    rate = network.live_learning_rate if live else network.learning_rate
+    _, rate, passes = network.regime(twin.name)
     courses = [read_course(settings, session.trials) for session in sessions]
     plans = [plan_stages(course, twin.protocol, passes) for course in courses]
     if network.architecture == "relu":

@@ -31,8 +31,10 @@ from yoked.tasks.seeds.columns import (
     SeedTwinTrial,
 )
 from yoked.tasks.seeds.methods import methods
+from yoked.tasks.seeds.planning import SeedPlanner
 from yoked.tasks.seeds.settings import SeedsSettings
 from yoked.tasks.seeds.stimuli import CONDITIONS
+from yoked.tasks.seeds.sweep import SeedSweeper
 from yoked.tasks.seeds.twin_settings import twin_specs
 
 if TYPE_CHECKING:
@@ -112,6 +114,12 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
         from yoked.tasks.seeds.twins import Trainer
 
         return Trainer(self.settings, twin).module(session)
+
+    def sweeper(self) -> SeedSweeper:
+        return SeedSweeper(self.settings)
+
+    def planner(self) -> SeedPlanner:
+        return SeedPlanner(self)
 
     def extra_tables(self, learners: Sequence[Learner]) -> Mapping[str, ExtraTable]:
         return similarity.matrix_tables(self.settings.stimuli, learners)

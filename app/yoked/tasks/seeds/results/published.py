@@ -5,6 +5,9 @@ PUBLISHED_MEANS = {
     ("training_accuracy", "different"): 0.666,
     ("test_new_accuracy", "all"): 0.66,
 }
+GROUP_SIZE = 27
+TRAINING_SD = 0.078
+GROUP_BY_NOVELTY_F, OLD_BY_GROUP_T, NEW_AGAINST_CHANCE_T = 5.24, 2.04, 11.90
 
 # Degrees of freedom are as printed, though a few do not fit the design.
 PUBLISHED_TESTS = {

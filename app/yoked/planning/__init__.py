@@ -1,0 +1,1 @@
+"""What a study can expect, and how many people it needs."""

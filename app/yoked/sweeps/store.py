@@ -1,0 +1,196 @@
+"""Starts, lists, cancels and deletes sweeps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Integer,
+    delete,
+    func,
+    insert,
+    literal,
+    select,
+    true,
+    update,
+)
+
+from yoked.db.locks import lock
+from yoked.db.queue import Job, enqueue
+from yoked.db.tables.derived import assessments
+from yoked.db.tables.sessions import sessions
+from yoked.db.tables.sweeps import sweep_parts, sweeps
+from yoked.errors import ConflictError, NotFoundError
+from yoked.reports.stored import Scope, choose_scope
+from yoked.sessions.life import INCLUDED, WITH_ASSESSMENTS
+from yoked.studies.store import Study
+from yoked.studies.versions import Version, get_version
+from yoked.sweeps.grid import Grid, make_grid
+from yoked.tasks.sweeping import Level
+
+SWEEP = Job("sweep", "compute", priority=0)
+MOST_KEPT = 50
+
+Status = Literal["running", "finished", "cancelled", "failed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    id: int
+    version: Version
+    simulated: bool
+    grid: Grid
+    started_by: str
+    started_at: datetime
+    stopped: bool
+    error: str | None
+    twins: int
+    """It shrinks if a session is erased."""
+    twins_done: int
+
+    @property
+    def sessions(self) -> int:
+        return self.twins // self.grid.size
+
+    @property
+    def status(self) -> Status:
+        if self.twins_done == self.twins:
+            return "finished"
+        return "failed" if self.error else "cancelled" if self.stopped else "running"
+
+
+def sweepable_sessions(connection: Connection, scope: Scope) -> Sequence[int]:
+    """Those in the results: finished, measured and included."""
+    task = scope.design.versions[-1].task
+    query = (
+        select(sessions.c.id)
+        .select_from(WITH_ASSESSMENTS)
+        .where(scope.selection.sessions, INCLUDED, assessments.c.final, assessments.c.failures == 0)
+        .where(assessments.c.engine_version == task.engine_version)
+        .where(assessments.c.trials_seen == task.phase_ends()[-1])
+    )
+    return connection.scalars(query.order_by(sessions.c.id)).all()
+
+
+def start_sweep(
+    connection: Connection,
+    *,
+    study: Study,
+    design: str | None = None,
+    twin: str | None = None,
+    levels: Mapping[str, Sequence[Level]],
+    actor: str,
+) -> Sweep:
+    scope = choose_scope(connection, study=study, design=design, exclusions=True)
+    version = scope.design.versions[-1]
+    grid = make_grid(version.task, twin=twin, levels=levels)
+    if not (session_ids := sweepable_sessions(connection, scope)):
+        raise ConflictError(
+            "A sweep needs someone who has finished, is included and has been measured. "
+            "Wait for participants, or simulate some."
+        )
+    grid.require_bearable(len(session_ids))
+    lock(connection, f"sweeps of study {study.id}")
+    kept = select(func.count()).where(sweeps.c.study_id == study.id)
+    if connection.execute(kept).scalar_one() >= MOST_KEPT:
+        raise ConflictError(f"A study keeps at most {MOST_KEPT} sweeps. Delete one first.")
+    new = insert(sweeps).values(
+        study_id=study.id,
+        version_id=version.id,
+        kind=scope.selection.kind,
+        twin=grid.twin.key,
+        grid=grid.levels,
+        engine_version=version.task.engine_version,
+        started_by=actor,
+    )
+    sweep_id = connection.execute(new.returning(sweeps.c.id)).scalar_one()
+    _add_parts(connection, sweep_id, list(grid.runs()), lock_living(connection, session_ids))
+    enqueue(connection, SWEEP)
+    return get_sweep(connection, sweep_id)
+
+
+def lock_living(connection: Connection, session_ids: Sequence[int]) -> Sequence[int]:
+    """Those not erased. The lock waits for an erasure, and makes one wait."""
+    living = select(sessions.c.id).where(
+        sessions.c.id == func.any(literal(list(session_ids), ARRAY(BigInteger))),
+        sessions.c.erased_at.is_(None),
+    )
+    locked = living.order_by(sessions.c.id).with_for_update(read=True, key_share=True)
+    return connection.scalars(locked).all()
+
+
+def _add_parts(
+    connection: Connection, sweep_id: int, runs: Sequence[range], session_ids: Sequence[int]
+) -> None:
+    firsts, sizes = [run.start for run in runs], list(map(len, runs))
+    each_run = (
+        func.unnest(literal(firsts, ARRAY(Integer)), literal(sizes, ARRAY(Integer)))
+        .table_valued("first_point", "points")
+        .render_derived()
+    )
+    ids = func.unnest(literal(list(session_ids), ARRAY(BigInteger)))
+    each_session = ids.table_valued("id").render_derived()
+    rows = select(literal(sweep_id), *each_run.c, each_session.c.id).select_from(
+        each_run.join(each_session, true())
+    )
+    columns = ["sweep_id", "first_point", "points", "session_id"]
+    connection.execute(insert(sweep_parts).from_select(columns, rows))
+
+
+def list_sweeps(connection: Connection, *, study: Study) -> list[Sweep]:
+    """Newest first."""
+    return _select_sweeps(connection, sweeps.c.study_id == study.id)
+
+
+def get_sweep(connection: Connection, sweep_id: int, *, study: Study | None = None) -> Sweep:
+    in_study = sweeps.c.study_id == study.id if study else true()
+    if found := _select_sweeps(connection, sweeps.c.id == sweep_id, in_study):
+        return found[0]
+    raise NotFoundError(f"This study has no sweep {sweep_id}. It may have been deleted.")
+
+
+def _select_sweeps(connection: Connection, *conditions: ColumnElement[bool]) -> list[Sweep]:
+    twins = func.sum(sweep_parts.c.points)
+    query = (
+        select(
+            sweeps,
+            func.coalesce(twins, 0).label("twins"),
+            func.coalesce(twins.filter(sweep_parts.c.results.is_not(None)), 0).label("done"),
+        )
+        .select_from(sweeps.outerjoin(sweep_parts))
+        .where(*conditions)
+        .group_by(sweeps.c.id)
+        .order_by(sweeps.c.id.desc())
+    )
+    return [
+        Sweep(
+            id=row.id,
+            version=(version := get_version(connection, row.version_id)),
+            simulated=row.kind == "simulated",
+            grid=make_grid(version.task, twin=row.twin, levels=row.grid),
+            started_by=row.started_by,
+            started_at=row.started_at,
+            stopped=row.stopped_at is not None,
+            error=row.error,
+            twins=row.twins,
+            twins_done=row.done,
+        )
+        for row in connection.execute(query).all()
+    ]
+
+
+def stop_sweep(connection: Connection, sweep_id: int, *, error: str | None = None) -> None:
+    """What is done stays. A job that is under way stores nothing more."""
+    running = (sweeps.c.id == sweep_id, sweeps.c.stopped_at.is_(None))
+    connection.execute(update(sweeps).where(*running).values(stopped_at=func.now(), error=error))
+
+
+def delete_sweep(connection: Connection, sweep_id: int) -> None:
+    stop_sweep(connection, sweep_id)
+    connection.execute(delete(sweep_parts).where(sweep_parts.c.sweep_id == sweep_id))
+    connection.execute(delete(sweeps).where(sweeps.c.id == sweep_id))

@@ -1,0 +1,126 @@
+"""One short job of a sweep.
+
+A worker claims parts with locks that last as long as its transaction. So no two workers train the
+same part, and the parts of a worker that is killed are free again at once.
+"""
+
+import logging
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+from sqlalchemy import Connection, Engine, bindparam, exists, select, update
+
+from yoked.db.locks import try_lock
+from yoked.db.queue import wake
+from yoked.db.tables.sweeps import sweep_parts, sweeps
+from yoked.errors import YokedError
+from yoked.sessions.data import load_session_data
+from yoked.studies.versions import get_version
+from yoked.sweeps.grid import Grid, make_grid
+from yoked.sweeps.store import SWEEP, lock_living, stop_sweep
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.sweeping import Swept
+
+RESULT_TYPE = np.dtype("<f4")
+
+_MOST_SESSIONS_PER_JOB = 32
+_UNDONE = sweep_parts.c.results.is_(None)
+_RUNNING = sweeps.c.stopped_at.is_(None) & exists().where(
+    sweep_parts.c.sweep_id == sweeps.c.id, _UNDONE
+)
+
+
+def wake_sweeps(connection: Connection) -> None:
+    if connection.scalar(select(sweeps.c.id).where(_RUNNING).limit(1)):
+        wake(connection, SWEEP)
+
+
+def advance_sweeps(engine: Engine, *, only: int | None = None) -> bool:
+    """Trains some parts of the oldest sweep that has any free. False if none has."""
+    with engine.begin() as connection:
+        running = select(sweeps).where(_RUNNING).order_by(sweeps.c.id)
+        for row in connection.execute(running).all():
+            if only not in (None, row.id):
+                continue
+            task = get_version(connection, row.version_id).task
+            if task.engine_version != row.engine_version:
+                problem = "Yoked was updated while this sweep ran. Start it again."
+                stop_sweep(connection, row.id, error=problem)
+                continue
+            grid = make_grid(task, twin=row.twin, levels=row.grid)
+            if claim := _claim(connection, row.id, grid):
+                # Before the training, so that an idle worker can join in.
+                with engine.begin() as apart:
+                    wake(apart, SWEEP)
+                _train(connection, row.id, task, grid, *claim)
+                return True
+    return False
+
+
+def _claim(connection: Connection, sweep_id: int, grid: Grid) -> tuple[range, list[int]] | None:
+    """A run of points, and sessions on which nobody has trained it or is training it."""
+    undone = (sweep_parts.c.sweep_id == sweep_id, _UNDONE)
+    runs = select(*sweep_parts.c["first_point", "points"]).where(*undone).order_by("first_point")
+    after = -1
+    while found := connection.execute(
+        runs.where(sweep_parts.c.first_point > after).limit(1)
+    ).first():
+        after = found.first_point
+        run = range(after, after + found.points)
+        waiting = (
+            select(sweep_parts.c.session_id)
+            .where(*undone, sweep_parts.c.first_point == after)
+            .order_by(sweep_parts.c.session_id)
+        )
+        free = (
+            session_id
+            for session_id in connection.scalars(waiting).all()
+            if try_lock(connection, f"sweep {sweep_id} {after} {session_id}")
+        )
+        mine = list(islice(free, min(grid.sessions_per_job(run), _MOST_SESSIONS_PER_JOB)))
+        # Another worker may have finished some between the look and the lock.
+        if mine := list(connection.scalars(waiting.where(sweep_parts.c.session_id.in_(mine)))):
+            return run, mine
+    return None
+
+
+def _train(
+    connection: Connection,
+    sweep_id: int,
+    task: AnyTask,
+    grid: Grid,
+    run: range,
+    session_ids: Sequence[int],
+) -> None:
+    loaded = load_session_data(connection, task=task, session_ids=session_ids)
+    if not loaded:
+        return
+    points = grid.points[run.start : run.stop]
+    try:
+        swept = grid.sweeper.train(grid.twin, list(loaded.values()), points)
+    except Exception as error:  # Training again would fail again, and hold up later sweeps.
+        logging.getLogger(__name__).exception("Sweep %s failed.", sweep_id)
+        cause = error if isinstance(error, YokedError) else type(error).__name__
+        stop_sweep(connection, sweep_id, error=f"Training failed ({cause}). See the worker's log.")
+        return
+    _store(connection, sweep_id, run, dict(zip(loaded, swept, strict=True)))
+
+
+def _store(connection: Connection, sweep_id: int, run: range, swept: dict[int, Swept]) -> None:
+    living = lock_living(connection, list(swept))
+    running = select(sweeps.c.id).where(sweeps.c.id == sweep_id, sweeps.c.stopped_at.is_(None))
+    if not living or not connection.scalar(running.with_for_update(read=True)):
+        return
+    statement = update(sweep_parts).where(
+        sweep_parts.c.sweep_id == sweep_id,
+        sweep_parts.c.first_point == run.start,
+        sweep_parts.c.session_id == bindparam("session"),
+    )
+    connection.execute(
+        statement, [{"session": each, "results": _packed(swept[each])} for each in living]
+    )
+
+
+def _packed(swept: Swept) -> bytes:
+    return np.column_stack([swept.diverged, swept.measures]).astype(RESULT_TYPE).tobytes()
