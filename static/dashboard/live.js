@@ -49,24 +49,42 @@ export function updateRegions(html) {
  */
 function morph(shown, fresh) {
   if (shown.isEqualNode(fresh)) return;
-  const sameElement =
-    shown instanceof Element &&
-    fresh instanceof Element &&
-    shown.tagName === fresh.tagName &&
-    shown.getAttribute("id") === fresh.getAttribute("id");
-  if (!sameElement) return shown.replaceWith(fresh);
+  if (!(shown instanceof Element && fresh instanceof Element)) {
+    shown.nodeValue = fresh.nodeValue;
+    return;
+  }
   for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === shown.getAttribute(name)) continue;
     if (value === null) shown.removeAttribute(name);
     else shown.setAttribute(name, value);
   }
-  const before = [...shown.childNodes];
-  const after = [...fresh.childNodes];
-  after.forEach((node, index) => {
-    const old = before[index];
+  morphChildren(shown, fresh);
+}
+
+/**
+ * @param {Element} shown
+ * @param {Element} fresh
+ */
+function morphChildren(shown, fresh) {
+  const unmatched = [...shown.childNodes];
+  const children = [...fresh.childNodes].map((node) => {
+    const index = unmatched.findIndex((old) => identity(old) === identity(node));
+    const [old] = index < 0 ? [] : unmatched.splice(index, 1);
     if (old) morph(old, node);
-    else shown.append(node);
+    return old ?? node;
   });
-  for (const surplus of before.slice(after.length)) surplus.remove();
+  for (const gone of unmatched) gone.remove();
+  // Moving an element takes its focus away, so the text between elements moves instead.
+  for (const child of children) if (!(child instanceof Element)) child.remove();
+  let next = shown.firstChild;
+  for (const child of children) {
+    if (child === next) next = child.nextSibling;
+    else shown.insertBefore(child, next);
+  }
+}
+
+/** @param {ChildNode} node */
+function identity(node) {
+  return node instanceof Element ? `${node.tagName}#${node.getAttribute("id")}` : node.nodeName;
 }

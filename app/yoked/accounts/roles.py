@@ -11,7 +11,7 @@ ROLES: tuple[Role, ...] = get_args(Role)
 ROLE_DESCRIPTIONS: dict[Role, str] = {
     "viewer": "Reads results and data. Sees no identifiers or codes, and changes nothing.",
     "researcher": "Creates and runs studies, and pays participants.",
-    "admin": "Also manages accounts and reads the audit log.",
+    "admin": "Runs studies, manages accounts and reads the audit log.",
 }
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from yoked import __version__
-from yoked.cli import analyse, data, operations, serve, simulate, study, user
+from yoked.cli import analyse, data, operations, power, serve, simulate, study, sweep, user
 
 # Plain help, as drawing it with Rich would double the time that `--help` takes.
 app = typer.Typer(
@@ -38,6 +38,8 @@ app.add_typer(study.app, name="study")
 app.add_typer(user.app, name="user")
 app.command("analyse")(analyse.analyse)
 app.command("replicate")(analyse.replicate)
+app.command("sweep")(sweep.sweep)
+app.command("power")(power.power)
 app.command("simulate")(simulate.simulate)
 app.command("backup")(operations.backup)
 app.command("restore")(operations.restore)

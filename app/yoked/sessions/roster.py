@@ -7,7 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Connection, Row, exists, func, or_, select
 
 from yoked.db.tables.derived import assessments
-from yoked.db.tables.sessions import sessions
+from yoked.db.tables.sessions import recruiter_identities, sessions
 from yoked.db.tables.studies import study_versions
 from yoked.sessions.life import EXCLUSION_REASON, INCLUDED, WITH_ASSESSMENTS
 from yoked.sessions.messages import Kind
@@ -89,15 +89,20 @@ def roster_page(
     group: Group,
     condition: str,
     search: str,
+    by_identifier: bool,
     offset: int,
     limit: int,
 ) -> tuple[Sequence[Row[Any]], int]:
-    """Some of the matching sessions, those under way first, and how many match."""
+    """Some of the matching sessions, those under way first, and how many match.
+
+    `search` is part of a participant's code or, with `by_identifier`, a recruiter's whole ID.
+    """
     wanted = [sessions.c.study_id == study.id, sessions.c.kind == kind, GROUPS[group]]
     if condition:
         wanted.append(sessions.c.condition == condition)
     if search:
-        wanted.append(sessions.c.participant.icontains(search, autoescape=True))
+        found = sessions.c.participant.icontains(search, autoescape=True)
+        wanted.append(or_(found, _is_identified_as(search)) if by_identifier else found)
     matching = select(func.count()).select_from(WITH_ASSESSMENTS).where(*wanted)
     rows = connection.execute(
         select(
@@ -114,3 +119,9 @@ def roster_page(
         .limit(limit)
     )
     return rows.all(), connection.execute(matching).scalar_one()
+
+
+def _is_identified_as(identifier: str) -> ColumnElement[bool]:
+    identity = recruiter_identities.c
+    named = or_(identity.person_id == identifier, identity.submission_id == identifier)
+    return sessions.c.id.in_(select(identity.session_id).where(named))

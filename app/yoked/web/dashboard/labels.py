@@ -5,11 +5,14 @@ from markupsafe import Markup, escape
 from yoked.tasks.protocol import AnyTask
 
 _UNITS = {"deg": "°", "ms": "ms", "rad": "rad", "minutes": "minutes", "percent": "%", "px": "px"}
+_INITIALS = ("rt", "rsa", "id", "url", "api")
 
 
 def label(name: str) -> str:
     """`rule_min_deg` is “Rule min (°)”, and `blocks_a` is “Blocks A”."""
-    words = [word.upper() if len(word) == 1 else word for word in name.split("_")]
+    words = [
+        word.upper() if len(word) == 1 or word in _INITIALS else word for word in name.split("_")
+    ]
     unit = f" ({_UNITS[words.pop()]})" if len(words) > 1 and words[-1] in _UNITS else ""
     text = " ".join(words)
     return text[:1].upper() + text[1:] + unit
@@ -26,4 +29,5 @@ def current_phase(task: AnyTask, trials: int) -> str:
     ahead = (
         p.name for p, end in zip(task.phases(), task.phase_ends(), strict=True) if trials < end
     )
-    return label(next(ahead, "questionnaire"))
+    name = next(ahead, "questionnaire")
+    return f"Phase {label(name)}" if len(name) == 1 else label(name)

@@ -48,7 +48,7 @@ class Filters(BaseModel):
 
 @router.get("/admin/studies/{slug}")
 def monitor_page(
-    _: Viewer,
+    account: Viewer,
     request: Request,
     study: StudyInPath,
     connection: Database,
@@ -65,6 +65,7 @@ def monitor_page(
         group=filters.group,
         condition=filters.condition,
         search=filters.search.strip(),
+        by_identifier=account.may("researcher"),
         offset=(filters.page - 1) * PAGE_SIZE,
         limit=PAGE_SIZE,
     )

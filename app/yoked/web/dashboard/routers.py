@@ -7,6 +7,7 @@ from yoked.web.dashboard import (
     monitor,
     own_account,
     payments,
+    planning,
     recruitment,
     results,
     session,
@@ -15,6 +16,8 @@ from yoked.web.dashboard import (
     sign_in,
     studies,
     study_api,
+    sweep_api,
+    sweeps,
     trying,
     worker_banner,
 )
@@ -34,6 +37,9 @@ ROUTERS = (
     payments.router,
     recruitment.router,
     results.router,
+    sweeps.router,
+    sweep_api.router,
+    planning.router,
     sign_in.router,
     worker_banner.router,
 )

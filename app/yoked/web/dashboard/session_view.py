@@ -1,5 +1,7 @@
 """What the session page shows, whether it is being loaded or brought up to date."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +12,7 @@ from yoked.sessions.life import EXCLUSION_REASONS
 from yoked.sessions.script import closing_questions
 from yoked.sessions.store import Session
 from yoked.tasks.charts import twin_label
-from yoked.tasks.records import Scalar
+from yoked.tasks.records import Scalar, TwinSpec
 from yoked.twins.read import SessionView
 
 
@@ -41,7 +43,7 @@ def session_context(connection: Connection, session: Session, view: SessionView)
         "view": view,
         "history": read_history(connection, session),
         "exclusion_reasons": {**EXCLUSION_REASONS, **task.exclusion_reasons},
-        "twin_labels": {twin.key: twin_label(twin) for twin in task.twins()},
+        "twin_labels": _twin_labels(task.twins()),
         "measured_twins": [twin.spec.key for twin in twins],
         "measures": [row for row in rows if any(value is not None for value in row.values)],
         "answers": [
@@ -49,4 +51,14 @@ def session_context(connection: Connection, session: Session, view: SessionView)
             for question in closing_questions(session.version)
             if question.key in answers
         ],
+    }
+
+
+def _twin_labels(twins: Sequence[TwinSpec]) -> dict[str, str]:
+    """A twin that is trained under several protocols is named with each."""
+    protocols = Counter(twin.name for twin in twins)
+    return {
+        twin.key: twin_label(twin)
+        + (f", {twin.protocol.replace('_', ' ')}" if protocols[twin.name] > 1 else "")
+        for twin in twins
     }

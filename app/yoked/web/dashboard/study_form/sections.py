@@ -21,7 +21,9 @@ _ELSEWHERE = ("slug", "task", "settings", "targets", "texts", "questionnaire", "
 _ADJUSTMENTS: dict[str, dict[str, Any]] = {
     "consent": {"control": "page", "default": None},
     "debrief": {"control": "page"},
+    "title": {"help": "Participants see it, so it should not give the hypothesis away."},
     "meet_twin": {"label": "Meet your twin"},
+    "recruiter.sona_credit_url": {"label": "SONA credit URL"},
     "recruiter.name": {
         "label": "Recruiter",
         "options": {name: recruiter.title for name, recruiter in RECRUITERS.items()},
@@ -72,7 +74,10 @@ def question_fields(row: str) -> dict[str, Field]:
         for name, info in QuestionSpec.model_fields.items()
     }
     help = "One a line. To store something shorter than the label, write `value = Label`."
-    return fields | {"options": replace(fields["options"], control="options", help=help)}
+    return fields | {
+        "options": replace(fields["options"], control="options", help=help),
+        "type": replace(fields["type"], default=None),
+    }
 
 
 def _study_fields(names: Iterable[str], title: str = "") -> Group:
