@@ -17,15 +17,19 @@ from yoked.sessions.simulated import SIMULATE
 from yoked.sweeps.store import SWEEP
 from yoked.sweeps.work import advance_sweeps
 from yoked.twins.advance import advance_lane
+from yoked.twins.recent import RecentTrials
+
+
+def _advance_live(engine: Engine, recent: RecentTrials) -> None:
+    while advance_lane(engine, Lane.LIVE, recent):
+        pass
 
 
 def _advance(engine: Engine, lane: Lane) -> None:
-    """One batch a job, so that more urgent jobs get their turn. `live` has no rivals."""
-    while advance_lane(engine, lane):
-        if lane is not Lane.LIVE:
-            with engine.begin() as connection:
-                wake(connection, lane.value)
-            return
+    """One batch a job, so that more urgent jobs of its queue get their turn."""
+    if advance_lane(engine, lane):
+        with engine.begin() as connection:
+            wake(connection, lane.value)
 
 
 async def _simulate(
@@ -42,7 +46,9 @@ async def _simulate(
 def _handlers(config: Config, engine: Engine) -> dict[Job, Callable[..., Any]]:
     """A handler takes the job's arguments by keyword. One that is not async runs in a thread."""
     return {
-        **{lane.value: partial(_advance, engine, lane) for lane in Lane},
+        Lane.LIVE.value: partial(_advance_live, engine, RecentTrials()),
+        Lane.PHASE.value: partial(_advance, engine, Lane.PHASE),
+        Lane.FIT.value: partial(_advance, engine, Lane.FIT),
         GRANT_CREDITS: partial(grant_due_credits, engine),
         SIMULATE: partial(_simulate, config, engine),
         PLAN: partial(advance_plans, engine),

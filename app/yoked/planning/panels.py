@@ -23,6 +23,7 @@ def plan_panels(forecast: Forecast, *, targets: Mapping[str, int], aim: Aim) -> 
             note="From simulated schedules with this study's settings. No participant's data is "
             "used.",
             figures=list(map(marked_simulated, forecast.predictions)),
+            tables=forecast.predicted_means,
         ),
         *_curves_panel(forecast, targets, aim),
     ]

@@ -1,6 +1,5 @@
 """Erasure: the one way in which stored trials are ever removed."""
 
-import os
 from collections.abc import Collection
 from pathlib import Path
 from uuid import UUID
@@ -10,6 +9,8 @@ from sqlalchemy import Connection, delete, func, select, update
 from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import events, questionnaires, schedules, sessions, set_aside, trials
 from yoked.db.tables.sweeps import sweep_parts
+from yoked.sessions.erasure_ledger import note_erasures, noted_erasures
+from yoked.sessions.identities import forget_identities
 from yoked.sessions.store import Session
 
 _ERASED_TABLES = (
@@ -28,10 +29,16 @@ def withdraw(connection: Connection, *, session: Session, ledger: Path) -> None:
     """Erase a session. The ledger is written first, so that no restore can bring it back."""
     if session.erased_at is None:
         note_erasures(ledger, [session.uid])
-        erase_sessions(connection, [session.uid])
+        _erase_sessions(connection, [session.uid])
 
 
-def erase_sessions(connection: Connection, uids: Collection[UUID]) -> int:
+def erase_again(connection: Connection, *, ledger: Path) -> int:
+    """Undo what an older backup has brought back, and say how many sessions that was."""
+    forget_identities(connection, uids=noted_erasures(ledger, "identity"))
+    return _erase_sessions(connection, noted_erasures(ledger))
+
+
+def _erase_sessions(connection: Connection, uids: Collection[UUID]) -> int:
     """What stays is what is owed: the points, the finishing time and the recruiter's identifiers.
 
     The tokens stay too, so that a browser which still holds trials is told to drop them.
@@ -59,15 +66,3 @@ def erase_sessions(connection: Connection, uids: Collection[UUID]) -> int:
         )
     )
     return len(ids)
-
-
-def note_erasures(ledger: Path, uids: Collection[UUID]) -> None:
-    ledger.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with ledger.open("a") as file:
-        file.writelines(f"{uid}\n" for uid in uids)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def noted_erasures(ledger: Path) -> set[UUID]:
-    return set(map(UUID, ledger.read_text().split())) if ledger.exists() else set()

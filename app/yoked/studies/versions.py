@@ -28,8 +28,7 @@ class Version:
     @cached_property
     def targets(self) -> dict[str, int]:
         """For the conditions that are run."""
-        targets = self.spec.targets or dict.fromkeys(self.task.conditions(), DEFAULT_TARGET)
-        return {name: targets[name] for name in self.task.conditions() if targets.get(name)}
+        return targets_of(self.spec, self.task)
 
     @property
     def max_enrolments(self) -> int:
@@ -46,6 +45,11 @@ class Version:
     @cached_property
     def _shortened_task(self) -> AnyTask:
         return self.task.shortened()
+
+
+def targets_of(spec: StudySpec, task: AnyTask) -> dict[str, int]:
+    targets = spec.targets or dict.fromkeys(task.conditions(), DEFAULT_TARGET)
+    return {name: targets[name] for name in task.conditions() if targets.get(name)}
 
 
 @lru_cache(maxsize=256)

@@ -28,9 +28,9 @@ def write_table(config: Config, sweep_id: int, name: TableName, file: Path) -> N
     write_csv(sweep_tables(_read(config, sweep_id))[name].batches(), file)
 
 
-def sweep_report(outcome: Outcome, choices: Mapping[str, str]) -> str:
+def sweep_report(outcome: Outcome) -> str:
     sweep = outcome.sweep
-    views = choose_view(sweep.grid, choices).parallel_views()
+    views = choose_view(sweep.grid, {}).parallel_views()
     panels = [
         sweep_panel(outcome, view, suffix=f"-{number}")
         for number, view in enumerate(islice(views, _MOST_VIEWS_IN_REPORT), start=1)

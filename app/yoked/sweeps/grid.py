@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import islice, product
 
 from pydantic import ValidationError
 
@@ -45,8 +45,11 @@ class Grid:
 
     @cached_property
     def points(self) -> list[Model]:
+        return self.points_in(range(self.size))
+
+    def points_in(self, run: range) -> list[Model]:
         model = self.sweeper.point_model
-        combinations = product(*self.levels.values())
+        combinations = islice(product(*self.levels.values()), run.start, run.stop)
         return [model(**dict(zip(self.levels, each, strict=True))) for each in combinations]
 
     def title(self, setting: str) -> str:
@@ -93,7 +96,7 @@ class Grid:
 
     def _seconds(self, run: range) -> tuple[float, float]:
         """For a job, and for each of its sessions."""
-        efforts = [self.sweeper.effort(self.points[index]) for index in run]
+        efforts = list(map(self.sweeper.effort, self.points_in(run)))
         return efforts[0].seconds_per_batch, sum(effort.seconds_each for effort in efforts)
 
 

@@ -30,7 +30,7 @@ from yoked.reports.stored import Scope, choose_scope
 from yoked.sessions.life import INCLUDED, WITH_ASSESSMENTS
 from yoked.studies.store import Study
 from yoked.studies.versions import Version, get_version
-from yoked.sweeps.grid import Grid, make_grid
+from yoked.sweeps.grid import Grid, make_grid, sweeper_of
 from yoked.tasks.sweeping import Level
 
 SWEEP = Job("sweep", "compute", priority=0)
@@ -83,11 +83,13 @@ def start_sweep(
     study: Study,
     design: str | None = None,
     twin: str | None = None,
-    levels: Mapping[str, Sequence[Level]],
+    levels: Mapping[str, Sequence[Level]] | None = None,
     actor: str,
 ) -> Sweep:
+    """Without `levels`, on the task's suggested grid."""
     scope = choose_scope(connection, study=study, design=design, exclusions=True)
     version = scope.design.versions[-1]
+    levels = sweeper_of(version.task).suggested if levels is None else levels
     grid = make_grid(version.task, twin=twin, levels=levels)
     if not (session_ids := sweepable_sessions(connection, scope)):
         raise ConflictError(

@@ -46,7 +46,7 @@ class View:
 
 def choose_view(grid: Grid, choices: Mapping[str, str]) -> View:
     """By default the settings with most levels are drawn, and the rest are the twin's own."""
-    by_levels = sorted(grid.varied[::-1], key=lambda name: -len(grid.levels[name]))
+    by_levels = sorted(grid.varied, key=lambda name: len(grid.levels[name]))[::-1]
     x = _pick("x", choices.get("x"), by_levels or list(grid.levels)[-1:])
     others = [name for name in by_levels if name != x]
     wanted = None if choices.get("lines") == x else choices.get("lines")

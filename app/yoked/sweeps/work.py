@@ -96,7 +96,7 @@ def _train(
     loaded = load_session_data(connection, task=task, session_ids=session_ids)
     if not loaded:
         return
-    points = grid.points[run.start : run.stop]
+    points = grid.points_in(run)
     try:
         swept = grid.sweeper.train(grid.twin, list(loaded.values()), points)
     except Exception as error:  # Training again would fail again, and hold up later sweeps.

@@ -4,15 +4,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from yoked.stats.power import Effect
-from yoked.tasks.panels import Figure
-from yoked.tasks.records import Json
+from yoked.stats.samples import mean_with_margin
+from yoked.tasks.charts import Curve
+from yoked.tasks.panels import Figure, Table
+from yoked.tasks.records import Json, Scalar
 
 
 @dataclass(frozen=True, kw_only=True)
 class Forecast:
     predictions: Sequence[Figure]
     """What the twins do as the design changes."""
+    predicted_means: Sequence[Table]
+    """The same in numbers."""
     effects: Sequence[Effect]
     """The main tests, as people are expected to meet them."""
     included_share: float
@@ -31,3 +37,14 @@ class Planner(ABC):
     @abstractmethod
     def forecast(self, results: Sequence[Json]) -> Forecast:
         """From the result of each step, in order. It trains nothing."""
+
+
+def curves_table(curves: Sequence[Curve], *, name: str, title: str) -> Table:
+    """The means of curves that share their x values, a row for each curve."""
+    rows: list[list[Scalar]] = []
+    for curve in curves:
+        means, _, counts = mean_with_margin(np.asarray(curve.values, np.float64))
+        label = ", ".join(filter(None, (curve.facet, curve.series)))
+        rows.append([label, *(float(m) if n else None for m, n in zip(means, counts, strict=True))])
+    header = ["Learner", *(f"{x:g}" for x in curves[0].x)]
+    return Table(name=name, title=title, header=header, rows=rows, folded=True)

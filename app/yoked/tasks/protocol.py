@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
@@ -111,11 +112,15 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
         return self
 
     def phase_ends(self) -> list[int]:
-        return list(accumulate(phase.trials for phase in self.phases()))
+        return list(self._phase_ends)
+
+    @cached_property
+    def _phase_ends(self) -> tuple[int, ...]:
+        return tuple(accumulate(phase.trials for phase in self.phases()))
 
     def whole_phase_trials(self, trials: int) -> int:
         """How many of the first `trials` trials lie in phases that have ended."""
-        return max((end for end in self.phase_ends() if end <= trials), default=0)
+        return max((end for end in self._phase_ends if end <= trials), default=0)
 
     # The participant
 

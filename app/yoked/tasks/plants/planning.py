@@ -10,7 +10,7 @@ import polars as pl
 from yoked.stats.power import Effect, Group
 from yoked.tasks.charts import HUMAN_COLOUR, Curve, Guide, curve_chart, twin_label
 from yoked.tasks.panels import Figure
-from yoked.tasks.planning import Forecast, Planner
+from yoked.tasks.planning import Forecast, Planner, curves_table
 from yoked.tasks.plants import measures, simulated
 from yoked.tasks.plants.palette import twin_colour
 from yoked.tasks.plants.schedule import draw_schedule
@@ -27,6 +27,7 @@ SHIFTS_DEG = (0, 10, 20, 30, 45, 60, 90, 120, 150, 180)
 _PEOPLE_PER_STEP = 200
 _PEOPLE = "Simulated people"
 _TWINS = [twin for twin in TWINS if twin.protocol == "as_seen" and not twin.fitted]
+_COLOURS = {_PEOPLE: HUMAN_COLOUR} | {twin_label(twin): twin_colour(twin) for twin in _TWINS}
 _PREDICTED = {"transfer": "Change in winter accuracy", "interference": "Probability of rule B"}
 _BY_PROFILE = ("transfer", "generalisation", "summer_accuracy", "onset_recall")
 _BY_CONDITION = (
@@ -91,8 +92,13 @@ class PlantPlanner(Planner):
         shifts = results[: len(SHIFTS_DEG)]
         people = [row for result in results[len(SHIFTS_DEG) :] for row in result["people"]]
         included = [row for row in people if not row["excluded"]]
+        curves = {measure: _curves(measure, shifts) for measure in _PREDICTED}
         return Forecast(
-            predictions=[self._figure(measure, shifts) for measure in _PREDICTED],
+            predictions=[self._figure(measure, own) for measure, own in curves.items()],
+            predicted_means=[
+                curves_table(own, name=name, title=f"Mean {name}, by rule shift in degrees")
+                for name, own in curves.items()
+            ],
             effects=list(self._effects(included)),
             included_share=len(included) / len(people),
             assumptions=list(self._assumptions(people)),
@@ -119,12 +125,7 @@ class PlantPlanner(Planner):
             for label, rows in learners.items()
         }
 
-    def _figure(self, measure: str, shifts: Sequence[Json]) -> Figure:
-        colours = {_PEOPLE: HUMAN_COLOUR} | {twin_label(t): twin_colour(t) for t in _TWINS}
-        values = {
-            label: np.array([shift[label][measure] for shift in shifts], float).T
-            for label in colours
-        }
+    def _figure(self, measure: str, curves: Sequence[Curve]) -> Figure:
         shifted = [each for each in self.settings.conditions if each != "same"]
         return Figure(
             name=f"predicted-{measure}",
@@ -133,10 +134,10 @@ class PlantPlanner(Planner):
             f"{PEOPLE_PER_SHIFT} simulated people, before exclusions, at each shift. Twins that "
             "diverged are left out. Dashed lines mark this study's conditions.",
             spec=curve_chart(
-                [Curve(x=SHIFTS_DEG, values=rows, series=label) for label, rows in values.items()],
+                curves,
                 x_title="Rule shift (degrees)",
                 y_title=_PREDICTED[measure],
-                colours=colours,
+                colours=_COLOURS,
                 x_domain=(0, 180),
                 x_ticks=range(0, 181, 30),
                 x_guides=[Guide(self.settings.rule_shift_deg(c), c.capitalize()) for c in shifted],
@@ -194,6 +195,14 @@ class PlantPlanner(Planner):
                     f"{1 - fmean(known):.0%} of the included do not learn it. They are left out of "
                     "the tests of interference and of lumpers against splitters.",
                 )
+
+
+def _curves(measure: str, shifts: Sequence[Json]) -> list[Curve]:
+    values = {label: [shift[label][measure] for shift in shifts] for label in _COLOURS}
+    return [
+        Curve(x=SHIFTS_DEG, values=np.array(rows, float).T, series=label)
+        for label, rows in values.items()
+    ]
 
 
 def _group(

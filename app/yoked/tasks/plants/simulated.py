@@ -2,8 +2,9 @@
 
 It is a stand-in, not a theory of people. Summers are memorised one by one. The turn from summer to
 winter is grasped at some point, and only sometimes extended to a plant whose winter has never been
-shown. A new turn replaces the old one for a lumper, unless the two are too unlike; a splitter keeps
-both, and mixes them up now and then. The constants are calibrated on Holton et al.'s first sample.
+shown. A new turn replaces the old one for a lumper, unless the two are too unlike. A splitter
+guesses until the new one is grasped, keeps both, and mixes them up now and then. The constants are
+calibrated on Holton et al.'s first sample.
 """
 
 import cmath
@@ -62,8 +63,8 @@ def draw_traits(random: np.random.Generator) -> Traits:
         style=style,
         memory_rate=random.beta(1.5, 8 if splits else 18),
         rule_rate=random.beta(1.2, 13),
-        switch_rate=random.beta(2, 4),
-        reach=random.beta(0.18, 0.38) if splits else random.beta(1.1, 0.2),
+        switch_rate=random.beta(4, 20),
+        reach=random.beta(0.22, 0.4) if splits else random.beta(1.3, 0.2),
         overlooks_rad=random.lognormal(math.log(0.16), 1.1),
         lumps_rad=0.0 if splits else random.lognormal(math.log(2.2), 0.6),
         confusion=random.beta(0.4, 3.5),
@@ -107,7 +108,7 @@ class _Learner:
             self.rules[onset] += _RULE_UPDATE * (turn - self.rules[onset])
         elif early := self.rules.get("start"):
             self.late_turns += turn
-            noticed = abs(cmath.phase(self.late_turns / early)) > self.traits.overlooks_rad
+            noticed = self._change_rad(early) > self.traits.overlooks_rad
             if noticed and self._happens(self.traits.switch_rate):
                 self.rules[onset] = turn
         elif self._happens(self.traits.rule_rate):
@@ -126,11 +127,20 @@ class _Learner:
             plant, "start" if len(self.onsets) < self.early_plants else "halfway"
         )
 
+    def _change_rad(self, early: complex) -> float:
+        return abs(cmath.phase(self.late_turns / early)) if self.late_turns else 0.0
+
+    def _doubts(self, early: complex) -> bool:
+        """Someone who sees that the new plants are of another kind gives up the old rule."""
+        return self._change_rad(early) > max(self.traits.overlooks_rad, self.traits.lumps_rad)
+
     def _winter(self, plant: int) -> float | None:
         if plant not in self.winters_shown and not self._happens(self.traits.reach):
             return None
         early, late = self.rules.get("start"), self.rules.get("halfway")
         rule = late or early
+        if early and not late and self.onsets[plant] == "halfway" and self._doubts(early):
+            return None
         if early and late and self.onsets[plant] == "start":
             shift = abs(cmath.phase(late / early))
             if shift >= self.traits.lumps_rad and not self._happens(self.traits.confusion):
@@ -168,10 +178,10 @@ def decide(
 
 
 def play(shown: Sequence[Json], traits: Traits, random: np.random.Generator) -> list[PlantResponse]:
+    decisions = decide(shown, traits, random)
     rts_ms = random.lognormal(math.log(_MEDIAN_RT_MS), 0.45, len(shown)).round(1).tolist()
     responses, clock_ms = [], 0.0
-    for index, decision in enumerate(decide(shown, traits, random)):
-        rt_ms = rts_ms[index]
+    for index, (decision, rt_ms) in enumerate(zip(decisions, rts_ms, strict=True)):
         answer: Json = (
             {"onset_choice": decision}
             if isinstance(decision, str)

@@ -12,7 +12,7 @@ from yoked.stats.power import Effect, Group
 from yoked.tasks.charts import TWIN_COLOURS, Curve, Guide, curve_chart, twin_label
 from yoked.tasks.offline import play_offline
 from yoked.tasks.panels import Figure
-from yoked.tasks.planning import Forecast, Planner
+from yoked.tasks.planning import Forecast, Planner, curves_table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json
 from yoked.tasks.seeds.results import published
@@ -43,8 +43,13 @@ class SeedPlanner(Planner):
     def forecast(self, results: Sequence[Json]) -> Forecast:
         included = [each for result in results for each in result["included"]]
         tested = any(phase.name.startswith("test") for phase in self._task.phases())
+        curves = {name: self._curves(name, results) for name in _PREDICTED[: 1 + tested]}
         return Forecast(
-            predictions=[self._figure(name, results) for name in _PREDICTED[: 1 + tested]],
+            predictions=[self._figure(name, own) for name, own in curves.items()],
+            predicted_means=[
+                curves_table(own, name=name, title=f"{_MEASURES[name].title}, by similarity c")
+                for name, own in curves.items()
+            ],
             effects=[_training_effect(), *(_test_effects() if tested else ())],
             included_share=fmean(included),
             assumptions=[
@@ -86,9 +91,9 @@ class SeedPlanner(Planner):
             result[name] = np.where(np.isnan(tables), np.array(None), tables.round(4)).tolist()
         return result
 
-    def _figure(self, measure: str, results: Sequence[Json]) -> Figure:
-        column, title = list(_MEASURES).index(measure), str(_MEASURES[measure].title)
-        curves = [
+    def _curves(self, measure: str, results: Sequence[Json]) -> list[Curve]:
+        column = list(_MEASURES).index(measure)
+        return [
             Curve(
                 x=SIMILARITIES,
                 values=np.concatenate(
@@ -100,6 +105,9 @@ class SeedPlanner(Planner):
             for name, twin in self._twins.items()
             for condition in CONDITIONS
         ]
+
+    def _figure(self, measure: str, curves: Sequence[Curve]) -> Figure:
+        title = str(_MEASURES[measure].title)
         guides = [
             Guide(self._sweeper.point_of(twin).similarity, "This study", twin_label(twin))
             for twin in self._twins.values()

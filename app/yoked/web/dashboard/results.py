@@ -17,6 +17,7 @@ from yoked.reports.results import panels_as_data
 from yoked.reports.stored import stored_report
 from yoked.web.access import Researcher, Viewer
 from yoked.web.dashboard.pages import render
+from yoked.web.dashboard.pictures import PICTURE
 from yoked.web.dashboard.results_source import Asked, AskedResults, Results, find_results
 from yoked.web.offload import run_apart
 
@@ -25,9 +26,6 @@ router = APIRouter(tags=["results"])
 _PAGE = "/admin/studies/{slug}/results"
 _API = "/api/studies/{slug}/results"
 _HTML: dict[int | str, dict[str, Any]] = {200: {"content": {"text/html": {}}}}
-_PICTURE: dict[int | str, dict[str, Any]] = {
-    200: {"content": {media_type: {} for media_type in FIGURE_FORMATS.values()}}
-}
 
 
 @router.get(_PAGE, include_in_schema=False)
@@ -82,7 +80,7 @@ async def reveal_report(account: Researcher, request: Request, asked: AskedResul
     return report
 
 
-@router.get(_API + "/figures/{name}.{file_format}", response_class=Response, responses=_PICTURE)
+@router.get(_API + "/figures/{name}.{file_format}", response_class=Response, responses=PICTURE)
 async def download_figure(
     _: Viewer, request: Request, asked: AskedResults, name: str, file_format: FigureFormat
 ) -> Response:

@@ -1,0 +1,20 @@
+"""A figure as a download."""
+
+from typing import Any
+
+from fastapi import Response
+
+from yoked.reports.figures import FIGURE_FORMATS, FigureFormat, render_figure
+from yoked.tasks.panels import Figure
+from yoked.web.offload import run_apart
+
+PICTURE: dict[int | str, dict[str, Any]] = {
+    200: {"content": {media_type: {} for media_type in FIGURE_FORMATS.values()}}
+}
+"""A route's `responses`."""
+
+
+async def picture_response(figure: Figure, file_format: FigureFormat, *, stem: str) -> Response:
+    picture = await run_apart(render_figure, figure.spec, file_format)
+    headers = {"content-disposition": f'attachment; filename="{stem}.{file_format}"'}
+    return Response(picture, media_type=FIGURE_FORMATS[file_format], headers=headers)

@@ -1,0 +1,143 @@
+"""Plans from the command line, the API and the dashboard, on few simulated people."""
+
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+from typer.testing import CliRunner
+
+from tests.support.accounts import api_token, sign_in_page
+from tests.support.browser_axe import assert_accessible
+from tests.support.studies import make_study, query
+from yoked.cli.main import app
+from yoked.errors import FieldError, NotFoundError
+from yoked.jobs.upkeep import _quick_round
+from yoked.planning.store import advance_plans
+from yoked.studies.store import edit_study
+from yoked.tasks.plants import planning as plants
+from yoked.tasks.plants.settings import PlantSettings
+from yoked.tasks.seeds import planning as seeds
+
+API = "/api/studies/study/plan"
+
+
+@pytest.fixture(autouse=True)
+def few_simulations(monkeypatch):
+    monkeypatch.setattr(plants, "PEOPLE_PER_CONDITION", 40)
+    monkeypatch.setattr(plants, "PEOPLE_PER_SHIFT", 4)
+    monkeypatch.setattr(plants, "TWINS_PER_SHIFT", 4)
+    monkeypatch.setattr(plants, "SHIFTS_DEG", (0, 30, 180))
+    monkeypatch.setattr(seeds, "SCHEDULES_PER_GROUP", 2)
+    monkeypatch.setattr(seeds, "_SCHEDULES_PER_STEP", 2)
+
+
+def power(*arguments, url="postgresql:///absent?host=/nowhere"):
+    """By default with a database that cannot be reached."""
+    command = ["power", *map(str, arguments)]
+    return CliRunner().invoke(app, command, env={"YOKED_DATABASE_URL": url}, catch_exceptions=False)
+
+
+def forecast(**settings):
+    planner = plants.PlantPlanner(PlantSettings(**settings))
+    return planner.forecast([step() for step in planner.steps()])
+
+
+def work_off(engine):
+    while advance_plans(engine):
+        pass
+
+
+def test_the_rich_twin_is_predicted_to_do_what_the_paper_found():
+    transfer, interference = (
+        {row[0]: row[1:] for row in table.rows}["Rich twin (paper's)"]
+        for table in forecast().predicted_means
+    )
+    assert transfer == pytest.approx([-0.03, -0.16, -0.96], abs=0.03)
+    assert interference == pytest.approx([None, 1, 0], abs=0.01)
+
+
+def test_only_the_tests_that_a_design_allows_are_planned():
+    effects = forecast(conditions=("same", "far"), held_out_plants=0, onset_repeats=0).effects
+    assert [effect.name for effect in effects] == ["transfer_same_vs_far"]
+
+
+def test_a_tasks_name_is_enough_and_seeds_rest_on_the_published_means(tmp_path):
+    printed = power("seeds", "--out", tmp_path / "plan").stdout
+    assert "0.604 in Same" in printed
+    training = pl.read_csv(tmp_path / "plan" / "power.csv").row(0, named=True)
+    assert training["effect_size"] == pytest.approx((0.666 - 0.604) / 0.078)
+    assert training["included"] == 26
+    assert "Similarity c" in (tmp_path / "plan" / "report.html").read_text()
+
+
+def test_a_study_file_gives_its_settings_and_targets(tmp_path):
+    file = tmp_path / "study.toml"
+    file.write_text('slug = "s"\ntitle = "Two groups"\ntask = "plants"\ntargets = {same=9, far=9}')
+    printed = power(file, "--power", 0.9).stdout
+    assert "The sample for 90% power" in printed
+    assert ("Same > Far" in printed, "Near > Far" in printed) == (True, False)
+    with pytest.raises(FieldError, match="power"):
+        power(file, "--power", 80)
+
+
+def test_a_slug_is_looked_up_in_the_database(engine, config):
+    make_study(engine, task="seeds", targets={"same": 7, "different": 8})
+    url = config.database_url.get_secret_value()
+    assert "7 in Same" in " ".join(power("study", url=url).stdout.split())
+    with pytest.raises(NotFoundError):
+        power("seeds", "--study", url=url)
+
+
+def test_a_plan_outlives_lost_jobs_and_new_targets_but_not_a_new_design(engine, client):
+    study = make_study(engine, short=False)
+    client.headers["authorization"] = f"Bearer {api_token(engine)}"
+    assert client.get(API).json()["status"] == "absent"
+    assert client.get(f"{API}/figures/predicted-transfer.svg").status_code == 409
+    assert client.post(API).json()["status"] == "running"
+    query(engine, "DELETE FROM procrastinate_jobs")
+    _quick_round(engine)
+    assert query(engine, "SELECT task_name FROM procrastinate_jobs") == [("plan",)]
+    work_off(engine)
+    usual, stricter = (client.get(API, params=aim).json() for aim in ({}, {"alpha": 0.001}))
+    first = usual["tests"][0]
+    assert first["included"] < first["finishers"] < stricter["tests"][0]["finishers"]
+    assert "calibrated" in usual["assumptions"]["People"]
+
+    def edit(**changes):
+        nonlocal study
+        with engine.begin() as connection:
+            spec = study.version.spec.model_copy(update=changes)
+            study = edit_study(connection, study=study, spec=spec)
+        return client.get(API).json()
+
+    fewer = edit(targets={"same": 5, "near": 5, "far": 5})
+    assert fewer["tests"][0]["power_at_targets"] < first["power_at_targets"]
+    assert edit(settings={"far_shift_deg": 90})["status"] == "absent"
+
+
+def test_a_plan_that_fails_says_so_and_can_be_asked_for_again(engine, signed_in, monkeypatch):
+    make_study(engine, task="seeds")
+    researcher = signed_in()
+    researcher.post(API)
+    with monkeypatch.context() as patch:
+        patch.setattr(seeds.SeedPlanner, "_simulate", lambda *_: 1 / 0)
+        work_off(engine)
+    assert "ZeroDivisionError" in researcher.get("/admin/studies/study/planning").text
+    researcher.post(API)
+    work_off(engine)
+    assert researcher.get(API).json()["status"] == "finished"
+
+
+def test_a_researcher_asks_for_a_plan_and_sees_it_arrive(engine, server, new_browser):
+    make_study(engine, short=False)
+    page = sign_in_page(new_browser().new_page(), engine, server)
+    page.goto(f"{server}/admin/studies/study/planning")
+    assert_accessible(page)
+    page.get_by_role("button", name="Work out the plan").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    work_off(engine)
+    expect(page.locator("[data-figure=predicted-transfer][data-drawn]")).to_contain_text("Lazy")
+    expect(page.get_by_role("region", name="Assumptions")).to_contain_text("took notes")
+    assert_accessible(page)
+    page.get_by_label("Power", exact=True).fill("0.95")
+    page.get_by_role("button", name="Update").click()
+    expect(page.get_by_role("heading", name="The sample for 95% power")).to_be_visible()
