@@ -8,6 +8,7 @@ from yoked.tasks.plants.task import PlantsTask
 from yoked.tasks.registry import task_names
 from yoked.twins.advance import advance_lane
 from yoked.twins.backlog import MAX_FAILURES
+from yoked.twins.recent import RecentTrials
 
 
 def trials_seen(engine):
@@ -44,10 +45,11 @@ def test_the_live_lane_leaves_slow_twins_to_the_others(engine, client):
 
 def test_a_twin_waits_at_a_gap(engine, client):
     person = Person(client, make_study(engine)).start().play(0, 3).play(5, 9)
-    catch_up(engine)
+    recent = RecentTrials()
+    advance_lane(engine, Lane.LIVE, recent)
     assert trials_seen(engine) == {"live/as_seen": 3}
     person.play(3, 5)
-    catch_up(engine)
+    advance_lane(engine, Lane.LIVE, recent)
     assert trials_seen(engine) == {"live/as_seen": 9}
 
 
@@ -55,9 +57,10 @@ def test_a_twin_waits_at_a_gap(engine, client):
 @pytest.mark.parametrize("unplayed", [0, 3])
 def test_twins_grown_bit_by_bit_equal_twins_rebuilt(engine, client, task, unplayed):
     person = Person(client, make_study(engine, task=task)).start()
-    stop = len(person.responses) - unplayed
+    stop, recent = len(person.responses) - unplayed, RecentTrials()
     for start in range(0, stop, 7):
         person.play(start, min(start + 7, stop))
+        advance_lane(engine, Lane.LIVE, recent)
         catch_up(engine, fitted=True)
     grown = everything(engine)
     assert grown[0]

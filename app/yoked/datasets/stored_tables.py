@@ -37,7 +37,7 @@ from yoked.db.tables.sessions import (
     sessions,
     set_aside,
 )
-from yoked.sessions.data import TRIAL_LINES, parse_trials
+from yoked.sessions.data import parse_trials, trial_lines
 from yoked.tasks.records import Learner, Summary
 from yoked.twins.packing import unpack_answers
 
@@ -140,7 +140,7 @@ def _who(results: Sequence[SessionResult]) -> dict[str, list[str]]:
 def trial_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
     """No session is split between two batches."""
     done_twice = pl.col("shown_twice") | _conflicted(snapshot)
-    for batch, rows in _fetch_ahead(snapshot, select(sessions.c.id, TRIAL_LINES), sessions.c.id):
+    for batch, rows in _fetch_ahead(snapshot, select(sessions.c.id, trial_lines()), sessions.c.id):
         lines = dict(rows)
         results = list(batch.values())
         trials = _repeat(_who(results), [result.verdict.trials for result in results]).hstack(

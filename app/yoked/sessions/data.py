@@ -1,10 +1,22 @@
 """Reads stored trials back as tables."""
 
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import polars as pl
-from sqlalchemy import BigInteger, Connection, Text, any_, cast, func, literal, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Integer,
+    ScalarSelect,
+    Text,
+    bindparam,
+    cast,
+    func,
+    literal,
+    select,
+)
 from sqlalchemy.dialects.postgresql import ARRAY, aggregate_order_by
 
 from yoked.db.tables.sessions import questionnaires, sessions, trials
@@ -13,20 +25,36 @@ from yoked.tasks.columns import table_schema
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import SessionData
 
-# Postgres joins each session's rows into one value, which polars parses far faster than Python.
-TRIAL_LINES = (
-    select(
-        func.convert_to(
-            func.string_agg(
-                cast(trials.c.data, Text), aggregate_order_by(literal("\n"), trials.c.trial_index)
-            ),
-            "UTF8",
-        )
+
+def trial_lines(since: int | ColumnElement[int] = 0) -> ScalarSelect[bytes]:
+    """A session's trials from an index on, as JSON lines, or null.
+
+    Postgres joins the rows into one value, which polars parses far faster than Python could.
+    """
+    in_order = aggregate_order_by(literal("\n"), trials.c.trial_index)
+    joined = func.convert_to(func.string_agg(cast(trials.c.data, Text), in_order), "UTF8")
+    wanted = (trials.c.session_id == sessions.c.id, trials.c.trial_index >= since)
+    return select(joined).where(*wanted).correlate_except(trials).scalar_subquery()
+
+
+_wanted = (
+    func.unnest(
+        bindparam("ids", type_=ARRAY(BigInteger)), bindparam("counts", type_=ARRAY(Integer))
     )
-    .where(trials.c.session_id == sessions.c.id)
-    .scalar_subquery()
+    .table_valued("id", "known")
+    .render_derived()
 )
-"""All of a session's trials as JSON lines, or null."""
+_SESSIONS = (
+    select(
+        *sessions.c["id", "participant", "condition", "seed", "trials_stored"],
+        _wanted.c.known,
+        UNBROKEN_TRIALS.label("unbroken"),
+        questionnaires.c.answers,
+        trial_lines(_wanted.c.known).label("lines"),
+    )
+    .select_from(sessions.join(_wanted, _wanted.c.id == sessions.c.id).outerjoin(questionnaires))
+    .where(sessions.c.seed.is_not(None))
+)
 
 
 def parse_trials(task: AnyTask, lines: Collection[bytes | None]) -> pl.DataFrame:
@@ -38,33 +66,29 @@ def parse_trials(task: AnyTask, lines: Collection[bytes | None]) -> pl.DataFrame
 
 
 def load_session_data(
-    connection: Connection, *, task: AnyTask, session_ids: Collection[int]
+    connection: Connection,
+    *,
+    task: AnyTask,
+    session_ids: Collection[int],
+    known: Mapping[int, pl.DataFrame] | None = None,
 ) -> dict[int, SessionData]:
-    """The unbroken run of trials of each session that has a condition. All must share `task`."""
-    rows = connection.execute(
-        select(
-            sessions.c.id,
-            sessions.c.participant,
-            sessions.c.condition,
-            sessions.c.seed,
-            sessions.c.trials_stored,
-            UNBROKEN_TRIALS.label("unbroken"),
-            questionnaires.c.answers,
-            TRIAL_LINES.label("lines"),
-        )
-        .select_from(sessions.outerjoin(questionnaires))
-        .where(sessions.c.id == any_(literal(list(session_ids), ARRAY(BigInteger))))
-        .where(sessions.c.seed.is_not(None))
-    ).all()
+    """The unbroken run of trials of each session that has a condition. All must share `task`.
+
+    Trials are only ever added, so those that are `known` from an earlier call are not read again.
+    """
+    known = known or {}
+    counts = [len(known[id_]) if id_ in known else 0 for id_ in session_ids]
+    rows = connection.execute(_SESSIONS, {"ids": list(session_ids), "counts": counts}).all()
     table = parse_trials(task, [row.lines for row in rows])
     loaded, start = {}, 0
     for row in rows:
+        new = table.slice(start, row.unbroken - row.known)
         loaded[row.id] = SessionData(
             participant=row.participant,
             condition=row.condition,
             seed=row.seed,
-            trials=table.slice(start, row.unbroken),
+            trials=known[row.id].vstack(new).rechunk() if row.known else new,
             answers=row.answers or {},
         )
-        start += row.trials_stored
+        start += row.trials_stored - row.known
     return loaded

@@ -16,6 +16,7 @@ from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import TwinSpec
 from yoked.twins.backlog import Standing, read_standings
 from yoked.twins.derive import first_trials
+from yoked.twins.recent import RecentTrials
 from yoked.twins.rows import Case, Row, assessment_rows, twin_rows
 from yoked.twins.write import write_derived
 
@@ -30,7 +31,7 @@ def _trains(lane: Lane, twin: TwinSpec) -> bool:
     return lane is Lane.FIT or not twin.fitted
 
 
-def advance_lane(engine: Engine, lane: Lane) -> int:
+def advance_lane(engine: Engine, lane: Lane, recent: RecentTrials | None = None) -> int:
     """Do one batch of the lane's marked sessions, and say how many there were.
 
     The marks go in the transaction that stores the results, so a killed worker loses nothing.
@@ -40,7 +41,7 @@ def advance_lane(engine: Engine, lane: Lane) -> int:
         connection.execute(text("SET LOCAL synchronous_commit = off"))
         session_ids = _claim(connection, lane)
         if session_ids:
-            advance_sessions(connection, session_ids=session_ids, lane=lane)
+            advance_sessions(connection, session_ids=session_ids, lane=lane, recent=recent)
     return len(session_ids)
 
 
@@ -57,7 +58,13 @@ def _claim(connection: Connection, lane: Lane) -> set[int]:
     return chosen
 
 
-def advance_sessions(connection: Connection, *, session_ids: Collection[int], lane: Lane) -> None:
+def advance_sessions(
+    connection: Connection,
+    *,
+    session_ids: Collection[int],
+    lane: Lane,
+    recent: RecentTrials | None = None,
+) -> None:
     by_task: dict[AnyTask, list[Standing]] = defaultdict(list)
     for standing in read_standings(connection, sessions.c.id.in_(session_ids)):
         by_task[standing.task].append(standing)
@@ -65,9 +72,10 @@ def advance_sessions(connection: Connection, *, session_ids: Collection[int], la
     trained: list[Row] = []
     handed_on = set()
     for task, standings in by_task.items():
-        data = load_session_data(
-            connection, task=task, session_ids=[standing.session_id for standing in standings]
-        )
+        session_ids = [standing.session_id for standing in standings]
+        data = load_session_data(connection, task=task, session_ids=session_ids, known=recent)
+        if recent is not None:
+            recent.keep(data)
         # Trials may have arrived since the standings were read, or an erasure.
         cases = [
             Case(standing, first_trials(data[standing.session_id], standing.logged))

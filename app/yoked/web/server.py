@@ -1,5 +1,6 @@
 """Runs the web app under uvicorn."""
 
+import gc
 import socket
 
 import uvicorn
@@ -32,4 +33,6 @@ def run_server(config: Config, listener: socket.socket) -> None:
         timeout_keep_alive=130,
         timeout_graceful_shutdown=3,
     )
+    # Left out of garbage collection, the loaded libraries no longer pause every request at times.
+    gc.freeze()
     uvicorn.Server(settings).run(sockets=[listener])

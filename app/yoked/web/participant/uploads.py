@@ -2,8 +2,11 @@
 
 import asyncio
 import json
+from collections.abc import Callable, Coroutine
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import ValidationError
 from sqlalchemy import Engine
 
@@ -14,7 +17,15 @@ from yoked.sessions.tokens import get_by_token
 from yoked.web.access import open_to
 from yoked.web.participant.bearer import session_token
 
-router = APIRouter(tags=["participant"])
+
+class _BareRoute(APIRoute):
+    """Listed in the API's description, but spared the search for parameters and dependencies."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self.endpoint
+
+
+router = APIRouter(tags=["participant"], route_class=_BareRoute)
 
 _BODY = {"required": True, "content": {"application/json": {"schema": Upload.model_json_schema()}}}
 
