@@ -1,6 +1,7 @@
 """Every job that the worker knows."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -19,10 +20,13 @@ from yoked.sweeps.work import advance_sweeps
 from yoked.twins.advance import advance_lane
 from yoked.twins.recent import RecentTrials
 
+# Without a pause, a steady trickle of trials would keep a whole core busy with tiny batches.
+_SECONDS_BETWEEN_LIVE_BATCHES = 0.05
+
 
 def _advance_live(engine: Engine, recent: RecentTrials) -> None:
     while advance_lane(engine, Lane.LIVE, recent):
-        pass
+        time.sleep(_SECONDS_BETWEEN_LIVE_BATCHES)
 
 
 def _advance(engine: Engine, lane: Lane) -> None:

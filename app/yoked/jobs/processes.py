@@ -20,7 +20,8 @@ from yoked.logs import configure_logging
 
 Role = Literal["live", "background"]
 
-_BACKGROUND_NICENESS = 10
+# On a shared machine, participants come before live twins, and those before all else.
+_NICENESS: dict[Role, int] = {"live": 3, "background": 15}
 _ERRANDS_AT_ONCE = 8
 
 
@@ -28,8 +29,7 @@ def run_process(config: Config, role: Role) -> None:
     # The supervisor decides when to stop, even if Ctrl-C reaches the whole process group.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    if role == "background":
-        os.nice(_BACKGROUND_NICENESS)
+    os.nice(_NICENESS[role])
     configure_logging(config.log_level)
     asyncio.run(_work(config, role))
 
