@@ -49,14 +49,17 @@ class Rig:
     engine: Engine
     _stack: ExitStack
 
-    def start(self, *arguments: str) -> subprocess.Popen[bytes]:
-        """Run a `yoked` command until the rig closes."""
-        variables = {
+    @property
+    def environment(self) -> dict[str, str]:
+        return os.environ | {
             "YOKED_DATABASE_URL": self.cluster.url(),
             "YOKED_DATA_DIR": str(self.config.data_dir),
         }
+
+    def start(self, *arguments: str) -> subprocess.Popen[bytes]:
+        """Run a `yoked` command until the rig closes."""
         command = [sys.executable, "-m", "yoked", *arguments]
-        process = subprocess.Popen(command, env=os.environ | variables, stdout=subprocess.DEVNULL)
+        process = subprocess.Popen(command, env=self.environment, stdout=subprocess.DEVNULL)
         self._stack.callback(process.wait)
         self._stack.callback(process.terminate)
         return process

@@ -1,0 +1,96 @@
+"""Each feature through each interface that people call, on plant studies of 30 and 3,000 people.
+
+`yoked simulate` fills the study, so everyone differs, and some guess or drop out. Commands and
+Python scripts run as fresh processes with the kernels cached, start-up included; their memory is
+the peak resident size. HTTP calls go to a real web process, once each. No worker runs. A hundred
+times the people may cost a hundred times the time and memory, and no more.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from time import perf_counter
+from typing import NamedTuple
+
+import httpx
+
+from benchmarks.browser import sign_in_secret
+from benchmarks.figure import Figure
+from benchmarks.rig import Rig, open_rig
+from yoked.web.cookies import SIGN_IN
+
+SMALL, LARGE = 30, 3_000
+TASK = "plants"
+
+_COMMANDS = {
+    "`yoked simulate`": "simulate study --participants {people}",
+    "`yoked export` with every twin and fit still to train": "export study --out first",
+    "`yoked export`": "export study --out tables",
+    "`yoked export --format parquet`": "export study --format parquet --out parquet",
+    "`yoked export --format holton`": "export study --format holton --out holton",
+    "`yoked analyse`": "analyse tables --out results",
+    "`yoked sweep`, four settings": "sweep study --grid init_scale=0.001,0.01,0.1,1",
+    "`yoked backup`": "backup backup.dump",
+}
+_TWIN_SCRIPT = (
+    "from yoked import api; dataset = api.load('parquet'); "
+    "api.twin_module(dataset, dataset.sessions[0].facts.participant)"
+)
+_REQUESTS = {
+    "API: results, worked out anew": "/api/studies/study/results",
+    "API: results again": "/api/studies/study/results",
+    "API: report": "/api/studies/study/results/report",
+    "API: export as a zip": "/api/studies/study/export",
+}
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float | None = None
+
+    def __str__(self) -> str:
+        time = f"{self.seconds:.2f} s" if self.seconds < 10 else f"{self.seconds:.0f} s"
+        return f"{time}, {self.megabytes:,.0f} MB" if self.megabytes else time
+
+
+def _run(command: list[str], rig: Rig, folder: Path) -> Cost:
+    start = perf_counter()
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen(command, cwd=folder, env=rig.environment, stdout=quiet, stderr=quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{command} failed.")
+    return Cost(perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def _costs(people: int) -> Iterator[tuple[str, Cost]]:
+    with open_rig() as rig:
+        rig.add_study(slug="study", task=TASK)
+        folder = rig.config.data_dir
+        for name, arguments in _COMMANDS.items():
+            command = [sys.executable, "-m", "yoked", *arguments.format(people=people).split()]
+            yield name, _run(command, rig, folder)
+        script = [sys.executable, "-c", _TWIN_SCRIPT]
+        yield "Python: load an export and get a twin", _run(script, rig, folder)
+        cookies = {SIGN_IN.name: sign_in_secret(rig)}
+        with httpx.Client(base_url=rig.serve(), cookies=cookies, timeout=900) as client:
+            for name, path in _REQUESTS.items():
+                reply = client.get(path).raise_for_status()
+                yield name, Cost(reply.elapsed.total_seconds())
+            upload = {"files": ("export.zip", reply.content)}
+            reply = client.post("/api/imports", data={"slug": "copy"}, files=upload)
+            yield "API: import of that zip", Cost(reply.raise_for_status().elapsed.total_seconds())
+
+
+def run() -> Iterator[Figure]:
+    small = dict(_costs(SMALL))
+    for name, large in _costs(LARGE):
+        growth = [big / few for big, few in zip(large, small[name], strict=True) if big and few]
+        yield Figure(
+            f"{name}: {SMALL} people; {LARGE:,}",
+            f"{small[name]}; {large}",
+            "linear",
+            max(growth) <= LARGE / SMALL,
+        )
