@@ -3,8 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.server import wait_until
 from tests.support.studies import Person, catch_up, make_study, query
 from yoked.sessions import writer
+from yoked.sessions.tokens import get_by_token
 
 
 @pytest.fixture
@@ -154,3 +156,29 @@ def test_the_browser_is_not_told_what_it_must_not_know(engine, person):
     assert state["points"] is None
     assert len(state["responses"]) == len(state["steps"]) - 1
     assert person.request("GET", "/api/session/twin").status_code == 409
+
+
+def test_a_session_that_is_held_up_holds_up_nobody_elses_trials(engine, client):
+    study = make_study(engine)
+    held, other = (Person(client, study).start() for _ in range(2))
+    waiting = (
+        "SELECT 1 FROM pg_stat_activity "
+        "WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    )
+    with ThreadPoolExecutor() as pool:
+        with engine.begin() as slow_work:
+            get_by_token(slow_work, held.token, lock=True)
+            delayed = pool.submit(held.send, held.responses[0])
+            wait_until(lambda: query(engine, waiting))
+            assert pool.submit(other.send, other.responses[0]).result(timeout=20).is_success
+        assert delayed.result().is_success
+    assert query(engine, "SELECT trials_stored FROM sessions") == [(1,), (1,)]
+
+
+def test_someone_whom_a_restore_sends_back_to_the_checks_is_flagged(engine, client):
+    person = Person(client, make_study(engine)).start()
+    query(engine, "DELETE FROM schedules")
+    before = "status = 'started', condition = NULL, seed = NULL, check_attempts = 0"
+    query(engine, f"UPDATE sessions SET {before}")
+    assert person.send(person.responses[20]).json()["set_aside"] == 1
+    assert person.complete().session(engine).done_twice

@@ -69,7 +69,9 @@ class Circumstances(Model):
     )
     override_reason: str | None = Field(default=None, description="The reason that they gave.")
     done_twice: bool = Field(
-        default=False, description="A second, different answer to some trial was set aside."
+        default=False,
+        description="A second, different answer to some trial was set aside, or a restore made the "
+        "person start anew.",
     )
     screen_out_reason: Outcome | None = Field(
         default=None, description="The check that was failed."

@@ -12,10 +12,10 @@ WITH upload AS (
     SELECT * FROM json_to_recordset(%s::json)
         AS (position int, session_id bigint, seed bigint, trial_index int, points int, data text)
 ), taking AS (
-    -- In order of id, so that two web processes cannot deadlock.
+    -- Never waiting, so that one locked session cannot hold up the rest, nor two servers deadlock.
     SELECT id, seed FROM sessions
     WHERE id = ANY (ARRAY(SELECT session_id FROM upload)) AND status IN {TAKES_NEW_TRIALS}
-    ORDER BY id FOR NO KEY UPDATE
+    FOR NO KEY UPDATE SKIP LOCKED
 ), inserted AS (
     INSERT INTO trials (session_id, trial_index, data)
     SELECT session_id, trial_index, data::json

@@ -44,6 +44,11 @@ def record_upload(
     if session.status == "screened_out":
         raise ConflictError("This session was screened out, and takes no trials.")
     refusals = _store_trials(connection, session, trial_items) if trial_items else []
+    # Trials that come before the checks were played on a schedule that a restore has lost.
+    starts_again = session.status == "started" and trial_items
+    if starts_again or any(refusal.reason == "conflict" for refusal in refusals):
+        mine = sessions.c.id == session.id
+        connection.execute(update(sessions).where(mine).values(done_twice=True))
     refusals += _store_events(connection, session, event_items)
     _set_aside(connection, session, refusals)
     return Receipt(acknowledged=len(trial_items) + len(event_items), set_aside=len(refusals))
@@ -108,9 +113,6 @@ def _set_aside(connection: Connection, session: Session, refusals: Sequence[_Ref
             }
         )
     _add_rows(connection, set_aside, session, rows, limit=MAX_SET_ASIDE)
-    if any(refusal.reason == "conflict" for refusal in refusals):
-        mine = sessions.c.id == session.id
-        connection.execute(update(sessions).where(mine).values(done_twice=True))
 
 
 def _add_rows(
