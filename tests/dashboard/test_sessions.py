@@ -10,7 +10,7 @@ from tests.support.accounts import api_token
 from tests.support.dashboard import STUDY, audited, session_url
 from tests.support.studies import Person, catch_up, make_study, query
 from yoked.sessions.enrol import create_session
-from yoked.sessions.erase import noted_erasures
+from yoked.sessions.erasure_ledger import noted_erasures
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import os
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -10,6 +11,7 @@ from yoked.errors import ConflictError, YokedError
 from yoked.operations.backup import back_up, restore
 from yoked.operations.scheduled_backups import back_up_if_due, scheduled_backups
 from yoked.recruitment.batches import is_locked_by_restore
+from yoked.recruitment.identifiers import remove_identifiers
 from yoked.studies.store import get_study
 from yoked.web.app import create_app
 
@@ -117,3 +119,28 @@ def test_scheduled_backups_come_when_due_and_old_ones_go(config, engine, tmp_pat
     back_up_if_due(config, engine)
     assert [age.days for age in scheduled_backups(tmp_path).values()] == [0, 1]
     assert (tmp_path / "mine.dump").exists()
+
+
+def test_what_a_killed_backup_left_behind_goes_too(config, engine, tmp_path):
+    config = config.model_copy(update={"backup_dir": tmp_path})
+    for name in (".unfinished-killed", ".unfinished-running"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "half.dump").touch()
+    os.utime(tmp_path / ".unfinished-killed", (0, 0))
+    back_up_if_due(config, engine)
+    assert [folder.name for folder in tmp_path.glob(".unfinished-*")] == [".unfinished-running"]
+
+
+def test_an_older_backup_does_not_bring_removed_identifiers_back(config, engine, backup):
+    with TestClient(create_app(config)) as client:
+        for slug in ("study", "other"):
+            study = make_study(engine, slug=slug, recruiter={"name": "sona"})
+            Person(client, study, link={"survey_code": f"of-{slug}"}).complete()
+    query(engine, "UPDATE studies SET status = 'closed'")
+    back_up(config, engine, backup)
+    with engine.begin() as connection:
+        study, ledger = get_study(connection, "study"), config.erasure_ledger
+        remove_identifiers(connection, study=study, anyway=False, ledger=ledger, actor="test")
+    assert stop_and_restore(config, engine, backup).erased_again == 0
+    assert query(engine, "SELECT person_id FROM recruiter_identities") == [("of-other",)]
+    assert query(engine, "SELECT status FROM sessions") == [("finished",)] * 2

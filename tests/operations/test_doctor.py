@@ -19,3 +19,9 @@ def test_the_doctor_notices_a_database_that_could_lose_trials(config, engine):
 def test_the_doctor_notices_that_backups_have_stopped(config, engine, tmp_path):
     config = config.model_copy(update={"backup_dir": tmp_path})
     assert examine(config, engine)["backups"].verdict == "FAIL"
+
+
+def test_the_doctor_notices_a_list_of_erasures_that_cannot_be_added_to(config, engine):
+    config.erasure_ledger.mkdir(parents=True)
+    finding = examine(config, engine)["storage"]
+    assert (finding.verdict, "erasures.log" in finding.message) == ("FAIL", True)

@@ -1,7 +1,9 @@
+from uuid import uuid4
+
 from tests.support.studies import Person, catch_up, make_study, query
 from yoked.db.queue import Lane
 from yoked.db.tables import complete_metadata
-from yoked.sessions.erase import noted_erasures
+from yoked.sessions.erasure_ledger import noted_erasures
 from yoked.twins import advance
 
 
@@ -44,3 +46,11 @@ def test_a_twin_in_training_is_not_stored_after_the_erasure(engine, client, monk
     monkeypatch.setattr(advance, "write_derived", withdraw_first)
     assert advance.advance_lane(engine, Lane.LIVE) == 1
     assert tables_that_know_of_a_session(engine) <= {"session_tokens", "due"}
+
+
+def test_a_line_cut_short_by_a_full_disk_hides_no_other_erasure(config, engine, client):
+    person = Person(client, make_study(engine)).start()
+    config.erasure_ledger.parent.mkdir(parents=True, exist_ok=True)
+    config.erasure_ledger.write_text(f"session {uuid4()}"[:-5])
+    person.post("withdraw").raise_for_status()
+    assert noted_erasures(config.erasure_ledger) == {person.session(engine).uid}

@@ -22,7 +22,7 @@ def serve(
     from yoked.cli.database import open_database
     from yoked.cli.welcome import print_welcome
     from yoked.jobs.supervisor import running_worker
-    from yoked.sessions.erase import erase_sessions, noted_erasures
+    from yoked.sessions.erase import erase_again
     from yoked.studies.pilots import add_pilots
     from yoked.web.server import listen, run_server
 
@@ -35,7 +35,7 @@ def serve(
         with database.engine.begin() as connection:
             add_pilots(connection)
             # In case the database was put back by other means than `yoked restore`.
-            erase_sessions(connection, noted_erasures(config.erasure_ledger))
+            erase_again(connection, ledger=config.erasure_ledger)
         with running_worker(config) if worker else nullcontext():
             print_welcome(config, database.engine)
             run_server(config, socket)

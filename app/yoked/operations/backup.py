@@ -16,8 +16,10 @@ from yoked.db.engine import conninfo, server_major_version
 from yoked.db.migrate import known_revisions, migrate
 from yoked.db.tables.sessions import sessions
 from yoked.errors import ConflictError, YokedError
-from yoked.sessions.erase import erase_sessions, note_erasures, noted_erasures
+from yoked.sessions.erase import erase_again
+from yoked.sessions.erasure_ledger import note_erasures, noted_erasures
 
+UNFINISHED_PREFIX = ".unfinished-"
 _EMPTY_THE_DATABASE = "DROP SCHEMA public CASCADE; CREATE SCHEMA public"
 _NOTE_THE_RESTORE = "INSERT INTO public.restores DEFAULT VALUES"
 
@@ -50,7 +52,7 @@ def back_up(config: Config, engine: Engine, file: Path) -> None:
     if file.exists():
         raise ConflictError(f"{file} exists already. Choose another name.")
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".unfinished-") as folder:
+    with tempfile.TemporaryDirectory(dir=file.parent, prefix=UNFINISHED_PREFIX) as folder:
         draft = Path(folder) / file.name
         draft.touch(mode=0o600)
         # Old jobs must not run again, nor ended sign-ins come back.
@@ -86,7 +88,7 @@ def restore(config: Config, engine: Engine, file: Path) -> Restored:
     migrate(engine)
     with engine.begin() as connection:
         connection.execute(text("ANALYZE"))
-        erased_again = erase_sessions(connection, noted_erasures(config.erasure_ledger))
+        erased_again = erase_again(connection, ledger=config.erasure_ledger)
     return Restored(replaced_data, erased_again)
 
 

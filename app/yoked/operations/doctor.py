@@ -52,8 +52,12 @@ def _storage(config: Config, _connection: Connection) -> Finding:
     try:
         config.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=config.data_dir).close()
+        if config.erasure_ledger.exists():
+            config.erasure_ledger.open("a").close()
     except OSError as error:
-        return Finding("FAIL", f"{config.data_dir}: {error.strerror}. Set YOKED_DATA_DIR.")
+        return Finding(
+            "FAIL", f"{error.filename}: {error.strerror}. Yoked must be able to write it."
+        )
     free = shutil.disk_usage(config.data_dir).free
     verdict: Literal["ok", "FAIL"] = "ok" if free >= _LEAST_FREE_BYTES else "FAIL"
     return Finding(verdict, f"{free / 1e9:.1f} GB free in {config.data_dir}; 1 GB is the least.")

@@ -1,13 +1,17 @@
 """Removes a closed study's recruiter identifiers."""
 
-from sqlalchemy import Connection, delete
+from pathlib import Path
+
+from sqlalchemy import Connection, select
 
 from yoked.accounts.audit import audit
-from yoked.db.tables.sessions import recruiter_identities
+from yoked.db.tables.sessions import recruiter_identities, sessions
 from yoked.errors import ConflictError
 from yoked.recruitment.batches import list_batches, lock_payments
 from yoked.recruitment.ledger import Line, bonuses_to_list, read_ledger
 from yoked.recruitment.sona import without_credit
+from yoked.sessions.erasure_ledger import note_erasures
+from yoked.sessions.identities import forget_identities
 from yoked.studies.store import Study
 
 
@@ -22,14 +26,19 @@ def loose_ends(connection: Connection, study: Study, ledger: list[Line]) -> list
     return [f"{name}: {count}" for name, count in counts.items() if count]
 
 
-def remove_identifiers(connection: Connection, *, study: Study, anyway: bool, actor: str) -> int:
+def remove_identifiers(
+    connection: Connection, *, study: Study, anyway: bool, ledger: Path, actor: str
+) -> int:
+    """`ledger` is the list of erasures, by which they stay removed across a restore."""
     if study.status != "closed":
         raise ConflictError("Close the study first.")
     lock_payments(connection)
     if not anyway and (open_ends := loose_ends(connection, study, read_ledger(connection, study))):
         raise ConflictError(f"Nothing was removed, because of {'; '.join(open_ends)}.")
-    ours = recruiter_identities.c.study_id == study.id
-    removed = connection.execute(delete(recruiter_identities).where(ours)).rowcount
-    detail = f"Removed the recruiter's identifiers of {removed} people."
+    identified = select(sessions.c.uid).join(recruiter_identities)
+    uids = connection.scalars(identified.where(sessions.c.study_id == study.id)).all()
+    note_erasures(ledger, uids, "identity")
+    forget_identities(connection, uids=uids)
+    detail = f"Removed the recruiter's identifiers of {len(uids)} people."
     audit(connection, actor=actor, action="erasure", study=study.slug, detail=detail)
-    return removed
+    return len(uids)

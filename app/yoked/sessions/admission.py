@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, insert, update
 from yoked.db.locks import lock
 from yoked.db.tables.sessions import schedules, sessions
 from yoked.sessions.balance import count_places, has_room
-from yoked.sessions.identities import forget_identity
+from yoked.sessions.identities import forget_identities
 from yoked.sessions.life import move
 from yoked.sessions.messages import CheckAttempt
 from yoked.sessions.store import Session
@@ -46,7 +46,7 @@ def admit(connection: Connection, *, session: Session) -> None:
         study.status == "closed" or not has_room(connection, version=study.version)
     ):
         screen_out(connection, session=session, reason="study_full")
-        forget_identity(connection, session_id=session.id)
+        forget_identities(connection, uids=[session.uid])
         return
     # Targets may have been edited since consent; they apply as long as the design is the same.
     version = study.version if study.version.design == session.version.design else session.version

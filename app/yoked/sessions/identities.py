@@ -1,8 +1,10 @@
 """Who a recruiter says a participant is. Kept in its own table, apart from their data."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
+from uuid import UUID
 
-from sqlalchemy import Connection, delete, exists, insert, select
+from sqlalchemy import ARRAY, Connection, Uuid, any_, delete, exists, insert, literal, select
 
 from yoked.db.tables.sessions import recruiter_identities, sessions
 from yoked.sessions.store import Session, find_session
@@ -29,8 +31,9 @@ def store_identity(
     )
 
 
-def forget_identity(connection: Connection, *, session_id: int) -> None:
-    connection.execute(delete(recruiter_identities).where(_identity.session_id == session_id))
+def forget_identities(connection: Connection, *, uids: Collection[UUID]) -> None:
+    theirs = select(sessions.c.id).where(sessions.c.uid == any_(literal(list(uids), ARRAY(Uuid))))
+    connection.execute(delete(recruiter_identities).where(_identity.session_id.in_(theirs)))
 
 
 def find_by_link(connection: Connection, *, study_id: int, identity: Identity) -> Session | None:

@@ -71,7 +71,10 @@ def remove_study_identifiers(
     request: Request,
     study: StudyInPath,
     connection: Database,
+    config: ServerConfig,
     anyway: Ticked = False,
 ) -> Response:
-    removed = remove_identifiers(connection, study=study, anyway=anyway, actor=account.actor)
+    removed = remove_identifiers(
+        connection, study=study, anyway=anyway, ledger=config.erasure_ledger, actor=account.actor
+    )
     return back_to_recruitment(request, study, f"Removed the identifiers of {removed:,} people.")
