@@ -3,7 +3,7 @@ import pytest
 from tests.support.studies import Person, catch_up, make_study, query
 from yoked.recruitment.links import entry_link
 from yoked.sessions.preview import start_preview
-from yoked.studies.store import edit_study, set_status
+from yoked.studies.store import edit_study, get_study, set_status
 from yoked.studies.validation import parse_spec
 
 PROLIFIC = {"name": "prolific", "codes": {"finished": "DONE1", "failed_comprehension": "FAIL1"}}
@@ -117,3 +117,12 @@ def test_a_preview_starts_at_any_phase_and_reports_nothing(engine, client):
     assert (state["kind"], state["exit"]["url"]) == ("preview", None)
     catch_up(engine)
     assert person.request("GET", "/api/session/twin").json()["ready"]
+
+
+def test_a_setting_added_by_an_upgrade_does_not_make_the_next_edit_a_new_design(engine):
+    study = make_study(engine)
+    older = "UPDATE study_versions SET design = 'older', settings = settings::jsonb - 'feedback_ms'"
+    query(engine, f"{older}, spec = spec::jsonb #- '{{settings,feedback_ms}}'")
+    with engine.connect() as connection:
+        study = get_study(connection, study.slug)
+    assert edit(engine, study, title="Reworded").version.design == "older"

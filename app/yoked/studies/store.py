@@ -15,7 +15,7 @@ from yoked.db.tables.studies import studies, study_versions
 from yoked.errors import ConflictError, FieldError, NotFoundError
 from yoked.studies.spec import SLUG_PATTERN, StudySpec
 from yoked.studies.validation import bind_task
-from yoked.studies.versions import Version, select_versions
+from yoked.studies.versions import Version, list_versions, select_versions
 
 StudyStatus = Literal["draft", "open", "paused", "closed"]
 
@@ -98,8 +98,12 @@ def edit_study(connection: Connection, *, study: Study, spec: StudySpec) -> Stud
 
 
 def add_version(connection: Connection, study_id: int, spec: StudySpec, *, number: int) -> Study:
-    settings = bind_task(spec).settings.model_dump(mode="json")
-    design = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]
+    task = bind_task(spec)
+    settings = task.settings.model_dump(mode="json")
+    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]
+    # An upgrade that adds a setting changes the digest, but not the design.
+    earlier = list_versions(connection, study_id=study_id)
+    design = next((old.design for old in earlier if old.task.settings == task.settings), digest)
     connection.execute(
         insert(study_versions).values(
             study_id=study_id,
@@ -113,7 +117,7 @@ def add_version(connection: Connection, study_id: int, spec: StudySpec, *, numbe
 
 
 def set_status(connection: Connection, *, study: Study, status: StudyStatus) -> None:
-    """Only `open` admits new people. Those inside may finish under any status."""
+    """Only `open` admits new people. Those past the checks may finish under any status."""
     if status != study.status and status not in NEXT_STATUSES[study.status]:
         allowed = " or ".join(NEXT_STATUSES[study.status])
         raise ConflictError(f"A study that is {study.status} can only become {allowed}.")

@@ -22,7 +22,7 @@ study_versions = Table(
     Column("spec", JSON, nullable=False),
     # With every default filled in, so that a new default cannot change a running session.
     Column("settings", JSON, nullable=False),
-    # A digest of `settings`. Versions that share it may be pooled.
+    # Shared by versions with equal settings, which may be pooled.
     Column("design", Text, nullable=False),
     stamp("created_at"),
     UniqueConstraint("study_id", "number"),
