@@ -79,9 +79,11 @@ def _ways_back(spec: StudySpec) -> Iterator[Check]:
     missing = [outcome for outcome, way in exits.items() if not (way.code or way.url)]
     if spec.recruiter.name == "sona" and spec.recruiter.sona_credit_url:
         yield Check("completion", "passes", "Finishers are granted their credit by this server.")
-    elif spec.recruiter.name == "sona" and "finished" in missing:
-        message = "Finishers would get no credit. Enter SONA's server-side completion URL."
-        yield Check("completion", "blocks", message, "recruiter.sona_credit_url")
+    elif spec.recruiter.name == "sona":
+        # A redirect does not count: it is the same for everyone, and so lacks their survey code.
+        level: Level = "warns" if exits["finished"].code else "blocks"
+        message = "Finishers get credit only by hand. Enter SONA's server-side completion URL."
+        yield Check("completion", level, message, "recruiter.sona_credit_url")
     elif "finished" in missing:
         message = (
             f"Finishers have no way to tell {recruiter.title} that they are done. "

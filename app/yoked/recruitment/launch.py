@@ -6,10 +6,18 @@ from yoked.accounts.audit import audit
 from yoked.db.locks import lock
 from yoked.errors import ConflictError, FieldError
 from yoked.recruitment.checklist import Check, run_checklist
+from yoked.recruitment.identifiers import loose_ends
+from yoked.recruitment.ledger import read_ledger
 from yoked.sessions.roster import has_real_sessions
 from yoked.studies.editing import changed_paths, changes_design, editable_spec
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study, StudyStatus, edit_study, get_study_by_id, set_status
+
+_WHO_IS_VISITING = (
+    "recruiter.name",
+    "recruiter.person_parameter",
+    "recruiter.submission_parameter",
+)
 
 
 class NewDesignError(ConflictError):
@@ -58,6 +66,8 @@ def revise_study(
         return study
     if study.status == "open":
         _refuse_new_mistakes(before, spec, public_url)
+    if before.recruiter.name != "open":
+        _refuse_to_leave_people_behind(connection, study, paths)
     # For another task, `edit_study` gives the better reason.
     if changes_design(paths) and not new_design and spec.task == before.task:
         _refuse_if_it_has_data(connection, study, paths)
@@ -81,6 +91,14 @@ def _refuse_new_mistakes(before: StudySpec, after: StudySpec, public_url: str) -
     known = {check.name for check in _mistakes(before, public_url)}
     if new := [check for check in _mistakes(after, public_url) if check.name not in known]:
         raise FieldError({check.setting: f"The study is open. {check.message}" for check in new})
+
+
+def _refuse_to_leave_people_behind(connection: Connection, study: Study, paths: list[str]) -> None:
+    """Reloading a link, credit and paying through Prolific all go by the latest version."""
+    changed = [path for path in paths if path in _WHO_IS_VISITING]
+    if changed and (ends := loose_ends(connection, study, read_ledger(connection, study))):
+        problem = f"This cannot change yet, because of {'; '.join(ends)}."
+        raise FieldError(dict.fromkeys(changed, problem))
 
 
 def _refuse_if_it_has_data(connection: Connection, study: Study, paths: list[str]) -> None:

@@ -64,7 +64,8 @@ class Prolific:
                 raise
             except ValidationError:
                 raise NoAnswerError("Prolific's list of submissions was not understood.") from None
-            path = page.get("next") or ((page.get("_links") or {}).get("next") or {}).get("href")
+            link = (page.get("_links") or {}).get("next") or {}
+            path = page.get("next") or link.get("href") or ""
             if not path:
                 return found
             if not path.startswith(str(self._client.base_url)):

@@ -37,7 +37,7 @@ _pause_is_over = sona_credits.c.tried_at + func.power(2, _attempts - 1) * _FIRST
 _DUE = _WITHOUT_CREDIT.where(_attempts < MAX_ATTEMPTS, or_(_attempts == 0, _pause_is_over))
 
 
-def without_credit(connection: Connection, study: Study) -> Sequence[Row[Any]]:
+def without_credit(connection: Connection, study: Study) -> Sequence[Row[*tuple[Any, ...]]]:
     """Finishers whose credit this server has still to grant."""
     if not study.version.spec.recruiter.sona_credit_url:
         return []
