@@ -3,7 +3,7 @@
 import { ERASED, NOT_FOUND, UNKNOWN_TOKEN, WRONG_STATE, Refusal, refusedWith } from "./api.js";
 import { sleep } from "./clock.js";
 import { describeDevice } from "./device.js";
-import { stopAtExit } from "./exits.js";
+import { stopAtClosed, stopAtExit } from "./exits.js";
 import { askConsent, askYesOrNo, showLoading, stopWith } from "./screens.js";
 
 /** @import { Page } from "./main.js" */
@@ -50,7 +50,12 @@ export async function enrol(page) {
   const device = describeDevice();
   if (entry.link_problem) {
     stopWith(shell, "link_problem", { detail: entry.link_problem });
-  } else if (!entry.accepting) {
+  } else if (entry.status === "closed") {
+    stopAtClosed(page);
+  } else if (entry.status !== "open") {
+    // With no code: it would give up a place that they can still have.
+    stopWith(shell, `study_${entry.status}`, { reloadKey: "reload" });
+  } else if (!entry.has_room) {
     stopAtExit(page, "study_full");
   } else if (!entry.script.devices.includes(device.kind)) {
     stopAtExit(page, "unsuitable_device");

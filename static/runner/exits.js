@@ -41,6 +41,17 @@ export function stopAtExit({ entry, shell }, outcome, exit) {
 }
 
 /**
+ * They give their place back to the recruiter as they would from a full study.
+ *
+ * @param {Page} page
+ */
+export function stopAtClosed({ entry, shell }) {
+  const { texts } = shell;
+  const back = wayBack(texts, entry.exits.study_full);
+  shell.stop("study_closed", texts.page("study_closed_page"), back);
+}
+
+/**
  * @param {Page} page
  * @param {string} token
  * @param {SessionState} state

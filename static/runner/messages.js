@@ -36,7 +36,8 @@
  * @typedef {object} Entry
  * @property {string} slug
  * @property {Script} script
- * @property {boolean} accepting
+ * @property {"draft" | "open" | "paused" | "closed"} status
+ * @property {boolean} has_room
  * @property {boolean} shared_link
  * @property {string} visitor
  * @property {string | null} link_problem

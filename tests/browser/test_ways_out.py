@@ -3,8 +3,8 @@
 from tests.support.browser import PHONE
 from tests.support.browser_axe import assert_accessible
 from tests.support.browser_lab import SHORT_TRIALS, prolific_link
+from tests.support.studies import query
 from yoked.sessions.preview import start_preview
-from yoked.studies.store import set_status
 
 LINK = prolific_link()
 
@@ -41,14 +41,19 @@ def test_a_phone_is_turned_away_but_gets_no_exit_code_for_a_session_begun_elsewh
     assert_accessible(phone.page)
 
 
-def test_a_study_that_fills_or_pauses_says_so(lab):
+def test_a_study_that_fills_says_so(lab):
     visitor = lab.open_study(max_enrolments=1, targets={"same": 1}).visitor().open().sees("consent")
     lab.person().start()
     assert visitor.consent().sees("exit_study_full").code == "STUDY_FULL"
-
-    with lab.engine.begin() as connection:
-        set_status(connection, study=lab.study, status="paused")
     assert visitor.reload().sees("exit_study_full").code == "STUDY_FULL"
+
+
+def test_a_study_that_is_not_open_says_why_and_gives_a_code_only_once_closed(lab):
+    visitor = lab.open_study(recruiter="prolific").visitor(link=LINK)
+    for status, code in {"draft": None, "paused": None, "closed": "STUDY_FULL"}.items():
+        query(lab.engine, "UPDATE studies SET status = :status", status=status)
+        assert visitor.open().sees(f"study_{status}").reads("This study").code == code
+        assert_accessible(visitor.page)
 
 
 def test_a_broken_link_and_a_second_go_are_explained(lab):

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, StringConstraints, computed_field
 
 from yoked.studies.recruiting import Outcome
+from yoked.studies.store import StudyStatus
 from yoked.tasks.columns import Model
 from yoked.tasks.records import Json
 
@@ -134,7 +135,8 @@ class Entry(BaseModel):
 
     slug: str
     script: Script
-    accepting: bool = Field(description="If not, only those with a session can go on.")
+    status: StudyStatus = Field(description="Unless open, only those with a session can go on.")
+    has_room: bool = Field(description="Likewise if not.")
     shared_link: bool = Field(description="The link does not say who is visiting.")
     visitor: str = Field(description="Differs between recruited people; empty on a shared link.")
     link_problem: str | None = Field(description="Why no new session can start from this link.")

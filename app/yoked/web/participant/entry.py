@@ -38,7 +38,8 @@ def entry_page(request: Request, study: StudyInPath, connection: Database) -> Re
     entry = Entry(
         slug=study.slug,
         script=build_script(version),
-        accepting=study.status == "open" and has_room(connection, version=version),
+        status=study.status,
+        has_room=has_room(connection, version=version),
         shared_link=identity is None,
         visitor=hashlib.sha256(repr(identity).encode()).hexdigest()[:16] if identity else "",
         link_problem=problem,
