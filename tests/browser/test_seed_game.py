@@ -259,8 +259,8 @@ def test_navigation_logs_the_path_from_its_start_to_where_the_seed_is_planted(se
 def test_someone_who_cannot_tell_the_opacities_apart_is_screened_out(engine, server, new_browser):
     study = make_study(engine, task="seeds")
     player = SeedPlayer(new_browser(), server, study).open().consent().sees("opacity_check").go_on()
-    for pair in range(6):
-        player.judge_pair(rightly=pair >= 2)
+    for pair in range(14):
+        player.judge_pair(rightly=pair >= 3)
     player.reads("This screen will not work")
     assert query(engine, "SELECT status, condition FROM sessions") == [("screened_out", None)]
 
@@ -272,7 +272,7 @@ def test_every_screen_is_accessible(engine, server, new_browser):
     page = player.page
     assert_accessible(page)
     assert_accessible(player.go_on().sees_display("pair").page)
-    # One mistake is allowed.
+    # A mistake is allowed.
     player.judge_pair(rightly=False)
     player.sees("instructions")
     while player.screen == "instructions":

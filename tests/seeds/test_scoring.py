@@ -4,6 +4,7 @@ import json
 
 import pytest
 from pydantic import ValidationError
+from scipy.stats import binom
 
 from tests.support.seeds import answer, seeds_task
 from yoked.tasks.seeds.columns import MAX_PATH_POINTS, SeedResponse
@@ -81,3 +82,10 @@ def test_the_longest_path_is_kept_whole():
 def test_a_malformed_path_is_refused(path):
     with pytest.raises(ValidationError):
         SeedResponse(trial_index=0, path=path)
+
+
+def test_the_opacity_check_stops_a_guesser_and_forgives_lapses():
+    briefing = seeds_task().briefing()
+    pairs, allowed = briefing["opacity_check_pairs"], briefing["opacity_check_mistakes"]
+    assert binom.cdf(allowed, pairs, 0.5) < 0.01
+    assert binom.cdf(allowed, pairs, 0.05) > 0.965

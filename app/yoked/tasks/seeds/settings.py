@@ -53,7 +53,7 @@ class SeedsSettings(Model):
     regime: Literal["interleaved", "blocked"] = Field(
         default="interleaved",
         description="Whether training mixes the two seeds, as in the paper, or finishes one "
-        "before the other, in counterbalanced order. Tests are always mixed.",
+        "before the other, in an order drawn at random. Tests are always mixed.",
     )
     training_repetitions: int = Field(
         default=8,
@@ -124,9 +124,9 @@ class SeedsSettings(Model):
         default=4, ge=0, le=20, description="Practice trials in the instructions; not recorded."
     )
     opacity_check_pairs: int = Field(
-        default=6,
+        default=14,
         ge=0,
-        le=20,
+        le=50,
         description="Pairs of neighbouring opacities to tell apart before starting; 0 for none.",
     )
     opacity_check_gap: int = Field(
@@ -136,7 +136,7 @@ class SeedsSettings(Model):
         description="The difference within each pair. 13 separates neighbours in the default sets.",
     )
     opacity_check_mistakes: int = Field(
-        default=1, ge=0, le=20, description="Mistakes allowed in the opacity check."
+        default=2, ge=0, le=20, description="Mistakes allowed in the opacity check."
     )
     points_per_correct: int = Field(
         default=1, ge=0, le=1000, description="Points for a right answer, in any phase."
