@@ -21,7 +21,8 @@ RUN pip install --constraint constraints.txt .
 RUN useradd --create-home --uid 10001 yoked \
     && install -d -o yoked -m 700 /data /backups /secrets
 USER yoked
-WORKDIR /home/yoked
+# A volume, so that a backup made just before an upgrade is not discarded with the container.
+WORKDIR /backups
 ENV YOKED_DATA_DIR=/data NUMBA_CACHE_DIR=/data/kernels
 EXPOSE 8000
 CMD ["yoked", "serve", "--host", "0.0.0.0"]

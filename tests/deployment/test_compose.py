@@ -114,3 +114,8 @@ def test_caddy_serves_https_and_logs_no_visitor(server, tmp_path):
     assert reply.status_code == 200
     assert "strict-transport-security" in reply.headers
     assert "who-is-this" not in log.read_text()
+
+
+def test_a_file_that_a_command_writes_outlives_its_container():
+    folder = re.findall(r"^WORKDIR (\S+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)[-1]
+    assert folder in {volume["target"] for volume in services()["web"]["volumes"]}
