@@ -1,9 +1,9 @@
 """How soon a twin's answer to a trial is on the session page.
 
 A web process, a worker and Chromium run on this machine, with one session's page open. For each
-task, trials near the end of a full-length session (when its charts are largest) are uploaded one at a
-time, at uneven intervals. The time runs from just before the upload is sent, so it includes the
-commit, to the first animation frame after every figure has been redrawn with the twin's answer.
+task, trials near the end of a full-length session (when its charts are largest) are uploaded one
+at a time, at uneven intervals. The time runs from just before the upload is sent, so it includes
+the commit, to the first animation frame after every figure is redrawn with the twin's answer.
 """
 
 import time

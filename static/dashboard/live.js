@@ -55,7 +55,7 @@ function morph(shown, fresh) {
   }
   for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === shown.getAttribute(name)) continue;
+    if (belongsToReader(shown, name) || value === shown.getAttribute(name)) continue;
     if (value === null) shown.removeAttribute(name);
     else shown.setAttribute(name, value);
   }
@@ -82,6 +82,14 @@ function morphChildren(shown, fresh) {
     if (child === next) next = child.nextSibling;
     else shown.insertBefore(child, next);
   }
+}
+
+/**
+ * @param {Element} element
+ * @param {string} attribute
+ */
+function belongsToReader(element, attribute) {
+  return attribute === "open" || (attribute === "value" && element.matches("input[type=text]"));
 }
 
 /** @param {ChildNode} node */

@@ -3,10 +3,14 @@
 /**
  * @typedef {{datasets?: Record<string, object[]>}} Spec
  * @typedef {{html: string, specs: Record<string, Spec>}} Panels
- * @typedef {{data(name: string, rows: object[]): View, resize(): View,
+ * @typedef {{insert(rows: object[]): Changes,
+ *   remove(rows: object[] | (() => true)): Changes}} Changes
+ * @typedef {{changeset(): Changes, change(name: string, changes: Changes): View, resize(): View,
  *   runAsync(): Promise<View>, finalize(): void}} View
  * @typedef {(frame: Element, spec: Spec, options: object) => Promise<{view: View}>} Embed
- * @typedef {{spec: Spec, view?: View, shape?: string, rows?: string}} Chart
+ * @typedef {{spec: Spec, view?: View, shape?: string, rows?: string,
+ *   held?: Record<string, Held>}} Chart
+ * @typedef {Map<string, object>} Held The rows that a view has of one dataset, by content.
  */
 
 // Vega's defaults compile code and inject styles, which the content security policy forbids.
@@ -126,7 +130,7 @@ function nextToDraw() {
 async function draw(frame, chart) {
   const spec = chart.spec;
   const { datasets = {}, ...rest } = spec;
-  const shape = JSON.stringify(rest);
+  const shape = JSON.stringify([rest, Object.keys(datasets)]);
   const rows = JSON.stringify(datasets);
   if (!chart.view || shape !== chart.shape) {
     chart.view?.finalize();
@@ -135,11 +139,39 @@ async function draw(frame, chart) {
     const picture = document.createElement("div");
     picture.setAttribute("aria-hidden", "true");
     chart.view = (await vegaEmbed(picture, spec, EMBED_OPTIONS)).view;
+    chart.held = {};
     frame.replaceChildren(picture);
   } else if (rows !== chart.rows) {
-    for (const [name, values] of Object.entries(datasets)) chart.view.data(name, values);
+    const held = (chart.held ??= {});
+    for (const [name, values] of Object.entries(datasets)) {
+      held[name] = swapRows(chart.view, name, values, held[name]);
+    }
     await chart.view.resize().runAsync();
   }
   Object.assign(chart, { shape, rows });
   frame.setAttribute("data-drawn", "");
+}
+
+/**
+ * Swaps only the rows that differ, so that a new trial redraws a few marks and not a thousand.
+ * @param {View} view
+ * @param {string} name
+ * @param {object[]} values
+ * @param {Held} [before] Unknown after embedding, which may have copied the rows.
+ * @returns {Held}
+ */
+function swapRows(view, name, values, before) {
+  /** @type {Held} */
+  const after = new Map();
+  const added = [];
+  for (const row of values) {
+    let content = JSON.stringify(row);
+    while (after.has(content)) content += "+";
+    const kept = before?.get(content);
+    after.set(content, kept ?? row);
+    if (!kept) added.push(row);
+  }
+  const gone = before && [...before].filter(([key]) => !after.has(key)).map(([, row]) => row);
+  view.change(name, view.changeset().remove(gone ?? (() => true)).insert(added));
+  return after;
 }

@@ -48,7 +48,7 @@ def read_audit_log(
     action: Action | None = None,
     study: str | None = None,
     before_id: int | None = None,
-) -> Sequence[Row[Any]]:
+) -> Sequence[Row[*tuple[Any, ...]]]:
     """Newest first."""
     query = select(audit_log).order_by(audit_log.c.id.desc()).limit(limit)
     if action:

@@ -40,7 +40,7 @@ def account_of_sign_in(connection: Connection, secret: str) -> Account | None:
     return Account(id=row.id, name=row.name, role=row.role, sign_in_id=row.sign_in_id)
 
 
-def list_sign_ins(connection: Connection, *, account: Account) -> Sequence[Row[Any]]:
+def list_sign_ins(connection: Connection, *, account: Account) -> Sequence[Row[*tuple[Any, ...]]]:
     query = select(sign_ins.c.id, sign_ins.c.created_at, sign_ins.c.last_used_at)
     mine = query.where(sign_ins.c.account_id == account.id, _CURRENT)
     return connection.execute(mine.order_by(sign_ins.c.id.desc())).all()

@@ -21,7 +21,7 @@ def canonical_name(name: str) -> str:
     return name.strip().casefold()
 
 
-def find_account_row(connection: Connection, name: str) -> Row[Any] | None:
+def find_account_row(connection: Connection, name: str) -> Row[*tuple[Any, ...]] | None:
     name = canonical_name(name)
     if not _NAME.fullmatch(name):
         return None
@@ -38,7 +38,7 @@ def any_account_exists(connection: Connection) -> bool:
     return bool(connection.scalar(select(exists(accounts.select()))))
 
 
-def list_accounts(connection: Connection) -> Sequence[Row[Any]]:
+def list_accounts(connection: Connection) -> Sequence[Row[*tuple[Any, ...]]]:
     tokens = select(func.count()).where(api_tokens.c.account_id == accounts.c.id)
     query = select(
         accounts.c.name,

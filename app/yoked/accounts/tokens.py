@@ -55,8 +55,8 @@ def account_of_token(connection: Connection, token: str) -> Account | None:
     return Account(id=row.id, name=row.name, role=role, token_label=row.label)
 
 
-def list_tokens(connection: Connection, *, account: Account) -> Sequence[Row[Any]]:
-    query = select(api_tokens.c["id", "label", "role", "created_at", "last_used_at"])
+def list_tokens(connection: Connection, *, account: Account) -> Sequence[Row[*tuple[Any, ...]]]:
+    query = select(*api_tokens.c["id", "label", "role", "created_at", "last_used_at"])
     mine = query.where(api_tokens.c.account_id == account.id)
     return connection.execute(mine.order_by(api_tokens.c.id)).all()
 

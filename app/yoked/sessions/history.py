@@ -16,8 +16,8 @@ _MOST_SHOWN = 200
 class History:
     """The first rows of each table. A row's `total` says how many there are."""
 
-    events: Sequence[Row[Any]]
-    set_aside: Sequence[Row[Any]]
+    events: Sequence[Row[*tuple[Any, ...]]]
+    set_aside: Sequence[Row[*tuple[Any, ...]]]
 
 
 def read_history(connection: Connection, session: Session) -> History:

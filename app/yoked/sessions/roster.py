@@ -59,7 +59,7 @@ def has_real_sessions(connection: Connection, *, study: Study) -> bool:
     return bool(connection.scalar(select(real)))
 
 
-def overview(connection: Connection, studies: Sequence[Study]) -> dict[int, Row[Any]]:
+def overview(connection: Connection, studies: Sequence[Study]) -> dict[int, Row[*tuple[Any, ...]]]:
     """By study id, for those with sessions. `usable` counts the latest design, as targets do."""
     count, real = func.count(), sessions.c.kind == "real"
     latest = study_versions.alias()
@@ -92,7 +92,7 @@ def roster_page(
     by_identifier: bool,
     offset: int,
     limit: int,
-) -> tuple[Sequence[Row[Any]], int]:
+) -> tuple[Sequence[Row[*tuple[Any, ...]]], int]:
     """Some of the matching sessions, those under way first, and how many match.
 
     `search` is part of a participant's code or, with `by_identifier`, a recruiter's whole ID.

@@ -25,6 +25,6 @@ _STAMP = (
 )
 
 
-def session_stamp(connection: Connection, session_id: int) -> Row[Any] | None:
+def session_stamp(connection: Connection, session_id: int) -> Row[*tuple[Any, ...]] | None:
     """It differs whenever the session or a twin of it does. None once the session is deleted."""
     return connection.execute(_STAMP, {"session_id": session_id}).first()

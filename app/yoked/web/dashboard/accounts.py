@@ -12,6 +12,7 @@ from yoked.accounts.store import create_account, get_account, list_accounts, set
 from yoked.errors import FieldError
 from yoked.studies.store import list_studies
 from yoked.web.access import Admin
+from yoked.web.dashboard.labels import label
 from yoked.web.dashboard.pages import redirect, render
 from yoked.web.dashboard.parameters import LARGEST_ID, WITHOUT_NUL, Text, Ticked
 from yoked.web.dependencies import Database, ServerConfig
@@ -94,11 +95,14 @@ def audit_page(
         entries=entries[:_AUDIT_PAGE_SIZE],
         more=len(entries) > _AUDIT_PAGE_SIZE,
         chosen={"action": action, "slug": slug},
-        actions={name: name.capitalize() for name in ACTIONS},
+        actions={name: label(name) for name in ACTIONS},
         slugs={study.slug: study.slug for study in list_studies(connection)},
     )
 
 
 def _page(request: Request, connection: Connection, **extra: Any) -> Response:
-    context = {"accounts": list_accounts(connection), "roles": ROLE_DESCRIPTIONS, "typed": {}}
-    return render(request, "dashboard/accounts.html", **context | extra)
+    extra.setdefault("typed", {})
+    accounts = list_accounts(connection)
+    return render(
+        request, "dashboard/accounts.html", accounts=accounts, roles=ROLE_DESCRIPTIONS, **extra
+    )

@@ -30,6 +30,7 @@ from yoked.web.templating import templates
 router = APIRouter(include_in_schema=False)
 
 _LOOK_SECONDS = 0.03
+_EAGER_LOOK_SECONDS = 0.01
 _IDLE_LOOK_SECONDS = 0.5
 _ACCESS_CHECK_SECONDS = 2
 # A trial and its twin's answer come close together, and are cheaper to draw as one change.
@@ -45,7 +46,7 @@ class _Watcher:
     session_id: int
     sent_specs: dict[str, Json] = field(default_factory=dict)
 
-    def stamp(self) -> Row[Any] | None:
+    def stamp(self) -> Row[*tuple[Any, ...]] | None:
         with self.engine.connect() as connection:
             return session_stamp(connection, self.session_id)
 
@@ -87,7 +88,9 @@ async def session_stream(
         twin_is_coming = shown and (stamp.twin_trials or 0) < stamp.trials_stored
         if stamp == shown:
             level_at = started
-        elif not twin_is_coming or started - level_at > _WAIT_FOR_TWIN_SECONDS:
+        elif twin_is_coming and started - level_at < _WAIT_FOR_TWIN_SECONDS:
+            pause = _EAGER_LOOK_SECONDS
+        else:
             try:
                 update = await run_in_threadpool(watcher.update, account)
             except NotFoundError:

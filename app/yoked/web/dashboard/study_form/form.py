@@ -21,7 +21,7 @@ class StudyForm:
         self.version = version
         self.sections = sections_of(version)
         self._spec = editable_spec(version)
-        in_effect = self._spec.model_dump(mode="json") | {
+        in_effect: dict[str, Any] = self._spec.model_dump(mode="json") | {
             "settings": version.task.settings.model_dump(mode="json"),
             "targets": version.targets,
         }
