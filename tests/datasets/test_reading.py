@@ -74,6 +74,9 @@ SAVED_AS = {
     "joined to itself": lambda rows: rows.write_csv() * 2,
     "no points": lambda rows: rows.drop("points", "taskID", "block", "resp_error"),
     "key presses after the end": lambda rows: joined(rows, stray_press(384), stray_press(385)),
+    "anything after the end": lambda rows: joined(
+        rows, stray_press(384).with_columns(dial_resp=1.0), stray_press(385).drop("participant")
+    ),
     "a key press halfway": lambda rows: joined(
         rows.with_columns(INDEX + (INDEX >= 360)), stray_press(360)
     ),
@@ -145,6 +148,12 @@ FAULTS = {
     ", row 12: task_section is B, but index 10": lambda: with_cell("task_section", 10, "B"),
     ", row 12: p1 has condition far here": lambda: with_cell("condition", 10, "far"),
     ", row 12: condition is 'close', .* same, near": lambda: with_cell("condition", 10, "close"),
+    ", row 123: feat_val gives a rule 30° .* condition far has 180°": lambda: (
+        holton_rows().with_columns(condition=pl.lit("far"))
+    ),
+    ", row 13: feat_val gives a rule 57° .* section A1 .* has 0°": lambda: with_cell(
+        "feat_val", 11, str((holton_rows()["feat_val"][11] + 1) % math.tau)
+    ),
     ", row 12: participant is None": lambda: with_cell("participant", 10, None),
     ", row 243: noisy_feedback_value must be empty": lambda: with_cell(
         "noisy_feedback_value", 241, "0"
@@ -161,6 +170,19 @@ FAULTS = {
 def test_a_fault_is_named_with_its_file_and_row(tmp_path, message):
     with pytest.raises(YokedError, match=rf"p1\.csv{message}"):
         read(save(tmp_path, FAULTS[message]()))
+
+
+def test_a_missing_aids_answer_and_a_file_without_trials_are_named(tmp_path):
+    save(tmp_path, holton_rows().with_columns(debrief_tools=None))
+    save(tmp_path, holton_rows("p2").clear(), "p2.csv")
+    empty, unanswered = read(tmp_path).notes
+    assert empty.endswith("p2.csv was passed over: it has a header, but no trials.")
+    assert unanswered.startswith("p1 has no answer to question_aids")
+
+
+def test_angles_rounded_to_two_decimals_still_fit_the_design(tmp_path):
+    rounded = holton_rows(condition="far").write_csv(float_precision=2)
+    assert read(save(tmp_path, rounded)).sessions[0].complete
 
 
 def test_a_simulated_participants_file_stays_marked_by_itself(tmp_path):

@@ -90,6 +90,16 @@ def test_notes_are_checked_before_chance_and_other_aids_do_not_exclude():
     assert TASK.exclusion(play(opposite, answers={"question_aids": "pen"})) == "took_notes"
 
 
+def test_one_winter_without_feedback_does_not_make_a_plant_held_out():
+    session = play_offline(TASK, "near", 0)
+    trials = session.trials.clone()
+    taught_late = trials[60:120].filter(season="winter").drop_nulls("feedback_rad")
+    trials[taught_late["trial_index"][0], "feedback_rad"] = None
+    held_out = session.trials[60:120].filter(session.trials[60:120]["feedback_rad"].is_null())
+    measures = TASK.summarise(replace(session, trials=trials)).measures
+    assert measures["generalisation"] == pytest.approx(held_out["accuracy"].mean())
+
+
 def test_a_preview_is_short_and_still_has_every_measure():
     preview = TASK.shortened()
     assert preview.phase_ends()[-1] < 40

@@ -111,6 +111,24 @@ def test_unusual_designs_have_results_and_session_charts(settings):
     json.dumps(figures(panels), allow_nan=False)
 
 
+def test_with_one_block_of_b_nobody_is_said_to_have_failed_it():
+    dataset = simulated_dataset(9, settings={"blocks_b": 1, "twins": {"passes": 1}})
+    analysis = analyse(dataset, exclusions=False)
+    panels = {panel.name: panel for panel in analysis.panels}
+    counts = [row[:3] for row in panels["interference"].tables[1].rows]
+    assert counts == [["Near", 0, 3], ["Far", 0, 3]]
+    tests = analysis.tables["tests"].filter(learner="human", name="interference_near_vs_far")
+    assert tests["n"].to_list() == [6]
+    assert "which this design does not have" in panels["profiles"].note
+
+
+def test_a_condition_with_one_rule_is_not_waited_for_in_interference():
+    dataset = simulated_dataset(6, settings={"near_shift_deg": 0, "twins": {"passes": 1}})
+    panels = {panel.name: panel for panel in analyse(dataset, exclusions=False).panels}
+    assert [row[0] for row in panels["interference"].tables[1].rows] == ["Far"]
+    assert not panels["interference"].waiting_for
+
+
 def test_a_sessions_charts_keep_their_shape_as_trials_arrive():
     dataset = simulated_dataset(2)
     task, session = dataset.task, dataset.sessions[1].data

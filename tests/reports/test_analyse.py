@@ -96,6 +96,14 @@ def test_exclusions_can_be_lifted_but_never_for_the_incomplete():
         assert (counts["Began"], counts["Finished"], counts["Analysed"]) == (3, 2, analysed)
 
 
+def test_the_methods_say_when_exclusions_were_lifted(monkeypatch):
+    monkeypatch.setattr("yoked.reports.report.render_figure", lambda spec, format: b"<svg/>")
+    dataset = simulated_dataset(1)
+    for exclusions in (True, False):
+        report = api.analyse(dataset, exclusions=exclusions).report()
+        assert ("criteria were not applied" in report) != exclusions
+
+
 def test_diverged_twins_are_counted_and_left_out_of_means():
     dataset = simulated_dataset(3, settings={"twins": {"lazy_init_scale": 10}})
     panels = {panel.name: panel for panel in api.analyse(dataset, exclusions=False).panels}

@@ -149,6 +149,8 @@ def test_a_schedule_fits_its_phases_and_blocks(design, limit, condition, seed):
         assert len(members) <= design["block_trials"]
         assert len({step.phase for step in members}) == 1
         changes = [a.domain != b.domain for a, b in pairwise(members)]
+        if (members[0].phase, task.settings.regime) == ("training", "blocked"):
+            changes = [None] * len(changes)
         assert [step.switched for step in members] == [None, *changes]
 
 

@@ -38,6 +38,17 @@ def simulated(condition):
     return [play_offline(TASK, condition, seed) for seed in range(70)]
 
 
+def test_slow_blocked_training_does_not_pass_for_a_switch_cost():
+    task = seeds_task(regime="blocked", block_trials=100)
+
+    def slow_in_training(index, step):
+        return answer(step) | {"rt_ms": 2000 if step.phase == "training" else 700}
+
+    measures = task.summarise(play(task, slow_in_training)).measures
+    assert (measures["switch_rt_ms"], measures["repeat_rt_ms"]) == (700, 700)
+    assert measures["training_switch_accuracy"] is None
+
+
 def test_every_measure_equals_a_plain_query_of_the_trials():
     task = seeds_task(second_test_repetitions=2)
     session = play_offline(task, "different", 3)

@@ -146,7 +146,7 @@ def test_published_means_stand_beside_people_and_the_guessers_rate_is_given():
 @pytest.mark.parametrize(
     ("choose", "waiting_for"),
     [
-        (lambda people: [], "Nobody has finished"),
+        (lambda people: [], "someone who has finished and is included"),
         (lambda people: people[:1], "two finished sessions in each group"),
         (lambda people: [p for p in people if p.condition == "different"], "so far 0 same"),
         (lambda people: [replace(people[0], condition=c) for c in TASK.conditions() * 3], "vary"),

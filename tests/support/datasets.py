@@ -42,7 +42,8 @@ def table(folder, name):
 def whole_session(condition):
     task = PlantsTask(PlantSettings())
     sessions = (play_offline(task, condition, seed) for seed in count())
-    return next(session for session in sessions if len(session.trials) == task.phase_ends()[-1])
+    whole = (session for session in sessions if len(session.trials) == task.phase_ends()[-1])
+    return next(session for session in whole if not task.exclusion(session))
 
 
 def holton_rows(participant="p1", condition="near"):

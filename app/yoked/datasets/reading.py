@@ -16,7 +16,15 @@ from yoked.datasets.parsing import Workbook, parse_table
 from yoked.errors import YokedError
 from yoked.studies.spec import StudySpec
 from yoked.studies.validation import bind_task
-from yoked.tasks.formats import FileFormat, SourceSession, SourceTable, column_key, file_error
+from yoked.tasks.formats import (
+    FILE,
+    ROW,
+    FileFormat,
+    SourceSession,
+    SourceTable,
+    column_key,
+    file_error,
+)
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.registry import task_class, task_classes
 
@@ -46,7 +54,7 @@ def read_dataset(paths: Sequence[Path], *, under: Path | None = None) -> Dataset
     else:
         tables = [(file, t) for file in files for t in _tables(file, workbooks.get(file.name))]
         dataset = _read_layout(description, tables)
-    return replace(dataset, notes=[*dataset.notes, *_incomplete(dataset)])
+    return replace(dataset, notes=[*dataset.notes, *_gaps(dataset)])
 
 
 def _tables(file: SourceFile, workbook: Workbook | None) -> list[SourceTable]:
@@ -87,9 +95,15 @@ def _passed_over(
     """A folder may hold other tables. One without a header may be someone's damaged file."""
     used = {file.name for file, table in tables if _is_in(layout, table)}
     for file, table in tables:
-        if _is_in(layout, table):
-            continue
         ((name, keys),) = table.headers.items()
+        if _is_in(layout, table):
+            if (
+                table.rows.drop(FILE, ROW)
+                .select(pl.all_horizontal(pl.all().is_null().all()))
+                .item()
+            ):
+                yield f"{name} was passed over: it has a header, but no trials."
+            continue
         headless = not keys or any(key.isdigit() for key in keys)
         if file.name not in used and (file.named or headless):
             raise file_error(
@@ -165,11 +179,19 @@ def _natural_order(participant: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), participant), participant
 
 
-def _incomplete(dataset: Dataset) -> Iterator[str]:
+def _gaps(dataset: Dataset) -> Iterator[str]:
     for session in dataset.sessions:
-        expected = dataset.tasks[session.facts.study_version].phase_ends()[-1]
+        task = dataset.tasks[session.facts.study_version]
+        expected = task.phase_ends()[-1]
         if session.facts.condition and session.trials.height < expected:
             yield (
                 f"{session.facts.participant} is incomplete, with {session.trials.height} of "
                 f"{expected} trials; the first missing is trial {unbroken_trials(session.trials)}."
+            )
+        elif session.complete:
+            yield from (
+                f"{session.facts.participant} has no answer to {question.key}, so no exclusion "
+                "that rests on it could be checked."
+                for question in task.questions
+                if question.key not in session.answers
             )

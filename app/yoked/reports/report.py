@@ -47,7 +47,7 @@ def study_report(
     panels = study_results(task, members, exclusions=exclusions, simulated=simulated)
     if any(member.learner and member.reason for member in members):
         panels.append(_other_choice_panel(task, members, exclusions=not exclusions))
-    panels.append(_methods_panel(task))
+    panels.append(_methods_panel(task, exclusions=exclusions))
     warnings = [
         *(["These participants are simulated. Nothing here is about people."] if simulated else []),
         *([] if show_p else ["The study is still recruiting, so p-values are withheld."]),
@@ -72,12 +72,13 @@ def _other_choice_panel(task: AnyTask, members: Sequence[Member], *, exclusions:
     )
 
 
-def _methods_panel(task: AnyTask) -> Panel:
+def _methods_panel(task: AnyTask, *, exclusions: bool) -> Panel:
     rows = _settings_rows(task.settings.model_dump(mode="json"))
     settings = Table(
         name="settings", title="Settings", header=["Setting", "Value"], rows=rows, folded=True
     )
-    return Panel(name="methods", title="Methods", note=task.methods(), tables=[settings])
+    lifted = "" if exclusions else " The exclusion criteria were not applied in this analysis."
+    return Panel(name="methods", title="Methods", note=task.methods() + lifted, tables=[settings])
 
 
 def _settings_rows(settings: Mapping[str, object], prefix: str = "") -> list[list[Scalar]]:

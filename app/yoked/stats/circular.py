@@ -33,8 +33,3 @@ def accuracy(error: AngleT) -> AngleT:
 def circular_mean(angles: Angles) -> float:
     """The direction of the mean unit vector, in [−π, π]."""
     return math.atan2(np.sin(angles).sum(), np.cos(angles).sum())
-
-
-def resultant_length(angles: Angles) -> float:
-    """1 if all angles agree, near 0 if they are spread evenly."""
-    return math.hypot(np.sin(angles).mean(), np.cos(angles).mean())

@@ -57,8 +57,11 @@ class Course:
 
     @property
     def held_out(self) -> NDArray[np.bool_]:
-        """Which trials of A ask for the winter of a held-out plant."""
-        return np.isnan(self.feedback[self.a])
+        """Which trials of A ask for the winter of a plant whose winter is never shown."""
+        plants, withheld = self.plant[self.a], np.isnan(self.feedback[self.a])
+        taught = np.zeros(PICTURES, np.bool_)
+        taught[plants[WINTERS][~withheld[WINTERS]]] = True
+        return np.asarray(withheld & ~taught[plants])
 
     def ring(self, phase: slice) -> NDArray[np.int64]:
         """The plants of a phase, in the order of their summers around the dial."""

@@ -25,6 +25,7 @@ _SEASONS = {0: "summer", 1: "winter"}
 _AIDS = dict(zip(("no", "yes-pen", "yes-other"), AIDS.options, strict=True))
 _ANGLES = ("feat_val", "noisy_feedback_value", "dial_resp")
 _ROUNDING_RAD = 0.02
+_RULE_TOLERANCE_DEG = 3
 _NEEDED = (
     *("participant", "condition", "index", "task_section", "feature_idx", "stimID"),
     *(*_ANGLES, "correct_afc", "debrief_tools"),
@@ -32,6 +33,7 @@ _NEEDED = (
 _USED = (*_NEEDED, "resp_reactiontime", "click_reactiontime", "points", "kind")
 
 _IS_DIAL = pl.col("task_section") != "debrief"
+_OTHER_DESIGN = "For another design, give the whole folder that Yoked exported."
 
 
 class HoltonRow(Model):
@@ -76,7 +78,9 @@ class HoltonFormat(FileFormat):
         )
         table = _numbered(_with_known_labels(task, table))
         people = _people(table)
-        trials = _as_trials(task, _answered_in_order(task, table))
+        answered = _answered_in_order(task, table)
+        _require_rules_of_design(task.settings, answered, people)
+        trials = _as_trials(task, answered)
         parts = trials.partition_by("participant", as_dict=True, include_key=False)
         return [
             SourceSession(
@@ -118,6 +122,8 @@ class HoltonFormat(FileFormat):
 
 def _with_known_labels(task: _Task, table: SourceTable) -> SourceTable:
     table = table.with_columns(pl.col("participant").str.strip_chars())
+    past_the_end = (pl.col("index") >= task.phase_ends()[-1]).fill_null(False)
+    table = table.filter(pl.col("task_section").is_not_null() | ~past_the_end)
     table.require_identifiers()
     table.require_values("task_section", where=pl.col("dial_resp").is_not_null())
     table.require_values("index", where=pl.col("task_section").is_not_null())
@@ -179,7 +185,7 @@ def _answered_in_order(task: _Task, table: SourceTable) -> SourceTable:
         pl.col("task_section") != pl.col("due"),
         "task_section is {task_section}, but index {index} belongs to {due}. The sections have "
         f"{', '.join(str(phase.trials) for phase in task.phases())} trials, counted from 0. "
-        "For another design, give the whole folder that Yoked exported.",
+        f"{_OTHER_DESIGN}",
     )
     answer = pl.when(_IS_DIAL).then("dial_resp").otherwise(pl.col("correct_afc").cast(pl.Float64))
     table = table.filter(answer.is_not_null())
@@ -204,6 +210,30 @@ def _answered_in_order(task: _Task, table: SourceTable) -> SourceTable:
     for cause, wrong in faults.items():
         table.reject(wrong, cause)
     return table
+
+
+def _require_rules_of_design(
+    settings: PlantSettings, table: SourceTable, people: pl.DataFrame
+) -> None:
+    """The rules have no columns, so a wrong place or condition would pass into the measures."""
+    shifts = {condition: settings.rule_shift_deg(condition) for condition in settings.conditions}
+    who, section, position = pl.col("participant"), pl.col("task_section"), pl.col("trial_index")
+    paired = _IS_DIAL & (pl.col("feature_idx") == 1) & (position.diff() == 1) & (who == who.shift())
+    rows = table.rows.drop("condition").join(people, on="participant", maintain_order="left")
+    winters = (
+        SourceTable(rows).with_columns(rule=pl.col("feat_val").diff().degrees()).filter(paired)
+    )
+    rule_a = pl.col("rule").filter(section != "B").first().over(who)
+    winters = winters.with_columns(
+        shift=((pl.col("rule") - rule_a + 180) % 360 - 180).abs(),
+        due=(section == "B") * pl.col("condition").replace_strict(shifts, return_dtype=pl.Float64),
+    )
+    winters.reject(
+        (pl.col("shift") - pl.col("due")).abs() > _RULE_TOLERANCE_DEG,
+        "feat_val gives a rule {shift:.0f}° from that of the first plant, but section "
+        "{task_section} of condition {condition} has {due:g}°. Correct feat_val or condition. "
+        f"{_OTHER_DESIGN}",
+    )
 
 
 def _as_trials(task: _Task, table: SourceTable) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """The paper's measures, for people and twins alike, and its exclusions."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -102,6 +103,14 @@ def of_one_learner(measures: Measured) -> dict[str, Scalar]:
     """With None for those that do not apply."""
     known = {name: value.item() for name, value in measures.items()}
     return dict.fromkeys(LearnerMeasures.model_fields) | known
+
+
+def failed_b(measures: Mapping[str, Scalar]) -> bool:
+    """Such a person cannot show interference from rule B, and is left out of its comparisons.
+
+    With one block of B there is nothing to judge by, so nobody fails.
+    """
+    return measures.get("learned_b") is False
 
 
 def describe(course: Course, evidence: Evidence) -> Json:

@@ -47,14 +47,15 @@ def _procedure(settings: PlantSettings) -> str:
 
 def _analysis(settings: PlantSettings) -> str:
     last_trials = min(settings.chance_trials, settings.blocks_a * settings.block_trials)
+    unlearned = "; participants who had not learned rule B were left out of it"
     return (
         "The exclusion criteria were reported use of pen and paper, and errors in the last "
         f"{last_trials} trials of A that were not below 90° (one-sided t-test, "
         f"α = {settings.chance_alpha:g}). Accuracy was 1 − |error| / 180°. Transfer was winter "
         "accuracy in the first block of B minus that in the last block of A. Interference was the "
         "weight on rule B in a mixture of two von Mises distributions, centred on the two rules "
-        "with one concentration, fitted by maximum likelihood to the rules applied in the retest; "
-        "participants who had not learned rule B were left out of it. Conditions were compared by "
+        "with one concentration, fitted by maximum likelihood to the rules applied in the retest"
+        f"{unlearned if settings.blocks_b > 1 else ''}. Conditions were compared by "
         "one-way ANOVA and one-sided Student's t-tests, and lumpers with splitters by two-sided "
         "ones, without correction for multiple comparisons."
     )

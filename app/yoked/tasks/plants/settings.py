@@ -155,5 +155,10 @@ class PlantSettings(Model):
         """Each plant is placed in summer, then in winter."""
         return 2 * self.plants_per_task
 
+    @property
+    def has_profiles(self) -> bool:
+        """Whether anyone can be classed as a lumper or a splitter."""
+        return "near" in self.conditions and self.near_shift_deg > 0 and self.blocks_b > 1
+
     def rule_shift_deg(self, condition: str) -> float:
         return {"same": 0.0, "near": self.near_shift_deg, "far": self.far_shift_deg}[condition]

@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from yoked.tasks.columns import Model
+from yoked.tasks.plants.measures import failed_b
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.plants.twin_specs import TWINS
 from yoked.tasks.records import Scalar, SessionData, TwinSpec
@@ -118,6 +119,6 @@ class PlantSweeper(Sweeper[PlantPoint]):
         profile = measures.get("profile")
         return {
             **measures,
-            "interference": measures.get("interference") if measures.get("learned_b") else None,
+            "interference": None if failed_b(measures) else measures.get("interference"),
             "lumper": LUMPS[str(profile) if profile else None],
         }

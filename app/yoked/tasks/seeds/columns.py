@@ -46,7 +46,8 @@ class SeedStep(Step):
         "The irrelevant features would give the other seed the same outcome."
     )
     switched: bool | None = _optional(
-        "The seed differs from the last trial's. Empty on the first trial of a block."
+        "The seed differs from the last trial's. Empty on the first trial of a block, and in "
+        "blocked training."
     )
 
 

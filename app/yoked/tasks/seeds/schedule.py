@@ -55,12 +55,15 @@ def draw_schedule(settings: SeedsSettings, condition: str, seed: int) -> list[Se
     for phase in phases(settings):
         drafts = dealer.navigation() if phase.name == "navigation" else dealer.rounds(phase.name)
         drafts = _cut(drafts, phase.trials)
-        if phase.name == "training" and settings.regime == "blocked":
+        blocked = phase.name == "training" and settings.regime == "blocked"
+        if blocked:
             drafts.sort(key=lambda draft: draft["domain"] != first_domain)
         for block in _blocks(drafts, settings.block_trials):
             number = steps[-1].block + 1 if steps else 1
             for position, draft in enumerate(block):
-                switched = draft["domain"] != steps[-1].domain if position else None
+                # Blocked training would weigh down the repeats, with no switches to match them.
+                comparable = position and not blocked
+                switched = draft["domain"] != steps[-1].domain if comparable else None
                 steps.append(
                     SeedStep(
                         phase=phase.name,

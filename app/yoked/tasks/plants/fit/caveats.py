@@ -28,16 +28,12 @@ WORDS: Mapping[str, str] = {
 }
 
 
-def has_profiles(settings: PlantSettings, condition: str) -> bool:
-    return condition == "near" and settings.near_shift_deg > 0 and settings.blocks_b > 1
-
-
 def is_untested(settings: PlantSettings) -> bool:
     return settings.model_dump(include=_DESIGN) != PlantSettings().model_dump(include=_DESIGN)
 
 
 def caveat(settings: PlantSettings, condition: str, *, learned_b: bool) -> ForecastCaveat | None:
-    if not has_profiles(settings, condition):
+    if condition != "near" or not settings.has_profiles:
         return "no_profile"
     if not learned_b:
         return "did_not_learn_b"

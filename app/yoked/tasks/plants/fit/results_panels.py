@@ -93,7 +93,7 @@ def _retest_panel(twins: Cohort) -> Panel:
 
 def _forecast_panel(settings: PlantSettings, learners: Sequence[Learner], twins: Cohort) -> Panel:
     name, title = "forecasts", "Forecasts of who will lump"
-    if not any(caveats.has_profiles(settings, condition) for condition in settings.conditions):
+    if not settings.has_profiles:
         return Panel(name=name, title=title, note=caveats.WORDS["no_profile"])
     lumpers, splitters = (_forecasts(learners, profile) for profile in ("lumper", "splitter"))
     if not lumpers and not splitters:

@@ -23,6 +23,7 @@ from yoked.tasks.plants.results.cohorts import (
     condition_means_chart,
     mean_text,
     means_table,
+    measured,
     palette,
 )
 from yoked.tasks.plants.results.published import LAST_BLOCK_WINTER_ACCURACY
@@ -171,17 +172,19 @@ def interference_panel(settings: PlantSettings, people: Cohort, twins: Sequence[
         "is interference. As in the paper's Fig. 3f–h.",
         spec=_error_histograms(settings, errors, colours, right_rule="A"),
     )
-    two_rules = [condition for condition in settings.conditions if condition != "same"]
+    two_rules = [
+        condition for condition in settings.conditions if settings.rule_shift_deg(condition)
+    ]
     if not two_rules:
-        note = "Interference is measured in Near and Far, which this design does not have."
+        note = "Interference needs two different rules, which this design does not have."
         return Panel(name=name, title=title, note=note, figures=[histograms])
     return Panel(
         name=name,
         title=title,
         note="The probability of using rule B when retested on A, from a mixture of two von Mises "
-        "distributions. People who did not learn rule B are left out of the means and tests. "
-        "Flat fits (κ under 0.1) stay in, as in the paper. Twins that all give one value have no "
-        "test.",
+        "distributions. People who did not learn rule B are left out of the means and tests; "
+        "twins all stay in. So do flat fits (κ under 0.1), as in the paper. Twins that all give "
+        "one value have no test.",
         figures=[interference_figure(cohorts, "interference"), histograms],
         tables=[
             means_table(cohorts, "interference", "Interference"),
@@ -218,11 +221,11 @@ def _directed_test(cohort: Cohort, measure: str, higher: str, lower: str) -> lis
 def _fits_table(people: Cohort, conditions: Sequence[str]) -> Table:
     rows: list[list[Scalar]] = []
     for condition in conditions:
-        everyone = [summary.measures for summary in people.by_condition[condition]]
-        learned = [measures for measures in everyone if measures.get("learned_b")]
-        flat = sum(bool(measures.get("interference_flat")) for measures in learned)
-        rows.append([condition.capitalize(), len(everyone) - len(learned), len(learned), flat])
-    header = ["Condition", "Did not learn B", "Learned B", "Of whom flat fits"]
+        compared = people.compared("interference", condition)
+        failed = len(people.by_condition[condition]) - len(compared)
+        flat = sum(measured(compared, "interference_flat"))
+        rows.append([condition.capitalize(), failed, len(compared), flat])
+    header = ["Condition", "Did not learn B", "Compared", "Of whom flat fits"]
     return Table(name="interference-fits", title="Who is compared", header=header, rows=rows)
 
 

@@ -10,6 +10,7 @@ from yoked.stats.result import Inference
 from yoked.stats.samples import mean_with_margin
 from yoked.tasks.charts import HUMAN_COLOUR, Guide, Sample, means_chart, twin_label
 from yoked.tasks.panels import HUMAN, Comparison, Table
+from yoked.tasks.plants.measures import failed_b
 from yoked.tasks.plants.palette import twin_colour
 from yoked.tasks.plants.results.published import MEANS, TESTS
 from yoked.tasks.plants.settings import PlantSettings
@@ -30,11 +31,13 @@ class Cohort:
         return sum(map(len, self.by_condition.values()))
 
     def values(self, measure: str, condition: str) -> list[Any]:
-        """People who never learned rule B cannot show interference from it, and are left out."""
+        return measured(self.compared(measure, condition), measure)
+
+    def compared(self, measure: str, condition: str) -> Sequence[Summary]:
         summaries = self.by_condition.get(condition, ())
-        if measure == "interference" and self.key == HUMAN:
-            summaries = [summary for summary in summaries if summary.measures.get("learned_b")]
-        return measured(summaries, measure)
+        if measure != "interference" or self.key != HUMAN:
+            return summaries
+        return [summary for summary in summaries if not failed_b(summary.measures)]
 
     def details(self, name: str, condition: str) -> list[Any]:
         return detailed(self.by_condition.get(condition, ()), name)

@@ -40,8 +40,11 @@ _MEASURES = {
 
 def profiles_panel(settings: PlantSettings, people: Cohort, rich: Cohort, lazy: Cohort) -> Panel:
     name, title = "profiles", "Lumpers and splitters"
-    if "near" not in settings.conditions:
-        note = "These are told apart in Near, which this design does not have."
+    if not settings.has_profiles:
+        note = (
+            "These are told apart in Near, with two different rules and at least two blocks of B, "
+            "which this design does not have."
+        )
         return Panel(name=name, title=title, note=note)
     profiles = {
         profile: [s for s in people.by_condition["near"] if s.measures.get("profile") == profile]

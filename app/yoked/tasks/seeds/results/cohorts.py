@@ -152,7 +152,8 @@ class Study:
         """`comparisons` is None for a panel that has no tests to wait for."""
         sizes = {group: len(self.people.summaries[group]) for group in CONDITIONS}
         if not any(sizes.values()):
-            return Panel(name=name, title=title, note=note, waiting_for="Nobody has finished yet.")
+            waiting_for = "This needs someone who has finished and is included."
+            return Panel(name=name, title=title, note=note, waiting_for=waiting_for)
         waiting_for = ""
         if comparisons is not None and min(sizes.values()) < 2:
             waiting_for = (
