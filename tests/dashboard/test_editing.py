@@ -109,6 +109,10 @@ def test_a_preset_still_decides_what_was_left_to_it(engine, researcher):
         ("plants", "settings.twins.learning_rate", "nan"),
         ("plants", "pay.reward", "4,50"),
         ("plants", "title", ""),
+        ("plants", "language", "English"),
+        ("plants", "pay.currency", "£"),
+        ("plants", "questionnaire.0.key", "Your age"),
+        ("plants", "recruiter.redirects.finished", "recruiter.example"),
         ("plants", "recruiter.codes.finished", "two words"),
         ("plants", "texts.exit_points", "You got {score}."),
         ("plants", "questionnaire.1.key", "age"),
@@ -128,6 +132,7 @@ def test_a_mistake_is_shown_at_its_field_and_nothing_typed_is_lost(
     form = form_on(reply)
     assert reply.status_code == 422
     assert form.invalid == {path}
+    assert "match pattern" not in reply.text
     assert (form.values[path], form.values["debrief"]) == ([typed], ["Long\r\nwork"])
     assert latest(engine).version.number == 1
 

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from yoked.errors import FieldError, NotFoundError
+from yoked.studies.advice import in_plain_words
 from yoked.studies.spec import StudySpec
 from yoked.studies.texts import default_texts
 from yoked.tasks.protocol import AnyTask
@@ -23,7 +24,7 @@ def parse_spec(document: Mapping[str, Any]) -> StudySpec:
     try:
         spec = StudySpec.model_validate(document)
     except ValidationError as error:
-        raise FieldError.from_validation(error) from None
+        raise FieldError(in_plain_words(FieldError.from_validation(error).problems)) from None
     task = bind_task(spec)
     problems = dict(
         (*_target_problems(spec, task), *_text_problems(spec, task), *_other_problems(spec, task))

@@ -17,8 +17,6 @@ from yoked.web.dependencies import Database
 
 router = APIRouter(include_in_schema=False)
 
-_SLUG_HELP = "Use up to 63 small letters, digits, - and _, beginning with a letter or a digit."
-
 
 @router.get("/")
 @open_to("anyone")
@@ -58,11 +56,8 @@ def create_from_form(
             spec = parse_spec(names | {"task": task})
         study = add_study(connection, spec=spec, actor=account.actor)
     except FieldError as error:
-        problems = error.problems
-        if "pattern" in problems.get("slug", ""):
-            problems["slug"] = _SLUG_HELP
         typed = names | {"task": task}
-        return _form(request, connection, original=original, typed=typed, problems=problems)
+        return _form(request, connection, original=original, typed=typed, problems=error.problems)
     return _created(request, study)
 
 
