@@ -92,3 +92,11 @@ def test_previews_and_simulations_take_no_places(engine, client):
             start_preview(connection, study=study, condition="near", phase="b", shortened=False)
     Person.simulated(engine, client, study).complete()
     assert places(engine, study) == before
+
+
+def test_key_sides_and_block_orders_are_counterbalanced_within_each_group(engine, client):
+    study = make_study(engine, task="seeds", settings={"regime": "blocked"})
+    people = [Person(client, study).start() for _ in range(16)]
+    firsts = [(person.session(engine).condition, person.state["steps"][0]) for person in people]
+    cells = Counter((group, step["grow_side"], step["domain"]) for group, step in firsts)
+    assert list(cells.values()) == [2] * 8

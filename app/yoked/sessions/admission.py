@@ -1,12 +1,10 @@
 """The checks before the task, and the condition and schedule that follow them."""
 
-import secrets
-
 from sqlalchemy import Connection, func, insert, update
 
 from yoked.db.locks import lock
 from yoked.db.tables.sessions import schedules, sessions
-from yoked.sessions.balance import count_places, has_room
+from yoked.sessions.balance import count_places, draw_seed, has_room
 from yoked.sessions.identities import forget_identities
 from yoked.sessions.life import move
 from yoked.sessions.messages import CheckAttempt
@@ -54,7 +52,7 @@ def admit(connection: Connection, *, session: Session) -> None:
         session.condition
         or count_places(connection, version=version, kind=session.kind).neediest_condition()
     )
-    seed = secrets.randbits(32)
+    seed = draw_seed(connection, version=version, kind=session.kind, condition=condition)
     steps = [step.model_dump(mode="json") for step in session.task.draw_schedule(condition, seed)]
     connection.execute(insert(schedules).values(session_id=session.id, steps=steps))
     move(connection, session, "running", condition=condition, seed=seed, last_seen_at=func.now())

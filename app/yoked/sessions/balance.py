@@ -1,10 +1,13 @@
 """Counts a study's places, and gives each arrival to a condition that needs people most."""
 
 import secrets
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import TypeVar
 
-from sqlalchemy import Connection, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, func, or_, select, update
 
 from yoked.db.tables.sessions import sessions
 from yoked.db.tables.studies import study_versions
@@ -12,6 +15,9 @@ from yoked.sessions.life import INCLUDED, WITH_ASSESSMENTS
 from yoked.sessions.messages import Kind
 from yoked.studies.versions import Version, select_versions
 
+KeyT = TypeVar("KeyT")
+
+_SEEDS = 2**32
 _SILENCE = func.now() - sessions.c.last_seen_at
 
 
@@ -50,15 +56,12 @@ class Balance:
 
     def neediest_condition(self) -> str:
         # By share of the target, so that unequal groups still fill over the same hours.
-        filled = {name: places.held / places.target for name, places in self.places.items()}
-        least = min(filled.values())
-        return secrets.choice([name for name, share in filled.items() if share == least])
+        return _any_of_the_least({name: p.held / p.target for name, p in self.places.items()})
 
 
 def count_places(connection: Connection, *, version: Version, kind: Kind = "real") -> Balance:
     """Places count within one design; the cap on enrolments counts over the whole study."""
-    # Judged here and not by status alone, so that places are freed even while no worker runs.
-    running = (sessions.c.status == "running") & (_timeout(version) >= _SILENCE)
+    running = _under_way(version)
     in_design = study_versions.c.design == version.design
     count = func.count()
     rows = connection.execute(
@@ -87,6 +90,32 @@ def count_places(connection: Connection, *, version: Version, kind: Kind = "real
         enrolled=sum(row.enrolled for row in rows),
         max_enrolments=version.max_enrolments,
     )
+
+
+def draw_seed(connection: Connection, *, version: Version, kind: Kind, condition: str) -> int:
+    """At random, but in a counterbalanced cell that the fewest holders of a place are in."""
+    cells = version.task.counterbalanced_cells
+    held = Counter(
+        connection.scalars(
+            select(sessions.c.seed % cells)
+            .select_from(WITH_ASSESSMENTS.join(study_versions))
+            .where(sessions.c.study_id == version.study_id, sessions.c.kind == kind)
+            .where(study_versions.c.design == version.design, sessions.c.condition == condition)
+            .where(INCLUDED | _under_way(version))
+        )
+    )
+    cell = _any_of_the_least({cell: held[cell] for cell in range(cells)})
+    return secrets.randbelow(_SEEDS // cells) * cells + cell
+
+
+def _any_of_the_least(amounts: Mapping[KeyT, float]) -> KeyT:
+    least = min(amounts.values())
+    return secrets.choice([key for key, amount in amounts.items() if amount == least])
+
+
+def _under_way(version: Version) -> ColumnElement[bool]:
+    """Not by status alone, so that places are freed even while no worker runs."""
+    return (sessions.c.status == "running") & (_timeout(version) >= _SILENCE)
 
 
 def has_room(connection: Connection, *, version: Version) -> bool:

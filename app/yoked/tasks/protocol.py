@@ -75,6 +75,8 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     """TOML with every word that a participant sees. Keys ending in `_page` hold Markdown."""
     engine_version: ClassVar[int] = 1
     """Raise it when measures or twins would come out differently: stored ones are then rebuilt."""
+    counterbalanced_cells: ClassVar[int] = 1
+    """The server evens out `seed % counterbalanced_cells` within each condition."""
 
     settings_model: type[SettingsT]
     step_model: type[StepT]

@@ -25,8 +25,7 @@ def _task(settings: SeedsSettings) -> str:
         f"coordinates were {origin}, not those of the original study. A trial showed a fixation "
         f"cross for {settings.fixation_ms} ms, the seed for {settings.seed_ms} ms, and the "
         f"features until the response or for {settings.response_limit_ms} ms; in training, "
-        f"feedback followed for {settings.feedback_ms} ms. Response sides were "
-        "assigned to participants at random."
+        f"feedback followed for {settings.feedback_ms} ms. Response sides were counterbalanced."
     )
 
 
@@ -39,9 +38,7 @@ def _procedure(settings: SeedsSettings) -> str:
         return f"{configurations} configurations per task, {repetitions} times each"
 
     order = (
-        "interleaved"
-        if settings.regime == "interleaved"
-        else "blocked, in an order drawn at random"
+        "interleaved" if settings.regime == "interleaved" else "blocked, in counterbalanced order"
     )
     sentences = {
         "training": f"Training had {{}} trials "

@@ -53,7 +53,7 @@ class SeedsSettings(Model):
     regime: Literal["interleaved", "blocked"] = Field(
         default="interleaved",
         description="Whether training mixes the two seeds, as in the paper, or finishes one "
-        "before the other, in an order drawn at random. Tests are always mixed.",
+        "before the other, in counterbalanced order. Tests are always mixed.",
     )
     training_repetitions: int = Field(
         default=8,

@@ -50,6 +50,7 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
         "Menghi et al. (2025). The effects of task similarity during representation learning in "
         "brains and neural networks."
     )
+    counterbalanced_cells = 4  # Two key sides by two orders of blocks.
     static_dir = STATIC_DIR / "tasks" / "seeds"
     texts_file = Path(__file__).with_name("texts.toml")
 
