@@ -13,7 +13,8 @@ from yoked.errors import ConflictError
 from yoked.jobs.upkeep import _quick_round
 from yoked.planning.store import PLAN
 from yoked.sessions.clearing import clear_sessions
-from yoked.sessions.erase import erase_sessions
+from yoked.sessions.erase import withdraw
+from yoked.sessions.store import get_session
 from yoked.sweeps import work
 from yoked.sweeps.figures import sweep_panel
 from yoked.sweeps.outcome import read_outcome
@@ -24,7 +25,7 @@ from yoked.tasks.plants.sweep import PlantSweeper
 from yoked.tasks.plants.task import PlantsTask
 
 INCLUDED = (
-    "SELECT id, uid, participant, condition, measures FROM sessions JOIN assessments "
+    "SELECT id, participant, condition, measures FROM sessions JOIN assessments "
     "ON session_id = id WHERE exclusion_reason IS NULL ORDER BY id"
 )
 
@@ -151,14 +152,15 @@ def test_ending_a_sweep_waits_for_no_job_and_stops_the_rest(engine, study, end):
         assert set(tables(engine, sweep)["twins"]["passes"]) == {1}
 
 
-def test_erasure_removes_a_persons_twins_even_in_the_middle_of_a_job(engine, study):
+def test_erasure_removes_a_persons_twins_even_in_the_middle_of_a_job(config, engine, study):
     sweep = start(engine, study, passes=[1, 2])
     person = query(engine, INCLUDED)[0]
     work.advance_sweeps(engine)
 
     def erase():
         with engine.begin() as connection:
-            erase_sessions(connection, [person.uid])
+            session = get_session(connection, person.id)
+            withdraw(connection, session=session, ledger=config.erasure_ledger)
 
     with meanwhile(erase):
         work_off(engine)

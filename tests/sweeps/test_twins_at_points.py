@@ -6,12 +6,16 @@ import pytest
 from tests.support.samples import simulated_dataset
 from yoked.errors import FieldError, TooLargeError
 from yoked.networks.directions import directions
+from yoked.networks.linear import reduce_width, train_lanes, train_one
 from yoked.stats.mixture import fit_mixture
 from yoked.sweeps.grid import MOST_JOB_SECONDS, make_grid
 from yoked.sweeps.view import choose_view
+from yoked.tasks.plants.course import read_course
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.plants.sweep import LUMPS
 from yoked.tasks.plants.task import PlantsTask
+from yoked.tasks.plants.twin_measures import plan_stages
+from yoked.tasks.plants.twins import first_weights
 
 PLANTS = PlantsTask(PlantSettings())
 SHORT = {"blocks_a": 2, "blocks_b": 2, "blocks_retest": 1, "plants_per_task": 4}
@@ -67,6 +71,20 @@ def test_a_twin_that_diverges_has_no_measures_and_spoils_no_neighbour():
     assert both.diverged.tolist() == [False, True]
     assert np.isnan(both.measures[1]).all()
     np.testing.assert_array_equal(both.measures[0], alone.measures[0])
+
+
+def test_a_long_stage_in_fewer_columns_leaves_the_weights_that_all_columns_would():
+    _, [session] = sample(1)
+    stages = plan_stages(read_course(PLANTS.settings, session.trials), "as_seen", 20)
+    drawn = [first_weights(PLANTS.settings.twins, name, 1) for name in ("rich", "live", "lazy")]
+    starts = reduce_width(np.stack(drawn))
+    for lane, start in enumerate(starts):
+        pairs = zip(
+            train_lanes(starts, 0.005, stages), train_one(start, 0.005, stages), strict=True
+        )
+        for together, alone in pairs:
+            np.testing.assert_allclose(together.weights[lane], alone.weights, atol=2e-4)
+            np.testing.assert_allclose(together.outputs[lane], alone.outputs, atol=2e-4)
 
 
 def test_mixtures_fitted_together_are_those_fitted_alone():

@@ -46,9 +46,8 @@ def enqueue(connection: Connection, job: Job, **arguments: JSONValue) -> None:
     ).defer(**arguments)
 
 
-def wake(connection: Connection, lane: Lane | Job) -> None:
+def wake(connection: Connection, job: Job) -> None:
     """Make sure that a job of this kind is waiting. Call it after its work is committed."""
-    job = lane.value if isinstance(lane, Lane) else lane
     waiting = text(
         "SELECT EXISTS (SELECT FROM procrastinate_jobs WHERE status = 'todo' AND task_name = :name)"
     )

@@ -14,7 +14,7 @@ _ROUNDING_SHARE = 1e-12
 
 def _centred(activity: Activity) -> Activity:
     stimuli = activity.shape[-2]
-    return (np.eye(stimuli) - 1 / stimuli) @ activity.astype(np.float64)
+    return np.asarray((np.eye(stimuli) - 1 / stimuli) @ activity.astype(np.float64))
 
 
 def _top_components(centred: Activity) -> tuple[Activity, Activity]:

@@ -58,7 +58,7 @@ def _sample_panel(forecast: Forecast, targets: Mapping[str, int], aim: Aim) -> P
         name="sample",
         title=title,
         note="Numbers are for each condition that the test uses. Set the study's targets to the "
-        f"number included, and budget for the number who finish: {forecast.included_share:.0%} of "
+        f"number included, and budget for the finishers: {forecast.included_share:.0%} of "
         f"them are expected to be included. The targets are now {wanted}.",
         tables=[_needs_table(needs(forecast, targets=targets, aim=aim)), assumed],
     )
@@ -81,7 +81,14 @@ def _needs_table(found: Sequence[Need]) -> Table:
     return Table(
         name="needs",
         title="People in each condition",
-        header=["Test", "Effect", "Included", "Finish", "Finish, if ¼ smaller", "Power at targets"],
+        header=[
+            "Test",
+            "Effect",
+            "Included",
+            "Finishers",
+            "If the effect is ¼ smaller",
+            "Power at targets",
+        ],
         rows=[
             [
                 need.title + (" (one-sided)" if need.sides == 1 else ""),

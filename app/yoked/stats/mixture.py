@@ -105,7 +105,7 @@ def _peaks(samples: _Samples) -> tuple[_Indices, _Floats, _Floats]:
     at_edge = np.flatnonzero(opens & ~rising | closes & rising)
     left = np.flatnonzero(rising[:-1] & ~rising[1:] & ~closes[:-1])
     sides = np.stack([left, left + 1])
-    tops = _climb(samples[owner[left]], np.log(kappas[sides]), slopes[sides], weights[left])
+    tops = _climb(samples[owner[left]], kappas[sides], slopes[sides], weights[left])
     return (
         np.concatenate([owner[at_edge], owner[left]]),
         np.concatenate([kappas[at_edge], tops[0]]),
@@ -114,10 +114,10 @@ def _peaks(samples: _Samples) -> tuple[_Indices, _Floats, _Floats]:
 
 
 def _climb(
-    samples: _Samples, log_kappas: _Floats, slopes: _Floats, weights: _Floats
+    samples: _Samples, kappas: _Floats, slopes: _Floats, weights: _Floats
 ) -> tuple[_Floats, _Floats]:
     """Where the slope is zero between two rows of points, by the Pegasus rule of false position."""
-    (kept, last), (kept_slope, last_slope) = log_kappas, slopes
+    (kept, last), (kept_slope, last_slope) = kappas, slopes
     due = np.arange(len(weights))
     for _ in range(_MOST_STEPS):
         if not len(due):
@@ -125,14 +125,14 @@ def _climb(
         before, slope_before = last[due], last_slope[due]
         step = slope_before * (before - kept[due]) / (kept_slope[due] - slope_before)
         last[due] += step
-        weights[due], slope = samples[due].profile(np.exp(last[due]), weights[due])
+        weights[due], slope = samples[due].profile(last[due], weights[due])
         last_slope[due] = slope
         crossed = (slope > 0) != (slope_before > 0)
         shrunk = kept_slope[due] * abs(slope_before) / (abs(slope_before) + abs(slope) + 1e-300)
         kept_slope[due] = np.where(crossed, slope_before, shrunk)
         kept[due] = np.where(crossed, before, kept[due])
-        due = due[(abs(step) > _TOLERANCE) & (slope != 0)]
-    return np.exp(last), weights
+        due = due[(abs(step) > _TOLERANCE * before) & (slope != 0)]
+    return last, weights
 
 
 def _best_weights(base: _Floats, gain: _Floats, start: _Floats) -> _Floats:

@@ -78,6 +78,6 @@ def sample_needed(effect: Effect, *, wanted: float, alpha: float) -> int | None:
 
 
 def _f_power(noncentrality: float, df_effect: int, df_error: float, alpha: float) -> float:
-    critical = special.fdtri(df_effect, df_error, 1 - alpha)
+    critical = float(special.fdtri(df_effect, df_error, 1 - alpha))
     bounded = min(noncentrality, _SURE_NONCENTRALITY**2)
     return 1 - float(np.nan_to_num(special.ncfdtr(df_effect, df_error, bounded, critical)))

@@ -21,9 +21,7 @@ _MOST_DIVERGED_ROWS = 100
 
 def sweep_panel(outcome: Outcome, view: View, *, suffix: str = "") -> Panel:
     """`suffix` keeps names apart where several views share a page."""
-    grid = view.grid
-    held = [f"{grid.title(name).lower()} {level_text(at)}" for name, at in view.held.items()]
-    title = f"Twins at {', '.join(held)}" if held else "Twins over the grid"
+    title = f"Twins at {view.held_in_words}" if view.held else "Twins over the grid"
     if not outcome.trained[:, view.points()].any():
         note = "None of these twins has been trained."
         return Panel(name=f"sweep{suffix}", title=title, note=note)
@@ -110,14 +108,15 @@ def _curves(outcome: Outcome, view: View, column: int, y_title: str) -> Json:
     decades = [10.0**power for power in range(-12, 4) if x[0] <= 10.0**power <= x[-1]]
     return curve_chart(
         curves,
-        x_title=view.grid.title(view.x),
+        x_title=view.grid.title(view.x) + (f" (at {view.held_in_words})" if view.held else ""),
         y_title=y_title,
         colours=_palette(outcome, view),
         x_domain=(x[0], x[-1]),
         x_log=logarithmic,
         x_ticks=(decades if len(decades) > 1 else x[:_MOST_TICKS]) if logarithmic else (),
         points=True,
-        width=150 if len(outcome.groups) > 2 else 220,
+        width=320 if len(outcome.groups) > 2 else 220,
+        height=190,
     )
 
 

@@ -27,6 +27,11 @@ class View:
         held = {name: level_text(level) for name, level in self.held.items()}
         return {"x": self.x, **({"lines": self.lines} if self.lines else {}), **held}
 
+    @property
+    def held_in_words(self) -> str:
+        held = self.held.items()
+        return ", ".join(f"{self.grid.title(name).lower()} {level_text(at)}" for name, at in held)
+
     def points(self) -> NDArray[np.intp]:
         """Their places in the grid, with a row for each line."""
         grid = self.grid

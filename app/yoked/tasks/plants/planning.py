@@ -67,7 +67,7 @@ def outcome(settings: PlantSettings, session: SessionData) -> Json:
     if row["excluded"]:
         return row
     found = measures.summarise(settings, session).measures
-    interference = found["interference"] if found["learned_b"] else None
+    interference = None if measures.failed_b(found) else found["interference"]
     kept = {name: found[name] for name in (*_BY_PROFILE, "learned_b", "profile")}
     return row | kept | {"interference": interference}
 
@@ -131,7 +131,7 @@ class PlantPlanner(Planner):
             name=f"predicted-{measure}",
             title=f"{measure.capitalize()} as rule B moves away from rule A",
             caption=f"Means with 95% intervals, from {TWINS_PER_SHIFT} twins of each kind and "
-            f"{PEOPLE_PER_SHIFT} simulated people, before exclusions, at each shift. Twins that "
+            f"the included among {PEOPLE_PER_SHIFT} simulated people, at each shift. Twins that "
             "diverged are left out. Dashed lines mark this study's conditions.",
             spec=curve_chart(
                 curves,

@@ -62,7 +62,7 @@ class SeedPlanner(Planner):
                 (
                     "Design",
                     "The study's settings do not change these effects. The paper's people were in "
-                    "a laboratory, and had 448 test trials. With fewer trials, or online, expect "
+                    "a laboratory, and had 448 trials in a test. With fewer, or online, expect "
                     "more noise, and so a larger sample.",
                 ),
                 (

@@ -41,7 +41,7 @@ async def _typed(request: Request) -> dict[str, str]:
 def sweeps_page(
     _: Viewer, request: Request, study: StudyInPath, connection: Database, design: str = ""
 ) -> Response:
-    return _list_page(request, connection, study, design=design)
+    return _list_page(request, connection, study, design=design, typed=None)
 
 
 @router.post("")
@@ -83,7 +83,7 @@ def _list_page(
         sessions=len(sweepable_sessions(connection, scope)),
         sweeps=list_sweeps(connection, study=study),
         limits=grids,
-        **{"typed": None, **context},
+        **context,
     )
 
 
