@@ -107,7 +107,9 @@ class Crowd:
         async with await psycopg.AsyncConnection.connect(url, autocommit=True) as connection:
             while True:
                 waiting = list({session_id for session_id, _ in result.unseen})
-                seen = dict(await (await connection.execute(_LEVEL, [waiting])).fetchall())
+                seen: dict[int, int] = dict(
+                    await (await connection.execute(_LEVEL, [waiting])).fetchall()
+                )
                 for session_id, trials in list(result.unseen):
                     if seen.get(session_id, 0) >= trials:
                         result.lag_s.append(

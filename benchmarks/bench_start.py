@@ -20,7 +20,7 @@ _RECEIVED = "() => performance.getEntries().reduce((sum, e) => sum + (e.transfer
 
 
 def run() -> Iterator[Figure]:
-    command = [Path(sys.executable).with_name("yoked"), "--help"]
+    command = [str(Path(sys.executable).with_name("yoked")), "--help"]
     seconds = best_seconds(lambda: subprocess.check_output(command), repeats=5)
     yield Figure("`yoked --help`", f"{seconds:.2f} s", "0.3 s", seconds < 0.3)
     with open_rig() as rig, sync_playwright() as playwright:

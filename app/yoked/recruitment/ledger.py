@@ -124,6 +124,10 @@ class Quote:
             )
 
 
+def bonuses_owed(ledger: Sequence[Line]) -> Quote:
+    return Quote([line for line in ledger if line.is_owed])
+
+
 def bonuses_to_list(ledger: Sequence[Line]) -> Quote:
     return Quote([ln for ln in ledger if ln.is_owed and ln.payee and not ln.recruiter_has_bonus])
 

@@ -23,7 +23,7 @@ _QUOTES = {
     "approve": ledger.submissions_to_approve,
     "pay": ledger.bonuses_to_send,
     "list": ledger.bonuses_to_list,
-    "check": lambda lines: ledger.Quote([line for line in lines if line.is_owed]),
+    "check": ledger.bonuses_owed,
 }
 
 
