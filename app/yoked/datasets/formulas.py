@@ -15,8 +15,10 @@ def with_formula_guards(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _holds_formula(column: pl.Series) -> bool:
-    """Long columns repeat a few values, so it is much quicker to look at each only once."""
-    return column.rle().struct.field("value").unique().str.contains(f"^{_FORMULA}").any()
+    """Long columns mostly start with letters, which two comparisons show much sooner."""
+    if str(column.min()) >= "A" and str(column.max()) < "{":
+        return False
+    return column.str.contains(f"^{_FORMULA}").any()
 
 
 def without_formula_guards(table: pl.DataFrame) -> pl.DataFrame:

@@ -1,8 +1,6 @@
 """The tables of an export. Long ones are read from the snapshot a batch at a time."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -20,6 +18,7 @@ from yoked.datasets.columns import (
     Who,
     schema_of,
 )
+from yoked.datasets.overlap import map_ahead
 from yoked.datasets.snapshot import Snapshot
 from yoked.datasets.tables import (
     SessionResult,
@@ -42,6 +41,7 @@ from yoked.tasks.records import Learner, Summary
 from yoked.twins.packing import unpack_answers
 
 _TRIALS_PER_BATCH = 20_000
+_READERS = 2
 
 Batch = dict[int, SessionResult]
 
@@ -108,25 +108,18 @@ def _session_batches(snapshot: Snapshot) -> Iterator[Batch]:
         yield batch
 
 
-def _fetch_ahead(
-    snapshot: Snapshot, query: Select[*tuple[Any, ...]], session_id: ColumnElement[int]
-) -> Iterator[tuple[Batch, list[tuple[Any, ...]]]]:
-    """Each batch with its rows. Postgres prepares the next while this one is being written."""
+def _fetch(
+    snapshot: Snapshot,
+    query: Select[*tuple[Any, ...]],
+    session_id: ColumnElement[int],
+    batch: Batch,
+) -> list[tuple[Any, ...]]:
+    """Through the driver, which threads may share, and which can send bytes as they are."""
     driver: Any = snapshot.connection.connection.driver_connection
-
-    def fetch(batch: Batch) -> list[tuple[Any, ...]]:
-        statement = query.where(session_id == any_(literal(list(batch), ARRAY(BigInteger))))
-        compiled = statement.compile(dialect=snapshot.connection.dialect)
-        # SQLAlchemy would ask for bytes as hexadecimal text, which is twice as long.
-        with driver.cursor(binary=True) as cursor:
-            return list(cursor.execute(str(compiled), compiled.params).fetchall())
-
-    batches = list(_session_batches(snapshot))
-    with ThreadPoolExecutor(1) as pool:
-        fetches = (pool.submit(fetch, batch) for batch in batches)
-        for batch, (current, _next) in zip(batches, pairwise(chain(fetches, [None])), strict=True):
-            assert current is not None
-            yield batch, current.result()
+    statement = query.where(session_id == any_(literal(list(batch), ARRAY(BigInteger))))
+    compiled = statement.compile(dialect=snapshot.connection.dialect)
+    with driver.cursor(binary=True) as cursor:
+        return list(cursor.execute(str(compiled), compiled.params).fetchall())
 
 
 def _repeat(columns: dict[str, list[str]], counts: Sequence[int]) -> pl.DataFrame:
@@ -140,13 +133,16 @@ def _who(results: Sequence[SessionResult]) -> dict[str, list[str]]:
 def trial_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
     """No session is split between two batches."""
     done_twice = pl.col("shown_twice") | _conflicted(snapshot)
-    for batch, rows in _fetch_ahead(snapshot, select(sessions.c.id, trial_lines()), sessions.c.id):
-        lines = dict(rows)
+
+    def read(batch: Batch) -> pl.DataFrame:
+        lines = dict(_fetch(snapshot, select(sessions.c.id, trial_lines()), sessions.c.id, batch))
         results = list(batch.values())
         trials = _repeat(_who(results), [result.verdict.trials for result in results]).hstack(
             parse_trials(snapshot.task, [lines[session_id] for session_id in batch])
         )
-        yield trials.with_columns(done_twice=done_twice)
+        return trials.with_columns(done_twice=done_twice)
+
+    yield from map_ahead(read, _session_batches(snapshot), threads=_READERS)
 
 
 def _conflicted(snapshot: Snapshot) -> pl.Expr:
@@ -163,7 +159,9 @@ def _conflicted(snapshot: Snapshot) -> pl.Expr:
 def _twin_trial_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
     schema = schema_of(snapshot.task.twin_trial_model)
     query = select(twins.c.session_id, twins.c.key, twins.c.answer_columns, twins.c.answers)
-    for batch, stored in _fetch_ahead(snapshot, query, twins.c.session_id):
+
+    def read(batch: Batch) -> pl.DataFrame | None:
+        stored = _fetch(snapshot, query, twins.c.session_id, batch)
         packed = {(row[0], row[1]): row[2:] for row in stored} | {
             twin_id: (row["answer_columns"], row["answers"])
             for twin_id, row in snapshot.fresh_twins.items()
@@ -175,7 +173,7 @@ def _twin_trial_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
             if (answers := unpack_answers(*packed[session_id, twin.spec.key]))
         ]
         if not listed:
-            continue
+            return None
         results, records, answer_sets = zip(*listed, strict=True)
         counts = [twin.trials_seen for twin in records]
         names = {
@@ -184,9 +182,12 @@ def _twin_trial_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
         }
         values = {name: np.concatenate([each[name] for each in answer_sets]) for name in schema}
         values["trial_index"] = np.concatenate([np.arange(count) for count in counts])
-        yield _repeat(_who(results) | names, counts).hstack(
+        return _repeat(_who(results) | names, counts).hstack(
             pl.DataFrame(values, nan_to_null=True).cast(schema)
         )
+
+    parts = map_ahead(read, _session_batches(snapshot), threads=_READERS)
+    yield from (part for part in parts if part is not None)
 
 
 def _plain_batches(

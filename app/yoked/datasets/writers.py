@@ -7,12 +7,16 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from yoked.datasets.formulas import with_formula_guards
+from yoked.datasets.overlap import map_ahead
 
 
 def write_csv(batches: Iterable[pl.DataFrame], file: Path) -> None:
+    def write(numbered: tuple[int, pl.DataFrame]) -> None:
+        number, batch = numbered
+        with_formula_guards(batch).write_csv(stream, include_header=number == 0)
+
     with file.open("wb") as stream:
-        for number, batch in enumerate(batches):
-            with_formula_guards(batch).write_csv(stream, include_header=number == 0)
+        list(map_ahead(write, enumerate(batches), threads=1))
 
 
 def write_parquet(batches: Iterable[pl.DataFrame], file: Path) -> None:

@@ -34,10 +34,18 @@ def to_json(value: object) -> str:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
+def _connect(address: str) -> psycopg.Connection:
+    connection = psycopg.connect(address)
+    # Postgres overrates our subqueries, and would spend longer compiling them than running them.
+    connection.execute("SET jit = off")
+    connection.commit()
+    return connection
+
+
 def open_engine(config: Config) -> Engine:
     return create_engine(
         "postgresql+psycopg://",
-        creator=partial(psycopg.connect, conninfo(config)),
+        creator=partial(_connect, conninfo(config)),
         json_serializer=to_json,
         pool_size=POOL_SIZE,
         max_overflow=POOL_SIZE,

@@ -1,0 +1,23 @@
+"""Lets Postgres, the parser and the writer work at the same time."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+ItemT = TypeVar("ItemT")
+ResultT = TypeVar("ResultT")
+
+
+def map_ahead(
+    work: Callable[[ItemT], ResultT], items: Iterable[ItemT], *, threads: int
+) -> Iterator[ResultT]:
+    """In order. Unlike an executor's `map`, it runs only a little ahead, to bound the memory."""
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[ResultT]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        for future in pending:
+            yield future.result()
