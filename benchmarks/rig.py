@@ -17,7 +17,7 @@ from sqlalchemy import Engine
 
 from yoked.config import Config
 from yoked.db.cluster import Cluster
-from yoked.db.engine import open_engine
+from yoked.db.engine import temporary_engine
 from yoked.db.migrate import migrate
 from yoked.studies.store import Study, create_study
 from yoked.studies.validation import parse_spec
@@ -89,7 +89,6 @@ def open_rig() -> Iterator[Rig]:
         cluster = Cluster(folder)
         stack.enter_context(cluster.in_use())
         config = Config(data_dir=folder).with_database(cluster.url())
-        engine = open_engine(config)
-        stack.callback(engine.dispose)
+        engine = stack.enter_context(temporary_engine(config))
         migrate(engine)
         yield Rig(cluster, config, engine, stack)

@@ -10,7 +10,7 @@ from sqlalchemy.exc import OperationalError
 
 from yoked.config import Config
 from yoked.db.cluster import Cluster
-from yoked.db.engine import open_engine
+from yoked.db.engine import temporary_engine
 from yoked.db.migrate import migrate
 from yoked.errors import FieldError, YokedError
 from yoked.logs import configure_logging
@@ -43,8 +43,7 @@ def open_database(*, migrated: bool = True) -> Iterator[Database]:
             stack.enter_context(cluster.in_use())
             stack.enter_context(watching(cluster.ensure_running, every_seconds=5))
             config = config.with_database(cluster.url())
-        engine = open_engine(config)
-        stack.callback(engine.dispose)
+        engine = stack.enter_context(temporary_engine(config))
         try:
             if migrated:
                 migrate(engine)

@@ -1,37 +1,24 @@
 """Exports and imports as the web server asks for them, each in a child process."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-
-from sqlalchemy import Engine
 
 from yoked.config import Config
 from yoked.datasets.exporting import Exported, ExportOptions, export_study
 from yoked.datasets.importing import Imported, import_dataset, record_import
 from yoked.datasets.reading import read_dataset
-from yoked.db.engine import open_engine
+from yoked.db.engine import temporary_engine
 
 
 def export_file(
     config: Config, slug: str, out: Path, options: ExportOptions, actor: str
 ) -> Exported:
-    with _engine(config) as engine:
+    with temporary_engine(config) as engine:
         return export_study(engine, slug=slug, out=out, options=options, actor=actor)
 
 
 def import_folder(config: Config, slug: str, folder: Path, actor: str) -> Imported:
     """A worker then computes the measures and twins."""
     dataset = read_dataset(sorted(folder.iterdir()), under=folder)
-    with _engine(config) as engine, engine.begin() as connection:
+    with temporary_engine(config) as engine, engine.begin() as connection:
         import_dataset(connection, slug=slug, dataset=dataset)
         return record_import(connection, slug=slug, dataset=dataset, actor=actor)
-
-
-@contextmanager
-def _engine(config: Config) -> Iterator[Engine]:
-    engine = open_engine(config)
-    try:
-        yield engine
-    finally:
-        engine.dispose()

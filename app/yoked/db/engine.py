@@ -1,5 +1,7 @@
 """Connections to Postgres."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import orjson
@@ -53,6 +55,16 @@ def open_engine(config: Config) -> Engine:
         # Errors are logged, and their parameters may be participants' data.
         hide_parameters=True,
     )
+
+
+@contextmanager
+def temporary_engine(config: Config) -> Iterator[Engine]:
+    """For a command, or for work in a child process, to which no engine can be passed."""
+    engine = open_engine(config)
+    try:
+        yield engine
+    finally:
+        engine.dispose()
 
 
 def server_major_version(connection: Connection) -> int:

@@ -9,7 +9,7 @@ import orjson
 from sqlalchemy import ColumnElement, Connection, Row, Text, cast, func, select
 
 from yoked.config import Config
-from yoked.db.engine import open_engine
+from yoked.db.engine import temporary_engine
 from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import sessions
 from yoked.errors import NotFoundError
@@ -157,14 +157,10 @@ def stored_report(config: Config, selection: Selection, show_p: bool, notices: l
 
 
 def _read(config: Config, selection: Selection) -> tuple[Version, list[Member]]:
-    engine = open_engine(config)
-    try:
-        with engine.connect() as connection:
-            connection.execution_options(isolation_level="REPEATABLE READ")
-            version = get_version(connection, selection.version_ids[-1])
-            return version, _read_members(connection, version.task, selection)
-    finally:
-        engine.dispose()
+    with temporary_engine(config) as engine, engine.connect() as connection:
+        connection.execution_options(isolation_level="REPEATABLE READ")
+        version = get_version(connection, selection.version_ids[-1])
+        return version, _read_members(connection, version.task, selection)
 
 
 def _read_members(connection: Connection, task: AnyTask, selection: Selection) -> list[Member]:

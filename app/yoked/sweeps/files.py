@@ -6,7 +6,7 @@ from pathlib import Path
 
 from yoked.config import Config
 from yoked.datasets.writers import write_csv
-from yoked.db.engine import open_engine
+from yoked.db.engine import temporary_engine
 from yoked.reports.report import report_html
 from yoked.sweeps.figures import sweep_panel
 from yoked.sweeps.grid import level_text
@@ -58,8 +58,5 @@ def grid_in_words(sweep: Sweep) -> str:
 
 
 def _read(config: Config, sweep_id: int) -> Outcome:
-    engine = open_engine(config)
-    try:
+    with temporary_engine(config) as engine:
         return read_outcome(engine, sweep_id)
-    finally:
-        engine.dispose()
