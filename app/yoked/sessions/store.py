@@ -76,15 +76,6 @@ def get_session(connection: Connection, session_id: int, *, lock: bool = False) 
     raise NotFoundError("There is no such session.")
 
 
-def get_participant(
-    connection: Connection, *, study_id: int, participant: str, lock: bool = False
-) -> Session:
-    wanted = (sessions.c.study_id == study_id, sessions.c.participant == participant)
-    if "\0" not in participant and (found := find_session(connection, *wanted, lock=lock)):
-        return found
-    raise NotFoundError(f"This study has no participant {participant!r}.")
-
-
 def stored_steps(connection: Connection, session: Session) -> list[Json]:
     """The schedule as it is stored; empty until the checks are passed."""
     query = select(schedules.c.steps).where(schedules.c.session_id == session.id)
