@@ -12,7 +12,7 @@ from yoked.db.locks import lock
 from yoked.db.tables.operations import restores
 from yoked.db.tables.recruitment import payment_batches, payment_checks, payments
 from yoked.errors import ConflictError, NotFoundError
-from yoked.recruitment.ledger import Quote, bonuses_to_list, read_ledger
+from yoked.recruitment.ledger import Quote, bonuses_owed, bonuses_to_list, read_ledger
 from yoked.studies.store import Study
 
 Method = Literal["prolific", "list", "found_paid"]
@@ -113,7 +113,7 @@ def confirm_after_restore(
     lock_payments(connection)
     if any(batch.status == "uncertain" for batch in list_batches(connection, study)):
         raise ConflictError("First open each uncertain batch, and say whether it was paid.")
-    owed = (line for line in read_ledger(connection, study) if line.is_owed)
+    owed = bonuses_owed(read_ledger(connection, study)).lines
     if found := [line for line in owed if line.session_id in already_paid]:
         record_batch(connection, study=study, quote=Quote(found), method="found_paid", actor=actor)
     check = insert(payment_checks).values(study_id=study.id)
