@@ -1,8 +1,9 @@
+# Each comes before any that imports it, so that pytest can rewrite its assertions.
 pytest_plugins = [
     "tests.support.accounts",
     "tests.support.database",
-    "tests.support.recruiters",
     "tests.support.server",
+    "tests.support.recruiters",
     "tests.support.browser",
     "tests.support.browser_lab",
 ]
