@@ -2,24 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, Row, Text, cast, func, select
+from sqlalchemy import Connection, Row, Text, cast, func, select
 
 from yoked.config import Config
 from yoked.db.engine import temporary_engine
 from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import sessions
-from yoked.errors import NotFoundError
 from yoked.reports.report import study_report
 from yoked.reports.results import study_results
 from yoked.reports.sample import INCOMPLETE, Member
-from yoked.sessions.balance import count_places
+from yoked.reports.scope import Selection
 from yoked.sessions.life import EXCLUSION_REASON, WITH_ASSESSMENTS
-from yoked.studies.store import Study
-from yoked.studies.versions import Version, get_version, list_versions
+from yoked.studies.versions import Version, get_version
 from yoked.tasks.panels import Panel
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Learner, Summary
@@ -28,90 +25,6 @@ _Row = Row[*tuple[Any, ...]]
 
 _FINISHED = (sessions.c.status == "finished") & sessions.c.erased_at.is_(None)
 _UNFINISHED = {"started": "at the checks", "running": "still taking part"}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Selection:
-    """Sessions that may be analysed together: one kind, under one design."""
-
-    version_ids: tuple[int, ...]
-    kind: str
-    exclusions: bool
-
-    @property
-    def simulated(self) -> bool:
-        return self.kind == "simulated"
-
-    @property
-    def sessions(self) -> ColumnElement[bool]:
-        return sessions.c.version_id.in_(self.version_ids) & (sessions.c.kind == self.kind)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Design:
-    key: str
-    versions: Sequence[Version]
-    sessions: int
-
-    @property
-    def label(self) -> str:
-        numbers = ", ".join(str(version.number) for version in self.versions)
-        return f"Version{'s' if len(self.versions) > 1 else ''} {numbers}"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Scope:
-    """What one results page covers, and what else it could."""
-
-    selection: Selection
-    design: Design
-    designs: Sequence[Design]
-    erased: int
-
-
-def choose_scope(
-    connection: Connection, *, study: Study, design: str | None, exclusions: bool
-) -> Scope:
-    """Real sessions, unless there are only simulated ones; by default, their newest design."""
-    counts = connection.execute(
-        select(
-            sessions.c.kind,
-            sessions.c.version_id,
-            func.count().label("sessions"),
-            func.count(sessions.c.erased_at).label("erased"),
-        )
-        .where(sessions.c.study_id == study.id)
-        .group_by(sessions.c.kind, sessions.c.version_id)
-    ).all()
-    kinds = {row.kind for row in counts if row.sessions > row.erased}
-    kind = "simulated" if "simulated" in kinds and "real" not in kinds else "real"
-    by_version = {row.version_id: row.sessions for row in counts if row.kind == kind}
-    groups: dict[str, list[Version]] = defaultdict(list)
-    for version in reversed(list_versions(connection, study_id=study.id)):
-        groups[version.design].insert(0, version)
-    designs = {
-        key: Design(key=key, versions=group, sessions=sum(by_version.get(v.id, 0) for v in group))
-        for key, group in groups.items()
-    }
-    used = [each for each in designs.values() if each.sessions] or [designs[study.version.design]]
-    if design and design not in designs:
-        raise NotFoundError(f"This study has no design {design!r}. It has: {', '.join(designs)}.")
-    chosen = designs[design] if design else used[0]
-    version_ids = tuple(version.id for version in chosen.versions)
-    return Scope(
-        selection=Selection(version_ids=version_ids, kind=kind, exclusions=exclusions),
-        design=chosen,
-        designs=used,
-        erased=sum(row.erased for row in counts),
-    )
-
-
-def withholds_p(connection: Connection, *, study: Study, selection: Selection) -> bool:
-    """While real people are still wanted, a glance at p could end the study early."""
-    if selection.simulated or study.status == "closed":
-        return False
-    places = count_places(connection, version=study.version).places.values()
-    return any(place.usable < place.target for place in places)
 
 
 def results_stamp(connection: Connection, selection: Selection) -> str:

@@ -26,7 +26,7 @@ from yoked.db.tables.derived import assessments
 from yoked.db.tables.sessions import sessions
 from yoked.db.tables.sweeps import sweep_parts, sweeps
 from yoked.errors import ConflictError, NotFoundError
-from yoked.reports.stored import Scope, choose_scope
+from yoked.reports.scope import Scope, choose_scope
 from yoked.sessions.life import INCLUDED, WITH_ASSESSMENTS
 from yoked.studies.store import Study
 from yoked.studies.versions import Version, get_version

@@ -9,14 +9,8 @@ from urllib.parse import urlencode
 from fastapi import Depends, FastAPI, Query
 from fastapi.concurrency import run_in_threadpool
 
-from yoked.reports.stored import (
-    Scope,
-    Selection,
-    choose_scope,
-    results_stamp,
-    stored_results,
-    withholds_p,
-)
+from yoked.reports.scope import Scope, Selection, choose_scope, withholds_p
+from yoked.reports.stored import results_stamp, stored_results
 from yoked.studies.store import Study, get_study
 from yoked.tasks.panels import Panel
 from yoked.web.dependencies import DatabaseEngine

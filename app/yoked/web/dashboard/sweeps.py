@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from yoked.errors import FieldError, YokedError
 from yoked.reports.markup import panels_payload
-from yoked.reports.stored import choose_scope
+from yoked.reports.scope import choose_scope
 from yoked.studies.store import Study
 from yoked.sweeps import grid as grids
 from yoked.sweeps.files import stored_panel
