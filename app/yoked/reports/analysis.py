@@ -53,6 +53,7 @@ class Analysis:
         return study_report(
             self.task,
             self.members,
+            self.panels,
             title=self.title,
             exclusions=self.exclusions,
             simulated=self.simulated,

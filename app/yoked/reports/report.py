@@ -6,7 +6,6 @@ from dataclasses import replace
 from yoked import __version__
 from yoked.reports.figures import render_figure
 from yoked.reports.markup import panels_html, render_template
-from yoked.reports.results import study_results
 from yoked.reports.sample import Member, analysed
 from yoked.resources import STATIC_DIR
 from yoked.tasks.panels import HUMAN, Panel, Table
@@ -36,6 +35,7 @@ def report_html(
 def study_report(
     task: AnyTask,
     members: Sequence[Member],
+    results: Sequence[Panel],
     *,
     title: str,
     exclusions: bool = True,
@@ -44,7 +44,7 @@ def study_report(
     notices: Sequence[str] = (),
 ) -> str:
     """The results, the same tests under the other choice of exclusions, and the methods."""
-    panels = study_results(task, members, exclusions=exclusions, simulated=simulated)
+    panels = list(results)
     if any(member.learner and member.reason for member in members):
         panels.append(_other_choice_panel(task, members, exclusions=not exclusions))
     panels.append(_methods_panel(task, exclusions=exclusions))

@@ -51,9 +51,7 @@ def results_stamp(connection: Connection, selection: Selection) -> str:
 def stored_results(config: Config, selection: Selection) -> list[Panel]:
     """Opens its own connection, so that it can run in another process."""
     version, members = _read(config, selection)
-    return study_results(
-        version.task, members, exclusions=selection.exclusions, simulated=selection.simulated
-    )
+    return _results(version.task, members, selection)
 
 
 def stored_report(config: Config, selection: Selection, show_p: bool, notices: list[str]) -> str:
@@ -61,11 +59,18 @@ def stored_report(config: Config, selection: Selection, show_p: bool, notices: l
     return study_report(
         version.task,
         members,
+        _results(version.task, members, selection),
         title=version.spec.title,
         exclusions=selection.exclusions,
         simulated=selection.simulated,
         show_p=show_p,
         notices=notices,
+    )
+
+
+def _results(task: AnyTask, members: Sequence[Member], selection: Selection) -> list[Panel]:
+    return study_results(
+        task, members, exclusions=selection.exclusions, simulated=selection.simulated
     )
 
 
