@@ -50,10 +50,16 @@ def refuse_cross_site(request: Request) -> None:
         raise HTTPException(403, "This request came from another site, so nothing was changed.")
 
 
+def bearer_token(request: Request) -> str | None:
+    """None without that scheme; empty if the scheme came alone."""
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token if scheme.lower() == "bearer" else None
+
+
 def find_account(request: Request) -> Account | None:
     """Also for a long response to ask again, in case its access has been revoked."""
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    by_token = scheme.lower() == "bearer"
+    token = bearer_token(request)
+    by_token = token is not None
     if not (secret := token if by_token else SIGN_IN.read(request)):
         return None
     with request.app.state.engine.begin() as connection:

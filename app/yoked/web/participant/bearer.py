@@ -7,12 +7,12 @@ from fastapi import Depends, Request
 from yoked.errors import UnknownTokenError
 from yoked.sessions.store import Session
 from yoked.sessions.tokens import get_by_token
+from yoked.web.access import bearer_token
 from yoked.web.dependencies import Database
 
 
 async def session_token(request: Request) -> str:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not token:
+    if not (token := bearer_token(request)):
         raise UnknownTokenError("Send the session's token as `Authorization: Bearer TOKEN`.")
     return token
 
