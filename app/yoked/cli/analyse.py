@@ -23,7 +23,7 @@ def analyse(
         bool, typer.Option(help="Whether the tests leave out those who meet an exclusion.")
     ] = True,
 ) -> None:
-    """Measure everyone, train their twins, run the tests, and write tables and a report."""
+    """Turn data files into tables and a report. It measures, trains twins and runs the tests."""
     from yoked.cli.progress import progress_bar
     from yoked.datasets.reading import read_dataset
     from yoked.reports import analysis
@@ -45,6 +45,8 @@ def analyse(
         folder = out / f"version-{versions}" if len(designs) > 1 else out
         with progress_bar("Training twins", len(design.sessions)) as advance:
             result = analysis.analyse(design, fit=fit, exclusions=exclusions, progress=advance)
+        if fit and not result.fitted:
+            typer.echo("This study has no twin to fit to people, so no fits.csv.", err=True)
         with progress_bar("Drawing figures", None):
             result.write(folder)
         included = sum(session.verdict.included for session in result.sessions)
@@ -62,7 +64,7 @@ def replicate(
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")] = 0,
 ) -> None:
     """Run a paper's simulation, which needs no data."""
-    from yoked.cli.progress import progress_bar
+    from yoked.cli.progress import progress_gauge
     from yoked.errors import NotFoundError
     from yoked.reports.comparisons import tests_table
     from yoked.reports.folder import REPORT_FILE, require_room, write_folder
@@ -78,13 +80,7 @@ def replicate(
         raise NotFoundError(f"No simulation is called {name!r}. Choose from: {', '.join(known)}.")
     if out:
         require_room(out)
-    with progress_bar("Simulating", 1) as advance:
-        shares = [0.0]
-
-        def reach(share: float) -> None:
-            advance(share - shares.pop())
-            shares.append(share)
-
+    with progress_gauge("Simulating", 1) as reach:
         panels = known[name].run(seed, reach)
     _print_tables(panels)
     _print_tests(panels)

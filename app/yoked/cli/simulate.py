@@ -47,5 +47,5 @@ async def _simulate(
             tickets = crowd.tickets_from_database(database.engine, slug)
         advance = stack.enter_context(progress_bar("Simulating", participants))
         return await crowd.simulate(
-            client, tickets, participants=participants, paced=paced, progress=lambda: advance(1)
+            client, tickets, participants=participants, paced=paced, progress=advance
         )

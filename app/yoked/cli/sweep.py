@@ -132,21 +132,19 @@ def _start(
 
 def _finish(engine: "Engine", sweep: "Sweep") -> None:
     """Work beside any workers, at their priority."""
-    from yoked.cli.progress import progress_bar
+    from yoked.cli.progress import progress_gauge
     from yoked.sweeps.store import get_sweep, stop_sweep
     from yoked.sweeps.work import advance_sweeps
 
     os.nice(_NICENESS)
-    shown = 0
     try:
-        with progress_bar("Training twins", sweep.twins) as advance:
+        with progress_gauge("Training twins", sweep.twins) as reach:
             while sweep.status == "running":
                 if not advance_sweeps(engine, only=sweep.id):
                     time.sleep(_PAUSE_SECONDS)
                 with engine.connect() as connection:
                     sweep = get_sweep(connection, sweep.id)
-                advance(sweep.twins_done - shown)
-                shown = sweep.twins_done
+                reach(sweep.twins_done)
     except KeyboardInterrupt:
         with engine.begin() as connection:
             stop_sweep(connection, sweep.id)

@@ -9,7 +9,7 @@ from sqlalchemy import Engine
 
 from yoked.config import Config
 from yoked.sessions.messages import Ticket
-from yoked.sessions.simulated import start_simulated
+from yoked.sessions.simulated import start_requested, start_simulated
 from yoked.simulation.bot import post, take_part
 from yoked.studies.store import get_study
 from yoked.web.app import create_app
@@ -37,10 +37,12 @@ async def own_client(config: Config) -> AsyncIterator[httpx.AsyncClient]:
         yield client
 
 
-def tickets_from_database(engine: Engine, slug: str) -> TicketSource:
+def tickets_from_database(engine: Engine, slug: str, *, queued: bool = False) -> TicketSource:
+    start = start_requested if queued else start_simulated
+
     def issue() -> Ticket:
         with engine.begin() as connection:
-            return start_simulated(connection, study=get_study(connection, slug))
+            return start(connection, study=get_study(connection, slug))
 
     return lambda: asyncio.to_thread(issue)
 
@@ -59,7 +61,7 @@ async def simulate(
     *,
     participants: int,
     paced: bool,
-    progress: Callable[[], None] = lambda: None,
+    progress: Callable[[int], None] = lambda _participants: None,
 ) -> int:
     """How many finished. The others dropped out, as some real people do."""
     room = asyncio.Semaphore(_AT_ONCE_WHEN_PACED if paced else _AT_ONCE)
@@ -67,7 +69,7 @@ async def simulate(
     async def one() -> bool:
         async with room:
             finished = await take_part(client, await tickets(), paced=paced)
-        progress()
+        progress(1)
         return finished
 
     try:
