@@ -8,8 +8,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Engine, Executable, select
 
-from yoked.datasets.columns import Participation, Verdict
-from yoked.datasets.tables import SessionResult, exclusion_reason
+from yoked.datasets.columns import Participation
+from yoked.datasets.tables import SessionResult, verdict_on
 from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import sessions
 from yoked.sessions.data import load_session_data
@@ -144,13 +144,12 @@ class Snapshot:
     def _result(self, session: Row, version: Version) -> SessionResult:
         facts = _participation(session, version)
         assessment = self._assessments.get(session["id"], {})
-        reason = exclusion_reason(facts, assessment.get("exclusion_reason"))
         return SessionResult(
             facts=facts,
-            verdict=Verdict(
-                included=reason is None,
-                exclusion_reason=reason,
-                flags=" ".join(flag["name"] for flag in assessment.get("flags", ())) or None,
+            verdict=verdict_on(
+                facts,
+                design_reason=assessment.get("exclusion_reason"),
+                flags=[flag["name"] for flag in assessment.get("flags", ())],
                 trials=session["trials_stored"],
                 points=session["points"],
             ),

@@ -37,7 +37,6 @@ from yoked.db.tables.sessions import (
     set_aside,
 )
 from yoked.sessions.data import parse_trials, trial_lines
-from yoked.tasks.records import Learner, Summary
 from yoked.twins.packing import unpack_answers
 
 _TRIALS_PER_BATCH = 20_000
@@ -237,18 +236,10 @@ def _task_tables(snapshot: Snapshot) -> Iterator[Table]:
     for results in designs.values():
         number = min(result.facts.study_version for result in results)
         who = pl.DataFrame(_who(results))
-        for table in extra_tables(snapshot.versions[number].task, list(map(_learner, results))):
+        learners = [result.learner() for result in results]
+        for table in extra_tables(snapshot.versions[number].task, learners):
             name = table.name if len(designs) == 1 else f"{table.name}_v{number}"
             models, rows = table.models, table.frame()
             if "participant" in rows:
                 models, rows = (Who, *models), rows.join(who, "participant", maintain_order="left")
             yield Table(name, table.description, models, [rows])
-
-
-def _learner(result: SessionResult) -> Learner:
-    return Learner(
-        participant=result.facts.participant,
-        condition=result.facts.condition or "",
-        summary=Summary(result.measures, result.detail),
-        twins={twin.spec.key: twin.summary for twin in result.twins if not twin.diverged},
-    )

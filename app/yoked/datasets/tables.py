@@ -16,8 +16,9 @@ from yoked.datasets.columns import (
     Verdict,
     schema_of,
 )
+from yoked.sessions.life import exclusion_reason
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Json, Learner, Scalar, TwinRecord
+from yoked.tasks.records import Json, Learner, Scalar, Summary, TwinRecord
 
 
 @dataclass(frozen=True)
@@ -67,14 +68,33 @@ class SessionResult:
     twins: Sequence[TwinRecord] = ()
     """The tables here do not look at their answers."""
 
+    def learner(self) -> Learner:
+        return Learner(
+            participant=self.facts.participant,
+            condition=self.facts.condition or "",
+            summary=Summary(self.measures, self.detail),
+            twins={twin.spec.key: twin.summary for twin in self.twins if not twin.diverged},
+        )
 
-def exclusion_reason(facts: Participation, design_reason: str | None) -> str | None:
-    """As `sessions.life.EXCLUSION_REASON` decides for what is stored."""
-    if facts.status != "finished":
-        return "incomplete"
-    if facts.override_included is None:
-        return design_reason
-    return None if facts.override_included else "by_researcher"
+
+def verdict_on(
+    facts: Participation,
+    *,
+    design_reason: str | None,
+    flags: Iterable[str],
+    trials: int,
+    points: int,
+) -> Verdict:
+    reason = exclusion_reason(
+        status=facts.status, override_included=facts.override_included, design_reason=design_reason
+    )
+    return Verdict(
+        included=reason is None,
+        exclusion_reason=reason,
+        flags=" ".join(flags) or None,
+        trials=trials,
+        points=points,
+    )
 
 
 def participants_table(task: AnyTask, results: Sequence[SessionResult]) -> Table:

@@ -8,19 +8,18 @@ from pathlib import Path
 import polars as pl
 
 from yoked.datasets import tables
-from yoked.datasets.columns import Verdict
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.datasets.tables import SessionResult, Table
 from yoked.reports.comparisons import tests_table
 from yoked.reports.folder import write_folder
 from yoked.reports.report import study_report
 from yoked.reports.results import study_results
-from yoked.reports.sample import INCOMPLETE, Member
+from yoked.reports.sample import Member
 from yoked.sessions.enrol import RETURN_EVENT
+from yoked.sessions.life import INCOMPLETE
 from yoked.sessions.quality import Circumstances, quality_flags
 from yoked.tasks.panels import Panel
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Learner
 from yoked.twins.derive import Derived, derive, first_trials
 
 
@@ -105,7 +104,7 @@ def analyse(
         sessions=results,
         members=[_member(result, derived.get(result.facts.participant)) for result in results],
         exclusions=exclusions,
-        fitted=fit,
+        fitted=fit and any(twin.fitted for twin in task.twins()),
     )
 
 
@@ -129,13 +128,10 @@ def _result(
     if derived:
         assessed = first_trials(session.data, derived.assessment.trials_seen)
         flags = quality_flags(dataset.tasks[facts.study_version], assessed, circumstances)
-    reason = tables.exclusion_reason(
-        facts, derived.assessment.exclusion_reason if derived else INCOMPLETE
-    )
-    verdict = Verdict(
-        included=reason is None,
-        exclusion_reason=reason,
-        flags=" ".join(flag.name for flag in flags) or None,
+    verdict = tables.verdict_on(
+        facts,
+        design_reason=derived.assessment.exclusion_reason if derived else INCOMPLETE,
+        flags=[flag.name for flag in flags],
         trials=session.trials.height,
         points=int(session.trials["points"].sum()),
     )
@@ -143,6 +139,7 @@ def _result(
         facts=facts,
         verdict=verdict,
         measures=derived.assessment.summary.measures if derived else {},
+        detail=derived.assessment.summary.detail if derived else {},
         twins=list(derived.twins.values()) if derived else [],
     )
 
@@ -155,16 +152,10 @@ def _member(session: SessionResult, derived: Derived | None) -> Member:
         return Member(
             participant=facts.participant, condition=facts.condition, learner=None, reason=why
         )
-    twins = derived.twins.items()
     return Member(
         participant=facts.participant,
         condition=facts.condition,
-        learner=Learner(
-            participant=facts.participant,
-            condition=derived.session.condition,
-            summary=derived.assessment.summary,
-            twins={key: twin.summary for key, twin in twins if not twin.diverged},
-        ),
+        learner=session.learner(),
         reason=reason,
-        lost_twins={key: "diverged" for key, twin in twins if twin.diverged},
+        lost_twins={twin.spec.key: "diverged" for twin in session.twins if twin.diverged},
     )

@@ -10,8 +10,6 @@ from yoked.tasks.panels import Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, Learner, Scalar
 
-INCOMPLETE = "incomplete"
-
 _MOST_NAMED = 60
 _LINE_PX = 15
 _BOX_WIDTH_PX = 190

@@ -13,9 +13,9 @@ from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import sessions
 from yoked.reports.report import study_report
 from yoked.reports.results import study_results
-from yoked.reports.sample import INCOMPLETE, Member
+from yoked.reports.sample import Member
 from yoked.reports.scope import Selection
-from yoked.sessions.life import EXCLUSION_REASON, WITH_ASSESSMENTS
+from yoked.sessions.life import EXCLUSION_REASON, INCOMPLETE, WITH_ASSESSMENTS
 from yoked.studies.versions import Version, get_version
 from yoked.tasks.panels import Panel
 from yoked.tasks.protocol import AnyTask

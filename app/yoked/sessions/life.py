@@ -20,6 +20,9 @@ TRANSITIONS: dict[Status, tuple[Status, ...]] = {
 }
 TAKES_NEW_TRIALS: tuple[Status, ...] = ("running", "timed_out")
 
+INCOMPLETE = "incomplete"
+BY_RESEARCHER = "by_researcher"
+
 WITH_ASSESSMENTS = sessions.outerjoin(assessments)
 
 INCLUDED = and_(
@@ -30,13 +33,13 @@ INCLUDED = and_(
 
 EXCLUSION_REASON = case(
     (INCLUDED, None),
-    (sessions.c.status != "finished", "incomplete"),
-    (sessions.c.override_included.is_(False), "by_researcher"),
+    (sessions.c.status != "finished", INCOMPLETE),
+    (sessions.c.override_included.is_(False), BY_RESEARCHER),
     else_=assessments.c.exclusion_reason,
 )
 EXCLUSION_REASONS = {
-    "incomplete": "Not every trial is stored.",
-    "by_researcher": "Excluded by a researcher, who gave a reason.",
+    INCOMPLETE: "Not every trial is stored.",
+    BY_RESEARCHER: "Excluded by a researcher, who gave a reason.",
 }
 """Each task adds its own."""
 
@@ -51,6 +54,17 @@ UNBROKEN_TRIALS = case(
     .scalar_subquery(),
 )
 """How many trials are stored before the first gap."""
+
+
+def exclusion_reason(
+    *, status: str, override_included: bool | None, design_reason: str | None
+) -> str | None:
+    """`EXCLUSION_REASON` for what is not stored: files, and measures newer than a snapshot."""
+    if status != "finished":
+        return INCOMPLETE
+    if override_included is None:
+        return design_reason
+    return None if override_included else BY_RESEARCHER
 
 
 def move(connection: Connection, session: Session, status: Status, **changes: Any) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from yoked.sessions.life import INCOMPLETE
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import SessionData, Summary, TrainedTwin, TwinRecord, TwinSpec
 
@@ -41,7 +42,7 @@ def assess(task: AnyTask, session: SessionData, *, finished: bool) -> Assessment
     seen = task.whole_phase_trials(len(session.trials))
     reason = None
     if finished:
-        reason = task.exclusion(session) if seen == task.phase_ends()[-1] else "incomplete"
+        reason = task.exclusion(session) if seen == task.phase_ends()[-1] else INCOMPLETE
     summary = task.summarise(first_trials(session, seen))
     return Assessment(summary=summary, trials_seen=seen, exclusion_reason=reason)
 
