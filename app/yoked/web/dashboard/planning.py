@@ -16,8 +16,8 @@ from yoked.studies.store import get_study
 from yoked.tasks.panels import Panel
 from yoked.tasks.records import Json
 from yoked.web.access import Researcher, Viewer
+from yoked.web.dashboard.downloads import PICTURE, picture_response
 from yoked.web.dashboard.pages import redirect, render, study_url
-from yoked.web.dashboard.pictures import PICTURE, picture_response
 from yoked.web.dependencies import Database, DatabaseEngine, StudyInPath
 
 router = APIRouter(tags=["planning"])

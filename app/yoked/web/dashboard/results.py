@@ -11,13 +11,13 @@ from fastapi.concurrency import run_in_threadpool
 
 from yoked.accounts.audit import audit
 from yoked.accounts.roles import Account
-from yoked.reports.figures import FIGURE_FORMATS, FigureFormat, find_figure, render_figure
+from yoked.reports.figures import FigureFormat, find_figure
 from yoked.reports.markup import panels_payload
 from yoked.reports.results import panels_as_data
 from yoked.reports.stored import stored_report
 from yoked.web.access import Researcher, Viewer
+from yoked.web.dashboard.downloads import PICTURE, attachment, picture_response
 from yoked.web.dashboard.pages import render
-from yoked.web.dashboard.pictures import PICTURE
 from yoked.web.dashboard.results_source import Asked, AskedResults, Results, find_results
 from yoked.web.offload import run_apart
 
@@ -85,8 +85,7 @@ async def download_figure(
     _: Viewer, request: Request, asked: AskedResults, name: str, file_format: FigureFormat
 ) -> Response:
     figure = find_figure((await find_results(request.app, asked)).panels, name)
-    picture = await run_apart(render_figure, figure.spec, file_format)
-    return _download(asked, picture, f"{figure.name}.{file_format}", FIGURE_FORMATS[file_format])
+    return await picture_response(figure, file_format, stem=_file_stem(asked, figure.name))
 
 
 def _log_look(request: Request, account: Account, asked: Asked, where: str) -> None:
@@ -151,10 +150,10 @@ async def _report(request: Request, asked: Asked, show_p: bool) -> Response:
         notices.append("The study was still recruiting: these p-values are an interim look.")
     config = request.app.state.config
     report = await run_apart(stored_report, config, scope.selection, show_p, notices)
-    return _download(asked, report.encode(), "report.html", "text/html")
+    return attachment(report, name=f"{_file_stem(asked, 'report')}.html", media_type="text/html")
 
 
-def _download(asked: Asked, content: bytes, name: str, media_type: str) -> Response:
+def _file_stem(asked: Asked, name: str) -> str:
     selection = asked.scope.selection
     parts = [
         asked.study.slug,
@@ -162,5 +161,4 @@ def _download(asked: Asked, content: bytes, name: str, media_type: str) -> Respo
         *([] if selection.exclusions else ["without-exclusions"]),
         name,
     ]
-    disposition = f'attachment; filename="{"-".join(parts)}"'
-    return Response(content, media_type=media_type, headers={"content-disposition": disposition})
+    return "-".join(parts)

@@ -15,6 +15,7 @@ from yoked.studies.files import read_toml, write_toml
 from yoked.studies.store import Study, get_study_by_id
 from yoked.studies.versions import Version, list_versions
 from yoked.web.access import Researcher, Viewer
+from yoked.web.dashboard.downloads import attachment
 from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.parameters import Ticked
 from yoked.web.dashboard.study_form.fields import tidy
@@ -49,8 +50,7 @@ def download_study(
     account: Viewer, study: StudyInPath, connection: Database, version: str | None = None
 ) -> Response:
     text = write_toml(editable_spec(_version(connection, study, version, account)))
-    headers = {"content-disposition": f'attachment; filename="{study.slug}.toml"'}
-    return Response(text, media_type="application/toml", headers=headers)
+    return attachment(text, name=f"{study.slug}.toml", media_type="application/toml")
 
 
 @router.post("/settings")

@@ -25,8 +25,8 @@ from yoked.tasks.columns import Model
 from yoked.tasks.sweeping import Level
 from yoked.web.access import Researcher, Viewer
 from yoked.web.dashboard.data import Scratch
+from yoked.web.dashboard.downloads import PICTURE, picture_response
 from yoked.web.dashboard.parameters import Id
-from yoked.web.dashboard.pictures import PICTURE, picture_response
 from yoked.web.dependencies import Database, DatabaseEngine, ServerConfig, StudyInPath
 from yoked.web.offload import run_apart
 

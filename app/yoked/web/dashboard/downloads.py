@@ -1,0 +1,24 @@
+"""Responses that a browser saves as a file."""
+
+from typing import Any
+
+from fastapi import Response
+
+from yoked.reports.figures import FIGURE_FORMATS, FigureFormat, render_figure
+from yoked.tasks.panels import Figure
+from yoked.web.offload import run_apart
+
+PICTURE: dict[int | str, dict[str, Any]] = {
+    200: {"content": {media_type: {} for media_type in FIGURE_FORMATS.values()}}
+}
+"""A route's `responses`."""
+
+
+def attachment(content: str | bytes, *, name: str, media_type: str) -> Response:
+    headers = {"content-disposition": f'attachment; filename="{name}"'}
+    return Response(content, media_type=media_type, headers=headers)
+
+
+async def picture_response(figure: Figure, file_format: FigureFormat, *, stem: str) -> Response:
+    picture = await run_apart(render_figure, figure.spec, file_format)
+    return attachment(picture, name=f"{stem}.{file_format}", media_type=FIGURE_FORMATS[file_format])
