@@ -10,7 +10,6 @@ the figures in view are drawn. In the first view the server has yet to work out 
 """
 
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -19,21 +18,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page
 from sqlalchemy import text
 
+from benchmarks.browser import signed_in_browser, signed_in_client
 from benchmarks.figure import Figure, best_seconds
 from benchmarks.plain_plant_loop import plain_twin_seconds, whole_session
 from benchmarks.rig import Rig, open_rig
-from yoked.accounts.sign_ins import start_sign_in
-from yoked.accounts.store import create_account, get_account
 from yoked.datasets.importing import import_dataset
 from yoked.datasets.reading import read_dataset
 from yoked.tasks.plants.holton import HoltonFormat
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.plants.task import PlantsTask
 from yoked.twins.advance import advance_now
-from yoked.web.cookies import SIGN_IN
 
 _ORIGINALS = 30
 
@@ -110,14 +107,9 @@ def _analyse(scratch: Path) -> Figure:
 def _results_page(files: Path) -> Iterator[Figure]:
     with open_rig() as rig:
         _fill(rig, files)
-        with rig.engine.begin() as connection:
-            create_account(connection, name="reader", role="viewer", actor="benchmark")
-            secret = start_sign_in(connection, account=get_account(connection, "reader"))
         url = rig.serve()
-        yield from _in_browser(url, secret)
-        with httpx.Client(
-            base_url=url, cookies={SIGN_IN.name: secret}, timeout=120, trust_env=False
-        ) as client:
+        yield from _in_browser(rig, url)
+        with signed_in_client(rig, url, timeout_seconds=120) as client:
             yield from _on_server(client)
 
 
@@ -134,15 +126,11 @@ def _fill(rig: Rig, files: Path) -> None:
             connection.execute(text("ANALYZE"))
 
 
-def _in_browser(url: str, secret: str) -> Iterator[Figure]:
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        context = browser.new_context(viewport={"width": 1440, "height": 900})
-        context.add_cookies([{"name": SIGN_IN.name, "value": secret, "url": url}])
+def _in_browser(rig: Rig, url: str) -> Iterator[Figure]:
+    with signed_in_browser(rig, url) as context:
         page = context.new_page()
         _draw(page, f"{url}/admin/studies/source/results")
         first, *later = (_draw(page, f"{url}/admin/studies/people-300/results") for _ in range(4))
-        browser.close()
     in_view, whole = (statistics.median(times) for times in zip(*later, strict=True))
     for view, time_ms in (("first view", first[0]), ("later views", in_view)):
         what = f"Results page of 300 people, figures in view drawn, {view}"

@@ -16,13 +16,11 @@ from time import perf_counter
 import numpy as np
 import psycopg
 import uvloop
-from sqlalchemy import func, select
 
 from benchmarks.browser import signed_in_browser
 from benchmarks.figure import Figure
 from benchmarks.load import Line, Player, prepare_player
 from benchmarks.rig import Rig, open_rig, wait_for
-from yoked.db.tables.derived import due
 from yoked.sessions.record import record_upload
 from yoked.sessions.store import get_session
 from yoked.studies.store import Study
@@ -65,18 +63,14 @@ class Crowd:
                 record_upload(connection, session=session, trial_items=items)
             self.players.append(player)
             self.sent[player.session_id] = done
-        wait_for(self._worker_is_idle, seconds=900)
-
-    def _worker_is_idle(self) -> bool:
-        with self.rig.engine.connect() as connection:
-            return not connection.scalar(select(func.count()).select_from(due))
+        wait_for(self.rig.worker_is_idle, seconds=900)
 
     async def play(self) -> Round:
         lines = [await Line.open(self.url) for _ in self.players]
         for player, line in zip(self.players, lines, strict=True):
             # Sessions that are under way are known to the server already.
             await self._send_next(player, line)
-        await asyncio.to_thread(wait_for, self._worker_is_idle)
+        await asyncio.to_thread(wait_for, self.rig.worker_is_idle)
         result = Round()
         watcher = asyncio.create_task(self._watch(result))
         await asyncio.gather(*(self._play(at, line, result) for at, line in enumerate(lines)))

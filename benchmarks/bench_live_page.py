@@ -13,13 +13,11 @@ from contextlib import ExitStack
 import httpx
 import numpy as np
 from playwright.sync_api import Page
-from sqlalchemy import select
 
 from benchmarks.browser import signed_in_browser
 from benchmarks.figure import Figure
 from benchmarks.load import Player, prepare_player
 from benchmarks.rig import Rig, open_rig, wait_for
-from yoked.db.tables.derived import due
 from yoked.sessions.messages import MAX_BATCH
 from yoked.tasks.registry import task_names
 
@@ -75,15 +73,10 @@ def _delays_ms(
     page.goto(address)
     page.wait_for_selector(f"[data-twin-trials='{first}']")
     page.evaluate(_NOTE_WHEN_DRAWN)
-    wait_for(lambda: _worker_is_idle(rig))
+    wait_for(rig.worker_is_idle)
     pauses = np.random.default_rng(0).uniform(*_PAUSE_SECONDS, end - first)
     for index, pause in enumerate(pauses, first):
         time.sleep(pause)
         sent_ms = 1000 * time.time()
         upload(index, index + 1)
         yield page.wait_for_function(f"() => drawnAt[{index + 1}]").json_value() - sent_ms
-
-
-def _worker_is_idle(rig: Rig) -> bool:
-    with rig.engine.connect() as connection:
-        return connection.scalar(select(due.c.id).limit(1)) is None

@@ -14,13 +14,12 @@ from fastapi.routing import iter_route_contexts
 from sqlalchemy import func, select
 
 from benchmarks.bench_export import prepare
-from benchmarks.browser import sign_in_secret
+from benchmarks.browser import signed_in_client
 from benchmarks.figure import Figure
 from benchmarks.rig import open_rig
 from yoked.db.tables.sessions import sessions
 from yoked.studies.store import get_study
 from yoked.web.app import create_app
-from yoked.web.cookies import SIGN_IN
 
 REPEATS = 5
 TARGET_MS = 200
@@ -49,8 +48,7 @@ def measure() -> tuple[int, dict[str, float]]:
         pages = [route.path or "" for route in routes if (route.name or "").endswith("_page")]
         pages = [page for page in pages if page == "/admin" or page.startswith(_STUDY)]
         pages += [f"{_STUDY}?page=50", f"{_STUDY}?group=flagged&search=copy"]
-        cookies = {SIGN_IN.name: sign_in_secret(rig)}
-        with httpx.Client(base_url=rig.serve(), cookies=cookies, trust_env=False) as client:
+        with signed_in_client(rig, rig.serve(), timeout_seconds=60) as client:
             paths = [
                 page.replace("{slug}", "large").replace("{session_id}", str(session_id))
                 for page in pages
@@ -59,5 +57,5 @@ def measure() -> tuple[int, dict[str, float]]:
 
 
 def _median_ms(client: httpx.Client, path: str) -> float:
-    replies = [client.get(path, timeout=60).raise_for_status() for _ in range(1 + REPEATS)]
+    replies = [client.get(path).raise_for_status() for _ in range(1 + REPEATS)]
     return statistics.median(1000 * reply.elapsed.total_seconds() for reply in replies[1:])

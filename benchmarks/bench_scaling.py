@@ -14,12 +14,9 @@ from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
 
-import httpx
-
-from benchmarks.browser import sign_in_secret
+from benchmarks.browser import signed_in_client
 from benchmarks.figure import Figure
 from benchmarks.rig import Rig, open_rig
-from yoked.web.cookies import SIGN_IN
 
 SMALL, LARGE = 30, 3_000
 TASK = "plants"
@@ -74,8 +71,7 @@ def _costs(people: int) -> Iterator[tuple[str, Cost]]:
             yield name, _run(command, rig, folder)
         script = [sys.executable, "-c", _TWIN_SCRIPT]
         yield "Python: load an export and get a twin", _run(script, rig, folder)
-        cookies = {SIGN_IN.name: sign_in_secret(rig)}
-        with httpx.Client(base_url=rig.serve(), cookies=cookies, timeout=900) as client:
+        with signed_in_client(rig, rig.serve(), timeout_seconds=900) as client:
             for name, path in _REQUESTS.items():
                 reply = client.get(path).raise_for_status()
                 yield name, Cost(reply.elapsed.total_seconds())

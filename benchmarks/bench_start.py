@@ -4,14 +4,12 @@
 until the consent page shows, headers included.
 """
 
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
-
+from benchmarks.browser import headless_chromium
 from benchmarks.figure import Figure, best_seconds
 from benchmarks.rig import open_rig
 from yoked.tasks.registry import task_names
@@ -23,8 +21,7 @@ def run() -> Iterator[Figure]:
     command = [str(Path(sys.executable).with_name("yoked")), "--help"]
     seconds = best_seconds(lambda: subprocess.check_output(command), repeats=5)
     yield Figure("`yoked --help`", f"{seconds:.2f} s", "0.3 s", seconds < 0.3)
-    with open_rig() as rig, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with open_rig() as rig, headless_chromium() as browser:
         url = rig.serve()
         for task in task_names():
             rig.add_study(slug=task, task=task)

@@ -9,13 +9,13 @@ This is software timing: it compares the times of the browser's animation frames
 of when light left a screen.
 """
 
-import shutil
 from collections.abc import Iterator
 
 import polars as pl
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page
 from sqlalchemy import select
 
+from benchmarks.browser import headless_chromium
 from benchmarks.figure import Figure
 from benchmarks.rig import open_rig, wait_for
 from yoked.db.tables.sessions import trials
@@ -62,11 +62,10 @@ def run() -> Iterator[Figure]:
 
 
 def _play_trials() -> pl.DataFrame:
-    with open_rig() as rig, sync_playwright() as playwright:
+    with open_rig() as rig, headless_chromium() as chromium:
         untimed = {"opacity_check_pairs": 0, "practice_trials": 0}
         study = rig.add_study(slug="timing", task="seeds", settings=untimed)
         url = rig.serve()
-        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         pages = [chromium.new_page() for _ in range(PLAYERS)]
         for page in pages:
             page.goto(f"{url}/s/{study.slug}")

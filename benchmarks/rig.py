@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-from sqlalchemy import Engine
+from sqlalchemy import Engine, exists, select
 
 from yoked.config import Config
 from yoked.db.cluster import Cluster
 from yoked.db.engine import temporary_engine
 from yoked.db.migrate import migrate
+from yoked.db.tables.derived import due
 from yoked.studies.store import Study, create_study
 from yoked.studies.validation import parse_spec
 
@@ -74,6 +75,10 @@ class Rig:
         url = f"http://127.0.0.1:{port}"
         wait_for(lambda: answers(f"{url}/healthz"))
         return url
+
+    def worker_is_idle(self) -> bool:
+        with self.engine.connect() as connection:
+            return not connection.scalar(select(exists(select(due))))
 
     def add_study(self, *, slug: str, task: str, **fields: Any) -> Study:
         spec = parse_spec({"slug": slug, "title": slug, "task": task, **fields})
