@@ -3,6 +3,7 @@
 from yoked.web.dashboard import (
     accounts,
     data,
+    importing,
     launch,
     monitor,
     own_account,
@@ -34,6 +35,7 @@ ROUTERS = (
     study_api.router,
     trying.router,
     data.router,
+    importing.router,
     payments.router,
     recruitment.router,
     results.router,

@@ -24,9 +24,9 @@ from yoked.sweeps.tables import TableName
 from yoked.tasks.columns import Model
 from yoked.tasks.sweeping import Level
 from yoked.web.access import Researcher, Viewer
-from yoked.web.dashboard.data import Scratch
 from yoked.web.dashboard.downloads import PICTURE, picture_response
 from yoked.web.dashboard.parameters import Id
+from yoked.web.dashboard.transfers import Scratch
 from yoked.web.dependencies import Database, DatabaseEngine, ServerConfig, StudyInPath
 from yoked.web.offload import run_apart
 
