@@ -5,12 +5,15 @@ import re
 
 import httpx
 import pytest
+from sqlalchemy import text
 
 from tests.support.accounts import api_token
 from tests.support.dashboard import STUDY, audited, session_url
 from tests.support.studies import Person, catch_up, make_study, query
+from yoked.errors import ConflictError
 from yoked.sessions.enrol import create_session
 from yoked.sessions.erasure_ledger import noted_erasures
+from yoked.sessions.simulated import start_requested
 
 
 @pytest.fixture
@@ -198,6 +201,24 @@ def test_the_button_asks_the_worker_for_a_simulation(engine, study, researcher):
     researcher.post(f"{STUDY}/simulations", data={"participants": 3, "paced": True})
     jobs = query(engine, "SELECT args FROM procrastinate_jobs WHERE task_name = 'simulate'")
     assert jobs == [({"slug": "study", "participants": 3, "paced": True},)]
+
+
+@pytest.mark.parametrize("status", ["todo", "doing"])
+def test_deleting_simulated_sessions_stops_that_studys_simulation(
+    engine, study, researcher, status
+):
+    other = make_study(engine, slug="other")
+    for path in (STUDY, "/admin/studies/other"):
+        researcher.post(f"{path}/simulations", data={"participants": 500})
+    with engine.begin() as connection:
+        connection.execute(text("UPDATE procrastinate_jobs SET status = :to"), {"to": status})
+        start_requested(connection, study=study)
+    researcher.post(f"{STUDY}/clear", data={"kind": "simulated"})
+    with engine.begin() as connection:
+        start_requested(connection, study=other)
+        with pytest.raises(ConflictError, match="was stopped"):
+            start_requested(connection, study=study)
+    assert query(engine, "SELECT study_id FROM sessions") == [(other.id,)]
 
 
 def test_the_command_simulates_with_a_token(engine, study, server, yoked):

@@ -1,5 +1,6 @@
 """Asks the worker for a job by name, in the caller's transaction."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
@@ -53,6 +54,22 @@ def wake(connection: Connection, job: Job) -> None:
     )
     if not connection.scalar(waiting, {"name": job.name}):
         enqueue(connection, job)
+
+
+_WANTED = """FROM procrastinate_jobs WHERE task_name = :name AND args @> CAST(:arguments AS jsonb)
+    AND status IN ('todo', 'doing') AND NOT abort_requested"""
+
+
+def cancel(connection: Connection, job: Job, **arguments: JSONValue) -> None:
+    """Drop the waiting jobs that have these arguments, and ask the running ones to stop."""
+    stop = text(f"SELECT procrastinate_cancel_job_v1(id, true, true) {_WANTED}")
+    connection.execute(stop, {"name": job.name, "arguments": json.dumps(arguments)})
+
+
+def is_wanted(connection: Connection, job: Job, **arguments: JSONValue) -> bool:
+    """Whether such a job is waiting or running, and has not been cancelled."""
+    wanted = text(f"SELECT EXISTS (SELECT {_WANTED})")
+    return bool(connection.scalar(wanted, {"name": job.name, "arguments": json.dumps(arguments)}))
 
 
 def mark_due(connection: Connection, lane: Lane, session_ids: Iterable[int]) -> None:

@@ -43,7 +43,7 @@ async def _simulate(
     from yoked.simulation.crowd import own_client, simulate, tickets_from_database
 
     async with own_client(config) as client:
-        tickets = tickets_from_database(engine, slug)
+        tickets = tickets_from_database(engine, slug, queued=True)
         await simulate(client, tickets, participants=participants, paced=paced)
 
 

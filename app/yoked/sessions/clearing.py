@@ -7,6 +7,7 @@ from sqlalchemy import ARRAY, BigInteger, Connection, any_, delete, literal, sel
 from yoked.accounts.audit import audit
 from yoked.db.tables import complete_metadata
 from yoked.db.tables.sessions import sessions
+from yoked.sessions.simulated import stop_simulations
 from yoked.studies.store import Study
 
 UnrealKind = Literal["preview", "simulated"]
@@ -14,6 +15,8 @@ UnrealKind = Literal["preview", "simulated"]
 
 def clear_sessions(connection: Connection, *, study: Study, kind: UnrealKind, actor: str) -> int:
     """How many went. Real sessions can only be erased."""
+    if kind == "simulated":
+        stop_simulations(connection, study=study)
     doomed = select(sessions.c.id).where(
         sessions.c.study_id == study.id, sessions.c.kind == kind, sessions.c.kind != "real"
     )

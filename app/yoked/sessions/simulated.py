@@ -2,8 +2,9 @@
 
 from sqlalchemy import Connection
 
-from yoked.db.queue import Job, enqueue
-from yoked.errors import FieldError
+from yoked.db.locks import lock
+from yoked.db.queue import Job, cancel, enqueue, is_wanted
+from yoked.errors import ConflictError, FieldError
 from yoked.sessions.enrol import create_session
 from yoked.sessions.messages import Ticket
 from yoked.sessions.tokens import issue_token
@@ -30,3 +31,16 @@ def request_simulation(
     if not 1 <= participants <= MAX_SIMULATED:
         raise FieldError({"participants": f"Choose from 1 to {MAX_SIMULATED:,}."})
     enqueue(connection, SIMULATE, slug=study.slug, participants=participants, paced=paced)
+
+
+def start_requested(connection: Connection, *, study: Study) -> Ticket:
+    """For the worker, which hears of a stop too late to be trusted not to start one more."""
+    lock(connection, f"simulate study {study.id}")
+    if not is_wanted(connection, SIMULATE, slug=study.slug):
+        raise ConflictError(f"The simulation of {study.slug} was stopped.")
+    return start_simulated(connection, study=study)
+
+
+def stop_simulations(connection: Connection, *, study: Study) -> None:
+    lock(connection, f"simulate study {study.id}")
+    cancel(connection, SIMULATE, slug=study.slug)
