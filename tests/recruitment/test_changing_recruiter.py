@@ -55,3 +55,25 @@ def test_only_the_server_side_address_earns_sona_credit(way_back, level):
     spec = parse_spec({"slug": "s", "title": "S", "task": "plants", "recruiter": recruiter})
     levels = {check.name: check.level for check in run_checklist(spec, public_url=ADDRESS)}
     assert levels["completion"] == level
+
+
+def pay_in_dollars(engine, study):
+    document = study.version.spec.model_dump()
+    spec = parse_spec(document | {"pay": document["pay"] | {"currency": "USD"}})
+    options = {"based_on": 1, "new_design": False, "public_url": ADDRESS, "actor": "test"}
+    with engine.begin() as connection:
+        return revise_study(connection, study=study, spec=spec, **options)
+
+
+@pytest.mark.parametrize("pay", [{"reward": 5}, {"bonus_per_point": "0.01", "bonus_cap": 2}])
+def test_the_currency_cannot_change_once_someone_has_begun_for_pay(engine, client, pay):
+    study = make_study(engine, pay=pay)
+    Person(client, study).start()
+    with pytest.raises(FieldError, match="begun for pay in GBP"):
+        pay_in_dollars(engine, study)
+
+
+def test_the_currency_can_change_after_an_unpaid_pilot(engine, client):
+    study = make_study(engine)
+    Person(client, study).start()
+    assert pay_in_dollars(engine, study).version.spec.pay.currency == "USD"

@@ -68,6 +68,8 @@ def revise_study(
         _refuse_new_mistakes(before, spec, public_url)
     if before.recruiter.name != "open":
         _refuse_to_leave_people_behind(connection, study, paths)
+    if "pay.currency" in paths:
+        _refuse_to_mix_currencies(connection, study)
     # For another task, `edit_study` gives the better reason.
     if changes_design(paths) and not new_design and spec.task == before.task:
         _refuse_if_it_has_data(connection, study, paths)
@@ -99,6 +101,14 @@ def _refuse_to_leave_people_behind(connection: Connection, study: Study, paths: 
     if changed and (ends := loose_ends(connection, study, read_ledger(connection, study))):
         problem = f"This cannot change yet, because of {'; '.join(ends)}."
         raise FieldError(dict.fromkeys(changed, problem))
+
+
+def _refuse_to_mix_currencies(connection: Connection, study: Study) -> None:
+    """Totals and batches add up the amounts of every version."""
+    if any(line.promised_pay for line in read_ledger(connection, study)):
+        currency = study.version.spec.pay.currency
+        problem = f"People have begun for pay in {currency}. For another currency, copy the study."
+        raise FieldError({"pay.currency": problem})
 
 
 def _refuse_if_it_has_data(connection: Connection, study: Study, paths: list[str]) -> None:

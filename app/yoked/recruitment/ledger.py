@@ -37,6 +37,8 @@ class Line:
     reward: Decimal
     bonus: Decimal
     """Under the version that the session began with."""
+    promised_pay: bool
+    """That version offers a reward or a bonus, whether or not they have earned it yet."""
     payee: str | None
     """Whom the recruiter knows, or on an open link the participant's code. None once removed."""
     submission_id: str | None
@@ -87,6 +89,7 @@ def read_ledger(connection: Connection, study: Study) -> list[Line]:
                 points=row.points,
                 reward=spec.pay.reward,
                 bonus=bonus_for(row.points, spec.pay) if finished else NOTHING,
+                promised_pay=bool(spec.pay.reward or spec.pay.bonus_per_point),
                 payee=row.participant if spec.recruiter.name == "open" else row.person_id,
                 submission_id=row.submission_id,
                 batch_id=row.batch_id,
