@@ -62,5 +62,10 @@ class Config(BaseSettings):
         """Kept outside the database, so that restoring a backup cannot undo an erasure."""
         return self.data_dir / "erasures.log"
 
+    @property
+    def address_file(self) -> Path:
+        """Holds the public URL of the server that last started here, for other commands."""
+        return self.data_dir / "address"
+
     def with_database(self, url: str) -> "Config":
         return self.model_copy(update={"database_url": SecretStr(url)})

@@ -50,6 +50,12 @@ def test_with_nothing_set_up_serve_runs_everything_and_stops_everything(tmp_path
             wait_until(lambda: answers(f"{url}/healthz"))
             assert len(take_part_and_meet_twin(url, pilot("seeds"))) == 408
             assert list(processes_of(data))
+            listing = subprocess.check_output(
+                [sys.executable, "-m", "yoked", "study", "list"],
+                env=CLEAN_ENVIRONMENT | {"YOKED_DATA_DIR": data},
+                text=True,
+            )
+            assert f"http://localhost:{port}/s/plants-pilot" in listing
         assert server.returncode == 0
         wait_until(lambda: not list(processes_of(data)), seconds=10)
     printed = log.read_text()

@@ -14,7 +14,7 @@ def import_study(
     slug: Annotated[str, typer.Argument(help="The short name to give the new study.")],
     paths: Annotated[list[Path], typer.Argument(help="Files, folders or zips.")],
 ) -> None:
-    """Load a Yoked export, or files in a task's own layout, as a new study."""
+    """Load data files as a new study. They are a Yoked export, or in a task's own layout."""
     from yoked.accounts.audit import command_line_actor
     from yoked.cli.database import open_database
     from yoked.cli.progress import progress_bar
@@ -55,7 +55,7 @@ def export_study(
         typer.Option("--identifiers", help="Add recruiters' identifiers and completion codes."),
     ] = False,
 ) -> None:
-    """Write a study's trials, measures and twins, with a codebook and the study's settings."""
+    """Write a study's trials, measures and twins. A codebook and its settings go with them."""
     from yoked.accounts.audit import command_line_actor
     from yoked.cli.database import open_database
     from yoked.cli.progress import progress_bar

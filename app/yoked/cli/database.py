@@ -25,8 +25,12 @@ class Database:
 
 
 def read_config() -> Config:
+    """Unless told another, a command has the same address as the server."""
     try:
-        return Config()
+        config = Config()
+        if "public_url" not in config.model_fields_set and config.address_file.exists():
+            return Config(public_url=config.address_file.read_text())
+        return config
     except ValidationError as error:
         problems = FieldError.from_validation(error).problems.items()
         raise FieldError({f"YOKED_{name.upper()}": text for name, text in problems}) from None

@@ -28,7 +28,7 @@ def power(
         bool, typer.Option("--study", help="Take STUDY as a slug, though a task has that name.")
     ] = False,
 ) -> None:
-    """Show what the twins predict for a study, and how many people each main test needs."""
+    """Work out how many people a study needs. It also shows what the twins predict."""
     from contextlib import nullcontext
 
     from pydantic import ValidationError

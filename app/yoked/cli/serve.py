@@ -18,9 +18,10 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 8000,
     worker: Annotated[bool, typer.Option(help="Also run a worker.")] = True,
 ) -> None:
-    """Run the web server and a worker, after bringing the database up to date."""
+    """Run the web server and a worker. The database is first brought up to date."""
     from yoked.cli.database import open_database
     from yoked.cli.welcome import print_welcome
+    from yoked.config import Config
     from yoked.jobs.supervisor import running_worker
     from yoked.sessions.erase import erase_again
     from yoked.studies.pilots import add_pilots
@@ -29,9 +30,11 @@ def serve(
     exit_on_sigterm()
     with listen(host, port) as socket, open_database() as database:
         config = database.config
-        if "public_url" not in config.model_fields_set:
+        if "public_url" not in Config().model_fields_set:
             local = f"http://localhost:{socket.getsockname()[1]}"
             config = config.model_copy(update={"public_url": local})
+        config.data_dir.mkdir(parents=True, exist_ok=True)
+        config.address_file.write_text(config.public_url)
         with database.engine.begin() as connection:
             add_pilots(connection)
             # In case the database was put back by other means than `yoked restore`.

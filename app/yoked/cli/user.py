@@ -38,7 +38,7 @@ def add(
         bool, typer.Option("--password-stdin", help="Read the password from standard input.")
     ] = False,
 ) -> None:
-    """Add an account, and print a one-time link with which its owner sets a password."""
+    """Add an account. This prints a one-time link with which its owner sets a password."""
     from yoked.accounts.audit import command_line_actor
     from yoked.accounts.store import any_account_exists, create_account, set_password
     from yoked.cli.database import open_database
