@@ -51,6 +51,12 @@ def test_files_become_tables_and_a_report_that_needs_nothing_else(raw, tmp_path)
     assert "10 blocks (120 trials)" in report
 
 
+def test_a_task_with_no_twin_to_fit_gives_no_empty_table_of_fits():
+    analysis = api.analyse(simulated_dataset(1, task="seeds"), fit=True)
+    assert not analysis.fitted
+    assert "fits" not in analysis.tables
+
+
 def test_each_design_of_a_dataset_is_analysed_by_itself():
     first, second = simulated_dataset(1), simulated_dataset(2, settings={"blocks_b": 2})
     later = second.sessions[1]
