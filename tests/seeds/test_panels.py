@@ -13,6 +13,7 @@ from tests.support.seeds import answer, play, seeds_task
 from yoked.tasks.offline import play_offline
 from yoked.tasks.records import Learner
 from yoked.tasks.seeds import replication
+from yoked.tasks.seeds.columns import SeedMeasures, SeedTwinMeasures
 from yoked.tasks.seeds.results.published import PUBLISHED_TESTS
 from yoked.twins.derive import derive, first_trials
 
@@ -131,6 +132,15 @@ def test_the_results_hold_every_test_of_the_paper_and_agree_with_scipy():
     assert statistic("test_new_accuracy_against_chance") == pytest.approx(
         stats.ttest_1samp(new, 0.5).statistic
     )
+
+
+def test_every_measure_is_tabled_once_in_words_and_details_are_folded():
+    tables = next(p.tables for p in TASK.study_panels(sample()) if p.name == "measures")
+    labels = [row[0] for table in tables for row in table.rows[1:]]
+    fields = SeedMeasures.model_fields | SeedTwinMeasures.model_fields
+    del fields["test_2_accuracy"]  # The default design has one test.
+    assert sorted(labels) == sorted(field.title for field in fields.values())
+    assert [table.title for table in tables if not table.folded] == ["Overall"]
 
 
 def test_published_means_stand_beside_people_and_the_guessers_rate_is_given():

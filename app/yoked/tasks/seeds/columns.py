@@ -17,8 +17,8 @@ _POINT = rf"\[(0|[1-9][0-9]{{0,8}}),{_FEATURE},{_FEATURE}\]"
 _LONGEST_POINT = "[999999999,100,100],"
 
 
-def _optional(description: str, **limits: Any) -> Any:
-    return Field(default=None, description=description, **limits)
+def _optional(description: str, **options: Any) -> Any:
+    return Field(default=None, description=description, **options)
 
 
 class SeedStep(Step):
@@ -93,7 +93,7 @@ class SeedTwinTrial(TwinTrial):
 
 
 def _share(trials: str) -> Any:
-    return _optional(f"Share correct, 0–1, {trials}.")
+    return _optional(f"Share correct, 0–1, {trials}.", title=f"Correct {trials}")
 
 
 class Accuracies(Model):
@@ -136,27 +136,35 @@ class Accuracies(Model):
 
 
 def _median_rt(trials: str) -> Any:
-    return _optional(f"Median response time {trials}, right or wrong; misses have none.")
+    return _optional(
+        f"Median response time {trials}, right or wrong; misses have none.",
+        title=f"Median ms {trials}",
+    )
 
 
 class SeedMeasures(Accuracies):
     navigation_accuracy: float | None = _share("in navigation")
     navigation_conceptual_accuracy: float | None = _share("in navigation with the conceptual seed")
     navigation_spatial_accuracy: float | None = _share("in navigation with the spatial seed")
-    missed_share: float | None = _optional("Share of training and test trials missed, 0–1.")
+    missed_share: float | None = _optional(
+        "Share of training and test trials missed, 0–1.", title="Missed in training and tests"
+    )
     training_rt_ms: float | None = _median_rt("in training")
     test_rt_ms: float | None = _median_rt("in the tests")
     conceptual_rt_ms: float | None = _median_rt("with the conceptual seed")
     spatial_rt_ms: float | None = _median_rt("with the spatial seed")
     repeat_rt_ms: float | None = _median_rt("after the same seed")
     switch_rt_ms: float | None = _median_rt("after the other seed")
-    navigation_rt_ms: float | None = _optional("Median time taken to plant a seed in navigation.")
+    navigation_rt_ms: float | None = _optional(
+        "Median time taken to plant a seed in navigation.", title="Median ms in navigation"
+    )
 
 
 def _rsa(model: str, scope: str) -> Any:
     return _optional(
         f"Spearman correlation of the twin's hidden distances with the {model} model, {scope}, "
-        "over the training configurations, after training."
+        "over the training configurations, after training.",
+        title=f"{model.capitalize()} model, {scope}",
     )
 
 

@@ -1,4 +1,6 @@
-"""Response times, the exclusion rule's strength, and every measure in one table."""
+"""Response times, the exclusion rule's strength, and every measure in tables."""
+
+import re
 
 from yoked.stats.samples import complete_cases
 from yoked.tasks.charts import MEANS_KEY, means_chart
@@ -7,6 +9,16 @@ from yoked.tasks.seeds.columns import SeedMeasures, SeedTwinMeasures
 from yoked.tasks.seeds.figures import GROUP_TITLES
 from yoked.tasks.seeds.measures import guesser_pass_rate
 from yoked.tasks.seeds.results.cohorts import Cohort, Study
+
+_MEASURES = SeedMeasures.model_fields | SeedTwinMeasures.model_fields
+_TOPICS = {
+    "Overall": "(training|test|conceptual|spatial)_accuracy|missed_share",
+    "Training in detail": "training_.+_accuracy",
+    "Tests in detail": "test_.+_accuracy",
+    "Navigation": "navigation.*_accuracy",
+    "Response times": ".+_rt_ms",
+    "Representational similarity": "rsa_.+",
+}
 
 
 def response_times(study: Study) -> Panel:
@@ -54,24 +66,41 @@ def guessing(study: Study) -> Panel:
 
 
 def all_measures(study: Study) -> Panel:
-    columns = [(cohort, group) for cohort in study.everyone for group in GROUP_TITLES]
-    sizes = ["n", *(str(len(cohort.summaries[group])) for cohort, group in columns)]
-    rows = [
-        [measure, *(_mean_and_sd(cohort, group, measure) for cohort, group in columns)]
-        for measure in SeedMeasures.model_fields | SeedTwinMeasures.model_fields
+    tables = [
+        _table_of(study, [name for name in _MEASURES if re.fullmatch(pattern, name)], title)
+        for title, pattern in _TOPICS.items()
     ]
-    table = Table(
-        name="measures",
-        title="Mean (SD) of each measure",
-        header=["Measure", *(f"{cohort.label}: {group}" for cohort, group in columns)],
-        rows=[sizes, *(row for row in rows if any(row[1:]))],
-    )
     return study.panel(
         "measures",
         "All measures",
-        note="Published, for people: training accuracy 0.604 (0.078) in the same group and 0.666 "
-        "(0.077) in the different group, with 27 in each; new test items 0.66 overall.",
-        tables=[table],
+        note="Means, with SDs in brackets. Published, for people: training accuracy 0.604 (0.078) "
+        "in the same group and 0.666 (0.077) in the different group, with 27 in each; new test "
+        "items 0.66 overall.",
+        tables=[table for table in tables if table],
+    )
+
+
+def _table_of(study: Study, measures: list[str], title: str) -> Table | None:
+    """Without the learners who have none of the measures, and the measures that nobody has."""
+    columns = [
+        (cohort, group)
+        for cohort in study.everyone
+        if cohort.model.model_fields.keys() & measures
+        for group in GROUP_TITLES
+    ]
+    rows = [
+        [_MEASURES[measure].title, *cells]
+        for measure in measures
+        if any(cells := [_mean_and_sd(cohort, group, measure) for cohort, group in columns])
+    ]
+    if not rows:
+        return None
+    return Table(
+        name=f"measures-{title.lower().replace(' ', '-')}",
+        title=title,
+        header=["Measure", *(f"{cohort.label}: {group}" for cohort, group in columns)],
+        rows=[["n", *(str(len(cohort.summaries[group])) for cohort, group in columns)], *rows],
+        folded=title != "Overall",
     )
 
 
