@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := PATH="$(CURDIR)/.tools/programs/bin:$$PATH" $(BIN)/pytest
+PYTEST := PATH="$(CURDIR)/.tools/programs/bin:$$PATH" $(BIN)/pytest \
+	--numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 .PHONY: run install test test-slow lint bench
 
@@ -10,7 +11,7 @@ run: install
 install: .venv/installed
 
 test: lint .tools/programs
-	$(PYTEST) --numprocesses=auto --maxprocesses=4 --dist=worksteal
+	$(PYTEST)
 
 test-slow: .venv/installed-dev node_modules .tools/programs
 	scripts/install-program firefox-esr

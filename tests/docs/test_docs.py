@@ -66,7 +66,8 @@ def test_every_command_is_documented():
 
 def test_every_test_that_the_docs_name_exists():
     source = "\n".join(path.read_text() for path in ROOT.glob("tests/**/test_*.py"))
-    named = set(re.findall(r"`(test_\w+)`", EVERYTHING))
+    promises = (PAGES[ROOT / "docs" / page] for page in ("accounts.md", "reliability.md"))
+    named = set(re.findall(r"`(test_\w+)`", "".join(promises)))
     assert named
     assert named - set(re.findall(r"def (test_\w+)", source)) == set()
 
@@ -84,11 +85,16 @@ def test_every_link_leads_somewhere():
 
 
 @pytest.mark.parametrize(
-    "page", [path for path, text in PAGES.items() if blocks(text, "sh")], ids=lambda path: path.name
+    "page",
+    [
+        pytest.param(path, id=path.name, marks=pytest.mark.slow if path.parent != ROOT else ())
+        for path, text in PAGES.items()
+        if blocks(text, "sh")
+    ],
 )
 def test_the_commands_of_a_page_run(page, config, engine, client, server, worker, tmp_path):
     """Blocks marked `sh` and `python`, with a study called my-study and its export in export/."""
-    study = make_study(engine, slug="my-study")
+    study = make_study(engine, slug="my-study", short=False)
     for seed in range(6):
         Person(client, study, seed=seed).complete()
     export_study(

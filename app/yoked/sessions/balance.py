@@ -17,7 +17,7 @@ from yoked.studies.versions import Version, select_versions
 
 KeyT = TypeVar("KeyT")
 
-_SEEDS = 2**32
+_SEED_LIMIT = 2**32
 _SILENCE = func.now() - sessions.c.last_seen_at
 
 
@@ -105,7 +105,7 @@ def draw_seed(connection: Connection, *, version: Version, kind: Kind, condition
         )
     )
     cell = _any_of_the_least({cell: held[cell] for cell in range(cells)})
-    return secrets.randbelow(_SEEDS // cells) * cells + cell
+    return secrets.randbelow(_SEED_LIMIT // cells) * cells + cell
 
 
 def _any_of_the_least(amounts: Mapping[KeyT, float]) -> KeyT:
