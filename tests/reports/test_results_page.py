@@ -74,6 +74,20 @@ def test_p_values_wait_behind_a_logged_request_while_recruiting(recruiting, engi
     assert researcher.get(f"{API}/figures/nothing.svg").status_code == 404
 
 
+def test_simulated_results_can_still_be_read_after_playing_oneself(engine, client, signed_in):
+    study, viewer = make_study(engine), signed_in("viewer")
+    Person(client, study).start()
+    for _ in range(2):
+        Person.simulated(engine, client, study).start()
+    assert counts(viewer.get(API))["Began"] == 1
+    assert "?simulated=true" in viewer.get(PAGE).text
+    reply = viewer.get(API, params={"simulated": True})
+    assert (reply.json()["simulated"], counts(reply)["Began"]) == (True, 2)
+    page = viewer.get(PAGE, params={"simulated": True}).text
+    assert "are simulated" in page
+    assert re.search(r'/report\?[^"]*simulated=true', page)
+
+
 def test_results_follow_the_people_and_p_values_come_with_the_last(engine, client, signed_in):
     study = make_study(engine, targets={"near": 1})
     viewer = signed_in("viewer")

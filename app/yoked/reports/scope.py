@@ -50,12 +50,18 @@ class Scope:
     design: Design
     designs: Sequence[Design]
     erased: int
+    has_both_kinds: bool
 
 
 def choose_scope(
-    connection: Connection, *, study: Study, design: str | None, exclusions: bool
+    connection: Connection,
+    *,
+    study: Study,
+    design: str | None,
+    exclusions: bool,
+    simulated: bool = False,
 ) -> Scope:
-    """Real sessions, unless there are only simulated ones; by default, their newest design."""
+    """Real sessions, unless simulated ones are asked for or alone; by default the newest design."""
     counts = connection.execute(
         select(
             sessions.c.kind,
@@ -67,7 +73,7 @@ def choose_scope(
         .group_by(sessions.c.kind, sessions.c.version_id)
     ).all()
     kinds = {row.kind for row in counts if row.sessions > row.erased}
-    kind = "simulated" if "simulated" in kinds and "real" not in kinds else "real"
+    kind = "simulated" if "simulated" in kinds and (simulated or "real" not in kinds) else "real"
     by_version = {row.version_id: row.sessions for row in counts if row.kind == kind}
     groups: dict[str, list[Version]] = defaultdict(list)
     for version in reversed(list_versions(connection, study_id=study.id)):
@@ -86,6 +92,7 @@ def choose_scope(
         design=chosen,
         designs=used,
         erased=sum(row.erased for row in counts),
+        has_both_kinds={"real", "simulated"} <= kinds,
     )
 
 

@@ -31,7 +31,10 @@ class Asked:
         """The query string of these results, or of their neighbour."""
         applied = self.scope.selection.exclusions if exclusions is None else exclusions
         chosen = design or self.scope.design.key
-        return urlencode({"design": chosen, "exclusions": str(applied).lower()})
+        query = {"design": chosen, "exclusions": str(applied).lower()}
+        if self.scope.has_both_kinds and self.scope.selection.simulated:
+            query["simulated"] = "true"
+        return urlencode(query)
 
 
 def _asked(
@@ -41,11 +44,16 @@ def _asked(
         str | None, Query(description="A design's key. By default, the newest with sessions.")
     ] = None,
     exclusions: Annotated[bool, Query(description="False analyses every finisher.")] = True,
+    simulated: Annotated[
+        bool, Query(description="Simulated sessions, if there are any, in place of real ones.")
+    ] = False,
 ) -> Asked:
     """Gives its connection back at once, as the request may then wait for seconds."""
     with engine.connect() as connection:
         study = get_study(connection, slug)
-        scope = choose_scope(connection, study=study, design=design, exclusions=exclusions)
+        scope = choose_scope(
+            connection, study=study, design=design, exclusions=exclusions, simulated=simulated
+        )
         withheld = withholds_p(connection, study=study, selection=scope.selection)
     return Asked(study=study, scope=scope, p_withheld=withheld)
 
