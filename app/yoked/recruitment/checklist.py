@@ -29,9 +29,13 @@ class Check:
     """The path of the setting that puts it right."""
 
 
+def is_local(public_url: str) -> bool:
+    return urlsplit(public_url).hostname in _THIS_MACHINE
+
+
 def run_checklist(spec: StudySpec, *, public_url: str) -> list[Check]:
     """The worst come first."""
-    local = urlsplit(public_url).hostname in _THIS_MACHINE
+    local = is_local(public_url)
     recruited = spec.recruiter.name != "open"
     checks = [
         _consent(spec, recruited=recruited, local=local),

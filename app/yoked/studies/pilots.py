@@ -19,8 +19,8 @@ def pilot_slug(task_name: str) -> str:
     return f"{task_name}-pilot"
 
 
-def add_pilots(connection: Connection) -> None:
-    """One open pilot for each task, if there is no study yet."""
+def add_pilots(connection: Connection, *, local: bool) -> None:
+    """One for each task, if there is no study yet. Anyone could guess a public server's links."""
     lock(connection, "pilots")
     if list_studies(connection):
         return
@@ -31,4 +31,4 @@ def add_pilots(connection: Connection) -> None:
             "task": task.name,
             "consent": PILOT_CONSENT,
         }
-        create_study(connection, spec=parse_spec(document), status="open")
+        create_study(connection, spec=parse_spec(document), status="open" if local else "draft")
