@@ -11,7 +11,8 @@ from sqlalchemy import Engine
 
 from yoked.config import Config
 from yoked.db.engine import conninfo
-from yoked.db.queue import Job, Lane, wake
+from yoked.db.queue import Job, Lane, is_wanted, wake
+from yoked.errors import YokedError
 from yoked.planning.store import PLAN, advance_plans
 from yoked.recruitment.sona import GRANT_CREDITS, grant_due_credits
 from yoked.sessions.simulated import SIMULATE
@@ -44,7 +45,13 @@ async def _simulate(
 
     async with own_client(config) as client:
         tickets = tickets_from_database(engine, slug, queued=True)
-        await simulate(client, tickets, participants=participants, paced=paced)
+        try:
+            await simulate(client, tickets, participants=participants, paced=paced)
+        except YokedError:
+            # Deleting the sessions fails those under way, which is no fault.
+            with engine.connect() as connection:
+                if is_wanted(connection, SIMULATE, slug=slug):
+                    raise
 
 
 def _handlers(config: Config, engine: Engine) -> dict[Job, Callable[..., Any]]:
