@@ -6,12 +6,10 @@ the peak resident size. HTTP calls go to a real web process, once each. No worke
 times the people may cost a hundred times the time and memory, and no more.
 """
 
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from time import perf_counter
 from typing import NamedTuple
 
 from benchmarks.browser import signed_in_client
@@ -35,6 +33,13 @@ _TWIN_SCRIPT = (
     "from yoked import api; dataset = api.load('parquet'); "
     "api.twin_module(dataset, dataset.sessions[0].facts.participant)"
 )
+# A child inherits its parent's peak memory, so a small process stands between.
+_WATCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 _REQUESTS = {
     "API: results, worked out anew": "/api/studies/study/results",
     "API: results again": "/api/studies/study/results",
@@ -53,13 +58,9 @@ class Cost(NamedTuple):
 
 
 def _run(command: list[str], rig: Rig, folder: Path) -> Cost:
-    start = perf_counter()
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen(command, cwd=folder, env=rig.environment, stdout=quiet, stderr=quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed.")
-    return Cost(perf_counter() - start, usage.ru_maxrss / 1024)
+    watched = [sys.executable, "-c", _WATCHER, *command]
+    seconds, kilobytes = subprocess.check_output(watched, cwd=folder, env=rig.environment).split()
+    return Cost(float(seconds), int(kilobytes) / 1024)
 
 
 def _costs(people: int) -> Iterator[tuple[str, Cost]]:
