@@ -91,7 +91,7 @@ class SeedPlayer(Participant):
         if trials := self.study.version.task.settings.practice_trials:
             self.sees("practice_start").go_on()
             for number in range(1, trials + 1):
-                self.until(f"document.querySelector('h1').textContent.includes('{number} of')")
+                self.until(f"document.querySelector('h1')?.textContent.includes('{number} of')")
                 self.sees_display("features").page.keyboard.press("f")
         return self
 
