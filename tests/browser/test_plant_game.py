@@ -66,7 +66,7 @@ def test_a_drag_a_resize_and_a_jumping_system_clock_leave_angle_and_time_right(l
     mouse.up()
     wide_px = player.question()["box"]["width"]
     player.page.set_viewport_size({"width": 640, "height": 480})
-    player.until(f"document.querySelector('.dial').offsetWidth < {wide_px - 100}")
+    player.until(f"document.querySelector('.dial')?.offsetWidth < {wide_px - 100}")
     player.press("confirm").place(5)
     player.page.evaluate("() => { const now = Date.now; Date.now = () => now() - 86_400_000; }")
     before_ms = player.page.evaluate("performance.now()")
@@ -106,12 +106,12 @@ def test_held_keys_double_clicks_and_typing_log_no_phantom_trial(lab):
 
     player.question()
     keyboard.down("ArrowRight")
-    player.until(f"document.querySelector('.stage').dataset.trial > {SHORT_DIAL_TRIALS}")
+    player.until(f"document.querySelector('.stage')?.dataset.trial > {SHORT_DIAL_TRIALS}")
     for _ in range(5):
         keyboard.down("ArrowRight")
     keyboard.up("ArrowRight")
     player.button("onset_start").dblclick(delay=100)
-    player.until(f"document.querySelector('.stage').dataset.trial > {SHORT_DIAL_TRIALS + 1}")
+    player.until(f"document.querySelector('.stage')?.dataset.trial > {SHORT_DIAL_TRIALS + 1}")
     assert player.question()["index"] == SHORT_DIAL_TRIALS + 2
 
     player.play_to_the_end().sees("questionnaire").page.locator("[name=age]").focus()
