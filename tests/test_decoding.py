@@ -16,9 +16,13 @@ SAVED_AS = {
 
 
 @pytest.mark.parametrize("saved_as", SAVED_AS)
-@pytest.mark.parametrize("text", ["", "£", "é", "reward = '£6'", "a\tb\r\nZoé\t“5 €”…\r\n"])
+@pytest.mark.parametrize("text", ["a", "£", "é", "reward = '£6'", "a\tb\r\nZoé\t“5 €”…\r\n"])
 def test_text_comes_back_however_it_was_saved(saved_as, text):
     assert decode_text(SAVED_AS[saved_as](text)) == text
+
+
+def test_an_empty_file_is_empty_text():
+    assert decode_text(b"") == decode_text(codecs.BOM_UTF8) == ""
 
 
 @given(st.text().filter(lambda text: not text.startswith("\ufeff")))

@@ -134,7 +134,7 @@ def test_an_override_needs_a_reason_which_is_kept(engine, client, study, researc
     assert count(researcher.get(STUDY), "excluded") == 1
     researcher.post(url, data={"decision": "rule", "reason": "A mix-up."})
     assert count(researcher.get(STUDY), "usable") == 1
-    assert "Took notes." in audited(engine, "override")[0][1]
+    assert audited(engine, "override")[0][1] == f"Excluded {person.state['participant']}."
 
 
 def test_erasing_is_confirmed_lasting_and_audited(config, engine, client, study, researcher):

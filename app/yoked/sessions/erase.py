@@ -7,7 +7,15 @@ from uuid import UUID
 from sqlalchemy import Connection, delete, func, select, update
 
 from yoked.db.tables.derived import assessments, twins
-from yoked.db.tables.sessions import events, questionnaires, schedules, sessions, set_aside, trials
+from yoked.db.tables.sessions import (
+    events,
+    overrides,
+    questionnaires,
+    schedules,
+    sessions,
+    set_aside,
+    trials,
+)
 from yoked.db.tables.sweeps import sweep_parts
 from yoked.sessions.erasure_ledger import note_erasures, noted_erasures
 from yoked.sessions.identities import forget_identities
@@ -18,6 +26,7 @@ _ERASED_TABLES = (
     set_aside,
     events,
     questionnaires,
+    overrides,
     schedules,
     assessments,
     twins,
@@ -25,20 +34,27 @@ _ERASED_TABLES = (
 )
 
 
-def withdraw(connection: Connection, *, session: Session, ledger: Path) -> None:
+def withdraw(
+    connection: Connection, *, session: Session, ledger: Path, by_researcher: bool = False
+) -> None:
     """Erase a session. The ledger is written first, so that no restore can bring it back."""
     if session.erased_at is None:
         note_erasures(ledger, [session.uid])
-        _erase_sessions(connection, [session.uid])
+        theirs = [session.uid] if by_researcher else []
+        note_erasures(ledger, theirs, "by_researcher")
+        _erase_sessions(connection, [session.uid], by_researcher=theirs)
 
 
 def erase_again(connection: Connection, *, ledger: Path) -> int:
     """Undo what an older backup has brought back, and say how many sessions that was."""
     forget_identities(connection, uids=noted_erasures(ledger, "identity"))
-    return _erase_sessions(connection, noted_erasures(ledger))
+    theirs = noted_erasures(ledger, "by_researcher")
+    return _erase_sessions(connection, noted_erasures(ledger), by_researcher=theirs)
 
 
-def _erase_sessions(connection: Connection, uids: Collection[UUID]) -> int:
+def _erase_sessions(
+    connection: Connection, uids: Collection[UUID], *, by_researcher: Collection[UUID]
+) -> int:
     """What stays is what is owed: the points, the finishing time and the recruiter's identifiers.
 
     The tokens stay too, so that a browser which still holds trials is told to drop them.
@@ -54,6 +70,7 @@ def _erase_sessions(connection: Connection, uids: Collection[UUID]) -> int:
         .values(
             status="withdrawn",
             erased_at=func.now(),
+            erased_by_researcher=sessions.c.uid.in_(by_researcher),
             condition=None,
             seed=None,
             device=None,

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Literal
 from uuid import UUID
 
-Erased = Literal["session", "identity"]
+Erased = Literal["session", "identity", "by_researcher"]
+"""`by_researcher` stands beside the `session` line of someone who did not withdraw themselves."""
 
 _UID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 

@@ -1,8 +1,8 @@
 """A researcher's decision to include or exclude a finisher, against the design's own rule."""
 
-from sqlalchemy import Connection, update
+from sqlalchemy import Connection, insert, update
 
-from yoked.db.tables.sessions import sessions
+from yoked.db.tables.sessions import overrides, sessions
 from yoked.errors import ConflictError, FieldError
 from yoked.sessions.store import Session
 
@@ -24,4 +24,7 @@ def override_inclusion(
         update(sessions)
         .where(sessions.c.id == session.id)
         .values(override_included=included, override_reason=reason)
+    )
+    connection.execute(
+        insert(overrides).values(session_id=session.id, included=included, reason=reason)
     )

@@ -42,6 +42,7 @@ class Session:
     last_seen_at: datetime
     finished_at: datetime | None
     erased_at: datetime | None
+    erased_by_researcher: bool
 
     @property
     def task(self) -> AnyTask:

@@ -30,6 +30,7 @@ sessions = Table(
     reference("study_id", "studies"),
     reference("version_id", "study_versions"),
     Column("participant", Text, nullable=False),
+    # Only a researcher's mark changes it, between `real` and `test`.
     Column("kind", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("imported", Boolean, nullable=False, server_default="false"),
@@ -52,6 +53,8 @@ sessions = Table(
     stamp("last_seen_at"),
     optional_time("finished_at"),
     optional_time("erased_at"),
+    # Every erased session has the status `withdrawn`, which is what its browser is told.
+    Column("erased_by_researcher", Boolean, nullable=False, server_default="false"),
     UniqueConstraint("study_id", "participant"),
 )
 
@@ -68,6 +71,18 @@ questionnaires = Table(
     metadata,
     reference("session_id", "sessions", primary_key=True),
     Column("answers", JSON, nullable=False),
+)
+
+# Every override, with its reason. That is free text, so it is kept where erasure reaches it.
+overrides = Table(
+    "overrides",
+    metadata,
+    id_column(),
+    reference("session_id", "sessions"),
+    Column("included", Boolean),
+    Column("reason", Text, nullable=False),
+    stamp("at"),
+    Index(None, "session_id"),
 )
 
 # One for each browser, so that the first can still deliver after a second takes over.

@@ -55,7 +55,8 @@ def override(
         return _page(
             request, connection, study, session, status=422, problems=problems, reason=reason
         )
-    detail = f"{deed.format(session.participant)}: {reason.strip()}"
+    # The reason is free text, so it is kept only with the session, where erasure reaches it.
+    detail = f"{deed.format(session.participant)}."
     return _done(request, connection, account, study, session, action="override", detail=detail)
 
 
@@ -72,7 +73,7 @@ def erase(
     if confirmation.strip() != session.participant.strip():
         problems = {"confirmation": f"Nothing was erased. Type {session.participant} to confirm."}
         return _page(request, connection, study, session, status=422, problems=problems)
-    withdraw(connection, session=session, ledger=config.erasure_ledger)
+    withdraw(connection, session=session, ledger=config.erasure_ledger, by_researcher=True)
     detail = f"Erased the data of {session.participant}."
     return _done(request, connection, account, study, session, action="erasure", detail=detail)
 
