@@ -89,7 +89,9 @@ function morphChildren(shown, fresh) {
  * @param {string} attribute
  */
 function belongsToReader(element, attribute) {
-  return attribute === "open" || (attribute === "value" && element.matches("input[type=text]"));
+  // With a new key between two clicks, the server would take the second for a new submission.
+  const kept = "input[type=text], input[name=form_key]";
+  return ["open", "aria-busy"].includes(attribute) || (attribute === "value" && element.matches(kept));
 }
 
 /** @param {ChildNode} node */

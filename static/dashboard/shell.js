@@ -1,15 +1,12 @@
-/** What every dashboard page does: local times, copying, confirming, and staying current. */
+/** What every dashboard page does: local times, copying, sending forms, and staying current. */
 
+import { watchDownloads } from "./downloads.js";
+import { watchForms } from "./forms.js";
 import { keepCurrent, repeat } from "./live.js";
 import { localiseTimes } from "./times.js";
 
 const WORKER_CHECK_MS = 10_000;
 const COPIED_MS = 1_500;
-
-document.addEventListener("submit", (event) => {
-  const question = /** @type {HTMLFormElement} */ (event.target).dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
-});
 
 document.addEventListener("click", async ({ target }) => {
   if (!(target instanceof HTMLElement && target.matches("[data-copy]"))) return;
@@ -45,5 +42,7 @@ if (banner) {
   repeat(check, WORKER_CHECK_MS);
 }
 
+watchForms();
+watchDownloads();
 localiseTimes(document);
 keepCurrent();

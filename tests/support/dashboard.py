@@ -2,6 +2,8 @@
 
 from html.parser import HTMLParser
 
+from bs4 import BeautifulSoup
+
 from tests.support.studies import query
 from yoked.studies.store import get_study
 
@@ -61,3 +63,10 @@ def form_on(reply):
     controls = _Controls()
     controls.feed(reply.text)
     return controls
+
+
+def fields_of(page, action):
+    """The hidden fields of the page's form whose address ends in `action`, with its key."""
+    forms = BeautifulSoup(page.text, "html.parser").select("form[method=post]")
+    form = next(form for form in forms if form.get("action", "").endswith(action))
+    return {field["name"]: field.get("value", "") for field in form.select("input[type=hidden]")}

@@ -9,7 +9,7 @@ ROLES: tuple[Role, ...] = get_args(Role)
 """Each may do all that the one before it may."""
 
 ROLE_DESCRIPTIONS: dict[Role, str] = {
-    "viewer": "Reads results and data. Sees no identifiers or codes, and changes nothing.",
+    "viewer": "Reads results and data. Sees no identifiers, codes or free text. Changes nothing.",
     "researcher": "Creates and runs studies, and pays participants.",
     "admin": "Runs studies, manages accounts and reads the audit log.",
 }

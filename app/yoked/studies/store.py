@@ -35,6 +35,7 @@ class Study:
     created_at: datetime
     version: Version
     """The latest, which new sessions get."""
+    archived: bool
 
 
 def _select_studies(connection: Connection, *conditions: ColumnElement[bool]) -> list[Study]:
@@ -48,7 +49,14 @@ def _select_studies(connection: Connection, *conditions: ColumnElement[bool]) ->
     wanted = study_versions.c.id.in_([row.version_id for row in rows])
     versions = {version.id: version for version in select_versions(connection, wanted)}
     return [
-        Study(row.id, row.slug, row.status, row.created_at, versions[row.version_id])
+        Study(
+            row.id,
+            row.slug,
+            row.status,
+            row.created_at,
+            versions[row.version_id],
+            archived=row.archived_at is not None,
+        )
         for row in rows
     ]
 
@@ -70,7 +78,12 @@ def get_study_by_id(connection: Connection, study_id: int) -> Study:
 
 
 def create_study(
-    connection: Connection, *, spec: StudySpec, status: StudyStatus = "draft"
+    connection: Connection,
+    *,
+    spec: StudySpec,
+    status: StudyStatus = "draft",
+    author: str | None = None,
+    from_file: bool = False,
 ) -> Study:
     study_id = connection.scalar(
         insert(studies)
@@ -80,10 +93,17 @@ def create_study(
     )
     if study_id is None:
         raise FieldError({"slug": f"A study called {spec.slug!r} exists. Choose another name."})
-    return add_version(connection, study_id, spec, number=1)
+    return add_version(connection, study_id, spec, number=1, author=author, from_file=from_file)
 
 
-def edit_study(connection: Connection, *, study: Study, spec: StudySpec) -> Study:
+def edit_study(
+    connection: Connection,
+    *,
+    study: Study,
+    spec: StudySpec,
+    author: str | None = None,
+    from_file: bool = False,
+) -> Study:
     """Store `spec` as a new version, unless nothing changed or someone else edited first."""
     for fixed in ("slug", "task"):
         if getattr(spec, fixed) != getattr(study.version.spec, fixed):
@@ -94,10 +114,25 @@ def edit_study(connection: Connection, *, study: Study, spec: StudySpec) -> Stud
     # As text, in which the order of a question's options counts.
     if spec.model_dump_json() == study.version.spec.model_dump_json():
         return study
-    return add_version(connection, study.id, spec, number=study.version.number + 1)
+    return add_version(
+        connection,
+        study.id,
+        spec,
+        number=study.version.number + 1,
+        author=author,
+        from_file=from_file,
+    )
 
 
-def add_version(connection: Connection, study_id: int, spec: StudySpec, *, number: int) -> Study:
+def add_version(
+    connection: Connection,
+    study_id: int,
+    spec: StudySpec,
+    *,
+    number: int,
+    author: str | None = None,
+    from_file: bool = False,
+) -> Study:
     task = bind_task(spec)
     settings = task.settings.model_dump(mode="json")
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]
@@ -111,6 +146,8 @@ def add_version(connection: Connection, study_id: int, spec: StudySpec, *, numbe
             spec=spec.model_dump(mode="json"),
             settings=settings,
             design=design,
+            author=author,
+            from_file=from_file,
         )
     )
     return get_study_by_id(connection, study_id)
@@ -121,4 +158,7 @@ def set_status(connection: Connection, *, study: Study, status: StudyStatus) -> 
     if status != study.status and status not in NEXT_STATUSES[study.status]:
         allowed = " or ".join(NEXT_STATUSES[study.status])
         raise ConflictError(f"A study that is {study.status} can only become {allowed}.")
-    connection.execute(update(studies).where(studies.c.id == study.id).values(status=status))
+    # A study that takes people in must not be out of sight.
+    archived_at = None if status == "open" else studies.c.archived_at
+    this = update(studies).where(studies.c.id == study.id)
+    connection.execute(this.values(status=status, archived_at=archived_at))

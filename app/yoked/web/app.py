@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from fastapi import FastAPI
+from anyio import CapacityLimiter
+from fastapi import Depends, FastAPI
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.staticfiles import StaticFiles
 
@@ -19,6 +20,7 @@ from yoked.web.dashboard.routers import ROUTERS as DASHBOARD_ROUTERS
 from yoked.web.errors import handle_errors
 from yoked.web.headers import SecurityHeaders
 from yoked.web.participant import entry, session, uploads
+from yoked.web.repeats import answer_repeats, once_per_form
 
 MAX_BODY_BYTES = 4_000_000
 """A route that takes files sets its own limit."""
@@ -30,7 +32,6 @@ _ROUTERS = (
     entry.router,
     health.router,
     vega.router,
-    *DASHBOARD_ROUTERS,
 )
 
 
@@ -40,6 +41,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     app.state.engine = open_engine(config)
     app.state.transactions = asyncio.Semaphore(POOL_SIZE)
     app.state.password_checks = asyncio.Semaphore(1)
+    app.state.form_threads = CapacityLimiter(2)
     app.state.results = {}
     app.state.writer = TrialWriter(app.state.engine, conninfo(config))
     try:
@@ -64,10 +66,13 @@ def create_app(config: Config) -> FastAPI:
     app.state.config = config
     for router in _ROUTERS:
         app.include_router(router)
+    for router in DASHBOARD_ROUTERS:
+        app.include_router(router, dependencies=[Depends(once_per_form)])
     for task in task_classes():
         files = StaticFiles(directory=task.static_dir, check_dir=False)
         app.mount(f"/static/tasks/{task.name}", GZipMiddleware(files))
     app.mount("/static", GZipMiddleware(StaticFiles(directory=STATIC_DIR)))
+    answer_repeats(app)
     app.add_middleware(SecurityHeaders)
     handle_errors(app)
     return app

@@ -1,8 +1,8 @@
 """Studies and their versions."""
 
-from sqlalchemy import JSON, Column, Integer, Table, Text, UniqueConstraint
+from sqlalchemy import JSON, Boolean, Column, Integer, Table, Text, UniqueConstraint
 
-from yoked.db.tables.base import id_column, metadata, reference, stamp
+from yoked.db.tables.base import id_column, metadata, optional_time, reference, stamp
 
 studies = Table(
     "studies",
@@ -11,6 +11,7 @@ studies = Table(
     Column("slug", Text, nullable=False, unique=True),
     Column("status", Text, nullable=False),
     stamp("created_at"),
+    optional_time("archived_at"),
 )
 
 study_versions = Table(
@@ -25,5 +26,8 @@ study_versions = Table(
     # Shared by versions with equal settings, which may be pooled.
     Column("design", Text, nullable=False),
     stamp("created_at"),
+    # Null where nobody is on record, as for the pilots that a new server starts with.
+    Column("author", Text),
+    Column("from_file", Boolean, nullable=False, server_default="false"),
     UniqueConstraint("study_id", "number"),
 )

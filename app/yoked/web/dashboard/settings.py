@@ -22,15 +22,16 @@ from yoked.web.dashboard.study_form.fields import tidy
 from yoked.web.dashboard.study_form.form import StudyForm, Values
 from yoked.web.dashboard.study_form.sections import question_fields
 from yoked.web.dependencies import Database, ServerConfig, StudyInPath
+from yoked.web.repeats import MOST_FORM_PARTS
+from yoked.web.templating import FORM_KEY
 
 router = APIRouter(prefix="/admin/studies/{slug}", include_in_schema=False)
 
-_MOST_CONTROLS = 5_000
-
 
 async def _typed(request: Request) -> dict[str, str]:
-    form = await request.form(max_fields=_MOST_CONTROLS)
-    return {name: tidy("\n".join(map(str, form.getlist(name)))) for name in form}
+    form = await request.form(max_fields=MOST_FORM_PARTS)
+    names = (name for name in form if name != FORM_KEY)
+    return {name: tidy("\n".join(map(str, form.getlist(name)))) for name in names}
 
 
 @router.get("/settings")
