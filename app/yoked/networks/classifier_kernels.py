@@ -4,16 +4,16 @@ Each network is trained alone, in float32, so its result cannot depend on its ne
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from yoked.networks.compiling import Function, cached_kernel
+
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 RELU, TANH, LINEAR = range(3)
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
@@ -25,8 +25,7 @@ _ZERO, _ONE = np.float32(0), np.float32(1)
 
 def _compiled(function: Function) -> Function:
     # Not all of fastmath: NaN has to survive, since it marks divergence and withheld targets.
-    options: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
-    return cast("Function", numba.njit(cache=True, nogil=True, **options)(function))
+    return cached_kernel(fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")(function)
 
 
 def _inlined(function: Function) -> Function:

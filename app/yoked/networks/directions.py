@@ -11,6 +11,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from yoked.networks.compiling import cached_kernel
+
 _SERIES = tuple((-1) ** k / (2 * k + 1) for k in reversed(range(10)))
 _TAN_EIGHTH = math.tan(math.pi / 8)
 
@@ -24,7 +26,7 @@ def directions(outputs: NDArray[np.float32], heads: NDArray[np.int64]) -> NDArra
     return angles.reshape(outputs.shape[:-1])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached_kernel(error_model="numpy")
 def _directions(outputs: Any, places: Any) -> Any:
     angles = np.empty((len(outputs), len(places)))
     xs, ys = np.empty(len(places)), np.empty(len(places))

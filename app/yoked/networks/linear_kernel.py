@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from yoked.networks.compiling import cached_kernel
 from yoked.networks.reflections import copy_columns, fold, unfold
 from yoked.networks.simd import (
     LANES,
@@ -91,7 +92,7 @@ def _run_stage(network: Any, rate: Any, stage: Any, answers: Any, losses: Any, r
         store(loss, repetition, multiply(squared_error, repeat(0.5 / max(taught, 1))))
 
 
-@njit(cache=True, nogil=True)
+@cached_kernel()
 def _make_room(rows: int, width: int, stage: Any) -> tuple[Any, Any]:
     """Room for outputs and losses, after the checks that the loop does without."""
     inputs, heads, targets, input_count, recorded = stage
@@ -108,7 +109,7 @@ def _make_room(rows: int, width: int, stage: Any) -> tuple[Any, Any]:
     )
 
 
-@njit(cache=True, nogil=True)
+@cached_kernel()
 def run_alone(start: Any, learning_rate: float, stage: Any) -> tuple[Any, Any, Any]:
     """One network's outputs, losses and final weights."""
     outputs, loss = _make_room(start.shape[0], start.shape[1], stage)
@@ -117,7 +118,7 @@ def run_alone(start: Any, learning_rate: float, stage: Any) -> tuple[Any, Any, A
     return outputs[:, :, 0].copy(), loss[:, 0].copy(), weights
 
 
-@njit(cache=True, nogil=True)
+@cached_kernel()
 def run_side_by_side(starts: Any, learning_rates: Any, stage: Any) -> tuple[Any, Any, Any]:
     """The same for many networks, eight at a time."""
     networks, rows, width = starts.shape
