@@ -1,6 +1,6 @@
 FROM python:3.11-slim-trixie
 
-# For backups. Its major version must be that of the database in docker-compose.yml.
+# For backups. It can dump a Postgres of this major version, or of an older one.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends postgresql-client-17 fonts-liberation \
     && rm -rf /var/lib/apt/lists/*

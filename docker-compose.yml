@@ -82,13 +82,16 @@ services:
   caddy:
     <<: *service
     image: caddy:2
-    # 0 without a domain and 01 with one, so that no public port opens unasked.
+    # 0 without a domain and 01 with one, so that no public port opens unasked. Compose
+    # before 2.24 ignores the 0.
     scale: 0${YOKED_DOMAIN:+1}
     environment:
       YOKED_DOMAIN: ${YOKED_DOMAIN:-}
     ports:
       - 80:80
       - 443:443
+      # HTTP/3, which Caddy offers to browsers.
+      - 443:443/udp
     volumes:
       - ./Caddyfile:/etc/caddy/Caddyfile:ro
       - certificates:/data

@@ -1,6 +1,7 @@
 """The server's own settings, read from `YOKED_*` variables."""
 
 import os
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -27,7 +28,6 @@ class Config(BaseSettings):
     )
     public_url: str = Field(
         default="http://localhost:8000",
-        pattern=r"^https?://[^/\s?#]+/?$",
         description="The address at which participants reach this server.",
     )
     backup_dir: Path | None = Field(
@@ -49,7 +49,12 @@ class Config(BaseSettings):
 
     @field_validator("public_url")
     @classmethod
-    def _without_final_slash(cls, url: str) -> str:
+    def _only_a_host(cls, url: str) -> str:
+        if not re.fullmatch(r"https?://[^/\s?#]+/?", url):
+            raise ValueError(
+                "Give https:// or http:// and a host, as in https://study.your-lab.org, and "
+                "nothing after it. Yoked cannot be served under a path, so give it its own host."
+            )
         return url.rstrip("/")
 
     @field_validator("data_dir")
@@ -64,7 +69,7 @@ class Config(BaseSettings):
 
     @property
     def address_file(self) -> Path:
-        """Holds the public URL of the server that last started here, for other commands."""
+        """Holds the public URL of this folder's server, for other commands."""
         return self.data_dir / "address"
 
     def with_database(self, url: str) -> "Config":

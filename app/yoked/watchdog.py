@@ -15,7 +15,7 @@ def watching(check: Callable[[], None], *, every_seconds: float = 2) -> Iterator
             try:
                 check()
             except Exception:
-                logging.getLogger(__name__).exception("A restart failed, and will be tried again")
+                logging.getLogger(__name__).exception("A check failed, and will be tried again")
 
     thread = threading.Thread(target=watch, daemon=True)
     thread.start()

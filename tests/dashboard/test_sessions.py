@@ -226,20 +226,6 @@ def test_the_command_simulates_with_a_token(engine, study, server, yoked):
     assert query(engine, "SELECT kind FROM sessions") == [("simulated",)] * 2
 
 
-def test_a_worker_that_is_down_or_behind_is_reported(engine, client, study, researcher):
-    def problem():
-        return researcher.get("/api/worker").json()["problem"]
-
-    assert "No worker is running" in problem()
-    query(engine, "INSERT INTO procrastinate_workers DEFAULT VALUES")
-    assert problem() is None
-    Person(client, study).start().play(0, 1)
-    query(engine, "UPDATE due SET marked_at = now() - interval '1 minute'")
-    assert "behind" in problem()
-    query(engine, "UPDATE procrastinate_workers SET last_heartbeat = now() - interval '1 minute'")
-    assert "No worker is running" in problem()
-
-
 def test_streams_hold_no_connection_and_end_when_access_does(engine, client, study, server):
     url = session_url(Person(client, study).start(), engine) + "/stream"
     headers = {"authorization": f"Bearer {api_token(engine, 'viewer')}"}

@@ -45,6 +45,8 @@ def test_with_nothing_set_only_localhost_is_served():
 def test_one_domain_setting_turns_on_https():
     resolved = services(YOKED_DOMAIN="lab.example.org")
     assert resolved["caddy"]["scale"] == 1
+    ports = {(port["published"], port["protocol"]) for port in resolved["caddy"]["ports"]}
+    assert ports == {("80", "tcp"), ("443", "tcp"), ("443", "udp")}
     assert resolved["web"]["environment"]["YOKED_PUBLIC_URL"] == "https://lab.example.org"
 
 

@@ -4,12 +4,14 @@ import socket
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
 import pytest
 
 from benchmarks.rig import answers, free_port
+from tests.support.accounts import api_token
 from tests.support.processes import (
     CLEAN_ENVIRONMENT,
     pilot,
@@ -17,7 +19,12 @@ from tests.support.processes import (
     take_part_and_meet_twin,
     wait_until_serving,
 )
-from tests.support.server import run_yoked, wait_until
+from tests.support.server import environment, run_yoked, wait_until
+from tests.support.studies import Person, make_study
+from yoked.cli.database import read_config
+from yoked.config import Config
+from yoked.errors import FieldError
+from yoked.operations.address import stored_address, storing_address
 
 
 def processes_of(data_dir):
@@ -63,6 +70,40 @@ def test_with_nothing_set_up_serve_runs_everything_and_stops_everything(tmp_path
         assert f"http://localhost:{port}{link}" in printed
     assert "who-is-this" not in printed
     assert "127.0.0.1" not in printed
+
+
+def test_stopping_ends_an_open_session_page_and_logs_nothing(config, engine, client, tmp_path):
+    session = Person(client, make_study(engine)).start().session(engine)
+    port, log = free_port(), tmp_path / "log"
+    url = f"http://127.0.0.1:{port}"
+    command = [sys.executable, "-m", "yoked", "serve", "--no-worker", "--port", str(port)]
+    headers = {"authorization": f"Bearer {api_token(engine)}"}
+    with running(command, output=log, env=environment(config)) as server:
+        wait_until_serving(server, url, log)
+        page = f"{url}/admin/studies/study/sessions/{session.id}/stream"
+        with httpx.stream("GET", page, headers=headers, timeout=60) as stream:
+            lines = stream.iter_lines()
+            assert next(lines).startswith("data:")
+            server.terminate()
+            list(lines)  # Raises if the stream is cut and not ended.
+        assert server.wait(timeout=60) == 0
+    assert '"level"' not in log.read_text()
+
+
+def test_a_second_server_stores_its_address_only_once_the_first_has_gone(tmp_path):
+    first, second = (Config(data_dir=tmp_path, public_url=f"http://{host}") for host in "ab")
+    with ExitStack() as later:
+        with storing_address(first):
+            later.enter_context(storing_address(second))
+            assert stored_address(second) == "http://a"
+        wait_until(lambda: stored_address(second) == "http://b")
+
+
+@pytest.mark.parametrize("url", ["https://lab.example.org/yoked", "lab.example.org"])
+def test_a_wrong_public_address_is_explained(monkeypatch, url):
+    monkeypatch.setenv("YOKED_PUBLIC_URL", url)
+    with pytest.raises(FieldError, match=r"YOKED_PUBLIC_URL: Give https:// .* under a path"):
+        read_config()
 
 
 def test_a_port_in_use_is_named(yoked):

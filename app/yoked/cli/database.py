@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 from sqlalchemy import Engine
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError
 
 from yoked.config import Config
 from yoked.db.cluster import Cluster
@@ -14,6 +14,8 @@ from yoked.db.engine import temporary_engine
 from yoked.db.migrate import migrate
 from yoked.errors import FieldError, YokedError
 from yoked.logs import configure_logging
+from yoked.operations.address import stored_address
+from yoked.operations.storage import NOT_ANSWERING, explain_outage
 from yoked.watchdog import watching
 
 
@@ -28,8 +30,8 @@ def read_config() -> Config:
     """Unless told another, a command has the same address as the server."""
     try:
         config = Config()
-        if "public_url" not in config.model_fields_set and config.address_file.exists():
-            return Config(public_url=config.address_file.read_text())
+        if "public_url" not in config.model_fields_set and (address := stored_address(config)):
+            return Config(public_url=address)
         return config
     except ValidationError as error:
         problems = FieldError.from_validation(error).problems.items()
@@ -52,7 +54,12 @@ def open_database(*, migrated: bool = True) -> Iterator[Database]:
             if migrated:
                 migrate(engine)
             yield Database(config, engine)
-        except OperationalError as error:
+        except DBAPIError as error:
+            cause = explain_outage(config, error)
+            if cause is None:
+                raise
+            if cause != NOT_ANSWERING:
+                raise YokedError(cause) from error
             raise YokedError(
                 f"Postgres did not answer: {error.orig}\n"
                 "Check that it is running, and that YOKED_DATABASE_URL is right."

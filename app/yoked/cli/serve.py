@@ -23,6 +23,7 @@ def serve(
     from yoked.cli.welcome import print_welcome
     from yoked.config import Config
     from yoked.jobs.supervisor import running_worker
+    from yoked.operations.address import storing_address
     from yoked.recruitment.checklist import is_local
     from yoked.sessions.erase import erase_again
     from yoked.studies.pilots import add_pilots
@@ -34,13 +35,11 @@ def serve(
         if "public_url" not in Config().model_fields_set:
             local = f"http://localhost:{socket.getsockname()[1]}"
             config = config.model_copy(update={"public_url": local})
-        config.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        config.address_file.write_text(config.public_url)
         with database.engine.begin() as connection:
             add_pilots(connection, local=is_local(config.public_url))
             # In case the database was put back by other means than `yoked restore`.
             erase_again(connection, ledger=config.erasure_ledger)
-        with running_worker(config) if worker else nullcontext():
+        with storing_address(config), running_worker(config) if worker else nullcontext():
             print_welcome(config, database.engine)
             run_server(config, socket)
 

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pwd
+import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,9 @@ from urllib.parse import quote
 
 from yoked.db.binaries import find_program
 from yoked.errors import YokedError
+
+FULL_BELOW_BYTES = 20_000_000
+"""Postgres writes its log in files of 16 MiB, and stops when it cannot begin another."""
 
 _SOCKET_NAME = ".s.PGSQL.5432"
 _LONGEST_SOCKET_PATH = 103
@@ -95,6 +99,11 @@ class Cluster:
         finally:
             os.close(handle)
         if check and result.returncode:
+            if (free := shutil.disk_usage(self.folder).free) < FULL_BELOW_BYTES:
+                raise YokedError(
+                    f"The private Postgres cannot start, because the disk of {self.folder} is "
+                    f"full: {free / 1e6:.0f} MB are free. Make room on it."
+                )
             raise YokedError(
                 f"The private Postgres failed: {result.stderr.strip()}\n"
                 f"See {self.folder / 'postgres.log'}, or set YOKED_DATABASE_URL to another server."

@@ -9,10 +9,11 @@ import psycopg
 from sqlalchemy import Connection, Engine, create_engine, text
 
 from yoked.config import Config
+from yoked.db.liveness import WatchedConnection
 from yoked.errors import YokedError
 
 POOL_SIZE = 8
-# A database that stops answering must give an error, not a request that hangs for ever.
+# For a machine that has gone. `WatchedConnection` is for a Postgres that is there, but frozen.
 CONNECT_OPTIONS = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
 
 
@@ -37,7 +38,7 @@ def to_json(value: object) -> str:
 
 
 def _connect(address: str) -> psycopg.Connection:
-    connection = psycopg.connect(address)
+    connection = WatchedConnection.to(address)
     # Postgres overrates our subqueries, and would spend longer compiling them than running them.
     connection.execute("SET jit = off")
     connection.commit()

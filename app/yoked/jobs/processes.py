@@ -7,7 +7,7 @@ import os
 import signal
 import threading
 from collections.abc import Coroutine
-from typing import Any, Literal
+from typing import Any
 
 import procrastinate
 
@@ -15,10 +15,15 @@ from yoked.config import Config
 from yoked.db.engine import open_engine
 from yoked.db.queue import Queue
 from yoked.jobs.app import create_job_app
-from yoked.jobs.upkeep import HEARTBEAT_SECONDS, STALLED_SECONDS, keep_backups, keep_up
+from yoked.jobs.upkeep import (
+    HEARTBEAT_SECONDS,
+    STALLED_SECONDS,
+    keep_backups,
+    keep_beating,
+    keep_up,
+)
 from yoked.logs import configure_logging
-
-Role = Literal["live", "background"]
+from yoked.operations.worker_status import Role
 
 # On a shared machine, participants come before live twins, and those before all else.
 _NICENESS: dict[Role, int] = {"live": 3, "background": 15}
@@ -54,7 +59,7 @@ async def _work(config: Config, role: Role) -> None:
                 keep_backups(config, engine),
             ]
         )
-        tasks = [asyncio.create_task(duty) for duty in duties]
+        tasks = [asyncio.create_task(duty) for duty in (*duties, keep_beating(app, role))]
         # Procrastinate returns quietly when the database restarts. The supervisor starts anew.
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         if error := done.pop().exception():

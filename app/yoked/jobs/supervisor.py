@@ -8,7 +8,8 @@ from multiprocessing.process import BaseProcess
 from typing import get_args
 
 from yoked.config import Config
-from yoked.jobs.processes import Role, run_process
+from yoked.jobs.processes import run_process
+from yoked.operations.worker_status import Role
 from yoked.watchdog import watching
 
 # Each process trains on one core. To use more cores, run more workers.

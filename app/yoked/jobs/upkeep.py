@@ -13,6 +13,7 @@ from yoked.db.queue import Lane, wake
 from yoked.db.tables.derived import due
 from yoked.errors import YokedError
 from yoked.operations.scheduled_backups import back_up_if_due
+from yoked.operations.worker_status import BEAT, Role
 from yoked.planning.store import wake_plans
 from yoked.recruitment.sona import GRANT_CREDITS, next_credit
 from yoked.sessions.balance import time_out_silent
@@ -36,6 +37,13 @@ async def keep_up(app: procrastinate.App, engine: Engine) -> None:
         if round_number % _ROUNDS_PER_SEARCH == 0:
             await asyncio.to_thread(search_for_overlooked, engine)
         await asyncio.sleep(_ROUND_SECONDS)
+
+
+async def keep_beating(app: procrastinate.App, role: Role) -> None:
+    """Not in a thread, since long jobs may hold them all."""
+    while True:
+        await app.connector.execute_query_async(BEAT, role=role)
+        await asyncio.sleep(HEARTBEAT_SECONDS)
 
 
 async def keep_backups(config: Config, engine: Engine) -> None:

@@ -1,6 +1,5 @@
 """Checks of an installation, each with the way to mend it."""
 
-import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,14 +9,13 @@ from typing import Literal
 from sqlalchemy import Connection, Engine, func, select, text
 
 from yoked.config import Config
-from yoked.db.binaries import find_program
+from yoked.db.binaries import find_pg_dump
 from yoked.db.engine import server_major_version
-from yoked.db.tables.derived import assessments, twins
+from yoked.db.tables.derived import assessments, due, twins
 from yoked.errors import YokedError
 from yoked.operations.scheduled_backups import scheduled_backups
+from yoked.operations.storage import free_bytes, storage_problem
 from yoked.operations.worker_status import worker_problem
-
-_LEAST_FREE_BYTES = 10**9
 
 
 @dataclass(frozen=True)
@@ -34,8 +32,11 @@ def _database(_config: Config, connection: Connection) -> Finding:
 
 
 def _worker(_config: Config, connection: Connection) -> Finding:
-    problem = worker_problem(connection)
-    return Finding("FAIL", problem) if problem else Finding("ok", "Running, and level.")
+    if problem := worker_problem(connection):
+        return Finding("FAIL", problem)
+    waiting = connection.scalar(select(func.count(due.c.session_id.distinct())))
+    backlog = f"{waiting:,} sessions are" if waiting != 1 else "1 session is"
+    return Finding("ok", f"Both processes are running, and {backlog} waiting for twins.")
 
 
 def _twins(_config: Config, connection: Connection) -> Finding:
@@ -48,7 +49,9 @@ def _twins(_config: Config, connection: Connection) -> Finding:
     return Finding("ok", "None has failed.")
 
 
-def _storage(config: Config, _connection: Connection) -> Finding:
+def _storage(config: Config, connection: Connection) -> Finding:
+    if problem := storage_problem(config, connection):
+        return Finding("FAIL", problem)
     try:
         config.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=config.data_dir).close()
@@ -58,14 +61,13 @@ def _storage(config: Config, _connection: Connection) -> Finding:
         return Finding(
             "FAIL", f"{error.filename}: {error.strerror}. Yoked must be able to write it."
         )
-    free = shutil.disk_usage(config.data_dir).free
-    verdict: Literal["ok", "FAIL"] = "ok" if free >= _LEAST_FREE_BYTES else "FAIL"
-    return Finding(verdict, f"{free / 1e9:.1f} GB free in {config.data_dir}; 1 GB is the least.")
+    free = free_bytes(config, connection)
+    return Finding("ok", f"The fullest disk has {free / 1e9:.1f} GB free.")
 
 
 def _backups(config: Config, connection: Connection) -> Finding:
     try:
-        find_program("pg_dump", server_major_version(connection))
+        find_pg_dump(server_major_version(connection))
     except YokedError as error:
         return Finding("FAIL", str(error))
     if config.backup_dir is None:

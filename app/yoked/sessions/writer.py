@@ -11,9 +11,9 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
-import psycopg
 from sqlalchemy import Engine
 
+from yoked.db.liveness import WatchedAsyncConnection
 from yoked.db.queue import Lane, wake
 from yoked.errors import YokedError
 from yoked.sessions.append import APPEND_TRIALS, append_parameters
@@ -32,7 +32,7 @@ class TrialWriter:
     def __init__(self, engine: Engine, conninfo: str) -> None:
         self._engine = engine
         self._conninfo = conninfo
-        self._connection: psycopg.AsyncConnection[Any] | None = None
+        self._connection: WatchedAsyncConnection | None = None
         self._scorers: OrderedDict[str, Scorer] = OrderedDict()
         self._waiting: asyncio.Queue[_Waiting] = asyncio.Queue()
         self._committed = asyncio.Event()
@@ -92,7 +92,7 @@ class TrialWriter:
     async def _commit(self, trials: Sequence[ScoredTrial]) -> set[int]:
         try:
             if self._connection is None:
-                self._connection = await psycopg.AsyncConnection.connect(
+                self._connection = await WatchedAsyncConnection.to(
                     self._conninfo, autocommit=True, prepare_threshold=0
                 )
             cursor = await self._connection.execute(APPEND_TRIALS, append_parameters(trials))

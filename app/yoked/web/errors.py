@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from yoked import errors
+from yoked.operations.storage import explain_outage
 from yoked.web.templating import templates
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ _STATUSES: dict[type[Exception], int] = {
     errors.ThrottledError: 429,
     errors.YokedError: 400,
 }
-_OUTAGES = (sqlalchemy.exc.OperationalError, sqlalchemy.exc.TimeoutError, psycopg.OperationalError)
+_FAILURES = (sqlalchemy.exc.DBAPIError, sqlalchemy.exc.TimeoutError, psycopg.Error, OSError)
 
 
 def error_response(
@@ -65,8 +66,11 @@ async def _http_error(request: Request, error: Exception) -> Response:
 
 
 async def _outage(request: Request, error: Exception) -> Response:
-    log.warning("The database did not answer: %s", type(error).__name__)
-    return error_response(request, 503, "The database is not answering. Try again in a moment.")
+    cause = explain_outage(request.app.state.config, error)
+    if cause is None:
+        raise error
+    log.warning("A request failed with %s. %s", type(error).__name__, cause)
+    return error_response(request, 503, cause)
 
 
 async def _hung_up(_request: Request, _error: Exception) -> Response:
@@ -78,5 +82,5 @@ def handle_errors(app: FastAPI) -> None:
     app.add_exception_handler(RequestValidationError, _malformed)
     app.add_exception_handler(HTTPException, _http_error)
     app.add_exception_handler(ClientDisconnect, _hung_up)
-    for outage in _OUTAGES:
-        app.add_exception_handler(outage, _outage)
+    for failure in _FAILURES:
+        app.add_exception_handler(failure, _outage)

@@ -1,6 +1,8 @@
 """Runs the web app under uvicorn."""
 
+import asyncio
 import gc
+import logging
 import socket
 
 import uvicorn
@@ -8,6 +10,7 @@ import uvicorn
 from yoked.config import Config
 from yoked.errors import YokedError
 from yoked.web.app import create_app
+from yoked.web.streams import EndsStreams
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -21,9 +24,21 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        assert isinstance(self.config.app, EndsStreams)
+        self.config.app.end_streams()
+        await super().shutdown(sockets)
+
+
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    """Uvicorn says in one line that it cut slow requests short. A traceback for each is noise."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+
+
 def run_server(config: Config, listener: socket.socket) -> None:
     settings = uvicorn.Config(
-        create_app(config),
+        EndsStreams(create_app(config)),
         # It would hold IP addresses and recruiters' identifiers.
         access_log=False,
         log_config=None,
@@ -35,4 +50,5 @@ def run_server(config: Config, listener: socket.socket) -> None:
     )
     # Left out of garbage collection, the loaded libraries no longer pause every request at times.
     gc.freeze()
-    uvicorn.Server(settings).run(sockets=[listener])
+    logging.getLogger("uvicorn.error").addFilter(_is_no_cancellation)
+    _Server(settings).run(sockets=[listener])
