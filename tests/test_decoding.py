@@ -1,10 +1,12 @@
 import codecs
+from io import BytesIO
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from yoked.decoding import decode_text
+from yoked import decoding
+from yoked.decoding import decode_blocks, decode_text
 
 SAVED_AS = {
     "UTF-8": lambda text: text.encode(),
@@ -29,3 +31,11 @@ def test_an_empty_file_is_empty_text():
 def test_valid_utf8_is_read_as_utf8_whatever_it_claims(text):
     for whole in (text, '<?xml version="1.0" encoding="koi8-r"?>é' + text):
         assert decode_text(whole.encode()) == whole
+
+
+@pytest.mark.parametrize("saved_as", SAVED_AS)
+def test_no_block_ends_inside_a_character(monkeypatch, saved_as):
+    text = "plain at first\n" + ("Zoé £6 “a”\n" if "1252" in saved_as else "é🌱a漢\n") * 9
+    for size in range(4, 40, 2):
+        monkeypatch.setattr(decoding, "BLOCK_BYTES", size)
+        assert "".join(decode_blocks(BytesIO(SAVED_AS[saved_as](text)))) == text

@@ -58,7 +58,8 @@ def test_previews_and_the_erased_never_leave_and_the_simulated_only_when_asked(
     assert table(alone, "participants")["participant", "kind"].rows() == [(simulated, "simulated")]
     assert json.loads((alone / "study.json").read_text())["holds_simulated_sessions"]
     layout = export(engine, tmp_path / "layout", format="holton")
-    assert set(table(layout, simulated)["kind"]) == {"simulated"}
+    (file,) = layout.glob(f"study1_*_{simulated}.csv")
+    assert set(table(layout, file.stem)["kind"]) == {"simulated"}
 
     real = Person(client, study).complete().state["participant"]
     default = export(engine, tmp_path / "default")
@@ -157,7 +158,8 @@ def test_awkward_identifiers_stay_text_and_get_safe_file_names(engine, tmp_path)
     load(engine, "study", tmp_path / "raw.csv")
     layout = export(engine, tmp_path / "layout", format="holton")
     written = [rows_of(file)[0]["participant"] for file in layout.glob("*.csv")]
-    assert sorted(written) == ["'=cmd", "../up", "12e345", "AB", "ab"]
+    assert written == [file.stem for file in layout.glob("*.csv")]
+    assert all(re.fullmatch(r"study1_near_\w+", name) for name in written)
     assert len({file.name.lower() for file in layout.glob("*.csv")}) == 5
     assert sorted(s.facts.participant for s in read_dataset([layout]).sessions) == people
 

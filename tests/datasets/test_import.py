@@ -37,6 +37,42 @@ def test_after_the_command_measures_and_twins_are_there_with_no_worker(engine, y
     assert people["exclusion_reason"][1] == "incomplete"
 
 
+def test_each_import_of_raw_files_gets_a_title_of_its_own(engine, exported, tmp_path):
+    holton_rows().write_csv(tmp_path / "p1.csv")
+    for slug, path in {
+        "one": tmp_path / "p1.csv",
+        "two": tmp_path / "p1.csv",
+        "c": exported,
+    }.items():
+        load(engine, slug, path)
+    titles = query(engine, "SELECT spec ->> 'title' FROM study_versions ORDER BY id")
+    assert titles == [("A study",), ("one",), ("two",), ("A study",)]
+
+
+@pytest.mark.parametrize("task", ["plants", "seeds"])
+def test_an_export_names_only_the_files_that_do_not_belong(engine, client, tmp_path, task):
+    Person(client, make_study(engine, task=task)).complete()
+    for name in ("csv", "psych-ds", "xlsx"):
+        folder = export(engine, tmp_path / name, format=name)
+        holton_rows().write_csv(folder / "trials (1).csv")
+        assert read_dataset([folder]).notes == [
+            f"{folder}/trials (1).csv was passed over: an export has no table of this name."
+        ]
+
+
+def test_a_trials_column_that_has_a_default_may_be_absent_but_the_score_may_not(exported):
+    file = exported / "trials.csv"
+    rows = pl.read_csv(file, infer_schema=False)
+    rows.drop("synthetic", "dial_px").write_csv(file)
+    dataset = read_dataset([exported])
+    assert dataset.sessions[0].trials["synthetic", "dial_px"].unique().rows() == [(False, None)]
+    assert dataset.notes == [f"{file} has no column synthetic, dial_px, so the default was used."]
+    for column in ("points", "kind", "error_rad", "response_rad"):
+        rows.drop(column).write_csv(file)
+        with pytest.raises(YokedError, match=column):
+            read_dataset([exported])
+
+
 def test_an_import_that_fails_stores_nothing(engine, tmp_path):
     holton_rows().write_csv(tmp_path / "p1.csv")
     load(engine, "pilot", tmp_path / "p1.csv")

@@ -1,6 +1,8 @@
 """Files in Holton's layout, as people have them."""
 
 import math
+import shutil
+from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pandas as pd
@@ -10,11 +12,21 @@ from polars.testing import assert_frame_equal
 
 from tests.support.datasets import holton_rows, whole_session
 from tests.support.holton import holton_dataset, holton_expected
-from yoked.datasets import files
+from yoked import decoding
+from yoked.datasets import files, grouping, shelf
 from yoked.datasets.reading import read_dataset
 from yoked.errors import TooLargeError, YokedError
 
 INDEX = pl.col("index")
+
+
+@pytest.fixture(params=["whole", "in parts"])
+def either_way(request, monkeypatch):
+    """A small file is read at once. With these sizes it is read as a large one is."""
+    if request.param == "in parts":
+        monkeypatch.setattr(decoding, "BLOCK_BYTES", 9_000)
+        monkeypatch.setattr(grouping, "GROUP_BYTES", 100_000)
+        monkeypatch.setattr(shelf, "MEMORY_BYTES", 0)
 
 
 def save(folder, content, name="p1.csv"):
@@ -65,6 +77,10 @@ SAVED_AS = {
     "columns reversed": lambda rows: rows[rows.columns[::-1]],
     "capitals": lambda rows: rows.write_csv().upper().replace("P1", "p1"),
     "blank rows": lambda rows: rows.write_csv().replace("\n", "\n\n,,,,\n"),
+    "lines of spaces": lambda rows: " \n" + rows.write_csv().replace("\n", "\n   \n\t\n"),
+    "unicode text": lambda rows: (
+        rows.write_csv(separator="\t").replace("\n", "\r\n").encode("utf-16")
+    ),
     "a title": lambda rows: "Pilot; first wave\n\n" + rows.write_csv(),
     "sorted": lambda rows: rows.sort("dial_resp"),
     "truth values": lambda rows: rows.cast({"correct_afc": pl.Boolean}),
@@ -84,14 +100,14 @@ SAVED_AS = {
 
 
 @pytest.mark.parametrize("program", SAVED_AS)
-def test_a_file_reads_the_same_however_it_was_saved(tmp_path, program):
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, either_way, program):
     dataset = read(save(tmp_path, SAVED_AS[program](holton_rows())))
     (session,) = dataset.sessions
     assert_is_the_original(session)
     assert (session.facts.participant, dataset.notes) == ("p1", [])
 
 
-def test_a_folder_a_combined_file_a_workbook_and_a_zip_hold_the_same_people(tmp_path):
+def test_a_folder_a_combined_file_a_workbook_and_a_zip_hold_the_same_people(tmp_path, either_way):
     people = ["007", "12e345", "NA"]
     (folder := tmp_path / "raw").mkdir()
     with ZipFile(tmp_path / "raw.zip", "w") as archive:
@@ -99,11 +115,12 @@ def test_a_folder_a_combined_file_a_workbook_and_a_zip_hold_the_same_people(tmp_
             archive.write(save(folder, holton_rows(name), f"{name}.CSV"), f"raw/{name}.csv")
             archive.writestr(f"__MACOSX/raw/._{name}.csv", b"\0\5\26\7\xff")
         archive.writestr("raw/.DS_Store", b"\0")
-    everyone = pl.concat(map(holton_rows, people))
+    everyone = pl.concat(map(holton_rows, people)).sample(fraction=1, shuffle=True, seed=0)
+    everyone.write_parquet(tmp_path / "all.parquet")
     everyone.write_excel(tmp_path / "all.xlsx")
 
     seeds = set()
-    for path in (folder, tmp_path / "raw.zip", save(tmp_path, everyone), tmp_path / "all.xlsx"):
+    for path in (folder, tmp_path / "raw.zip", save(tmp_path, everyone), *tmp_path.glob("all.*")):
         sessions = read(path).sessions
         assert [session.facts.participant for session in sessions] == people
         seeds.add(tuple(session.data.seed for session in sessions))
@@ -159,7 +176,10 @@ FAULTS = {
         "noisy_feedback_value", 241, "0"
     ),
     ", row 12: there are 20 cells": lambda: holton_rows().write_csv().replace("p1,10,", "p1,10,,"),
-    ", row 2: this is not UTF-8": lambda: holton_rows("Zoë").write_csv().encode("cp1252"),
+    ": this is not a table of text": lambda: b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0",
+    ", row 302: a quotation mark is not closed": lambda: (
+        holton_rows().write_csv().replace("p1,300,", '"p1,300,')
+    ),
     ": two different columns are called Dial_Resp": lambda: holton_rows().with_columns(Dial_Resp=1),
     ": there is a header, but there are no trials": lambda: holton_rows().clear(),
     ": its columns are not known": lambda: "",
@@ -167,7 +187,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("message", FAULTS)
-def test_a_fault_is_named_with_its_file_and_row(tmp_path, message):
+def test_a_fault_is_named_with_its_file_and_row(tmp_path, either_way, message):
     with pytest.raises(YokedError, match=rf"p1\.csv{message}"):
         read(save(tmp_path, FAULTS[message]()))
 
@@ -190,7 +210,7 @@ def test_a_simulated_participants_file_stays_marked_by_itself(tmp_path):
     assert read(save(tmp_path, rows)).sessions[0].facts.kind == "simulated"
 
 
-def test_two_files_that_disagree_about_one_participant_are_both_named(tmp_path):
+def test_two_files_that_disagree_about_one_participant_are_both_named(tmp_path, either_way):
     save(tmp_path, holton_rows())
     save(tmp_path, with_cell("dial_resp", 10, "0.5"), "p2.csv")
     with pytest.raises(YokedError, match=r"p2\.csv, row 12: .* in .*p1\.csv, row 12, .* dial_resp"):
@@ -206,6 +226,45 @@ def test_another_table_is_passed_over_but_a_file_that_lost_its_header_is_not(tmp
     save(tmp_path, holton_rows("p2").write_csv(include_header=False), "p2.csv")
     with pytest.raises(YokedError, match=r"p2\.csv: there is no header"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_excels_encodings_give_the_same_people(tmp_path, either_way, encoding):
+    rows = pl.concat(map(holton_rows, ["Ann", "Zoë £"])).with_columns(note=pl.lit('a "b"\nc'))
+    file = save(tmp_path, rows.write_csv(separator="\t").encode(encoding), "both.txt")
+    for dataset in (read(file), read(tmp_path)):
+        assert [session.facts.participant for session in dataset.sessions] == ["Ann", "Zoë £"]
+        assert_is_the_original(dataset.sessions[1])
+        assert dataset.notes == []
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_every_file_that_is_passed_over_is_named(tmp_path, zipped):
+    others = ["README.txt", "p2.xls", "p3.json", "p4", ".p5.csv", "old/p6.csv.bak", "empty.txt"]
+    (folder := tmp_path / "raw").mkdir()
+    save(folder, holton_rows())
+    for name in (*others, ".git/a", ".git/b", ".DS_Store", "~$p1.xlsx"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        save(folder, "" if "empty" in name else 'One file a participant\nsee, "this, 2025', name)
+    path = Path(shutil.make_archive(folder, "zip", folder)) if zipped else folder
+    named = {note.partition(" was passed over: ")[0] for note in read(path).notes}
+    assert named == {f"{path}/{name}" for name in (*others, ".git")}
+
+
+def test_with_nothing_to_read_the_error_names_what_was_there(tmp_path):
+    save(tmp_path, "anything", "p1.ods")
+    with pytest.raises(YokedError, match=r"p1\.ods: only files that end in \.csv"):
+        read(tmp_path)
+
+
+def test_too_many_people_or_too_much_of_one_is_refused(tmp_path, monkeypatch):
+    file = save(tmp_path, pl.concat(map(holton_rows, "ab")))
+    monkeypatch.setattr(grouping, "MAX_SESSION_BYTES", 10_000)
+    with pytest.raises(TooLargeError, match="participant 'a' take more than"):
+        read(file)
+    monkeypatch.setattr(grouping, "MAX_SESSIONS", 1)
+    with pytest.raises(TooLargeError, match="more than 1 participants"):
+        read(file)
 
 
 def test_a_zip_that_is_damaged_or_too_large_is_refused(tmp_path, monkeypatch):

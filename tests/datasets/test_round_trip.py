@@ -19,7 +19,7 @@ OTHER_DESIGN = {"plants": {"blocks_a": 3}, "seeds": {"phase_trials_limit": 6}}
 
 
 def eventful_study(engine, client, task):
-    """Two designs, an override, a drop-out with a gap, a screen-out and a simulated session."""
+    """Two designs, overrides, a drop-out who reloaded, a screen-out and a simulated session."""
     study = make_study(engine, task=task, questionnaire=QUESTIONS)
     first = Person(client, study, seed=1).complete(age=31, comment=AWKWARD_TEXT)
     spec = study.version.spec.model_dump()
@@ -27,8 +27,11 @@ def eventful_study(engine, client, task):
     with engine.begin() as connection:
         override_inclusion(connection, session=first.session(engine), included=False, reason="=NA")
         study = edit_study(connection, study=study, spec=parse_spec(spec))
-    Person(client, study, seed=2).complete(age=0, comment="007")
+    second = Person(client, study, seed=2).complete(age=0, comment="007")
+    with engine.begin() as connection:
+        override_inclusion(connection, session=second.session(engine), included=None, reason="n/a")
     dropout = Person(client, study, seed=3).start().play(0, 5).play(7, 9)
+    dropout.post("runs")
     hidden = {"run": 1, "number": 0, "name": "tab_hidden", "at_ms": 10.5, "value": 2000}
     dropout.send(dropout.responses[2] | {"rt_ms": 1}, events=[hidden])
     query(engine, "UPDATE sessions SET status = 'timed_out' WHERE status = 'running'")
@@ -53,6 +56,8 @@ def test_every_table_survives_every_format(engine, client, tmp_path, task):
     assert table(original, "participants")["status"].to_list() == [
         *("finished", "finished", "timed_out", "screened_out", "finished")
     ]
+    assert table(original, "participants")["override_reason"].head(2).to_list() == ["'=NA", "n/a"]
+    assert "returned" in table(original, "events")["name"]
     for name in ("twins", "twin_trials", "events", "set_aside", "answers"):
         assert not table(original, name).is_empty()
 
@@ -76,7 +81,10 @@ def test_holtons_layout_gives_finishers_the_same_measures_and_twins(engine, clie
     again = export(engine, tmp_path / "again", slug="copy", include_simulated=True)
 
     finishers = table(original, "participants").filter(status="finished")["participant"].to_list()
-    assert {file.stem for file in layout.glob("*.csv")} == set(finishers)
+    conditions = dict(table(original, "participants")["participant", "condition"].rows())
+    names = {f"study1_{conditions[code]}_{code}" for code in finishers}
+    assert {file.stem for file in layout.glob("*.csv")} == names
+    assert all(set(table(layout, name)["participant"]) == {name} for name in names)
     for name in ("participants", "twins", "twin_trials", "answers"):
         expected = table(original, name).filter(pl.col("participant").is_in(finishers))
         assert_frame_equal(

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from yoked.cli.serve import exit_on_sigterm
+
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
@@ -29,6 +31,7 @@ def analyse(
     from yoked.reports import analysis
     from yoked.reports.folder import REPORT_FILE, require_room
 
+    exit_on_sigterm()
     require_room(out)
     dataset = read_dataset(paths)
     sample = dataset.sample()

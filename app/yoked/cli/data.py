@@ -22,15 +22,18 @@ def import_study(
     from yoked.datasets.reading import read_dataset
     from yoked.twins.advance import advance_now
 
+    exit_on_sigterm()
     with progress_bar("Reading", None):
         dataset = read_dataset(paths)
-    count = len(dataset.sessions)
+    count, actor = len(dataset.sessions), command_line_actor()
     with open_database() as database, database.engine.begin() as connection:
         with progress_bar("Storing trials", count) as advance:
-            ids = import_dataset(connection, slug=slug, dataset=dataset, progress=advance)
+            ids = import_dataset(
+                connection, slug=slug, dataset=dataset, actor=actor, progress=advance
+            )
         with progress_bar("Training twins", count) as advance:
             advance_now(connection, session_ids=ids, fitted=True, progress=advance)
-        imported = record_import(connection, slug=slug, dataset=dataset, actor=command_line_actor())
+        imported = record_import(connection, slug=slug, dataset=dataset, actor=actor)
     _print_notes(imported.notes)
     typer.echo(f"{imported.in_words()} as the closed study {slug}.")
 

@@ -126,7 +126,9 @@ class Answer(Who):
 
 
 class SessionEvent(Event, Who):
-    pass
+    number: int = Field(
+        ge=-1, le=10_000, description="Counts up within the run. It is -1 for the server's own."
+    )
 
 
 class SetAside(Who):

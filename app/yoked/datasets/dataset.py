@@ -1,13 +1,14 @@
-"""A study's data in memory."""
+"""A study's data, read from files."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
 
 from yoked.datasets.columns import Participation
+from yoked.datasets.shelf import Shelved
 from yoked.errors import YokedError
 from yoked.studies.spec import StudySpec
 from yoked.studies.validation import bind_task
@@ -26,27 +27,34 @@ def unbroken_trials(trials: pl.DataFrame) -> int:
     return next((i for i, index in enumerate(indices) if i != index), len(indices))
 
 
-@dataclass(frozen=True, kw_only=True)
 class RecordedSession:
-    facts: Participation
-    """Identifier, kind, status, version, condition, seed and overrides."""
-    trials: pl.DataFrame
-    """All of them, in order, even those after a gap."""
-    answers: Mapping[str, Scalar]
+    def __init__(
+        self, *, facts: Participation, trials: pl.DataFrame | Shelved, answers: Mapping[str, Scalar]
+    ) -> None:
+        self.facts = facts
+        """Identifier, kind, status, version, condition, seed and overrides."""
+        self.answers = answers
+        self.trial_count = trials.height
+        self._trials = trials
+
+    @property
+    def trials(self) -> pl.DataFrame:
+        """All of them, in order, even those after a gap."""
+        return self._trials.load() if isinstance(self._trials, Shelved) else self._trials
 
     @property
     def complete(self) -> bool:
         return self.facts.status == "finished"
 
-    @cached_property
+    @property
     def data(self) -> SessionData:
         """What measures and twins are computed from."""
-        seed = self.facts.seed
+        seed, trials = self.facts.seed, self.trials
         return SessionData(
             participant=self.facts.participant,
             condition=self.facts.condition or "",
             seed=seed_for(self.facts.participant) if seed is None else seed,
-            trials=self.trials.head(unbroken_trials(self.trials)),
+            trials=trials.head(unbroken_trials(trials)),
             answers=self.answers,
         )
 
@@ -55,8 +63,10 @@ class RecordedSession:
 class Dataset:
     versions: Mapping[int, StudySpec]
     sessions: Sequence[RecordedSession]
-    events: pl.DataFrame = field(default_factory=pl.DataFrame)
-    set_aside: pl.DataFrame = field(default_factory=pl.DataFrame)
+    events: Sequence[Shelved] = ()
+    set_aside: Sequence[Shelved] = ()
+    described: bool = True
+    """False for raw files, whose one version is the task's defaults under a made-up title."""
     notes: Sequence[str] = ()
     """For the user: who is incomplete, and which files were passed over."""
 

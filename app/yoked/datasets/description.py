@@ -23,9 +23,11 @@ class Description(BaseModel):
     notes: list[str] = Field(default_factory=list)
     versions: dict[int, StudySpec] = Field(min_length=1)
     """By number, with every setting of the task filled in."""
+    # The rest come only with a task's own layout, which has no place for them.
     participants: list[Participation] | None = None
     answers: list[Answer] | None = None
-    """These two only with a task's own layout, which has no place for them."""
+    participant_codes: dict[str, str] | None = None
+    """Each `participant` as Yoked knows it, by the name that the layout gives it."""
 
     @model_validator(mode="after")
     def _one_history(self) -> Self:
@@ -41,5 +43,5 @@ class Description(BaseModel):
         return self.versions[len(self.versions)]
 
     def as_json(self) -> str:
-        unused = {name for name in ("participants", "answers") if getattr(self, name) is None}
+        unused = {name for name, value in self if value is None}
         return self.model_dump_json(indent=2, exclude=unused) + "\n"

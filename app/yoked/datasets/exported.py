@@ -14,49 +14,28 @@ from yoked.datasets.columns import (
     Participation,
     SessionEvent,
     SetAside,
-    Who,
     columns_of,
     schema_of,
 )
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.datasets.description import Description
-from yoked.datasets.files import SourceFile
-from yoked.datasets.parsing import Workbook, parse_table
+from yoked.datasets.export_tables import ExportTables
+from yoked.datasets.files import FoundFiles
+from yoked.datasets.parsing import tables_in
+from yoked.datasets.shelf import Shelf
 from yoked.errors import FieldError, YokedError
 from yoked.studies.validation import bind_task
-from yoked.tasks.columns import table_schema
-from yoked.tasks.formats import FILE, ROW, SourceTable, file_error
+from yoked.tasks.formats import FILE, ROW, SourceTable, column_key, file_error, is_missing
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Scalar
 
 _FREE_TEXT = ("participant", "question", "answer", "override_reason", "problem", "payload")
-_TABLE_NAMES = {
-    # As a file, as a sheet that may be continued, and as Psych-DS names it.
-    name: re.compile(rf"{name}( \d+)?|.*description-{name.replace('_', '')}_data")
-    for name in ("participants", "trials", "answers", "events", "set_aside")
-}
 _BOUNDS = {
     "minimum": (pl.Expr.lt, "at least"),
     "maximum": (pl.Expr.gt, "at most"),
     "exclusiveMinimum": (pl.Expr.le, "above"),
     "exclusiveMaximum": (pl.Expr.ge, "below"),
 }
-
-
-def parse_description(file: str, content: bytes) -> Description:
-    try:
-        description = Description.model_validate_json(content.decode("utf-8-sig"))
-        for spec in description.versions.values():
-            bind_task(spec)
-    except ValidationError as error:
-        raise _not_a_description(file, FieldError.from_validation(error)) from None
-    except (FieldError, UnicodeDecodeError) as error:
-        raise _not_a_description(file, error) from None
-    return description
-
-
-def _not_a_description(file: str, error: Exception) -> YokedError:
-    return file_error(file, f"this is not as Yoked wrote it. Export the study again.\n{error}")
 
 
 def answers_by_participant(answers: Iterable[Answer]) -> dict[str, dict[str, Scalar]]:
@@ -68,45 +47,69 @@ def answers_by_participant(answers: Iterable[Answer]) -> dict[str, dict[str, Sca
     return grouped
 
 
-def read_export(
-    description: Description,
-    files: Sequence[SourceFile],
-    workbooks: Mapping[str, Workbook],
-) -> Dataset:
+def read_export(description: Description, found: FoundFiles) -> Dataset:
     tasks = {number: bind_task(spec) for number, spec in description.versions.items()}
-    trial_model = tasks[1].trial_model
-    people = _participants(_find("participants", files, workbooks), tasks)
-
-    def read(name: str, *models: type[BaseModel], keys: Sequence[str]) -> SourceTable:
-        table = _checked(_find(name, files, workbooks), *models).without_repeats(
-            "participant", *keys
-        )
-        table.reject(
-            ~pl.col("participant").is_in(people.rows["participant"].implode()),
-            "{participant} is not in the participants table. Remove them from both or neither.",
-        )
-        return table
-
-    trials = read("trials", Who, trial_model, keys=["trial_index"])
-    _check_trials(trials, people, tasks)
-    answers = read("answers", Answer, keys=["question"]).rows.select(*Answer.model_fields)
-    by_person = answers_by_participant(Answer(**row) for row in answers.iter_rows(named=True))
-    parts = trials.rows.sort("trial_index").partition_by("participant", as_dict=True)
-    sessions = [
-        _session(
-            _participation(row),
-            parts.get((row["participant"],), trials.rows.clear())[list(table_schema(trial_model))],
-            by_person.get(row["participant"], {}),
-            tasks[row["study_version"]],
-        )
-        for row in people.rows.iter_rows(named=True)
-    ]
+    tables = ExportTables(tasks[1])
+    for file in found.files:
+        for table in tables_in(file):
+            if why := tables.add(table):
+                found.passed_over[table.name] = why
+    shelf = Shelf()
+    sessions: list[RecordedSession] = []
+    events, set_aside = [], []
+    for group in tables.groups():
+        people = _participants(group["participants"], tasks)
+        trials = _of_people(people, group["trials"], tables.models["trials"], "trial_index")
+        _check_trials(trials, people, tasks)
+        answers = _of_people(people, group["answers"], (Answer,), "question")
+        sessions += _sessions(people, trials, answers, tasks, shelf)
+        happened = _of_people(people, group["events"], (SessionEvent,), "run", "number")
+        events.append(shelf.put(happened.rows))
+        refused = _of_people(people, group["set_aside"], (SetAside,), "payload")
+        set_aside.append(shelf.put(refused.rows))
     return Dataset(
         versions=description.versions,
         sessions=sessions,
-        events=read("events", SessionEvent, keys=["run", "number"]).rows,
-        set_aside=read("set_aside", SetAside, keys=["payload"]).rows,
+        events=events,
+        set_aside=set_aside,
+        notes=tables.notes,
     )
+
+
+def _of_people(
+    people: SourceTable, source: SourceTable, models: Sequence[type[BaseModel]], *keys: str
+) -> SourceTable:
+    table = _checked(source, *models).without_repeats("participant", *keys)
+    table.reject(
+        ~pl.col("participant").is_in(people.rows["participant"].implode()),
+        "{participant} is not in the participants table. Remove them from both or neither.",
+    )
+    return table
+
+
+def _sessions(
+    people: SourceTable,
+    trials: SourceTable,
+    answers: SourceTable,
+    tasks: Mapping[int, AnyTask],
+    shelf: Shelf,
+) -> Iterator[RecordedSession]:
+    answer_rows = answers.rows.select(*Answer.model_fields).iter_rows(named=True)
+    by_person = answers_by_participant(Answer(**row) for row in answer_rows)
+    rows = trials.rows.sort("trial_index").select("participant", *tasks[1].trial_model.model_fields)
+    parts = rows.partition_by("participant", as_dict=True, include_key=False)
+    no_trials = rows.drop("participant").clear()
+    for row in people.rows.iter_rows(named=True):
+        facts = _participation(row)
+        own = parts.get((facts.participant,), no_trials)
+        if facts.override_included and own.height < tasks[facts.study_version].phase_ends()[-1]:
+            raise YokedError(
+                f"{facts.participant} lacks trials, so cannot be included by a researcher. "
+                "Restore their rows, or empty their override_included."
+            )
+        yield RecordedSession(
+            facts=facts, trials=shelf.put(own), answers=by_person.get(facts.participant, {})
+        )
 
 
 def _participation(row: Mapping[str, Any]) -> Participation:
@@ -125,34 +128,6 @@ def _faults_of(row: Mapping[str, Any]) -> Iterator[None]:
     except ValueError as error:
         cause = FieldError.from_validation(error) if isinstance(error, ValidationError) else error
         raise file_error(row[FILE], str(cause), row=row[ROW]) from None
-
-
-def _session(
-    facts: Participation, trials: pl.DataFrame, answers: Mapping[str, Scalar], task: AnyTask
-) -> RecordedSession:
-    if facts.override_included and trials.height < task.phase_ends()[-1]:
-        raise YokedError(
-            f"{facts.participant} lacks trials, so cannot be included by a researcher. "
-            "Restore their rows, or empty their override_included."
-        )
-    return RecordedSession(facts=facts, trials=trials, answers=answers)
-
-
-def _find(name: str, files: Sequence[SourceFile], workbooks: Mapping[str, Workbook]) -> SourceTable:
-    matches = _TABLE_NAMES[name].fullmatch
-    tables = [
-        parse_table(file)
-        for file in files
-        if file.name not in workbooks and matches(file.path.stem)
-    ] + [
-        workbook.table(sheet)
-        for workbook in workbooks.values()
-        for sheet in workbook.sheet_names
-        if matches(sheet.lower())
-    ]
-    if not tables:
-        raise YokedError(f"The export has no {name} table. Give all its files, under their names.")
-    return SourceTable.stack(tables)
 
 
 def _checked(source: SourceTable, *models: type[BaseModel]) -> SourceTable:
@@ -181,18 +156,22 @@ def _check_rules(table: SourceTable, column: Column) -> None:
 
 
 def _participants(source: SourceTable, tasks: Mapping[int, AnyTask]) -> SourceTable:
-    people = _checked(source, Participation).without_repeats("participant")
+    people = _checked(_without_empty_reasons(source), Participation).without_repeats("participant")
     people.require_identifiers()
     version = pl.col("study_version")
     people.reject(~version.is_in(list(tasks)), "the export has no study version {study_version}.")
     conditions = dict.fromkeys(name for task in tasks.values() for name in task.conditions())
     people.require_values("condition", where=pl.col("status") == "finished")
     people.require_values("seed", where=pl.col("condition").is_not_null())
-    # R writes NA for an empty cell.
-    overridden = pl.col("override_included").is_not_null()
-    return people.one_of("condition", conditions).with_columns(
-        override_reason=pl.when(overridden).then("override_reason")
-    )
+    return people.one_of("condition", conditions)
+
+
+def _without_empty_reasons(source: SourceTable) -> SourceTable:
+    """R writes NA for an empty cell, but a researcher may have typed it. If the program wrote it,
+    the decision beside it has the same word."""
+    reason, decision = (pl.col(column_key(f"override_{name}")) for name in ("reason", "included"))
+    empty = (reason.str.strip_chars() == "") | (reason.eq_missing(decision) & is_missing(reason))
+    return source.with_columns(pl.when(~empty).then(reason))
 
 
 def _check_trials(trials: SourceTable, people: SourceTable, tasks: Mapping[int, AnyTask]) -> None:

@@ -46,7 +46,9 @@ class Exported:
 
 def export_formats(task: AnyTask) -> dict[str, str]:
     """Titles by name."""
-    return _FORMATS | {layout.name: layout.title for layout in task.formats()}
+    return _FORMATS | {
+        layout.name: f"{layout.title} (finished sessions only)" for layout in task.formats()
+    }
 
 
 def check_format(task: AnyTask, name: str) -> None:
@@ -109,7 +111,9 @@ def _write(
         # Apart from the participants' files, all of which outside scripts will read.
         for table in private:
             (folder / "private").mkdir()
-            write_csv(table.batches(), folder / "private" / f"{table.name}.csv")
+            names = {code: name for name, code in (description.participant_codes or {}).items()}
+            rows = (b.with_columns(pl.col("participant").replace(names)) for b in table.batches())
+            write_csv(rows, folder / "private" / f"{table.name}.csv")
         files = Table("Each participant's file", f"{layout.title}.", (layout.row_model,), ())
         _write_markdown_codebook(description, [files, *private], folder)
     if options.format != "xlsx":

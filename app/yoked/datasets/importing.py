@@ -1,7 +1,7 @@
 """Stores a dataset as a new study."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -11,17 +11,19 @@ from sqlalchemy import Connection, Table, insert
 from sqlalchemy.exc import DataError
 
 from yoked.accounts.audit import audit
-from yoked.datasets.dataset import Dataset, RecordedSession
+from yoked.datasets.columns import Participation
+from yoked.datasets.dataset import Dataset
+from yoked.datasets.shelf import Shelved
 from yoked.db.queue import Lane, mark_due
 from yoked.db.tables.sessions import events, questionnaires, sessions, set_aside
 from yoked.errors import YokedError
 from yoked.sessions.life import TAKES_NEW_TRIALS
 from yoked.sessions.messages import Device
-from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study, add_version, create_study
 from yoked.studies.validation import parse_spec
 
 _SESSIONS_PER_BATCH = 50
+_ROWS_PER_INSERT = 5_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +42,7 @@ def record_import(connection: Connection, *, slug: str, dataset: Dataset, actor:
     imported = Imported(
         slug=slug,
         sessions=len(dataset.sessions),
-        trials=sum(len(session.trials) for session in dataset.sessions),
+        trials=sum(session.trial_count for session in dataset.sessions),
         notes=list(dataset.notes),
     )
     audit(connection, actor=actor, action="import", study=slug, detail=f"{imported.in_words()}.")
@@ -52,10 +54,11 @@ def import_dataset(
     *,
     slug: str,
     dataset: Dataset,
+    actor: str | None = None,
     progress: Callable[[int], None] = lambda _sessions: None,
 ) -> list[int]:
     """The study is closed. Gives its sessions' ids, which are marked for the worker."""
-    version_ids = _create_study(connection, slug, dataset.versions)
+    version_ids = _create_study(connection, slug, dataset, actor)
     try:
         return _add_sessions(connection, dataset, version_ids, progress)
     except DataError as error:
@@ -71,49 +74,58 @@ def _add_sessions(
     ids: dict[str, int] = {}
     for start in range(0, len(dataset.sessions), _SESSIONS_PER_BATCH):
         batch = dataset.sessions[start : start + _SESSIONS_PER_BATCH]
+        trials = {each.facts.participant: each.trials for each in batch}
         stored = connection.execute(
             insert(sessions).returning(
                 sessions.c.participant, sessions.c.id, sort_by_parameter_order=True
             ),
-            [_session_row(each) | version_ids[each.facts.study_version] for each in batch],
+            [
+                _session_row(facts, trials[facts.participant]) | version_ids[facts.study_version]
+                for facts in (each.facts for each in batch)
+            ],
         )
         ids.update({row.participant: row.id for row in stored})
-        _copy_trials(connection, batch, ids)
+        _copy_trials(connection, trials, ids)
+        answered = (
+            {"participant": each.facts.participant, "answers": dict(each.answers)}
+            for each in batch
+            if each.answers
+        )
+        _add_rows(connection, questionnaires, answered, ids)
         progress(len(batch))
-    answered = (
-        {"participant": each.facts.participant, "answers": dict(each.answers)}
-        for each in dataset.sessions
-        if each.answers
-    )
-    refused = (
-        row | {"digest": hashlib.sha256(row["payload"].encode()).digest()}
-        for row in dataset.set_aside.iter_rows(named=True)
-    )
-    _add_rows(connection, questionnaires, answered, ids)
-    _add_rows(connection, events, dataset.events.iter_rows(named=True), ids)
-    _add_rows(connection, set_aside, refused, ids)
+    for rows in _slices(dataset.events):
+        _add_rows(connection, events, rows, ids)
+    for rows in _slices(dataset.set_aside):
+        refused = (r | {"digest": hashlib.sha256(r["payload"].encode()).digest()} for r in rows)
+        _add_rows(connection, set_aside, refused, ids)
     mark_due(connection, Lane.PHASE, ids.values())
     return list(ids.values())
 
 
+def _slices(parts: Iterable[Shelved]) -> Iterator[list[dict[str, Any]]]:
+    for part in parts:
+        yield from (rows.to_dicts() for rows in part.load().iter_slices(_ROWS_PER_INSERT))
+
+
 def _create_study(
-    connection: Connection, slug: str, versions: Mapping[int, StudySpec]
+    connection: Connection, slug: str, dataset: Dataset, author: str | None
 ) -> dict[int, dict[str, int]]:
     study: Study | None = None
     ids = {}
-    for number, source in versions.items():
-        spec = parse_spec(source.model_dump() | {"slug": slug})
+    names = {"slug": slug} if dataset.described else {"slug": slug, "title": slug}
+    for number, source in dataset.versions.items():
+        spec = parse_spec(source.model_dump() | names)
         study = (
-            create_study(connection, spec=spec, status="closed")
+            create_study(connection, spec=spec, status="closed", author=author)
             if study is None
-            else add_version(connection, study.id, spec, number=number)
+            else add_version(connection, study.id, spec, number=number, author=author)
         )
         ids[number] = {"study_id": study.id, "version_id": study.version.id}
     return ids
 
 
-def _session_row(session: RecordedSession) -> dict[str, Any]:
-    facts, trials = vars(session.facts), session.trials
+def _session_row(participation: Participation, trials: pl.DataFrame) -> dict[str, Any]:
+    facts = vars(participation)
     device = {name: facts[f"device_{name}"] for name in Device.model_fields}
     return {name: value for name, value in facts.items() if name in sessions.c} | {
         "imported": True,
@@ -129,12 +141,12 @@ def _session_row(session: RecordedSession) -> dict[str, Any]:
 
 
 def _copy_trials(
-    connection: Connection, batch: Sequence[RecordedSession], ids: Mapping[str, int]
+    connection: Connection, trials: Mapping[str, pl.DataFrame], ids: Mapping[str, int]
 ) -> None:
     # Stored trials have no nulls. Inside a JSON string the pattern's quotes would be escaped.
     as_stored = pl.struct(pl.all()).struct.json_encode().str.replace_all(r',"\w+":null', "")
-    session_ids = [ids[each.facts.participant] for each in batch for _ in range(len(each.trials))]
-    rows = pl.concat([each.trials for each in batch], rechunk=True).select(
+    session_ids = [ids[who] for who, own in trials.items() for _ in range(own.height)]
+    rows = pl.concat(trials.values(), rechunk=True).select(
         pl.Series("session_id", session_ids), "trial_index", data=as_stored
     )
     driver: Any = connection.connection.driver_connection

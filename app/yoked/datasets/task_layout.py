@@ -1,8 +1,10 @@
 """Writes a study in one of its task's own layouts: a file for each complete session."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
+from yoked.datasets.columns import Participation, Who
 from yoked.datasets.description import Description
 from yoked.datasets.exported import answers_by_participant
 from yoked.datasets.snapshot import Snapshot
@@ -25,12 +27,12 @@ def write_task_layout(
     }
     answers = [answer for answer in stored_answers(snapshot) if answer.participant in complete]
     answers_of = answers_by_participant(answers)
-    taken: set[str] = set()
+    names = _names(layout, complete.values())
     for batch in trial_batches(snapshot):
         for trials in batch.partition_by("participant"):
             if facts := complete.get(trials["participant"][0]):
                 session = SessionData(
-                    participant=facts.participant,
+                    participant=names[facts.participant],
                     condition=facts.condition or "",
                     seed=facts.seed or 0,
                     trials=trials,
@@ -38,18 +40,33 @@ def write_task_layout(
                 )
                 task = snapshot.versions[facts.study_version].task
                 rows = layout.write(task, session, simulated=facts.kind == "simulated")
-                write_csv([rows], folder / _file_name(facts.participant, taken))
+                write_csv([rows], folder / f"{session.participant}.csv")
     notes = list(description.notes)
     if left_out := len(snapshot.results) - len(complete):
         notes.append(f"{left_out} incomplete session(s) are left out of this layout.")
-    changes = {"participants": list(complete.values()), "answers": answers, "notes": notes}
-    return description.model_copy(update=changes)
+
+    def renamed(rows: Iterable[Who]) -> list[Who]:
+        return [row.model_copy(update={"participant": names[row.participant]}) for row in rows]
+
+    return description.model_copy(
+        update={
+            "participants": renamed(complete.values()),
+            "answers": renamed(answers),
+            "participant_codes": {name: code for code, name in names.items()},
+            "notes": notes,
+        }
+    )
 
 
-def _file_name(participant: str, taken: set[str]) -> str:
-    """Safe and distinct on any file system, whatever the identifier holds."""
-    stem = re.sub(r"[^A-Za-z0-9_-]", "_", participant)[:100]
-    while stem.lower() in taken:
-        stem += f"_{len(taken)}"
-    taken.add(stem.lower())
-    return f"{stem}.csv"
+def _names(layout: FileFormat, people: Iterable[Participation]) -> dict[str, str]:
+    """By code. Each is safe and distinct on any file system, whatever the code holds."""
+    names: dict[str, str] = {}
+    taken: set[str] = set()
+    for facts in people:
+        wanted = layout.participant_name(facts.participant, facts.condition or "")
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", wanted)[:100]
+        while name.lower() in taken:
+            name += f"_{len(taken)}"
+        taken.add(name.lower())
+        names[facts.participant] = name
+    return names

@@ -20,5 +20,5 @@ def import_folder(config: Config, slug: str, folder: Path, actor: str) -> Import
     """A worker then computes the measures and twins."""
     dataset = read_dataset(sorted(folder.iterdir()), under=folder)
     with temporary_engine(config) as engine, engine.begin() as connection:
-        import_dataset(connection, slug=slug, dataset=dataset)
+        import_dataset(connection, slug=slug, dataset=dataset, actor=actor)
         return record_import(connection, slug=slug, dataset=dataset, actor=actor)

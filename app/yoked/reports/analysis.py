@@ -1,7 +1,7 @@
 """The whole analysis of a dataset, with no database."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import polars as pl
 
 from yoked.datasets import tables
 from yoked.datasets.dataset import Dataset, RecordedSession
+from yoked.datasets.shelf import Shelved
 from yoked.datasets.tables import SessionResult, Table
 from yoked.reports.comparisons import tests_table
 from yoked.reports.folder import write_folder
@@ -21,6 +22,8 @@ from yoked.sessions.quality import Circumstances, quality_flags
 from yoked.tasks.panels import Panel
 from yoked.tasks.protocol import AnyTask
 from yoked.twins.derive import Derived, derive, first_trials
+
+_SESSIONS_PER_BATCH = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,32 +90,36 @@ def analyse(
     """
     sample = dataset.sample()
     task = sample.task
-    assigned = [session.data for session in sample.sessions if session.facts.condition]
-    derived = {
-        each.session.participant: each
-        for each in derive(task, assigned, fitted=fit, progress=progress)
-    }
     absences_ms = _longest_absences_ms(sample.events)
-    results = [
-        _result(sample, session, derived.get(who), absences_ms.get(who) or 0)
-        for session in sample.sessions
-        for who in [session.facts.participant]
-    ]
+    results, members = [], []
+    # A batch at a time, so that only summaries stay in memory.
+    for start in range(0, len(sample.sessions), _SESSIONS_PER_BATCH):
+        batch = sample.sessions[start : start + _SESSIONS_PER_BATCH]
+        assigned = [session.data for session in batch if session.facts.condition]
+        derived = {
+            each.session.participant: each
+            for each in derive(task, assigned, fitted=fit, progress=progress)
+        }
+        for session in batch:
+            who = session.facts.participant
+            results.append(_result(sample, session, derived.get(who), absences_ms.get(who) or 0))
+            members.append(_member(results[-1], derived.get(who)))
     return Analysis(
         task=task,
         title=f"{task.title}: {sample.versions[max(sample.versions)].title}",
         sessions=results,
-        members=[_member(result, derived.get(result.facts.participant)) for result in results],
+        members=members,
         exclusions=exclusions,
         fitted=fit and any(twin.fitted for twin in task.twins()),
     )
 
 
-def _longest_absences_ms(events: pl.DataFrame) -> dict[str, float | None]:
-    if events.is_empty():
-        return {}
-    returns = events.filter(name=RETURN_EVENT)
-    return dict(returns.group_by("participant").agg(pl.max("value")).iter_rows())
+def _longest_absences_ms(events: Sequence[Shelved]) -> dict[str, float | None]:
+    """Each part holds all the events of its participants."""
+    returns = (part.load().filter(name=RETURN_EVENT) for part in events)
+    return dict(
+        row for each in returns for row in each.group_by("participant").agg(pl.max("value")).rows()
+    )
 
 
 def _result(
@@ -126,13 +133,13 @@ def _result(
     )
     flags = []
     if derived:
-        assessed = first_trials(session.data, derived.assessment.trials_seen)
+        assessed = first_trials(derived.session, derived.assessment.trials_seen)
         flags = quality_flags(dataset.tasks[facts.study_version], assessed, circumstances)
     verdict = tables.verdict_on(
         facts,
         design_reason=derived.assessment.exclusion_reason if derived else INCOMPLETE,
         flags=[flag.name for flag in flags],
-        trials=session.trials.height,
+        trials=session.trial_count,
         points=int(session.trials["points"].sum()),
     )
     return SessionResult(
@@ -140,7 +147,7 @@ def _result(
         verdict=verdict,
         measures=derived.assessment.summary.measures if derived else {},
         detail=derived.assessment.summary.detail if derived else {},
-        twins=list(derived.twins.values()) if derived else [],
+        twins=[replace(twin, answers={}) for twin in derived.twins.values()] if derived else [],
     )
 
 

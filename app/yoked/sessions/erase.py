@@ -6,6 +6,7 @@ from uuid import UUID
 
 from sqlalchemy import Connection, delete, func, select, update
 
+from yoked.accounts.sent_forms import forget_outcomes
 from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import (
     events,
@@ -82,4 +83,6 @@ def _erase_sessions(
             override_reason=None,
         )
     )
+    if ids:
+        forget_outcomes(connection)
     return len(ids)

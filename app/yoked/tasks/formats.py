@@ -27,6 +27,16 @@ def column_key(name: str) -> str:
     return "".join(filter(str.isalnum, name.lower()))
 
 
+def require_columns(file: str, keys: Collection[str], names: Collection[str]) -> None:
+    if missing := [name for name in names if column_key(name) not in keys]:
+        raise file_error(file, f"the header has no column {', '.join(missing)}. Add or rename it.")
+
+
+def is_missing(cell: pl.Expr) -> pl.Expr:
+    """Whether it is one of the words that programs write for an empty cell."""
+    return cell.is_in(_MISSING)
+
+
 @dataclass(frozen=True)
 class SourceTable:
     """Rows of users' files. Each keeps its `FILE` and `ROW`, so that an error can name them."""
@@ -34,13 +44,6 @@ class SourceTable:
     rows: pl.DataFrame
     headers: Mapping[str, Collection[str]] = field(default_factory=dict)
     """Each file's columns, by `column_key`, until the table is typed."""
-
-    @classmethod
-    def stack(cls, tables: Sequence["SourceTable"]) -> "SourceTable":
-        return cls(
-            pl.concat([table.rows for table in tables], how="diagonal", rechunk=True),
-            {file: keys for table in tables for file, keys in table.headers.items()},
-        )
 
     def reject(self, wrong: pl.Expr, cause: str) -> None:
         """Raise for the first row that is `wrong`. `cause` may name its cells: `{column}`."""
@@ -87,7 +90,8 @@ class SourceTable:
 
         In `verbatim` columns, spaces are kept and words such as NA are not missing values.
         """
-        self._require_columns(required)
+        for file, keys in self.headers.items():
+            require_columns(file, keys, required)
         cells = {
             name: pl.col(key) if (key := column_key(name)) in self.rows else pl.lit(None, pl.String)
             for name in schema
@@ -132,13 +136,6 @@ class SourceTable:
             )
         return self.filter(pl.struct(keys).is_first_distinct())
 
-    def _require_columns(self, names: Collection[str]) -> None:
-        for file, keys in self.headers.items():
-            if missing := [name for name in names if column_key(name) not in keys]:
-                raise file_error(
-                    file, f"the header has no column {', '.join(missing)}. Add or rename it."
-                )
-
     def _require_one_decimal_mark(self, names: Sequence[str]) -> None:
         """Where both marks occur, 1,234 could be a little over one or over a thousand."""
         has_comma = {name: pl.col(name).str.contains(",", literal=True) for name in names}
@@ -154,7 +151,7 @@ class SourceTable:
 
 
 def _unless_missing(cell: pl.Expr) -> pl.Expr:
-    return pl.when(~cell.is_in(_MISSING)).then(cell)
+    return pl.when(~is_missing(cell)).then(cell)
 
 
 def _parse(name: str, dtype: pl.DataType) -> pl.Expr:
@@ -195,13 +192,17 @@ class FileFormat(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     row_model: ClassVar[type[Model]]
-    """Describes the columns for the codebook."""
+    """The columns that `read` is given, described for the codebook."""
     telltale_columns: ClassVar[Collection[str]]
     """A table with any of these is taken to be in this layout, and checked as such."""
 
+    def participant_name(self, participant: str, condition: str) -> str:
+        """What the layout calls someone, both in their file's name and in its rows."""
+        return participant
+
     @abstractmethod
     def read(self, task: Any, table: SourceTable) -> Sequence[SourceSession]:
-        """Everyone in the table. `task` is the task that offers this format."""
+        """Everyone in the table, which has all of their rows. `task` offers this format."""
 
     @abstractmethod
     def write(self, task: Any, session: SessionData, *, simulated: bool) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """The layout of the raw files of Holton et al. (2025), which their analysis scripts read."""
 
 import math
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Literal
@@ -37,7 +38,7 @@ _OTHER_DESIGN = "For another design, give the whole folder that Yoked exported."
 
 
 class HoltonRow(Model):
-    participant: str = Field(description="The participant's identifier.")
+    participant: str = Field(description="study1, the condition and the participant's code.")
     index: int = Field(description="Trial number, from 0.")
     task_section: Literal["A1", "B", "A2", "debrief"] = Field(
         description="Task A, task B, the retest of A, or the onset test."
@@ -70,6 +71,12 @@ class HoltonFormat(FileFormat):
     title = "Holton et al.'s layout"
     row_model = HoltonRow
     telltale_columns = ("task_section", "feat_val", "dial_resp")
+
+    def participant_name(self, participant: str, condition: str) -> str:
+        """Their scripts take the study and the condition from the name."""
+        if re.match(rf"study[12]_{condition}_.", participant):
+            return participant
+        return f"study1_{condition}_{participant}"
 
     def read(self, task: _Task, table: SourceTable) -> Sequence[SourceSession]:
         schema = {**table_schema(HoltonRow), "correct_afc": pl.Boolean()}

@@ -1,0 +1,119 @@
+"""Reads CSV and its kin, whichever program saved the file last."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from io import StringIO
+from itertools import chain
+
+import polars as pl
+
+from yoked.datasets.files import SourceFile
+from yoked.datasets.formulas import without_formula_guards
+from yoked.datasets.raw_table import RawTable
+from yoked.decoding import decode_blocks
+from yoked.errors import YokedError
+from yoked.tasks.formats import file_error
+
+# Every table that Yoked reads has this column, so it shows both the header and the separator.
+_HEADER = re.compile(
+    r"""^(?:.*[,;\t|])? *"? *participant *"? *(?:[,;\t|].*)?$""", re.IGNORECASE | re.MULTILINE
+)
+_HEADER_WITHIN_CHARACTERS = 20_000
+_MAX_ROW_CHARACTERS = 4_000_000
+
+
+def delimited_table(file: SourceFile) -> RawTable:
+    blocks = _blocks(file)
+    text = next(blocks, "")
+    line_end = "\n" if "\n" in text else "\r"
+    top = text[:_HEADER_WITHIN_CHARACTERS].replace(line_end, "\n").replace("\r", " ")
+    found = _HEADER.search(top) or re.search(r"^.*\w.*$", top, re.MULTILINE)
+    if found is None:
+        return RawTable(name=file.name, title=file.path.stem, header=[], first_row=1, cells=[])
+    if "\0" in found[0]:
+        raise file_error(file.name, "this is not a table of text. Save it as CSV or as .xlsx.")
+    separator = max(",;\t|", key=found[0].count)
+    line, _, body = text[found.start() :].partition(line_end)
+    header = next(csv.reader([found[0]], delimiter=separator))
+    first_row = top.count("\n", 0, found.start()) + 2
+    dialect = _Dialect(file.name, line, len(header), separator, line_end)
+    return RawTable(
+        name=file.name,
+        title=file.path.stem,
+        header=header,
+        first_row=first_row,
+        cells=dialect.cells(chain([body], blocks), first_row),
+    )
+
+
+def _blocks(file: SourceFile) -> Iterator[str]:
+    with file.location.open("rb") as stream:
+        yield from decode_blocks(stream)
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    file: str
+    header_line: str
+    width: int
+    separator: str
+    line_end: str
+
+    def cells(self, blocks: Iterable[str], row: int) -> Iterator[pl.DataFrame]:
+        text = ""
+        for block in blocks:
+            # Rows are cut off only once more follows, so a file of one block is parsed whole.
+            if end := self._end_of_whole_rows(text):
+                yield (cells := self._parse(text[:end], row))
+                row += cells.height
+            elif len(text) > _MAX_ROW_CHARACTERS:
+                raise self._broken_row(text, row)
+            text = text[end:] + block
+        yield self._parse(text, row)
+
+    def _end_of_whole_rows(self, text: str) -> int:
+        """Just after the last line end that is not inside quotation marks."""
+        end = text.rfind(self.line_end) + 1
+        quotes = text.count('"', 0, end)
+        while quotes % 2:
+            earlier = text.rfind(self.line_end, 0, text.rfind('"', 0, end)) + 1
+            quotes -= text.count('"', earlier, end)
+            end = earlier
+        return end
+
+    def _parse(self, rows: str, first_row: int) -> pl.DataFrame:
+        line, end = self.header_line, self.line_end
+        # Files joined end to end repeat their header. Blank rows in its place keep the row numbers.
+        body = (end + rows.replace("\ufeff" + line + end, end)).replace(end + line + end, end * 2)
+        try:
+            cells = pl.read_csv(
+                (self.separator.join("x" * self.width) + body).encode(),
+                has_header=False,
+                infer_schema=False,
+                separator=self.separator,
+                eol_char=end,
+            ).slice(1)
+        except pl.exceptions.PolarsError as error:
+            raise self._broken_row(rows, first_row) from error
+        return without_formula_guards(cells) if "'" in rows else cells
+
+    def _broken_row(self, rows: str, number: int) -> YokedError:
+        """Polars does not say where it stopped."""
+        try:
+            for row in csv.reader(
+                StringIO(rows, newline=""), delimiter=self.separator, strict=True
+            ):
+                if len(row) > self.width:
+                    return file_error(
+                        self.file,
+                        f"there are {len(row)} cells, but the header has {self.width}. "
+                        f"Put quotes around any cell that holds {self.separator!r}.",
+                        row=number,
+                    )
+                number += 1
+        except csv.Error:
+            cause = "a quotation mark is not closed. Remove or close it."
+            return file_error(self.file, cause, row=number)
+        return file_error(self.file, "a quotation mark stands inside a cell. Save it again as CSV.")

@@ -1,0 +1,62 @@
+"""A table in a user's file, of which only the header has been read."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from yoked.tasks.formats import FILE, ROW, column_key, file_error
+
+
+@dataclass(frozen=True, kw_only=True)
+class RawTable:
+    name: str
+    """As messages give it: the file, and the sheet if there is one."""
+    title: str
+    """The sheet's name, or the file's without its suffix, in small letters."""
+    header: Sequence[str]
+    first_row: int
+    cells: Iterable[pl.DataFrame]
+    """As text, a part at a time, with a column for each of the header's. Readable only once."""
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        return frozenset(map(column_key, self.header)) - {""}
+
+    def parts(self, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
+        """Those of the wanted columns that it has, by key, with `FILE` and `ROW`. No blank rows."""
+        keys = self.keys & set(map(column_key, wanted))
+        before = 0
+        for cells in self.cells:
+            columns = {k: c for k, c in self._by_key(cells, before).items() if k in keys}
+            filled = (pl.col(key).str.contains(r"\S") for key in columns)
+            yield (
+                pl.DataFrame(columns)
+                .lazy()
+                .with_columns(
+                    (pl.int_range(pl.len()) + self.first_row + before).alias(ROW),
+                    pl.lit(self.name).alias(FILE),
+                    *([] if "participant" in keys else [pl.lit("").alias("participant")]),
+                )
+                .filter(pl.any_horizontal(False, *filled))
+                .collect(engine="in-memory")
+            )
+            before += cells.height
+
+    def _by_key(self, cells: pl.DataFrame, rows_before: int) -> dict[str, pl.Series]:
+        columns: dict[str, pl.Series] = {}
+        for name, column in zip(self.header, cells.iter_columns(), strict=True):
+            key = column_key(name)
+            earlier = None if key.isdigit() else columns.get(key)
+            if not (earlier is None or column.equals(earlier) or _counts(earlier, rows_before)):
+                raise file_error(self.name, f"two different columns are called {name}. Remove one.")
+            if key:
+                columns[key] = column
+        return columns
+
+
+def _counts(column: pl.Series, rows_before: int) -> bool:
+    """Whether it counts the rows, as the index does that R and pandas put before the others."""
+    start = column.cast(pl.Int64, strict=False) - pl.int_range(len(column), eager=True)
+    return start.unique().to_list() in ([rows_before], [rows_before + 1])
