@@ -5,15 +5,18 @@ from sqlalchemy import Connection, func, insert, update
 from yoked.db.locks import lock
 from yoked.db.tables.sessions import schedules, sessions
 from yoked.sessions.balance import count_places, draw_seed, has_room
-from yoked.sessions.identities import forget_identities
+from yoked.sessions.identities import forget_identities, read_identity
 from yoked.sessions.life import move
 from yoked.sessions.messages import CheckAttempt
 from yoked.sessions.store import Session
+from yoked.sessions.tokens import revoke_other_tokens
 from yoked.studies.recruiting import Outcome
 from yoked.studies.store import get_study_by_id
 
 
-def grade_checks(connection: Connection, *, session: Session, attempt: CheckAttempt) -> None:
+def grade_checks(
+    connection: Connection, *, session: Session, attempt: CheckAttempt, token: str
+) -> None:
     """Admit or screen out a locked session. A repeat of a graded attempt changes nothing."""
     if session.status != "started" or attempt.attempt <= session.check_attempts:
         return
@@ -26,6 +29,10 @@ def grade_checks(connection: Connection, *, session: Session, attempt: CheckAtte
         .values(check_attempts=attempts, wrong_checks=wrong)
     )
     if not wrong:
+        identity = read_identity(connection, session)
+        if identity and not identity.submission_id:
+            # Until now a guessed link could join. From here on there are answers to protect.
+            revoke_other_tokens(connection, session_id=session.id, token=token)
         admit(connection, session=session)
     elif attempts >= session.version.spec.check_attempts:
         screen_out(connection, session=session, reason="failed_comprehension")

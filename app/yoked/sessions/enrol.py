@@ -13,6 +13,7 @@ from yoked.sessions.balance import has_room
 from yoked.sessions.identities import Identity, find_by_link, has_taken_part, store_identity
 from yoked.sessions.life import TAKES_NEW_TRIALS
 from yoked.sessions.messages import Consent, Kind
+from yoked.sessions.quality import RETURN_EVENT, SAME_BROWSER_EVENT
 from yoked.sessions.store import Session, get_session
 from yoked.sessions.tokens import attach_token, find_by_token
 from yoked.studies.store import Study
@@ -21,8 +22,13 @@ from yoked.studies.versions import Version, select_versions
 # No vowels, and nothing that is misread aloud or that a spreadsheet takes for a number.
 _CODE_LETTERS = "23456789bcdfghjkmnpqrstvwxz"
 
-RETURN_EVENT = "returned"
-"""Stored by the server at each reload. Its value is how long the server had heard nothing."""
+
+class AlreadyTookPartError(ConflictError):
+    """The problem is named, so that the page can offer a way back in place of a reload."""
+
+    def __init__(self, words: str) -> None:
+        super().__init__(words)
+        self.problems = {"link": words}
 
 
 def create_session(connection: Connection, *, version: Version, kind: Kind, **values: Any) -> int:
@@ -42,7 +48,7 @@ def create_session(connection: Connection, *, version: Version, kind: Kind, **va
 def resume(
     connection: Connection, *, study: Study, token: str, identity: Identity | None
 ) -> Session | None:
-    """The session that the token, or else an unguessable link, already has."""
+    """The session that the token, or else the link, already has."""
     if session := find_by_token(connection, token):
         if session.version.study_id != study.id:
             raise ConflictError("This token belongs to a session of another study.")
@@ -62,9 +68,9 @@ def enrol(
     latest = study.version
     if study.status != "open":
         raise ConflictError(latest.texts["error_not_open"])
-    scope = None if latest.spec.once_across_studies else study.id
-    if identity and has_taken_part(connection, identity=identity, study_id=scope):
-        raise ConflictError(latest.texts["error_already_took_part"])
+    scopes = [study.id, None] if latest.spec.once_across_studies else [study.id]
+    if identity and any(has_taken_part(connection, identity=identity, study_id=s) for s in scopes):
+        raise AlreadyTookPartError(latest.texts["error_already_took_part"])
 
     _check_consent_is_current(connection, study, consent.version)
     values: dict[str, Any] = {"device": consent.device.model_dump()}
@@ -77,7 +83,19 @@ def enrol(
     # Someone turned away at the door has not had their one run.
     if identity and "status" not in values:
         store_identity(connection, session_id=session_id, study_id=study.id, identity=identity)
+    earlier = (find_by_token(connection, token) for token in consent.earlier_tokens)
+    if any(_was_a_run(each, study) for each in earlier):
+        note = {"run": 1, "number": -2, "name": SAME_BROWSER_EVENT, "at_ms": 0}
+        connection.execute(insert(events).values(session_id=session_id, **note))
     return get_session(connection, session_id)
+
+
+def _was_a_run(session: Session | None, study: Study) -> bool:
+    return (
+        session is not None
+        and (session.version.study_id, session.kind) == (study.id, "real")
+        and session.screen_out_reason != "study_full"
+    )
 
 
 def _check_consent_is_current(connection: Connection, study: Study, number: int) -> None:

@@ -1,7 +1,7 @@
 """Who a recruiter says a participant is. Kept in its own table, apart from their data."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from uuid import UUID
 
 from sqlalchemy import ARRAY, Connection, Uuid, any_, delete, exists, insert, literal, select
@@ -36,23 +36,31 @@ def forget_identities(connection: Connection, *, uids: Collection[UUID]) -> None
     connection.execute(delete(recruiter_identities).where(_identity.session_id.in_(theirs)))
 
 
+def read_identity(connection: Connection, session: Session) -> Identity | None:
+    columns = (_identity[field.name] for field in fields(Identity))
+    row = connection.execute(select(*columns).where(_identity.session_id == session.id)).first()
+    return Identity(**row._asdict()) if row else None
+
+
 def find_by_link(connection: Connection, *, study_id: int, identity: Identity) -> Session | None:
-    if identity.submission_id is None:
-        return None
+    """Locked. A link that can be guessed finds only a session that holds nothing but consent."""
     owner = select(_identity.session_id).where(
         _identity.study_id == study_id,
         _identity.recruiter == identity.recruiter,
         _identity.person_id == identity.person_id,
         _identity.submission_id == identity.submission_id,
     )
-    return find_session(connection, sessions.c.id == owner.scalar_subquery())
+    session = find_session(connection, sessions.c.id == owner.scalar_subquery(), lock=True)
+    return session if session and (identity.submission_id or session.status == "started") else None
 
 
 def has_taken_part(connection: Connection, *, identity: Identity, study_id: int | None) -> bool:
-    """In the study given or, with None, in any."""
+    """In the study given or, with None, for real in any."""
     seen = exists().where(
         _identity.recruiter == identity.recruiter, _identity.person_id == identity.person_id
     )
-    if study_id is not None:
+    if study_id is None:
+        seen = seen.where(_identity.session_id == sessions.c.id, sessions.c.kind == "real")
+    else:
         seen = seen.where(_identity.study_id == study_id)
     return bool(connection.scalar(select(seen)))

@@ -1,5 +1,6 @@
 """What the participant's browser and the server say to each other."""
 
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StringConstraints, computed_field
@@ -9,7 +10,7 @@ from yoked.studies.store import StudyStatus
 from yoked.tasks.columns import Model
 from yoked.tasks.records import Json
 
-Kind = Literal["real", "preview", "simulated"]
+Kind = Literal["real", "test", "preview", "simulated"]
 Status = Literal["started", "running", "timed_out", "finished", "screened_out", "withdrawn"]
 
 MAX_BATCH = 200
@@ -40,6 +41,11 @@ class Arrival(Model):
 class Consent(Arrival):
     version: int = Field(ge=1, le=1_000_000, description="The study version that was shown.")
     device: Device = Device()
+    earlier_tokens: list[Token] = Field(
+        default_factory=list,
+        max_length=20,
+        description="Those that this browser already holds for the study. They raise a flag.",
+    )
 
 
 class CheckAttempt(Model):
@@ -123,6 +129,7 @@ class Script(BaseModel):
     language: str
     task: str
     briefing: Json
+    minutes: int = Field(description="About how long the trials take.")
     texts: dict[str, str] = Field(description="Those ending in `_page` are safe HTML.")
     devices: list[str]
     checks: list[Question]
@@ -141,12 +148,15 @@ class Entry(BaseModel):
     visitor: str = Field(description="Differs between recruited people; empty on a shared link.")
     link_problem: str | None = Field(description="Why no new session can start from this link.")
     exits: dict[Outcome, Exit] = Field(description="Those that come before consent.")
+    recruiter_url: str | None = Field(description="The way back from a page that has no other.")
 
 
 class SessionState(BaseModel):
     participant: str
     kind: Kind
+    condition: str | None = Field(description="Only for a preview or a simulated session.")
     status: Status
+    consented_at: datetime | None
     run: int
     script: Script = Field(description="As it was when the session began.")
     check_attempts: int
@@ -156,7 +166,7 @@ class SessionState(BaseModel):
     responses: dict[int, Json | None] = Field(
         description="By trial index, what the browser sent; null for one that was set aside."
     )
-    points: int | None = Field(description="The total, once finished.")
+    points: int | None = Field(description="The total, once finished, even after withdrawing.")
     exit: Exit | None = Field(description="Present once the session is over.")
 
 
@@ -164,6 +174,7 @@ class TwinCurves(BaseModel):
     """Accuracy on each trial, for a finished participant who meets their twin."""
 
     ready: bool
+    phase_names: list[str]
     phase_ends: list[int]
     person: list[float | None]
     twin: list[float | None]

@@ -1,13 +1,19 @@
 """Doubts about a session's data that apply to any task. They never exclude anyone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Flag, SessionData
+
+RETURN_EVENT = "returned"
+"""Stored by the server at each reload. Its value is how long the server had heard nothing."""
+SAME_BROWSER_EVENT = "same_browser"
+"""Stored by the server at consent, if the browser held an earlier session of the study."""
 
 FASTEST_PLAUSIBLE_MS = 200
 _SHARE_TOO_FAST = 0.2
@@ -16,33 +22,64 @@ _LEAST_HUMAN_VARIATION = 0.03
 _FEWEST_TRIALS = 30
 
 
+class LoggedEvent(NamedTuple):
+    name: str
+    trial_index: int | None
+    value: float | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Circumstances:
     """What is known about a session beside its trials."""
 
     max_gap_minutes: float
     longest_absence_ms: float = 0
+    events: Sequence[LoggedEvent] = ()
     automated: bool = False
+
+    def named(self, name: str) -> list[LoggedEvent]:
+        return [event for event in self.events if event.name == name]
 
 
 def quality_flags(task: AnyTask, session: SessionData, circumstances: Circumstances) -> list[Flag]:
     return [
+        *_attention(session.trials, circumstances),
         *_interruptions(session.trials, circumstances),
+        *_browser(circumstances),
         *_automation(session.trials, circumstances),
         *_response_times(session.trials),
         *task.quality_flags(session),
     ]
 
 
+def _attention(trials: pl.DataFrame, circumstances: Circumstances) -> Iterator[Flag]:
+    """A trial is stored before its feedback, so an absence during feedback is in the events."""
+    for flag, name, words in (
+        ("hidden_tab", "tab_hidden", "The tab was hidden"),
+        ("focus_lost", "focus_lost", "Another window had the keyboard"),
+    ):
+        noted = {e.trial_index for e in circumstances.named(name) if e.trial_index is not None}
+        if away := trials.filter(pl.col(name) | pl.col("trial_index").is_in(noted)).height:
+            yield Flag(flag, f"{words} during {away} of {len(trials)} trials or their feedback.")
+
+
+def _browser(circumstances: Circumstances) -> Iterator[Flag]:
+    if circumstances.named(SAME_BROWSER_EVENT):
+        yield Flag("same_browser", "An earlier session of this study began in the same browser.")
+    if circumstances.named("translated"):
+        yield Flag("translated", "The browser translated the page.")
+
+
 def _interruptions(trials: pl.DataFrame, circumstances: Circumstances) -> Iterator[Flag]:
-    if hidden := trials["tab_hidden"].sum():
-        yield Flag("hidden_tab", f"The tab was hidden during {hidden} of {len(trials)} trials.")
     if repeated := trials["shown_twice"].sum():
         yield Flag("shown_twice", f"Reloading showed {repeated} of the trials a second time.")
     # Each run has its own clock, so only the server can time the gaps between runs.
     same_run = np.diff(trials["run"].to_numpy()) == 0
     gaps_ms = np.diff(trials["onset_ms"].to_numpy())[same_run]
-    minutes = np.fmax.reduce(gaps_ms, initial=circumstances.longest_absence_ms) / 60_000
+    absences_ms = [event.value or 0 for event in circumstances.named(RETURN_EVENT)]
+    minutes = (
+        np.fmax.reduce([*gaps_ms, *absences_ms], initial=circumstances.longest_absence_ms) / 60_000
+    )
     if minutes > circumstances.max_gap_minutes:
         yield Flag("long_gap", f"The longest break lasted {minutes:.1f} minutes.")
 

@@ -13,12 +13,20 @@ def build_script(version: Version, *, shortened: bool = False) -> Script:
         language=spec.language,
         task=task.name,
         briefing=task.briefing(),
-        texts=version.texts,
+        minutes=task.minutes(),
+        texts=_texts(version),
         devices=list(spec.devices),
         checks=[_question(version, check) for check in task.checks],
         questionnaire=closing_questions(version),
         meet_twin=spec.meet_twin,
     )
+
+
+def _texts(version: Version) -> dict[str, str]:
+    """A study's own words for a key also replace our words for it on a touch screen."""
+    own = version.spec.texts
+    outdated = {f"touch_{key}" for key in own} - own.keys()
+    return {key: words for key, words in version.texts.items() if key not in outdated}
 
 
 def closing_questions(version: Version) -> list[Question]:

@@ -9,14 +9,21 @@ from yoked.sessions.script import build_script
 from yoked.sessions.store import Session, load_schedule
 from yoked.tasks.records import Json
 
+TRYING_OUT = ("preview", "simulated")
+"""The kinds of session that no participant plays."""
+
 
 def session_state(connection: Connection, *, session: Session, exit: Exit | None) -> SessionState:
     under_way = session.status in TAKES_NEW_TRIALS
     schedule = load_schedule(connection, session) if under_way else []
+    trying_out = session.kind in TRYING_OUT
     return SessionState(
         participant=session.participant,
-        kind=session.kind,
+        # A mark as a test can be taken back, so it changes nothing that the person sees.
+        kind=session.kind if trying_out else "real",
+        condition=session.condition if trying_out else None,
         status=session.status,
+        consented_at=session.consented_at,
         run=session.runs,
         script=build_script(session.version, shortened=session.shortened),
         check_attempts=session.check_attempts,
@@ -24,7 +31,7 @@ def session_state(connection: Connection, *, session: Session, exit: Exit | None
         wrong_checks=session.wrong_checks or [],
         steps=[session.task.reveal(step) for step in schedule],
         responses=received_responses(connection, session) if under_way else {},
-        points=session.points if session.status == "finished" else None,
+        points=session.points if session.finished_at else None,
         exit=exit,
     )
 

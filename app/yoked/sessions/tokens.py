@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, select
 from sqlalchemy.dialects.postgresql import insert
 
 from yoked.db.tables.sessions import session_tokens, sessions
@@ -28,6 +28,13 @@ def issue_token(connection: Connection, *, session_id: int) -> str:
     token = secrets.token_urlsafe(32)
     attach_token(connection, session_id=session_id, token=token)
     return token
+
+
+def revoke_other_tokens(connection: Connection, *, session_id: int, token: str) -> None:
+    others = session_tokens.c.digest != token_digest(token)
+    connection.execute(
+        delete(session_tokens).where(session_tokens.c.session_id == session_id, others)
+    )
 
 
 def session_link(public_url: str, *, slug: str, token: str) -> str:

@@ -38,13 +38,25 @@ class Response(Model):
         description="The page load that made the trial, from 1. It rises with each reload.",
     )
     rt_ms: Milliseconds | None = Field(
-        default=None, description="Time from the display to the confirmed response."
+        default=None, description="Time from the display to the confirmed response, less pauses."
     )
     onset_ms: Milliseconds | None = Field(
         default=None, description="When the trial began, on its run's monotonic clock."
     )
     input: InputKind | None = Field(default=None, description="What the response was made with.")
-    tab_hidden: bool = Field(default=False, description="The tab was hidden during the trial.")
+    tab_hidden: bool = Field(default=False, description="The tab was hidden before the response.")
+    focus_lost: bool | None = Field(
+        default=None, description="Another window had the keyboard during the trial."
+    )
+    paused_ms: Milliseconds | None = Field(
+        default=None,
+        description="How long the trial stood paused before the response, for any reason.",
+    )
+    previous_feedback_away: bool | None = Field(
+        default=None,
+        description="After the last trial's response, as during its feedback, the tab was hidden "
+        "or another window had the keyboard. Empty after a reload.",
+    )
     shown_twice: bool = Field(
         default=False, description="An earlier run had already shown this trial."
     )

@@ -1,5 +1,6 @@
 """What a task must provide. `docs/adding-a-task.md` walks through a small one."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -128,6 +129,22 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
 
     def briefing(self) -> Json:
         """The settings that the browser needs. Anyone with the study's link can read them."""
+        return {}
+
+    def seconds_per_trial(self, phase: str) -> float:
+        """What a typical person takes, feedback included."""
+        return 3
+
+    def minutes(self) -> int:
+        """About how long the trials take, as the instructions say."""
+        seconds = sum(phase.trials * self.seconds_per_trial(phase.name) for phase in self.phases())
+        return math.ceil(seconds / 60)
+
+    def problems(self, texts: Mapping[str, str]) -> Mapping[str, str]:
+        """Why a study cannot be saved with these settings and texts, by each field's path.
+
+        Unlike a validator of the settings, this never keeps a stored study from opening.
+        """
         return {}
 
     @abstractmethod

@@ -76,6 +76,7 @@ def twin_curves(connection: Connection, session: Session) -> TwinCurves:
     answers = twin.answers["accuracy"] if twin and twin.trials_seen == len(person) else None
     return TwinCurves(
         ready=answers is not None,
+        phase_names=[phase.name for phase in session.task.phases()],
         phase_ends=session.task.phase_ends(),
         person=person,
         twin=[] if answers is None else [None if np.isnan(a) else a for a in answers.tolist()],

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from yoked.db.tables.sessions import events, sessions
-from yoked.sessions.enrol import RETURN_EVENT
-from yoked.sessions.quality import Circumstances, quality_flags
+from yoked.sessions.quality import Circumstances, LoggedEvent, quality_flags
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import SessionData, TrainedTwin, TwinSpec
 from yoked.twins.backlog import Standing, Stored
@@ -29,24 +28,27 @@ class Case(NamedTuple):
 def assessment_rows(connection: Connection, cases: Sequence[Case]) -> list[Row]:
     if not cases:
         return []
-    longest_absence = select(func.max(events.c.value)).where(
-        events.c.session_id == sessions.c.id, events.c.name == RETURN_EVENT
-    )
-    query = select(sessions.c.id, sessions.c.device, longest_absence.scalar_subquery()).where(
-        sessions.c.id.in_([case.standing.session_id for case in cases])
-    )
-    known = {row[0]: row[1:] for row in connection.execute(query)}
-    return [_assessment_row(case, *known[case.standing.session_id]) for case in cases]
+    ids = [case.standing.session_id for case in cases]
+    query = select(sessions.c.id, sessions.c.device).where(sessions.c.id.in_(ids))
+    devices = {row.id: row.device for row in connection.execute(query)}
+    logged: dict[int, list[LoggedEvent]] = {id_: [] for id_ in ids}
+    columns = events.c["session_id", *LoggedEvent._fields]
+    for id_, *event in connection.execute(select(columns).where(events.c.session_id.in_(ids))):
+        logged[id_].append(LoggedEvent(*event))
+    return [
+        _assessment_row(case, devices[id_], logged[id_])
+        for case, id_ in zip(cases, ids, strict=True)
+    ]
 
 
-def _assessment_row(case: Case, device: Row | None, longest_absence_ms: float | None) -> Row:
+def _assessment_row(case: Case, device: Row | None, logged: Sequence[LoggedEvent]) -> Row:
     standing, data = case
     task = standing.task
     seen = task.whole_phase_trials(standing.logged)
     row = _stamp(standing, seen) | {"final": standing.finished, "exclusion_reason": None}
     circumstances = Circumstances(
         max_gap_minutes=standing.version.spec.max_gap_minutes,
-        longest_absence_ms=longest_absence_ms or 0,
+        events=logged,
         automated=bool(device and device["automated"]),
     )
     try:

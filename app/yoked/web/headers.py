@@ -1,4 +1,4 @@
-"""Security headers for every response."""
+"""Security headers for every response, unless it sets its own."""
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -16,7 +16,7 @@ _HEADERS = {
     "cross-origin-opener-policy": "same-origin",
     "cross-origin-embedder-policy": "require-corp",
 }
-_ENCODED = [(name.encode(), value.encode()) for name, value in _HEADERS.items()]
+_ENCODED = {name.encode(): value.encode() for name, value in _HEADERS.items()}
 
 
 class SecurityHeaders:
@@ -26,12 +26,13 @@ class SecurityHeaders:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = [*message.get("headers", ()), *_ENCODED]
-                if all(name != b"cache-control" for name, _ in headers):
-                    # Static files are checked against the server, so an upgrade is seen at once.
-                    static = scope["path"].startswith("/static/")
-                    headers.append((b"cache-control", b"no-cache" if static else b"no-store"))
-                message["headers"] = headers
+                # Static files are checked against the server, so an upgrade is seen at once.
+                static = scope["path"].startswith("/static/")
+                usual = _ENCODED | {b"cache-control": b"no-cache" if static else b"no-store"}
+                own = message.get("headers", ())
+                for name, _ in own:
+                    usual.pop(name, None)
+                message["headers"] = [*own, *usual.items()]
             await send(message)
 
         await self.app(scope, receive, send_with_headers)

@@ -1,6 +1,7 @@
 """A methods paragraph for a paper, from a study's settings."""
 
 from yoked import __version__
+from yoked.tasks.plants.schedule import rests
 from yoked.tasks.plants.settings import PlantSettings
 
 
@@ -39,6 +40,11 @@ def _procedure(settings: PlantSettings) -> str:
     if settings.held_out_plants:
         held_out = _count(settings.held_out_plants, "plant")
         sentences.append(f"Winter feedback was withheld for {held_out} in each task.")
+    if count := len(rests(settings)):
+        sentences.append(
+            f"Participants were offered {_count(count, 'self-paced rest')}, at least two blocks "
+            "from any change of phase."
+        )
     if settings.onset_repeats:
         questions = 2 * settings.plants_per_task * settings.onset_repeats
         sentences.append(f"Last, {questions} questions asked when each plant had first appeared.")

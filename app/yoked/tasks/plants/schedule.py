@@ -12,6 +12,9 @@ from yoked.tasks.plants.columns import PhaseName, PlantSet, PlantStep, Season
 from yoked.tasks.plants.settings import PICTURES, PlantSettings
 from yoked.tasks.records import Phase
 
+_BLOCKS_WITHOUT_REST = 2
+"""At each end of a phase, where transfer and interference are measured."""
+
 
 @dataclass(frozen=True)
 class _Garden:
@@ -31,6 +34,18 @@ def phases(settings: PlantSettings) -> list[Phase]:
         "onset": settings.onset_repeats,
     }
     return [Phase(name, count * settings.block_trials) for name, count in blocks.items() if count]
+
+
+def rests(settings: PlantSettings) -> list[int]:
+    """The trials that follow a rest. A change of phase falls about midway between two rests."""
+    count, first_block, blocks = settings.rests_per_phase, 0, set()
+    for length in (settings.blocks_a, settings.blocks_b, settings.blocks_retest):
+        last = length - _BLOCKS_WITHOUT_REST
+        if last >= _BLOCKS_WITHOUT_REST:
+            even = (round((rest + 0.5) * length / count) for rest in range(count))
+            blocks |= {first_block + min(max(at, _BLOCKS_WITHOUT_REST), last) for at in even}
+        first_block += length
+    return [block * settings.block_trials for block in sorted(blocks)]
 
 
 def draw_schedule(settings: PlantSettings, condition: str, seed: int) -> list[PlantStep]:

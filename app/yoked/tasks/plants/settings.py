@@ -86,6 +86,13 @@ class PlantSettings(Model):
     onset_repeats: int = Field(
         default=2, ge=0, le=10, description="Onset questions about each plant; 0 for no onset test."
     )
+    rests_per_phase: int = Field(
+        default=0,
+        ge=0,
+        le=5,
+        description="Self-paced rests within each of A, B and the retest. They keep two blocks "
+        "away from a change of phase, so that they give none away.",
+    )
     held_out_plants: int = Field(
         default=1, ge=0, le=2, description="Plants in each task whose winter gets no feedback."
     )

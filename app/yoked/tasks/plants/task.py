@@ -54,6 +54,9 @@ from yoked.tasks.records import (
 if TYPE_CHECKING:
     import torch
 
+_USUAL_RESPONSE_SECONDS = 2.4
+"""The mean of the median participant in Holton et al.'s first sample."""
+
 
 class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
     name = "plants"
@@ -99,7 +102,15 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
         return type(self)(self.settings.model_copy(update=cut))
 
     def briefing(self) -> Json:
-        return scoring.briefing(self.settings)
+        return scoring.briefing(self.settings) | {"rests": schedule.rests(self.settings)}
+
+    def seconds_per_trial(self, phase: str) -> float:
+        return _USUAL_RESPONSE_SECONDS + self.settings.feedback_ms / 1000
+
+    def problems(self, texts: Mapping[str, str]) -> Mapping[str, str]:
+        if self.settings.rests_per_phase and not schedule.rests(self.settings):
+            return {"settings.rests_per_phase": "A rest needs a phase of at least four blocks."}
+        return {}
 
     def reveal(self, step: PlantStep) -> Json:
         return scoring.reveal(step)

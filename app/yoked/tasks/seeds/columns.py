@@ -68,6 +68,9 @@ class SeedResponse(Response):
     features_actual_ms: Milliseconds | None = _optional(
         "How long the features stayed. A response ends them."
     )
+    previous_feedback_delay_ms: Milliseconds | None = _optional(
+        "From the last trial's press, or its deadline, to the first frame of its feedback."
+    )
     previous_feedback_intended_ms: Milliseconds | None = _optional(
         "How long the last trial's feedback was meant to last. A trial is stored before its own."
     )

@@ -25,6 +25,10 @@ from yoked.tasks.seeds.stimuli import (
     split_by_outcome,
 )
 
+# Our estimates, used only to tell people how long the game takes.
+_USUAL_RESPONSE_MS = 1200
+_USUAL_NAVIGATION_MS = 8000
+
 Item = TypeVar("Item")
 Draft = dict[str, Any]
 """A step's fields, before its place in the session is known."""
@@ -42,6 +46,14 @@ def phases(settings: SeedsSettings) -> list[Phase]:
     }
     limit = settings.phase_trials_limit
     return [Phase(name, min(trials, limit or trials)) for name, trials in full.items() if trials]
+
+
+def seconds_per_trial(settings: SeedsSettings, phase: str) -> float:
+    if phase == "navigation":
+        return (settings.fixation_ms + _USUAL_NAVIGATION_MS) / 1000
+    response_ms = min(_USUAL_RESPONSE_MS, settings.response_limit_ms)
+    feedback_ms = settings.feedback_ms if phase == "training" else 0
+    return (settings.fixation_ms + settings.seed_ms + response_ms + feedback_ms) / 1000
 
 
 def draw_schedule(settings: SeedsSettings, condition: str, seed: int) -> list[SeedStep]:

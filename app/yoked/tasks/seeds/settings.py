@@ -136,7 +136,10 @@ class SeedsSettings(Model):
         description="The difference within each pair. 13 separates neighbours in the default sets.",
     )
     opacity_check_mistakes: int = Field(
-        default=2, ge=0, le=20, description="Mistakes allowed in the opacity check."
+        default=2,
+        ge=0,
+        le=20,
+        description="Mistakes allowed in the opacity check; fewer than its pairs.",
     )
     points_per_correct: int = Field(
         default=1, ge=0, le=1000, description="Points for a right answer, in any phase."

@@ -32,6 +32,7 @@ from yoked.tasks.seeds.columns import (
 )
 from yoked.tasks.seeds.methods import methods
 from yoked.tasks.seeds.planning import SeedPlanner
+from yoked.tasks.seeds.problems import find_problems
 from yoked.tasks.seeds.settings import SeedsSettings
 from yoked.tasks.seeds.stimuli import CONDITIONS
 from yoked.tasks.seeds.sweep import SeedSweeper
@@ -84,6 +85,12 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
 
     def briefing(self) -> Json:
         return scoring.briefing(self.settings)
+
+    def seconds_per_trial(self, phase: str) -> float:
+        return schedule.seconds_per_trial(self.settings, phase)
+
+    def problems(self, texts: Mapping[str, str]) -> Mapping[str, str]:
+        return dict(find_problems(self.settings, texts))
 
     def reveal(self, step: SeedStep) -> Json:
         return scoring.reveal(step)

@@ -1,11 +1,13 @@
 """The way into a study."""
 
+import base64
 import hashlib
 
 from fastapi import APIRouter, Request, Response
 
 from yoked.errors import NotFoundError, YokedError
-from yoked.recruitment.links import identify, way_out
+from yoked.recruitment.links import identify, recruiter_home, way_out_for
+from yoked.resources import STATIC_DIR
 from yoked.sessions.balance import has_room
 from yoked.sessions.enrol import enrol, resume
 from yoked.sessions.messages import Arrival, Consent, Entry, SessionState
@@ -13,6 +15,7 @@ from yoked.sessions.script import build_script
 from yoked.studies.recruiting import Outcome
 from yoked.web.access import open_to
 from yoked.web.dependencies import Database, StudyInPath
+from yoked.web.headers import CONTENT_SECURITY_POLICY
 from yoked.web.participant.session import describe
 from yoked.web.templating import templates
 
@@ -26,11 +29,16 @@ _EARLY_OUTCOMES: tuple[Outcome, ...] = (
     "withdrawn",
 )
 
+# Inside the page, so that it cannot be lost on the way as the files that it looks after can.
+_BOOT_SCRIPT = (STATIC_DIR / "runner" / "boot.js").read_text(encoding="utf-8")
+_BOOT_DIGEST = base64.b64encode(hashlib.sha256(_BOOT_SCRIPT.encode()).digest()).decode()
+_POLICY = f"{CONTENT_SECURITY_POLICY}; script-src 'self' 'sha256-{_BOOT_DIGEST}'"
+
 
 @router.api_route("/s/{slug}", methods=["GET", "HEAD"], include_in_schema=False)
 @open_to("anyone")
 def entry_page(request: Request, study: StudyInPath, connection: Database) -> Response:
-    version = study.version
+    version, recruiter = study.version, study.version.spec.recruiter
     try:
         identity, problem = identify(version, request.query_params), None
     except YokedError as error:
@@ -43,10 +51,14 @@ def entry_page(request: Request, study: StudyInPath, connection: Database) -> Re
         shared_link=identity is None,
         visitor=hashlib.sha256(repr(identity).encode()).hexdigest()[:16] if identity else "",
         link_problem=problem,
-        exits={outcome: way_out(version.spec.recruiter, outcome) for outcome in _EARLY_OUTCOMES},
+        exits={outcome: way_out_for(recruiter, outcome, identity) for outcome in _EARLY_OUTCOMES},
+        recruiter_url=recruiter_home(recruiter),
     )
     return templates.TemplateResponse(
-        request, "participant/entry.html", {"entry": entry.model_dump(mode="json")}
+        request,
+        "participant/entry.html",
+        {"entry": entry.model_dump(mode="json"), "boot_script": _BOOT_SCRIPT},
+        headers={"content-security-policy": _POLICY},
     )
 
 
@@ -63,6 +75,8 @@ def give_consent(study: StudyInPath, consent: Consent, connection: Database) -> 
 def come_back(study: StudyInPath, arrival: Arrival, connection: Database) -> SessionState:
     """Let a new browser into the session that its recruiter link already has."""
     identity = identify(study.version, arrival.link)
-    if session := resume(connection, study=study, token=arrival.token, identity=identity):
+    # Whoever holds a link that can be guessed has to give their own consent.
+    unguessable = identity if identity and identity.submission_id else None
+    if session := resume(connection, study=study, token=arrival.token, identity=unguessable):
         return describe(connection, session)
     raise NotFoundError("This link has no session yet.")

@@ -1,21 +1,24 @@
 """A participant's own session, from the checks to the end."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
 from sqlalchemy import Connection
 
 from yoked.accounts.audit import audit
-from yoked.recruitment.links import way_out
+from yoked.recruitment.links import way_out_for
 from yoked.sessions.admission import grade_checks, screen_out
 from yoked.sessions.enrol import start_run
 from yoked.sessions.erase import withdraw
 from yoked.sessions.finish import finish
-from yoked.sessions.messages import CheckAttempt, Questionnaire, SessionState, TwinCurves
-from yoked.sessions.state import session_state
+from yoked.sessions.identities import read_identity
+from yoked.sessions.messages import CheckAttempt, Exit, Questionnaire, SessionState, TwinCurves
+from yoked.sessions.state import TRYING_OUT, session_state
 from yoked.sessions.store import Session, get_session
 from yoked.twins.read import twin_curves
 from yoked.web.access import open_to
 from yoked.web.dependencies import Database, ServerConfig
-from yoked.web.participant.bearer import OwnSession
+from yoked.web.participant.bearer import OwnSession, session_token
 
 router = APIRouter(prefix="/api/session", tags=["participant"])
 
@@ -23,12 +26,19 @@ router = APIRouter(prefix="/api/session", tags=["participant"])
 def describe(connection: Connection, session: Session) -> SessionState:
     """The session as it stands after this request's changes."""
     session = get_session(connection, session.id)
-    recruiter = session.version.spec.recruiter
-    way = way_out(recruiter, session.outcome) if session.outcome else None
-    if way and session.kind != "real":
-        # A preview shows its code, but must not report anything to the recruiter.
-        way.url = None
-    return session_state(connection, session=session, exit=way)
+    return session_state(connection, session=session, exit=_exit(connection, session))
+
+
+def _exit(connection: Connection, session: Session) -> Exit | None:
+    if session.outcome is None:
+        return None
+    # A finisher who withdraws is still owed their pay, and keeps the code that claims it.
+    earned = "finished" if session.finished_at else session.outcome
+    identity = read_identity(connection, session)
+    way = way_out_for(session.version.spec.recruiter, earned, identity, session.participant)
+    # A preview shows its code, but must not report anything to the recruiter.
+    url = None if session.kind in TRYING_OUT else way.url
+    return Exit(outcome=session.outcome, code=way.code, url=url)
 
 
 @router.get("")
@@ -47,9 +57,14 @@ def begin_run(session: OwnSession, connection: Database) -> SessionState:
 
 @router.post("/checks")
 @open_to("participant")
-def answer_checks(session: OwnSession, attempt: CheckAttempt, connection: Database) -> SessionState:
+def answer_checks(
+    session: OwnSession,
+    attempt: CheckAttempt,
+    token: Annotated[str, Depends(session_token)],
+    connection: Database,
+) -> SessionState:
     """Passing brings a condition and a schedule."""
-    grade_checks(connection, session=session, attempt=attempt)
+    grade_checks(connection, session=session, attempt=attempt, token=token)
     return describe(connection, session)
 
 
