@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.datasets import export, holton_rows, load, table
+from tests.support.datasets import FORMATS, all_text, export, holton_rows, load, table
 from tests.support.studies import Person, catch_up, make_study, query
 from yoked import __version__
 from yoked.datasets import snapshot, workbook
@@ -20,7 +20,6 @@ from yoked.errors import YokedError
 from yoked.sessions.erase import withdraw
 from yoked.sessions.preview import start_preview
 
-FORMATS = ("csv", "parquet", "xlsx", "psych-ds", "holton")
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "\t=x", " =x", "'=x"]
 OTHER_TEXT = [
     *("12e345", "007", "-5", "NA", 'a "quote",\na line', "漢字🌱"),
@@ -31,17 +30,6 @@ OTHER_TEXT = [
 def rows_of(file):
     with file.open(newline="", encoding="utf-8") as stream:
         return list(csv.DictReader(stream))
-
-
-def all_text(folder):
-    texts = []
-    for file in folder.rglob("*.*"):
-        if file.suffix == ".xlsx":
-            texts += [str(list(sheet.values)) for sheet in openpyxl.load_workbook(file)]
-        else:
-            is_parquet = file.suffix == ".parquet"
-            texts.append(pl.read_parquet(file).write_csv() if is_parquet else file.read_text())
-    return "\n".join(texts)
 
 
 def test_previews_and_the_erased_never_leave_and_the_simulated_only_when_asked(

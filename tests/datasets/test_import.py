@@ -1,6 +1,7 @@
 """Importing, by command and from exports that other programs have saved again."""
 
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -12,6 +13,9 @@ from tests.support.holton import holton_expected, holton_folder
 from tests.support.studies import Person, make_study, query
 from yoked.datasets.reading import read_dataset
 from yoked.errors import YokedError
+from yoked.operations.backup import restore
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.fixture
@@ -60,17 +64,35 @@ def test_an_export_names_only_the_files_that_do_not_belong(engine, client, tmp_p
         ]
 
 
-def test_a_trials_column_that_has_a_default_may_be_absent_but_the_score_may_not(exported):
+def test_a_detail_of_the_response_may_be_absent_but_not_what_results_rest_on(exported):
     file = exported / "trials.csv"
     rows = pl.read_csv(file, infer_schema=False)
     rows.drop("synthetic", "dial_px").write_csv(file)
     dataset = read_dataset([exported])
     assert dataset.sessions[0].trials["synthetic", "dial_px"].unique().rows() == [(False, None)]
     assert dataset.notes == [f"{file} has no column synthetic, dial_px, so the default was used."]
-    for column in ("points", "kind", "error_rad", "response_rad"):
+    for column in ("points", "kind", "feedback_rad", "response_rad"):
         rows.drop(column).write_csv(file)
         with pytest.raises(YokedError, match=column):
             read_dataset([exported])
+
+
+def test_choices_that_are_absent_are_not_taken_for_missed_trials(engine, client, tmp_path):
+    Person(client, make_study(engine, task="seeds")).complete()
+    file = export(engine, tmp_path / "out") / "trials.csv"
+    pl.read_csv(file, infer_schema=False).drop("choice").write_csv(file)
+    with pytest.raises(YokedError, match="missed contradicts the response"):
+        read_dataset([file.parent])
+
+
+@pytest.mark.parametrize("task", ["plants", "seeds"])
+def test_trials_as_the_first_release_exported_them_are_read(config, engine, tmp_path, task):
+    restore(config, engine, FIXTURES / "format-1.dump")
+    folder = export(engine, tmp_path / "out", slug=task)
+    today = read_dataset([folder]).sessions
+    shutil.copy(FIXTURES / f"format-1-{task}-trials.csv", folder / "trials.csv")
+    for then, now in zip(read_dataset([folder]).sessions, today, strict=True):
+        assert_frame_equal(then.trials, now.trials)
 
 
 def test_an_import_that_fails_stores_nothing(engine, tmp_path):

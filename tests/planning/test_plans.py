@@ -92,7 +92,8 @@ def test_a_plan_outlives_lost_jobs_and_new_targets_but_not_a_new_design(engine, 
     client.headers["authorization"] = f"Bearer {api_token(engine)}"
     assert client.get(API).json()["status"] == "absent"
     assert client.get(f"{API}/figures/predicted-transfer.svg").status_code == 409
-    assert client.post(API).json()["status"] == "running"
+    asked = client.post(API).json()
+    assert (asked["status"], asked["queued"]) == ("running", True)
     query(engine, "DELETE FROM procrastinate_jobs")
     _quick_round(engine)
     assert query(engine, "SELECT task_name FROM procrastinate_jobs") == [("plan",)]

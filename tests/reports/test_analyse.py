@@ -12,6 +12,7 @@ from tests.support.datasets import holton_rows, table
 from tests.support.samples import simulated_dataset
 from yoked import api
 from yoked.cli.main import app
+from yoked.datasets.dataset import RecordedSession
 from yoked.datasets.tables import participants_table
 from yoked.errors import ConflictError, NotFoundError, YokedError
 from yoked.reports.folder import write_folder
@@ -28,6 +29,11 @@ def raw(tmp_path):
     holton_rows("<b>whole</b>").write_csv(folder / "whole.csv")
     holton_rows("cut", "far").head(130).write_csv(folder / "cut.csv")
     return folder
+
+
+def with_facts(session, **changes):
+    facts = session.facts.model_copy(update=changes)
+    return RecordedSession(facts=facts, trials=session.trials, answers=session.answers)
 
 
 def test_files_become_tables_and_a_report_that_needs_nothing_else(raw, tmp_path):
@@ -60,7 +66,7 @@ def test_a_task_with_no_twin_to_fit_gives_no_empty_table_of_fits():
 def test_each_design_of_a_dataset_is_analysed_by_itself():
     first, second = simulated_dataset(1), simulated_dataset(2, settings={"blocks_b": 2})
     later = second.sessions[1]
-    later = replace(later, facts=later.facts.model_copy(update={"study_version": 2}))
+    later = with_facts(later, study_version=2)
     versions = {1: first.versions[1], 2: second.versions[1]}
     both = replace(first, versions=versions, sessions=[*first.sessions, later])
     with pytest.raises(YokedError, match="cannot be pooled"):
@@ -95,7 +101,7 @@ def test_exclusions_can_be_lifted_but_never_for_the_incomplete():
         (overridden, {"override_included": False}),
         (left, {"status": "timed_out"}),
     ]
-    sessions = [replace(each, facts=each.facts.model_copy(update=new)) for each, new in changes]
+    sessions = [with_facts(each, **new) for each, new in changes]
     for exclusions, analysed in ((True, 1), (False, 2)):
         analysis = api.analyse(replace(dataset, sessions=sessions), exclusions=exclusions)
         counts = {row[0]: row[1] for row in analysis.panels[0].tables[0].rows}

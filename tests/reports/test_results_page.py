@@ -162,3 +162,24 @@ def test_a_researcher_watches_the_page_change_and_then_asks_for_p(
     expect(transfer).to_contain_text(re.compile(r"F\(2, \d\) = "))
     assert len(looks(engine)) == 1
     assert_accessible(page)
+
+
+def test_no_twin_is_tested_until_everyone_has_it(recruiting, engine, signed_in):
+    catch_up(engine, fitted=True)
+    viewer = signed_in("viewer")
+    whole = {(test["learner"], test["name"]) for test in comparisons(viewer.get(API))}
+    assert {"fitted/as_seen", "rich/as_seen"} <= {learner for learner, _ in whole}
+    query(
+        engine,
+        "DELETE FROM twins WHERE key IN ('fitted/as_seen', 'rich/as_seen') AND session_id = "
+        "(SELECT min(session_id) FROM assessments WHERE exclusion_reason IS NULL)",
+    )
+    reply = viewer.get(API)
+    tested = {test["learner"] for test in comparisons(reply)}
+    assert tested >= {"human", "live/as_seen"}
+    assert not tested & {"fitted/as_seen", "rich/as_seen"}
+    waiting = {panel["name"]: panel["waiting_for"] for panel in reply.json()["panels"]}
+    assert "rich/as_seen for 1 of" in waiting["sample"]
+    assert "fitted/as_seen for 1 of" in waiting["sample"]
+    assert "once everyone analysed has a fitted twin" in waiting["fitted-twins"]
+    assert "forecasts" not in waiting

@@ -3,6 +3,7 @@
 from functools import cache
 from itertools import count
 
+import openpyxl
 import polars as pl
 
 from yoked.datasets.exporting import ExportOptions, export_study
@@ -13,6 +14,7 @@ from yoked.tasks.plants.holton import HoltonFormat
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.plants.task import PlantsTask
 
+FORMATS = ("csv", "parquet", "xlsx", "psych-ds", "holton")
 AWKWARD_TEXT = "=1+1 \"double\", 'single';\r\n漢字 🌱 \0 <script>alert(1)</script> _x0041_ "
 
 
@@ -36,6 +38,17 @@ def load(engine, slug, *paths):
 def table(folder, name):
     file, text = folder / f"{name}.csv", {"participant": pl.String}
     return pl.read_csv(file, infer_schema_length=None, schema_overrides=text)
+
+
+def all_text(folder):
+    texts = []
+    for file in folder.rglob("*.*"):
+        if file.suffix == ".xlsx":
+            texts += [str(list(sheet.values)) for sheet in openpyxl.load_workbook(file)]
+        else:
+            is_parquet = file.suffix == ".parquet"
+            texts.append(pl.read_parquet(file).write_csv() if is_parquet else file.read_text())
+    return "\n".join(texts)
 
 
 @cache

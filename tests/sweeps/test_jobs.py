@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from tests.support.studies import query
 from tests.support.sweeps import finished_study, start, state, work_off
@@ -17,10 +18,12 @@ from yoked.sessions.erase import withdraw
 from yoked.sessions.store import get_session
 from yoked.sweeps import work
 from yoked.sweeps.figures import sweep_panel
+from yoked.sweeps.files import grid_in_words
 from yoked.sweeps.outcome import read_outcome
 from yoked.sweeps.store import SWEEP, delete_sweep, stop_sweep
 from yoked.sweeps.tables import sweep_tables
 from yoked.sweeps.view import choose_view
+from yoked.sweeps.wording import sample_notices
 from yoked.tasks.plants.sweep import PlantSweeper
 from yoked.tasks.plants.task import PlantsTask
 
@@ -204,3 +207,37 @@ def test_two_engines_never_share_a_sweep(engine, study, monkeypatch):
     monkeypatch.setattr(PlantsTask, "engine_version", PlantsTask.engine_version + 1)
     assert work_off(engine) == 0
     assert "updated" in state(engine, sweep).error
+
+
+@pytest.mark.parametrize("change", ["override_included = false", "kind = 'test'"])
+def test_someone_taken_out_of_the_results_leaves_a_sweep_until_put_back(engine, study, change):
+    sweep = start(engine, study, passes=[1, 2])
+    assert sweep.queued
+    work_off(engine)
+    before, person = tables(engine, sweep), query(engine, INCLUDED)[0]
+    query(engine, f"UPDATE sessions SET {change} WHERE id = :id", id=person.id)
+    fresh = start(engine, study, passes=[1, 2])
+    work_off(engine)
+
+    after = state(engine, sweep)
+    assert (after.sessions, after.sessions_left_out) == (sweep.sessions - 1, 1)
+    assert "leave out 1 session" in sample_notices(after)[0]
+    assert person.participant not in tables(engine, sweep)["twins"]["participant"]
+    for name, expected in tables(engine, fresh).items():
+        assert_frame_equal(tables(engine, sweep)[name], expected)
+
+    query(engine, "UPDATE sessions SET override_included = NULL, kind = 'real'")
+    assert_frame_equal(tables(engine, sweep)["means"], before["means"])
+    assert sample_notices(state(engine, sweep)) == []
+
+
+def test_a_cancelled_sweep_speaks_only_of_the_people_it_reached(engine, study, monkeypatch):
+    monkeypatch.setattr(work, "_MOST_SESSIONS_PER_JOB", 2)
+    sweep = start(engine, study, passes=[1])
+    work.advance_sweeps(engine)
+    assert not state(engine, sweep).queued
+    with engine.begin() as connection:
+        stop_sweep(connection, sweep.id)
+    assert f"on 2 of {sweep.sessions} sessions" in grid_in_words(state(engine, sweep))
+    means = tables(engine, sweep)["means"].filter(measure="transfer")
+    assert means["n"].sum() == means["people_n"].sum() == 2

@@ -56,6 +56,7 @@ def sweep(
     from yoked.sweeps.files import grid_in_words
     from yoked.sweeps.outcome import read_outcome
     from yoked.sweeps.store import get_sweep
+    from yoked.sweeps.wording import sample_notices
 
     if out and not wait:
         raise YokedError("--out needs the results, so it cannot go with --no-wait.")
@@ -81,6 +82,8 @@ def sweep(
             f"Trained {outcome.sweep.twins_done:,} of {outcome.sweep.twins:,} twins; "
             f"{outcome.diverged.sum():,} diverged and are left out."
         )
+        for notice in sample_notices(outcome.sweep):
+            typer.echo(notice, err=True)
         if draft:
             _write(outcome, draft)
     again = f"yoked sweep {slug} --id {found.id} --out FOLDER"

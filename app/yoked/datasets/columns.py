@@ -127,7 +127,7 @@ class Answer(Who):
 
 class SessionEvent(Event, Who):
     number: int = Field(
-        ge=-1, le=10_000, description="Counts up within the run. It is -1 for the server's own."
+        ge=-10_000, le=10_000, description="Counts up within the run. The server's own are below 0."
     )
 
 

@@ -65,6 +65,8 @@ class Dataset:
     sessions: Sequence[RecordedSession]
     events: Sequence[Shelved] = ()
     set_aside: Sequence[Shelved] = ()
+    test_sessions: int = 0
+    """How many the export left out."""
     described: bool = True
     """False for raw files, whose one version is the task's defaults under a made-up title."""
     notes: Sequence[str] = ()

@@ -20,6 +20,8 @@ class Description(BaseModel):
     exported_at: str = ""
     format: str
     holds_simulated_sessions: bool = False
+    test_sessions: int = 0
+    """How many are left out because a researcher marked them as tests."""
     notes: list[str] = Field(default_factory=list)
     versions: dict[int, StudySpec] = Field(min_length=1)
     """By number, with every setting of the task filled in."""

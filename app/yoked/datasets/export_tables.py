@@ -19,8 +19,6 @@ from yoked.tasks.protocol import AnyTask
 MAX_ANSWERS_BYTES = 128 * 2**20
 
 _DERIVED = ("twins", "twin_trials", "fits", "codebook", DESCRIPTION_NAME)
-# A default in their place would be a wrong score, not a detail that went unrecorded.
-_SCORE = ("accuracy", "points")
 
 
 def _is_called(name: str, title: str) -> bool:
@@ -89,11 +87,14 @@ class ExportTables:
             yield part.with_columns(**absent)
 
     def _absent_defaults(self, keys: Collection[str]) -> dict[str, object]:
-        """An export of an earlier release lacks the columns that trials have gained since."""
+        """An earlier release's export lacks what browsers have begun to report since.
+
+        What was shown, and the score, cannot be absent: a default would change the results.
+        """
         return {
             name: field.get_default(call_default_factory=True)
-            for name, field in self._task.trial_model.model_fields.items()
-            if not (field.is_required() or name in _SCORE or column_key(name) in keys)
+            for name, field in self._task.response_model.model_fields.items()
+            if not (field.is_required() or column_key(name) in keys)
         }
 
     def _count_answers(self, table: RawTable, part: pl.DataFrame) -> None:

@@ -207,3 +207,9 @@ def _check_trials(trials: SourceTable, people: SourceTable, tasks: Mapping[int, 
         if lost := [name for name, value in scored if value is not None and row[name] is None]:
             cause = f"{lost[0]} is empty. Fill it in from the original."
             raise file_error(row[FILE], cause, row=row[ROW])
+        # Points and angles may differ by the source's rounding, but a yes or no cannot.
+        if odd := [
+            name for name, value in scored if isinstance(value, bool) and row[name] != value
+        ]:
+            cause = f"{odd[0]} contradicts the response. Restore its columns from the original."
+            raise file_error(row[FILE], cause, row=row[ROW])

@@ -22,6 +22,8 @@ from yoked.datasets.task_layout import write_task_layout
 from yoked.datasets.workbook import write_workbook
 from yoked.datasets.writers import write_csv, write_parquet
 from yoked.errors import YokedError
+from yoked.sessions.free_text import WITHHELD
+from yoked.sessions.marking import count_tests, notes_on_tests
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import get_study
 from yoked.studies.versions import Version
@@ -35,6 +37,7 @@ class ExportOptions:
     format: str = "csv"
     include_simulated: bool = False
     identifiers: bool = False
+    free_text: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +79,12 @@ def export_study(
         check_format(get_study(connection, slug).version.task, options.format)
     with (
         staged(out) as draft,
-        open_snapshot(engine, slug=slug, include_simulated=options.include_simulated) as snapshot,
+        open_snapshot(
+            engine,
+            slug=slug,
+            include_simulated=options.include_simulated,
+            free_text=options.free_text,
+        ) as snapshot,
     ):
         folder = draft.with_name(f"{draft.name}.parts") if suffix in (".zip", ".xlsx") else draft
         folder.mkdir()
@@ -151,13 +159,24 @@ def _counted(table: Table, progress: Callable[[int], None]) -> Iterator[pl.DataF
 def _describe(snapshot: Snapshot, options: ExportOptions, notes: list[str]) -> Description:
     simulated = sum(result.facts.kind == "simulated" for result in snapshot.results.values())
     marking = f"{simulated} of the sessions are SIMULATED, not people. The column kind marks them."
+    withholding = (
+        f"Free text reads {WITHHELD}: typed answers, the reasons for overrides and what was set "
+        "aside. A researcher's export has it."
+    )
+    tests = count_tests(snapshot.connection, study_id=snapshot.study.id)
     return Description(
         software="Yoked",
         engine_version=snapshot.task.engine_version,
         exported_at=utc_text(datetime.now(UTC)),
         format=options.format,
         holds_simulated_sessions=simulated > 0,
-        notes=[marking, *notes] if simulated else notes,
+        test_sessions=tests,
+        notes=[
+            *([marking] if simulated else []),
+            *([] if options.free_text else [withholding]),
+            *notes_on_tests(tests),
+            *notes,
+        ],
         versions={
             number: _full_spec(version, secrets=options.identifiers)
             for number, version in snapshot.versions.items()

@@ -10,6 +10,7 @@ from yoked.datasets.exported import read_export
 from yoked.datasets.files import find_files
 from yoked.datasets.laid_out import read_layout
 from yoked.errors import YokedError
+from yoked.sessions.marking import notes_on_tests
 
 
 def read_dataset(paths: Sequence[Path], *, under: Path | None = None) -> Dataset:
@@ -30,7 +31,9 @@ def read_dataset(paths: Sequence[Path], *, under: Path | None = None) -> Dataset
             "temporary folder, which TMPDIR names."
         ) from error
     passed_over = (f"{name} was passed over: {why}." for name, why in found.passed_over.items())
-    return replace(dataset, notes=[*passed_over, *dataset.notes, *_gaps(dataset)])
+    tests = description.test_sessions if description else 0
+    notes = [*passed_over, *dataset.notes, *notes_on_tests(tests), *_gaps(dataset)]
+    return replace(dataset, notes=notes, test_sessions=tests)
 
 
 def _title(paths: Sequence[Path]) -> str:

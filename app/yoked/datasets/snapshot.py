@@ -13,6 +13,7 @@ from yoked.datasets.tables import SessionResult, verdict_on
 from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import sessions
 from yoked.sessions.data import load_session_data
+from yoked.sessions.free_text import WITHHELD
 from yoked.sessions.messages import Device
 from yoked.studies.store import Study, get_study
 from yoked.studies.versions import Version, list_versions
@@ -30,25 +31,29 @@ TwinId = tuple[int, str]
 
 
 @contextmanager
-def open_snapshot(engine: Engine, *, slug: str, include_simulated: bool) -> Iterator["Snapshot"]:
+def open_snapshot(
+    engine: Engine, *, slug: str, include_simulated: bool, free_text: bool
+) -> Iterator["Snapshot"]:
     """Catches up on twins first. The snapshot only reads, so no upload waits for it."""
     with engine.connect() as connection:
         connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
         study = get_study(connection, slug)
-        snapshot = _take(connection, study, include_simulated)
+        snapshot = _take(connection, study, include_simulated, free_text)
         if behind := [standing.session_id for standing in snapshot.behind]:
             connection.rollback()
             for start in range(0, len(behind), _SESSIONS_PER_COMMIT):
                 with engine.begin() as writer:
                     batch = behind[start : start + _SESSIONS_PER_COMMIT]
                     advance_now(writer, session_ids=batch, fitted=True)
-            snapshot = _take(connection, study, include_simulated)
+            snapshot = _take(connection, study, include_simulated, free_text)
         yield snapshot
 
 
-def _take(connection: Connection, study: Study, include_simulated: bool) -> "Snapshot":
+def _take(
+    connection: Connection, study: Study, include_simulated: bool, free_text: bool
+) -> "Snapshot":
     chosen = exported_sessions(connection, study=study, include_simulated=include_simulated)
-    return Snapshot(connection, study, chosen)
+    return Snapshot(connection, study, chosen, free_text)
 
 
 def exported_sessions(
@@ -67,6 +72,8 @@ class Snapshot:
     study: Study
     chosen: ColumnElement[bool]
     """Picks the sessions that leave."""
+    free_text: bool
+    """Whether what people typed may leave with them."""
 
     @property
     def task(self) -> AnyTask:
@@ -143,6 +150,8 @@ class Snapshot:
 
     def _result(self, session: Row, version: Version) -> SessionResult:
         facts = _participation(session, version)
+        if facts.override_reason and not self.free_text:
+            facts = facts.model_copy(update={"override_reason": WITHHELD})
         assessment = self._assessments.get(session["id"], {})
         return SessionResult(
             facts=facts,

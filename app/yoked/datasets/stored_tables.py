@@ -16,6 +16,7 @@ from yoked.datasets.columns import (
     SetAside,
     TwinPosition,
     Who,
+    columns_of,
     schema_of,
 )
 from yoked.datasets.overlap import map_ahead
@@ -37,6 +38,10 @@ from yoked.db.tables.sessions import (
     set_aside,
 )
 from yoked.sessions.data import parse_trials, trial_lines
+from yoked.sessions.free_text import WITHHELD, is_free_text
+from yoked.sessions.script import closing_questions
+from yoked.tasks.columns import Response
+from yoked.tasks.records import Scalar
 from yoked.twins.packing import unpack_answers
 
 _TRIALS_PER_BATCH = 20_000
@@ -81,7 +86,7 @@ def study_tables(snapshot: Snapshot) -> list[Table]:
             "set_aside",
             "What a browser sent that did not become a trial. No measure uses it.",
             (SetAside,),
-            _plain_batches(snapshot, set_aside, SetAside, order=("trial_index", "payload")),
+            _set_aside_batches(snapshot),
         ),
     ]
 
@@ -132,6 +137,7 @@ def _who(results: Sequence[SessionResult]) -> dict[str, list[str]]:
 def trial_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
     """No session is split between two batches."""
     done_twice = pl.col("shown_twice") | _conflicted(snapshot)
+    withheld = [] if snapshot.free_text else _typed_columns(snapshot.task.response_model)
 
     def read(batch: Batch) -> pl.DataFrame:
         lines = dict(_fetch(snapshot, select(sessions.c.id, trial_lines()), sessions.c.id, batch))
@@ -139,9 +145,22 @@ def trial_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
         trials = _repeat(_who(results), [result.verdict.trials for result in results]).hstack(
             parse_trials(snapshot.task, [lines[session_id] for session_id in batch])
         )
-        return trials.with_columns(done_twice=done_twice)
+        return trials.with_columns(*map(_withhold, withheld), done_twice=done_twice)
 
     yield from map_ahead(read, _session_batches(snapshot), threads=_READERS)
+
+
+def _typed_columns(response_model: type[Response]) -> list[str]:
+    """Those in which a task takes any text at all from the browser."""
+    return [
+        column.name
+        for column in columns_of(response_model)
+        if column.dtype == pl.String and not column.rules.keys() & {"enum", "const", "pattern"}
+    ]
+
+
+def _withhold(name: str) -> pl.Expr:
+    return pl.when(pl.col(name).is_not_null()).then(pl.lit(WITHHELD)).alias(name)
 
 
 def _conflicted(snapshot: Snapshot) -> pl.Expr:
@@ -206,20 +225,41 @@ def _plain_batches(
             yield pl.DataFrame([tuple(row) for row in rows], schema=schema, orient="row")
 
 
+def _set_aside_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
+    before = 0
+    for batch in _plain_batches(snapshot, set_aside, SetAside, order=("trial_index", "payload")):
+        # Numbered, because an import tells these rows apart by their payloads.
+        numbered = pl.format(WITHHELD + " {}", pl.int_range(pl.len()) + before + 1)
+        before += batch.height
+        yield (
+            batch
+            if snapshot.free_text
+            else batch.with_columns(_withhold("problem"), payload=numbered)
+        )
+
+
 def stored_answers(snapshot: Snapshot) -> list[Answer]:
-    query = select(sessions.c.participant, sessions.c.kind, questionnaires.c.answers)
+    questions = {version.id: closing_questions(version) for version in snapshot.versions.values()}
+    query = select(
+        sessions.c.participant, sessions.c.kind, sessions.c.version_id, questionnaires.c.answers
+    )
     rows = snapshot.connection.execute(
         query.join(questionnaires).where(snapshot.chosen).order_by(sessions.c.id)
     )
+
+    def shown(version_id: int, key: str, answer: Scalar) -> str:
+        hidden = not snapshot.free_text and is_free_text(questions[version_id], key, answer)
+        return WITHHELD if hidden else str(answer)
+
     return [
         Answer(
             participant=participant,
             kind=kind,
             question=question,
-            answer=str(answer),
+            answer=shown(version_id, question, answer),
             is_number=isinstance(answer, int),
         )
-        for participant, kind, answers in rows
+        for participant, kind, version_id, answers in rows
         for question, answer in answers.items()
         if answer is not None
     ]

@@ -27,6 +27,7 @@ class Plan:
     status: Status
     share_done: float = 0.0
     error: str | None = None
+    queued: bool = False
 
 
 def find_plan(connection: Connection, *, study: Study) -> Plan:
@@ -41,7 +42,9 @@ def find_plan(connection: Connection, *, study: Study) -> Plan:
         return Plan(status="absent")
     share = row.steps_done / row.steps
     status: Status = "failed" if row.error else "running" if share < 1 else "finished"
-    return Plan(status=status, share_done=share, error=row.error)
+    return Plan(
+        status=status, share_done=share, error=row.error, queued=status == "running" and not share
+    )
 
 
 def read_forecast(connection: Connection, *, study: Study) -> Forecast | None:

@@ -16,9 +16,9 @@ from yoked.reports.folder import write_folder
 from yoked.reports.report import study_report
 from yoked.reports.results import study_results
 from yoked.reports.sample import Member
-from yoked.sessions.enrol import RETURN_EVENT
 from yoked.sessions.life import INCOMPLETE
-from yoked.sessions.quality import Circumstances, quality_flags
+from yoked.sessions.marking import notes_on_tests
+from yoked.sessions.quality import Circumstances, LoggedEvent, quality_flags
 from yoked.tasks.panels import Panel
 from yoked.tasks.protocol import AnyTask
 from yoked.twins.derive import Derived, derive, first_trials
@@ -34,6 +34,7 @@ class Analysis:
     members: Sequence[Member]
     exclusions: bool
     fitted: bool
+    notices: Sequence[str] = ()
 
     @property
     def simulated(self) -> bool:
@@ -59,6 +60,7 @@ class Analysis:
             title=self.title,
             exclusions=self.exclusions,
             simulated=self.simulated,
+            notices=self.notices,
         )
 
     def write(self, folder: str | Path) -> None:
@@ -90,7 +92,6 @@ def analyse(
     """
     sample = dataset.sample()
     task = sample.task
-    absences_ms = _longest_absences_ms(sample.events)
     results, members = [], []
     # A batch at a time, so that only summaries stay in memory.
     for start in range(0, len(sample.sessions), _SESSIONS_PER_BATCH):
@@ -100,9 +101,10 @@ def analyse(
             each.session.participant: each
             for each in derive(task, assigned, fitted=fit, progress=progress)
         }
+        events = _events_of(batch, sample.events)
         for session in batch:
             who = session.facts.participant
-            results.append(_result(sample, session, derived.get(who), absences_ms.get(who) or 0))
+            results.append(_result(sample, session, derived.get(who), events[who]))
             members.append(_member(results[-1], derived.get(who)))
     return Analysis(
         task=task,
@@ -111,24 +113,31 @@ def analyse(
         members=members,
         exclusions=exclusions,
         fitted=fit and any(twin.fitted for twin in task.twins()),
+        notices=notes_on_tests(dataset.test_sessions),
     )
 
 
-def _longest_absences_ms(events: Sequence[Shelved]) -> dict[str, float | None]:
-    """Each part holds all the events of its participants."""
-    returns = (part.load().filter(name=RETURN_EVENT) for part in events)
-    return dict(
-        row for each in returns for row in each.group_by("participant").agg(pl.max("value")).rows()
-    )
+def _events_of(
+    batch: Sequence[RecordedSession], parts: Sequence[Shelved]
+) -> dict[str, list[LoggedEvent]]:
+    logged: dict[str, list[LoggedEvent]] = {session.facts.participant: [] for session in batch}
+    for part in parts:
+        rows = part.load().filter(pl.col("participant").is_in(list(logged)))
+        for who, *event in rows.select("participant", *LoggedEvent._fields).iter_rows():
+            logged[who].append(LoggedEvent(*event))
+    return logged
 
 
 def _result(
-    dataset: Dataset, session: RecordedSession, derived: Derived | None, longest_absence_ms: float
+    dataset: Dataset,
+    session: RecordedSession,
+    derived: Derived | None,
+    events: Sequence[LoggedEvent],
 ) -> SessionResult:
     facts = session.facts
     circumstances = Circumstances(
         max_gap_minutes=dataset.versions[facts.study_version].max_gap_minutes,
-        longest_absence_ms=longest_absence_ms,
+        events=events,
         automated=bool(facts.device_automated),
     )
     flags = []

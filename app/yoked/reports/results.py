@@ -1,13 +1,13 @@
 """A study's results, whatever its task and wherever its data come from."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from yoked.reports.comparisons import comparison_row
-from yoked.reports.sample import Member, analysed, sample_panel
+from yoked.reports.sample import Member, analysed, sample_panel, untrained_twins
 from yoked.tasks.panels import Figure, Panel
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Json
+from yoked.tasks.records import Json, Learner
 
 
 def study_results(
@@ -17,11 +17,33 @@ def study_results(
     kept = analysed(members, exclusions=exclusions)
     panels = [
         sample_panel(task, members, exclusions=exclusions),
-        *task.study_panels([member.learner for member in kept if member.learner]),
+        *_task_panels(task, kept),
     ]
     if not simulated:
         return panels
     return [replace(panel, figures=list(map(marked_simulated, panel.figures))) for panel in panels]
+
+
+def _task_panels(task: AnyTask, kept: Sequence[Member]) -> list[Panel]:
+    """No twin is tested on the part of the sample that the worker happens to have reached.
+
+    Quick twins stay in the figures meanwhile, so that a live page holds still as people finish.
+    """
+    learners = [member.learner for member in kept if member.learner]
+    untrained = untrained_twins(task, kept)
+    panels = task.study_panels(_without(learners, {twin.key for twin in untrained if twin.fitted}))
+    if all(twin.fitted for twin in untrained):
+        return list(panels)
+    complete = task.study_panels(_without(learners, {twin.key for twin in untrained}))
+    tests = {panel.name: panel.comparisons for panel in complete}
+    return [replace(panel, comparisons=tests.get(panel.name, ())) for panel in panels]
+
+
+def _without(learners: Sequence[Learner], keys: Collection[str]) -> list[Learner]:
+    return [
+        replace(each, twins={key: twin for key, twin in each.twins.items() if key not in keys})
+        for each in learners
+    ]
 
 
 def panels_as_data(panels: Sequence[Panel], *, show_p: bool) -> list[Json]:

@@ -8,7 +8,9 @@ from yoked.tasks.charts import GREY, HUMAN_COLOUR, themed, twin_label
 from yoked.tasks.charts.theme import part
 from yoked.tasks.panels import Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Json, Learner, Scalar
+from yoked.tasks.records import Json, Learner, Scalar, TwinSpec
+
+NOT_YET_MEASURED = "not yet measured"
 
 _MOST_NAMED = 60
 _LINE_PX = 15
@@ -31,6 +33,19 @@ class Member:
 
 def analysed(members: Sequence[Member], *, exclusions: bool) -> list[Member]:
     return [member for member in members if member.learner and not (exclusions and member.reason)]
+
+
+def untrained_twins(task: AnyTask, kept: Sequence[Member]) -> dict[TwinSpec, int]:
+    """For how many of these people each twin is still to come, where it is for any."""
+    counts = Counter(
+        twin
+        for twin in task.twins()
+        for member in kept
+        if member.learner
+        and twin.key not in member.learner.twins
+        and twin.key not in member.lost_twins
+    )
+    return dict(counts)
 
 
 def sample_panel(task: AnyTask, members: Sequence[Member], *, exclusions: bool) -> Panel:
@@ -63,9 +78,29 @@ def sample_panel(task: AnyTask, members: Sequence[Member], *, exclusions: bool) 
         name="sample",
         title="Sample",
         note="" if exclusions else "Exclusions are not applied: everyone who finished is analysed.",
+        waiting_for=_unfinished_work(task, kept, unfinished),
         figures=[Figure(name="sample-flow", title="From enrolment to analysis", spec=flow)],
         tables=[table for table in tables if table.rows],
     )
+
+
+def _unfinished_work(task: AnyTask, kept: Sequence[Member], left_out: Sequence[Member]) -> str:
+    """A fitted twin that nobody has may never have been asked for; its own panel says so."""
+    sentences = []
+    if unmeasured := sum(member.reason == NOT_YET_MEASURED for member in left_out):
+        sentences.append(
+            f"Not yet measured, and so in no figure or test: {unmeasured:,} who finished."
+        )
+    missing = [
+        f"{twin.key} for {count:,} of {len(kept):,} people"
+        for twin, count in untrained_twins(task, kept).items()
+        if count < len(kept) or not twin.fitted
+    ]
+    if missing:
+        sentences.append(
+            f"Still to be trained: {'; '.join(missing)}. A twin is tested once everyone has it."
+        )
+    return " ".join(sentences)
 
 
 def _by_reason(members: Sequence[Member]) -> dict[str, list[Member]]:

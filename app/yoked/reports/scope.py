@@ -51,6 +51,8 @@ class Scope:
     designs: Sequence[Design]
     erased: int
     has_both_kinds: bool
+    tests: int
+    """How many of the design's sessions a researcher has taken out by marking them as tests."""
 
 
 def choose_scope(
@@ -93,6 +95,7 @@ def choose_scope(
         designs=used,
         erased=sum(row.erased for row in counts),
         has_both_kinds={"real", "simulated"} <= kinds,
+        tests=sum(r.sessions for r in counts if r.kind == "test" and r.version_id in version_ids),
     )
 
 

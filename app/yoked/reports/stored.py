@@ -13,7 +13,7 @@ from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import sessions
 from yoked.reports.report import study_report
 from yoked.reports.results import study_results
-from yoked.reports.sample import Member
+from yoked.reports.sample import NOT_YET_MEASURED, Member
 from yoked.reports.scope import Selection
 from yoked.sessions.life import EXCLUSION_REASON, INCOMPLETE, WITH_ASSESSMENTS
 from yoked.studies.versions import Version, get_version
@@ -95,7 +95,7 @@ def _read_members(connection: Connection, task: AnyTask, selection: Selection) -
         twins_of[row.session_id].append(row)
     people = connection.execute(
         select(
-            *sessions.c["id", "participant", "condition", "status", "erased_at"],
+            *sessions.c["id", "participant", "condition", "status", "erased_by_researcher"],
             *assessments.c["final", "engine_version", "failures"],
             *(cast(assessments.c[name], Text).label(name) for name in ("measures", "detail")),
             EXCLUSION_REASON.label("reason"),
@@ -127,14 +127,14 @@ def _member(task: AnyTask, person: _Row, twin_rows: Sequence[_Row]) -> Member:
 
 
 def _why_unmeasured(task: AnyTask, person: _Row) -> str | None:
-    if person.erased_at:
-        return "erased"
+    if person.erased_by_researcher:
+        return "erased by a researcher"
     if person.status != "finished":
         return _UNFINISHED.get(person.status) or str(person.status)
     if person.failures:
         return "could not be measured"
     if not person.final or person.engine_version != task.engine_version:
-        return "not yet measured"
+        return NOT_YET_MEASURED
     return INCOMPLETE if person.reason == INCOMPLETE else None
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, func, select
 
-from yoked.db.tables.sessions import events, set_aside
+from yoked.db.tables.sessions import events, overrides, set_aside
 from yoked.sessions.store import Session
 
 _MOST_SHOWN = 200
@@ -18,10 +18,15 @@ class History:
 
     events: Sequence[Row[*tuple[Any, ...]]]
     set_aside: Sequence[Row[*tuple[Any, ...]]]
+    overrides: Sequence[Row[*tuple[Any, ...]]]
 
 
 def read_history(connection: Connection, session: Session) -> History:
-    orders = {events: events.c["run", "number"], set_aside: set_aside.c["trial_index", "digest"]}
+    orders = {
+        events: events.c["run", "number"],
+        set_aside: set_aside.c["trial_index", "digest"],
+        overrides: overrides.c["at", "id"],
+    }
     queries = (
         select(table, func.count().over().label("total"))
         .where(table.c.session_id == session.id)

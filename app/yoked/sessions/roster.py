@@ -22,6 +22,7 @@ Group = Literal[
     "started",
     "screened_out",
     "withdrawn",
+    "erased",
     "flagged",
 ]
 Tally = dict[Group, int]
@@ -35,7 +36,8 @@ GROUPS: dict[Group, ColumnElement[bool]] = {
     "timed_out": _status == "timed_out",
     "started": _status == "started",
     "screened_out": _status == "screened_out",
-    "withdrawn": _status == "withdrawn",
+    "withdrawn": (_status == "withdrawn") & ~sessions.c.erased_by_researcher,
+    "erased": sessions.c.erased_by_researcher.is_(True),
     "flagged": or_(sessions.c.done_twice, func.json_array_length(assessments.c.flags) > 0),
 }
 

@@ -32,10 +32,13 @@ def sweep_panel(outcome: Outcome, view: View, *, suffix: str = "") -> Panel:
     ]
     diverged, trained = int(outcome.diverged.sum()), int(outcome.trained.sum())
     thinned = len(view.points()) > len(_RAMP)
+    sizes = ", ".join(
+        f"{name.capitalize()} {each.sum():,}" for name, each in outcome.groups.items()
+    )
     return Panel(
         name=f"sweep{suffix}",
         title=title,
-        note=f"Each point is a mean over sessions, with its 95% interval. Of the sweep's "
+        note=f"Each point is a mean over sessions ({sizes}), with its 95% interval. Of the sweep's "
         f"{trained:,} twins, {diverged:,} diverged and are left out. These twins are ours, "
         "except at the paper's own settings."
         + (f" Only {len(_RAMP)} lines are drawn; the tables have them all." if thinned else ""),

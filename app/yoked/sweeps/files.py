@@ -14,6 +14,7 @@ from yoked.sweeps.outcome import Outcome, read_outcome
 from yoked.sweeps.store import Sweep
 from yoked.sweeps.tables import TableName, sweep_tables
 from yoked.sweeps.view import choose_view
+from yoked.sweeps.wording import sample_in_words, sample_notices
 from yoked.tasks.panels import Panel
 
 _MOST_VIEWS_IN_REPORT = 4
@@ -35,11 +36,9 @@ def sweep_report(outcome: Outcome) -> str:
         sweep_panel(outcome, view, suffix=f"-{number}")
         for number, view in enumerate(islice(views, _MOST_VIEWS_IN_REPORT), start=1)
     ]
-    notices = [grid_in_words(sweep)]
+    notices = [grid_in_words(sweep), *sample_notices(sweep)]
     if sweep.simulated:
         notices.append("These participants are simulated. Nothing here is about people.")
-    if sweep.status != "finished":
-        notices.append(f"Only {sweep.twins_done:,} of {sweep.twins:,} twins were trained.")
     if next(views, None):
         notices.append(
             "Not every plane of the grid is drawn. The tables and the dashboard have all."
@@ -54,7 +53,7 @@ def grid_in_words(sweep: Sweep) -> str:
         f"{grid.title(name).lower()} {', '.join(map(level_text, levels))}"
         for name, levels in grid.levels.items()
     )
-    return f"From the twin {grid.twin.key}, on {sweep.sessions:,} sessions: {settings}."
+    return f"From the twin {grid.twin.key}, on {sample_in_words(sweep)}: {settings}."
 
 
 def _read(config: Config, sweep_id: int) -> Outcome:

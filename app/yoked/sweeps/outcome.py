@@ -11,13 +11,13 @@ from yoked.db.tables.derived import assessments
 from yoked.db.tables.sessions import sessions
 from yoked.db.tables.sweeps import sweep_parts
 from yoked.sessions.life import WITH_ASSESSMENTS
-from yoked.sweeps.store import Sweep, get_sweep
+from yoked.sweeps.store import STILL_COUNTS, SWEPT, Sweep, get_sweep
 from yoked.sweeps.work import RESULT_TYPE
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """The first axis of each array runs over sessions."""
+    """The first axis of each array runs over the sessions that it has reached and that count."""
 
     sweep: Sweep
     participants: NDArray[Any]
@@ -41,22 +41,21 @@ class Outcome:
 
 
 def read_outcome(engine: Engine, sweep_id: int) -> Outcome:
-    own = sweep_parts.c.sweep_id == sweep_id
+    own = (sweep_parts.c.sweep_id == sweep_id, sweep_parts.c.results.is_not(None), STILL_COUNTS)
+    parts = select(sweep_parts).select_from(SWEPT).where(*own)
     with engine.connect() as connection:
         connection.execution_options(isolation_level="REPEATABLE READ")
         sweep = get_sweep(connection, sweep_id)
         people = connection.execute(
             select(*sessions.c["id", "participant", "condition"], assessments.c.measures)
             .select_from(WITH_ASSESSMENTS)
-            .where(sessions.c.id.in_(select(sweep_parts.c.session_id).where(own)))
+            .where(sessions.c.id.in_(select(parts.subquery().c.session_id)))
             .order_by(sessions.c.id)
         ).all()
         sweeper, row_of = sweep.grid.sweeper, {person.id: at for at, person in enumerate(people)}
         names = list(sweeper.measures_model.model_fields)
         table = np.full((len(people), sweep.grid.size, 1 + len(names)), np.nan, np.float32)
-        for part in connection.execute(
-            select(sweep_parts).where(own, sweep_parts.c.results.is_not(None))
-        ):
+        for part in connection.execute(parts):
             results = np.frombuffer(part.results, RESULT_TYPE).reshape(part.points, -1)
             table[row_of[part.session_id], part.first_point :][: part.points] = results
     counted = [sweeper.of_person(person.measures or {}) for person in people]

@@ -36,6 +36,10 @@ from yoked.tasks.sweeping import Level
 SWEEP = Job("sweep", "compute", priority=0)
 MOST_KEPT = 50
 
+STILL_COUNTS = INCLUDED & (sessions.c.kind == sweeps.c.kind)
+"""Whether a swept session is still in the results. Select from `SWEPT`."""
+SWEPT = sweep_parts.join(sweeps).join(WITH_ASSESSMENTS, sessions.c.id == sweep_parts.c.session_id)
+
 Status = Literal["running", "finished", "cancelled", "failed"]
 
 
@@ -50,8 +54,12 @@ class Sweep:
     stopped: bool
     error: str | None
     twins: int
-    """It shrinks if a session is erased."""
+    """Like the other counts, it covers only the sessions that are in the results now."""
     twins_done: int
+    sessions_reached: int
+    """Those on which at least one twin has been trained."""
+    sessions_left_out: int
+    """Excluded, or marked as tests, since it began. Their twins are kept in case that is undone."""
 
     @property
     def sessions(self) -> int:
@@ -62,6 +70,10 @@ class Sweep:
         if self.twins_done == self.twins:
             return "finished"
         return "failed" if self.error else "cancelled" if self.stopped else "running"
+
+    @property
+    def queued(self) -> bool:
+        return self.status == "running" and not self.twins_done
 
 
 def sweepable_sessions(connection: Connection, scope: Scope) -> Sequence[int]:
@@ -157,16 +169,25 @@ def get_sweep(connection: Connection, sweep_id: int, *, study: Study | None = No
 
 
 def _select_sweeps(connection: Connection, *conditions: ColumnElement[bool]) -> list[Sweep]:
-    twins = func.sum(sweep_parts.c.points)
-    query = (
-        select(
-            sweeps,
-            func.coalesce(twins, 0).label("twins"),
-            func.coalesce(twins.filter(sweep_parts.c.results.is_not(None)), 0).label("done"),
-        )
-        .select_from(sweeps.outerjoin(sweep_parts))
+    twins, people = func.sum(sweep_parts.c.points), func.count(sessions.c.id.distinct())
+    done = sweep_parts.c.results.is_not(None)
+    counts = {
+        "twins": twins.filter(STILL_COUNTS),
+        "twins_done": twins.filter(STILL_COUNTS, done),
+        "sessions_reached": people.filter(STILL_COUNTS, done),
+        "sessions_left_out": people.filter(~STILL_COUNTS),
+    }
+    counted = (
+        select(sweep_parts.c.sweep_id, *(count.label(name) for name, count in counts.items()))
+        .select_from(SWEPT)
         .where(*conditions)
-        .group_by(sweeps.c.id)
+        .group_by(sweep_parts.c.sweep_id)
+        .subquery()
+    )
+    query = (
+        select(sweeps, *(func.coalesce(counted.c[name], 0).label(name) for name in counts))
+        .select_from(sweeps.outerjoin(counted, counted.c.sweep_id == sweeps.c.id))
+        .where(*conditions)
         .order_by(sweeps.c.id.desc())
     )
     return [
@@ -180,7 +201,9 @@ def _select_sweeps(connection: Connection, *conditions: ColumnElement[bool]) -> 
             stopped=row.stopped_at is not None,
             error=row.error,
             twins=row.twins,
-            twins_done=row.done,
+            twins_done=row.twins_done,
+            sessions_reached=row.sessions_reached,
+            sessions_left_out=row.sessions_left_out,
         )
         for row in connection.execute(query).all()
     ]

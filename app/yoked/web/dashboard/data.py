@@ -57,12 +57,18 @@ async def download_export(
         bool, Query(description="Add recruiters' identifiers and completion codes.")
     ] = False,
 ) -> Response:
-    """The study at one moment, as a zip or a workbook. It is logged."""
+    """The study at one moment, as a zip or a workbook. It is logged.
+
+    A viewer's export holds no free text.
+    """
     if identifiers and not account.may("researcher"):
         raise HTTPException(403, f"Identifiers need the researcher role. Yours is {account.role}.")
     await run_in_threadpool(_check_asked, request, slug, format_name)
     options = ExportOptions(
-        format=format_name, include_simulated=include_simulated, identifiers=identifiers
+        format=format_name,
+        include_simulated=include_simulated,
+        identifiers=identifiers,
+        free_text=account.may("researcher"),
     )
     file = scratch / ("export.xlsx" if format_name == "xlsx" else "export.zip")
     async with transfer_turn(request):

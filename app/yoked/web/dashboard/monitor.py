@@ -30,6 +30,7 @@ _GROUP_TITLES: dict[Group, str] = {
     "started": "In the instructions",
     "screened_out": "Screened out",
     "withdrawn": "Withdrawn",
+    "erased": "Erased by a researcher",
     "flagged": "Flagged",
 }
 

@@ -30,6 +30,7 @@ AskedAim = Annotated[Aim, Query()]
 
 class PlanState(BaseModel):
     status: Status
+    queued: bool = Field(description="Its status is `running`, but no step is done yet.")
     share_done: float
     error: str | None
     tests: list[Need] = Field(

@@ -15,6 +15,7 @@ from yoked.reports.figures import FigureFormat, find_figure
 from yoked.reports.markup import panels_payload
 from yoked.reports.results import panels_as_data
 from yoked.reports.stored import stored_report
+from yoked.sessions.marking import notes_on_tests
 from yoked.web.access import Researcher, Viewer
 from yoked.web.dashboard.downloads import PICTURE, attachment, picture_response
 from yoked.web.dashboard.pages import render
@@ -30,7 +31,13 @@ _HTML: dict[int | str, dict[str, Any]] = {200: {"content": {"text/html": {}}}}
 
 @router.get(_PAGE, include_in_schema=False)
 def results_page(_: Viewer, request: Request, asked: AskedResults) -> Response:
-    return render(request, "dashboard/results.html", study=asked.study, asked=asked)
+    return render(
+        request,
+        "dashboard/results.html",
+        study=asked.study,
+        asked=asked,
+        notes=notes_on_tests(asked.scope.tests),
+    )
 
 
 @router.get(f"{_PAGE}/panels", include_in_schema=False)
@@ -126,6 +133,7 @@ def _as_json(asked: Asked, results: Results, show_p: bool) -> Response:
             "simulated": scope.selection.simulated,
             "exclusions": scope.selection.exclusions,
             "p_withheld": not show_p,
+            "test_sessions": scope.tests,
             "design": scope.design.key,
             "designs": {
                 design.key: [version.number for version in design.versions]
@@ -143,7 +151,7 @@ def _json(content: object) -> Response:
 
 async def _report(request: Request, asked: Asked, show_p: bool) -> Response:
     scope = asked.scope
-    notices = []
+    notices = notes_on_tests(scope.tests)
     if len(scope.designs) > 1:
         notices.append(f"{scope.design.label} only: the study's other versions differ in design.")
     if show_p and asked.p_withheld:

@@ -76,9 +76,9 @@ class _Slot:
 async def find_results(app: FastAPI, asked: Asked, *, accept_older: bool = False) -> Results:
     """Current results or, with `accept_older`, the last that were worked out, if there are any."""
     selection = asked.scope.selection
-    slots: dict[tuple[Selection, int], _Slot] = app.state.results
-    # An erasure changes the key, so that what it removed is never served as an older result.
-    key = (selection, asked.scope.erased)
+    slots: dict[tuple[Selection, int, int], _Slot] = app.state.results
+    # So that a session that was erased, or marked as a test, is never served in older results.
+    key = (selection, asked.scope.erased, asked.scope.tests)
     # Taken out and put back, so that the least recently used comes first.
     slot = slots.pop(key, _Slot())
     slots[key] = slot

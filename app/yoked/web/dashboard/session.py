@@ -9,6 +9,7 @@ from yoked.accounts.audit import Action, audit
 from yoked.accounts.roles import Account
 from yoked.errors import ConflictError, FieldError
 from yoked.sessions.erase import withdraw
+from yoked.sessions.marking import mark_session
 from yoked.sessions.overrides import override_inclusion
 from yoked.sessions.rescue import take_in_rescue
 from yoked.sessions.store import Session
@@ -73,9 +74,24 @@ def erase(
     if confirmation.strip() != session.participant.strip():
         problems = {"confirmation": f"Nothing was erased. Type {session.participant} to confirm."}
         return _page(request, connection, study, session, status=422, problems=problems)
+    if session.erased_at:
+        return _back(request, study, session, notice="This person's data were already erased.")
     withdraw(connection, session=session, ledger=config.erasure_ledger, by_researcher=True)
     detail = f"Erased the data of {session.participant}."
     return _done(request, connection, account, study, session, action="erasure", detail=detail)
+
+
+@router.post("/sessions/{session_id}/mark")
+def mark(
+    account: Researcher,
+    request: Request,
+    study: StudyInPath,
+    session: LockedSession,
+    connection: Database,
+    kind: Annotated[Literal["real", "test"], Form()],
+) -> Response:
+    notice = mark_session(connection, session=session, as_test=kind == "test", actor=account.actor)
+    return _back(request, study, session, notice=notice)
 
 
 @router.post("/sessions/{session_id}/resume-link")
@@ -126,4 +142,8 @@ def _done(
     detail: str,
 ) -> Response:
     audit(connection, actor=account.actor, action=action, study=study.slug, detail=detail)
-    return redirect(request, f"{study_url(study)}/sessions/{session.id}", notice=detail)
+    return _back(request, study, session, notice=detail)
+
+
+def _back(request: Request, study: Study, session: Session, *, notice: str) -> Response:
+    return redirect(request, f"{study_url(study)}/sessions/{session.id}", notice=notice)

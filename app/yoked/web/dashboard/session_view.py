@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from yoked.sessions.free_text import is_free_text
 from yoked.sessions.history import read_history
 from yoked.sessions.life import EXCLUSION_REASONS
 from yoked.sessions.script import closing_questions
@@ -47,9 +48,10 @@ def session_context(connection: Connection, session: Session, view: SessionView)
         "measured_twins": [twin.spec.key for twin in twins],
         "measures": [row for row in rows if any(value is not None for value in row.values)],
         "answers": [
-            (question, answers[question.key])
+            (question, answer, is_free_text([question], question.key, answer))
             for question in closing_questions(session.version)
             if question.key in answers
+            for answer in [answers[question.key]]
         ],
     }
 

@@ -46,12 +46,15 @@ class NewSweep(Model):
 class SweepState(BaseModel):
     id: int
     status: Status
+    queued: bool = Field(description="Its status is `running`, but no twin has been trained yet.")
     error: str | None
     simulated: bool
     design: str
     twin: str
     grid: Mapping[str, Sequence[Level]]
-    sessions: int
+    sessions: int = Field(description="Those that it covers and that are still in the results.")
+    sessions_reached: int = Field(description="Of those, the ones with at least one twin.")
+    sessions_left_out: int = Field(description="Excluded or marked as tests since it began.")
     twins: int
     twins_done: int
     started_at: datetime

@@ -19,6 +19,7 @@ from yoked.sweeps.store import (
     sweepable_sessions,
 )
 from yoked.sweeps.view import choose_view
+from yoked.sweeps.wording import sample_in_words, sample_notices
 from yoked.tasks.records import Json
 from yoked.web.access import Researcher, Viewer
 from yoked.web.dashboard.pages import redirect, render, study_url
@@ -29,7 +30,9 @@ from yoked.web.templating import templates
 
 router = APIRouter(prefix="/admin/studies/{slug}/sweeps", include_in_schema=False)
 
-templates.env.filters.update(level=grids.level_text)
+templates.env.filters.update(
+    level=grids.level_text, sample_in_words=sample_in_words, sample_notices=sample_notices
+)
 
 
 async def _typed(request: Request) -> dict[str, str]:

@@ -24,7 +24,7 @@ def fit_panels(settings: PlantSettings, learners: Sequence[Learner]) -> list[Pan
     twins = twin_cohort(settings, learners, FITTED.key)
     if not twins.size:
         waiting = (
-            "This needs the fitted twin of someone who has finished and is included. "
+            "These results and the forecasts appear once everyone analysed has a fitted twin. "
             "The worker fits them; yoked analyse does so with --fit."
         )
         return [Panel(name="fitted-twins", title="Fitted twins", waiting_for=waiting)]
