@@ -13,6 +13,7 @@ Action = Literal[
     "export",
     "import",
     "erasure",
+    "deletion",
     "payment",
     "edit",
     "status",
@@ -20,6 +21,7 @@ Action = Literal[
     "session",
     "account",
     "p_values",
+    "restore",
 ]
 ACTIONS: tuple[Action, ...] = get_args(Action)
 

@@ -29,6 +29,7 @@ def parse_spec(document: Mapping[str, Any]) -> StudySpec:
     problems = dict(
         (*_target_problems(spec, task), *_text_problems(spec, task), *_other_problems(spec, task))
     )
+    problems |= task.problems(default_texts(type(task)) | spec.texts)
     if problems:
         raise FieldError(problems)
     return spec
