@@ -11,7 +11,9 @@ from yoked.sessions.life import WITH_ASSESSMENTS
 _own_twins = twins.c.session_id == sessions.c.id
 _STAMP = (
     select(
-        *sessions.c["status", "trials_stored", "runs", "override_included", "override_reason"],
+        *sessions.c[
+            "kind", "status", "trials_stored", "runs", "override_included", "override_reason"
+        ],
         assessments.c.summarised_at,
         select(func.array_agg(twins.c.trained_at)).where(_own_twins).scalar_subquery(),
         select(func.max(twins.c.trials_seen)).where(_own_twins).label("twin_trials"),
