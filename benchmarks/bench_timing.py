@@ -90,6 +90,8 @@ def _play_trials() -> pl.DataFrame:
 
 def _reach_first_trial(page: Page, study: Study) -> None:
     def go_on(screen: str) -> None:
+        # Another key between two clicks keeps them from being a double click.
+        page.keyboard.press("Shift")
         page.locator(f"[data-screen={screen}] .primary").click()
 
     go_on("consent")

@@ -6,4 +6,5 @@ pytest_plugins = [
     "tests.support.recruiters",
     "tests.support.browser",
     "tests.support.browser_lab",
+    "tests.support.browser_seeds",
 ]

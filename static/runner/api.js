@@ -4,13 +4,16 @@ const FIRST_TIMEOUT_MS = 8000;
 const LONGEST_TIMEOUT_MS = 40_000;
 const FIRST_PAUSE_MS = 200;
 const LONGEST_PAUSE_MS = 8000;
+/** One failed or slow request is not worth a participant's attention. */
+const CUT_OFF_AFTER = { failures: 3, silenceMs: 5000 };
 
+export const UNREACHABLE = 0;
 export const UNKNOWN_TOKEN = 401;
 export const NOT_FOUND = 404;
 export const WRONG_STATE = 409;
 export const ERASED = 410;
 
-/** The server answered, and the answer was no. */
+/** A request was not carried out. Any other error is a mistake in the code, and is not retried. */
 export class Refusal extends Error {
   /**
    * @param {number} status
@@ -23,7 +26,7 @@ export class Refusal extends Error {
   }
 
   get temporary() {
-    return this.status >= 500 || this.status === 408 || this.status === 429;
+    return this.status >= 500 || [UNREACHABLE, 408, 429].includes(this.status);
   }
 }
 
@@ -46,12 +49,13 @@ export function toJson(value) {
   );
 }
 
-/** @typedef {{token?: string, body?: unknown}} Request A request with a body is a POST. */
+/** @typedef {{token?: string, body?: unknown, keepalive?: boolean}} Request With a body, a POST. */
 
-/** Dispatches "change" after each request. */
+/** Dispatches "change" after each request, and when one has been waited on for long. */
 export class Api extends EventTarget {
   /** Temporary failures since the server last answered. */
   failures = 0;
+  cutOff = false;
 
   /**
    * Keeps trying until the server answers or refuses for good.
@@ -65,7 +69,7 @@ export class Api extends EventTarget {
       try {
         return await this.tryOnce(path, request);
       } catch (error) {
-        if (error instanceof Refusal && !error.temporary) throw error;
+        if (!(error instanceof Refusal) || !error.temporary) throw error;
         await this.backOff();
       }
     }
@@ -76,31 +80,36 @@ export class Api extends EventTarget {
    * @param {Request} request
    * @returns {Promise<any>}
    */
-  async tryOnce(path, { token, body }) {
+  async tryOnce(path, { token, body, keepalive }) {
     // A slow line gets longer each time; a hung request is not waited on for long at first.
     const timeoutMs = Math.min(FIRST_TIMEOUT_MS * (this.failures + 1), LONGEST_TIMEOUT_MS);
-    try {
-      const response = await fetch(path, {
-        method: body === undefined ? "GET" : "POST",
-        headers: {
-          "Content-Type": "application/json",
-          ...(token && { Authorization: `Bearer ${token}` }),
-        },
-        body: toJson(body),
-        cache: "no-store",
-        signal: AbortSignal.timeout(timeoutMs),
-      });
-      if (!response.ok) throw new Refusal(response.status, await response.json().catch(() => ({})));
-      // A Wi-Fi login page answers 200 too, and fails here.
-      const reply = await response.json();
-      this.failures = 0;
-      return reply;
-    } catch (error) {
-      this.failures = error instanceof Refusal && !error.temporary ? 0 : this.failures + 1;
-      throw error;
-    } finally {
-      this.dispatchEvent(new Event("change"));
-    }
+    const options = {
+      method: body === undefined ? "GET" : "POST",
+      headers: {
+        "Content-Type": "application/json",
+        ...(token && { Authorization: `Bearer ${token}` }),
+      },
+      body: toJson(body),
+      keepalive,
+      signal: AbortSignal.timeout(timeoutMs),
+    };
+    const silence = setTimeout(() => this.#report(true), CUT_OFF_AFTER.silenceMs);
+    const response = await fetch(path, options).catch(() => null);
+    // A Wi-Fi login page answers 200 too, but not in JSON.
+    const reply = await response?.json().catch(() => null);
+    clearTimeout(silence);
+    const status = response && !response.ok ? response.status : UNREACHABLE;
+    const refusal = response?.ok && reply ? null : new Refusal(status, reply ?? {});
+    this.failures = refusal?.temporary ? this.failures + 1 : 0;
+    this.#report(this.failures >= (this.cutOff ? 1 : CUT_OFF_AFTER.failures));
+    if (refusal) throw refusal;
+    return reply;
+  }
+
+  /** @param {boolean} cutOff */
+  #report(cutOff) {
+    this.cutOff = cutOff;
+    this.dispatchEvent(new Event("change"));
   }
 
   /**
@@ -119,5 +128,19 @@ export class Api extends EventTarget {
       const timer = setTimeout(wake, pauseMs * (0.5 + Math.random() / 2));
       addEventListener("online", wake);
     });
+  }
+}
+
+/**
+ * @param {Api} api
+ * @param {string} token
+ * @returns {Promise<import("./messages.js").SessionState | null>} Null if the server has none.
+ */
+export async function readSession(api, token) {
+  try {
+    return await api.request("/api/session", { token });
+  } catch (error) {
+    if (refusedWith(error, UNKNOWN_TOKEN)) return null;
+    throw error;
   }
 }

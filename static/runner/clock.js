@@ -9,30 +9,36 @@
  *     const endedMs = await clock.after(shownMs, 500);
  *     drawStimulus();
  *
- * No frame is given out while the clock is paused, which it is in a hidden tab and behind a dialog.
+ * No frame is given out while the clock is paused, which it is whenever the participant cannot
+ * see the task or answer it.
  */
 
 const INTERVALS_KEPT = 31;
 const USUAL_FRAME_MS = 1000 / 60;
 
-export class Clock {
-  /** How often the clock has been paused. A change shows that something was interrupted. */
-  pauses = 0;
-  /** @type {Set<string>} */
-  #reasons = new Set();
-  #pausedAtMs = 0;
-  #pausedForMs = 0;
+/**
+ * @typedef {object} Pause
+ * @property {number} fromMs
+ * @property {number} toMs Infinite while it lasts.
+ * @property {Set<string>} reasons All that it has had.
+ */
+
+/** Dispatches "change" when a reason to pause comes or goes. */
+export class Clock extends EventTarget {
+  /** @type {Set<string>} Why it is paused now. */
+  reasons = new Set();
+  /** @type {Pause[]} */
+  history = [];
   /** @type {number[]} */
   #intervalsMs = [];
 
-  constructor() {
-    const followVisibility = () => this.setPaused("hidden", document.hidden);
-    document.addEventListener("visibilitychange", followVisibility);
-    followVisibility();
+  get paused() {
+    return this.reasons.size > 0;
   }
 
-  get paused() {
-    return this.#reasons.size > 0;
+  /** How often the clock has been paused. A change shows that something was interrupted. */
+  get pauses() {
+    return this.history.length;
   }
 
   /** The screen's frame interval: the median of the latest ones. */
@@ -46,15 +52,30 @@ export class Clock {
    * @param {boolean} paused
    */
   setPaused(reason, paused) {
-    const wasPaused = this.paused;
-    if (paused) this.#reasons.add(reason);
-    else this.#reasons.delete(reason);
-    if (this.paused && !wasPaused) {
-      this.pauses += 1;
-      this.#pausedAtMs = performance.now();
-    } else if (wasPaused && !this.paused) {
-      this.#pausedForMs += performance.now() - this.#pausedAtMs;
-    }
+    if (paused === this.reasons.has(reason)) return;
+    const nowMs = performance.now();
+    if (!this.paused) this.history.push({ fromMs: nowMs, toMs: Infinity, reasons: new Set() });
+    const pause = this.history[this.pauses - 1];
+    if (paused) this.reasons.add(reason);
+    else this.reasons.delete(reason);
+    pause.reasons.add(reason);
+    // A hidden tab loses the keyboard as a matter of course.
+    if (pause.reasons.has("tab_hidden")) pause.reasons.delete("focus_lost");
+    if (!this.paused) pause.toMs = nowMs;
+    this.dispatchEvent(new Event("change"));
+  }
+
+  /**
+   * How long the clock ran from one moment to another.
+   *
+   * @param {number} fromMs
+   * @param {number} toMs
+   */
+  between(fromMs, toMs) {
+    /** @type {(pause: Pause) => number} */
+    const overlapMs = (pause) => Math.min(toMs, pause.toMs) - Math.max(fromMs, pause.fromMs);
+    const pausedMs = this.history.reduce((sum, pause) => sum + Math.max(0, overlapMs(pause)), 0);
+    return Math.max(0, toMs - fromMs - pausedMs);
   }
 
   /** @returns {Promise<number>} The time of the next frame that can be seen. */
@@ -74,17 +95,15 @@ export class Clock {
    * @returns {Promise<number>} The time of that frame.
    */
   async after(startMs, durationMs, until) {
-    const pausedBeforeMs = this.#pausedForMs;
     let cutShort = false;
     until?.then(() => (cutShort = true));
     let frameMs = await this.frame();
-    for (;;) {
-      const seenMs = frameMs - startMs - (this.#pausedForMs - pausedBeforeMs);
-      if (cutShort || seenMs >= durationMs - this.frameMs / 2) return frameMs;
+    while (!cutShort && this.between(startMs, frameMs) < durationMs - this.frameMs / 2) {
       const previousMs = frameMs;
       frameMs = await this.frame();
       this.#intervalsMs = [...this.#intervalsMs, frameMs - previousMs].slice(-INTERVALS_KEPT);
     }
+    return frameMs;
   }
 }
 

@@ -1,82 +1,93 @@
-/** The ways out of a study, each with its code and its link back to the recruiter. */
+/** The ways out of a study and its dead ends, each with a way on or back to the recruiter. */
 
 import { button, html } from "./dom.js";
 import { choose } from "./input.js";
-import { actions } from "./screens.js";
+import { actions, reloadButton } from "./screens.js";
 import { meetTwin } from "./twin.js";
 
 /** @import { Page } from "./main.js" */
 /** @import { Exit, SessionState } from "./messages.js" */
-/** @import { Texts } from "./texts.js" */
+
+/** @typedef {Pick<Exit, "code" | "url">} Way */
 
 /**
  * Nobody is sent on by a timer: they may want to read, copy the code or withdraw first.
  *
- * @param {Texts} texts
- * @param {Exit | undefined} exit
+ * @param {Page} page
+ * @param {Way | null | undefined} exit
  */
-function wayBack(texts, exit) {
-  if (!exit?.code && !exit?.url) return null;
+function wayBack({ entry, shell: { texts } }, exit) {
+  const [code, href] = [exit?.code, exit?.url ?? entry.recruiter_url];
+  if (!code && !href) return null;
   const label = html("span", { class: "aside" }, texts.plain("exit_code"));
-  const link = { class: "button primary", href: exit.url, rel: "noreferrer" };
+  const link = { class: `button ${exit?.url ? "primary" : "secondary"}`, href, rel: "noreferrer" };
   return html(
     "div",
     { class: "way-back" },
-    exit.code && html("p", {}, label, html("code", { translate: "no" }, exit.code)),
-    exit.url && html("a", link, texts.plain("exit_return")),
+    code && html("p", {}, label, html("code", { translate: "no" }, code)),
+    href && html("a", link, texts.plain("exit_return")),
   );
 }
 
 /**
- * For a way out with no session behind it, or none any more.
+ * A page that ends whatever was under way.
  *
  * @param {Page} page
- * @param {string} outcome
- * @param {Exit | null} [exit] As the server gave it, if it did.
+ * @param {string} name The screen's; its words are the text `NAME_page`.
+ * @param {{detail?: string, exit?: Way | null, reloadKey?: string}} [extras] With a null `exit`,
+ *   nothing leads away from the study.
  */
-export function stopAtExit({ entry, shell }, outcome, exit) {
-  const { texts } = shell;
-  const back = wayBack(texts, exit ?? entry.exits[outcome]);
-  shell.stop(`exit_${outcome}`, texts.page(`exit_${outcome}_page`), back);
+export function stopAt(page, name, { detail, exit, reloadKey } = {}) {
+  const { shell } = page;
+  shell.stop(
+    name,
+    shell.texts.page(`${name}_page`),
+    detail && html("p", { class: "detail" }, detail),
+    exit !== null && wayBack(page, exit),
+    reloadKey && actions(reloadButton(shell, reloadKey)),
+  );
 }
 
 /**
- * They give their place back to the recruiter as they would from a full study.
- *
  * @param {Page} page
+ * @param {unknown} error
  */
-export function stopAtClosed({ entry, shell }) {
-  const { texts } = shell;
-  const back = wayBack(texts, entry.exits.study_full);
-  shell.stop("study_closed", texts.page("study_closed_page"), back);
+export function stopAtError(page, error) {
+  console.error(error);
+  const detail = error instanceof Error ? error.message : String(error);
+  stopAt(page, "error", { detail, reloadKey: "reload" });
 }
 
 /**
+ * The code comes before the debrief, which may be longer than the window.
+ *
  * @param {Page} page
  * @param {string} token
  * @param {SessionState} state
- * @param {Exit} exit
  */
-export async function showExit(page, token, state, exit) {
-  const { shell } = page;
+export async function showExit(page, token, { exit, participant, points, script }) {
+  const { entry, shell } = page;
   const { texts } = shell;
-  const finished = exit.outcome === "finished";
-  const { participant, points } = state;
+  const outcome = exit?.outcome;
+  // The server forgets whom it turned away, so only the link can fill in their IDs.
+  const way = (outcome === "study_full" && entry.visitor && entry.exits.study_full) || exit;
+  const failedTest = outcome === "unsuitable_device" && texts.plain("device_test_failed");
   shell.hideScore();
   for (;;) {
     const meet = button(texts.plain("twin_meet"), "secondary");
     shell.show(
-      `exit_${exit.outcome}`,
-      texts.page(`exit_${exit.outcome}_page`),
+      `exit_${outcome}`,
+      texts.page(`exit_${outcome}_page`),
+      failedTest && html("p", {}, failedTest),
       points ? html("p", { class: "total" }, texts.plain("exit_points", { points })) : null,
-      finished && texts.page("debrief_page"),
-      wayBack(texts, exit),
+      wayBack(page, way),
+      outcome === "finished" && texts.page("debrief_page"),
       actions(
         html("span", { class: "aside" }, texts.plain("exit_reference", { participant })),
-        finished && state.script.meet_twin && meet,
+        outcome === "finished" && script.meet_twin && meet,
       ),
     );
     await choose([{ value: null, button: meet }]);
-    await meetTwin(page, token, wayBack(texts, exit));
+    await meetTwin(page, token, wayBack(page, way));
   }
 }

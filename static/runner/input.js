@@ -1,13 +1,52 @@
-/** Reading responses, so that only a fresh, deliberate action counts as one. */
+/** Reading responses, so that every fresh, deliberate press counts, and nothing else does. */
 
 /** @import { Gesture } from "./types.js" */
 
-/** @typedef {{atMs: number, byKey: boolean}} Press */
+/** The usual limit for a double click. */
+export const DOUBLE_PRESS_MS = 500;
+const DOUBLE_PRESS_PX = 30;
 
-/** @type {Press | null} The latest press that has led to no click yet. */
-let press = null;
-/** @type {WeakMap<Event, Press | null>} */
-const pressBefore = new WeakMap();
+/**
+ * @typedef {object} Press
+ * @property {number} atMs
+ * @property {Gesture["input"]} input
+ * @property {string} key Empty for a pointer.
+ * @property {number} x
+ * @property {number} y
+ * @property {boolean} spent Its click is to do nothing more.
+ */
+
+/** @type {Press | null} The one that the next click will come from. */
+let clicking = null;
+/** @type {Press | null} The one that last moved the page on, if nothing has been pressed since. */
+let acted = null;
+/** @type {WeakMap<Event, Press>} */
+const pressOf = new WeakMap();
+
+/** @param {Event} event */
+function swallow(event) {
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+/**
+ * The second half of a double press would land on whatever the first has brought up, so nothing
+ * on the page hears of it.
+ *
+ * @param {Event} event
+ * @param {Omit<Press, "atMs" | "spent">} how
+ */
+function notePress(event, how) {
+  const press = { ...how, atMs: event.timeStamp, spent: false };
+  pressOf.set(event, press);
+  press.spent =
+    acted?.key === press.key &&
+    press.atMs - acted.atMs < DOUBLE_PRESS_MS &&
+    Math.hypot(press.x - acted.x, press.y - acted.y) < DOUBLE_PRESS_PX;
+  if (press.spent) swallow(event);
+  else acted = null;
+  return press;
+}
 
 /** @param {KeyboardEvent} event */
 function pressesButton(event) {
@@ -15,48 +54,74 @@ function pressesButton(event) {
   return Boolean(onControl) && ["Enter", " "].includes(event.key);
 }
 
-const early = { capture: true };
-addEventListener("pointerdown", (down) => (press = { atMs: down.timeStamp, byKey: false }), early);
-addEventListener("pointercancel", () => (press = null), early);
-addEventListener(
-  "keydown",
-  (event) => {
-    if (!pressesButton(event)) return;
-    // A held Enter would otherwise press each new screen's button in turn.
-    if (event.repeat) event.preventDefault();
-    else press = { atMs: event.timeStamp, byKey: true };
-  },
-  early,
-);
-addEventListener(
-  "click",
-  (event) => {
-    pressBefore.set(event, press);
-    press = null;
-  },
-  early,
-);
-
 /**
  * @param {UIEvent} event
  * @returns {Gesture["input"]}
  */
 function inputOf(event) {
-  if (event instanceof KeyboardEvent || pressBefore.get(event)?.byKey) return "keyboard";
+  if (event instanceof KeyboardEvent) return "keyboard";
+  if (event.type === "click" && !event.detail) return "assistive";
   const pointer = event instanceof PointerEvent ? event.pointerType : "";
-  if (pointer === "mouse" || pointer === "touch" || pointer === "pen") return pointer;
-  return event.detail > 0 ? "mouse" : "assistive";
+  return pointer === "touch" || pointer === "pen" ? pointer : "mouse";
+}
+
+/** @param {PointerEvent} event */
+function onPointerDown(event) {
+  clicking = notePress(event, {
+    input: inputOf(event),
+    key: "",
+    x: event.clientX,
+    y: event.clientY,
+  });
+}
+
+/** @param {KeyboardEvent} event */
+function onKeyDown(event) {
+  const how = { input: inputOf(event), key: event.key, x: 0, y: 0 };
+  const press = event.repeat ? null : notePress(event, how);
+  if (!pressesButton(event)) return;
+  if (press) clicking = press;
+  // A held Enter would otherwise press each new screen's button in turn.
+  else event.preventDefault();
+}
+
+/** @param {MouseEvent} event */
+function onClick(event) {
+  // A click by a screen reader has no press of its own, and counts no clicks.
+  const own = clicking && Boolean(clicking.key) !== Boolean(event.detail) ? clicking : null;
+  clicking = null;
+  if (own?.spent) swallow(event);
+  else if (own) pressOf.set(event, own);
+}
+
+addEventListener("pointerdown", onPointerDown, true);
+addEventListener("keydown", onKeyDown, true);
+addEventListener("click", onClick, true);
+addEventListener("input", () => (acted = null), true);
+
+/**
+ * Says that an event has moved the page on, so that a repeat of its press is ignored.
+ *
+ * @param {Event} event
+ */
+export function actOn(event) {
+  acted = pressOf.get(event) ?? null;
+  if (acted) acted.spent = true;
 }
 
 /**
- * A click is timed from its press and not its release, so that it compares with a key.
+ * A click takes its time and its device from its press: Safari calls every click a mouse's.
  *
  * @param {UIEvent} event
  * @returns {Gesture}
  */
 export function gestureOf(event) {
-  const atMs = pressBefore.get(event)?.atMs ?? event.timeStamp;
-  return { atMs, input: inputOf(event), synthetic: !event.isTrusted };
+  const { atMs, input } = pressOf.get(event) ?? { atMs: event.timeStamp, input: inputOf(event) };
+  return { atMs, input, synthetic: !event.isTrusted };
+}
+
+function isCovered() {
+  return Boolean(document.querySelector(".cover:not([hidden]), dialog[open]"));
 }
 
 /**
@@ -66,53 +131,81 @@ export function gestureOf(event) {
  */
 export function isTaskKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return false;
-  return !document.querySelector("dialog[open]") && !pressesButton(event);
+  return !isCovered() && !pressesButton(event);
 }
 
 /**
  * @template Value
  * @typedef {object} Option
  * @property {Value} value
- * @property {HTMLElement} button
+ * @property {Element} button
  * @property {string[]} [keys] As in `KeyboardEvent.key`, in either case.
  */
 
 /**
- * Waits for one of some buttons or their keys. A held key, the second half of a double click and
- * any press begun before the call do not count.
+ * The option for the letter that a key typed or, failing that, for the one printed on it. Keyboards
+ * for other scripts also bear the Latin letters of the American layout, and all bear its digits.
  *
  * @template Value
  * @param {Option<Value>[]} options
- * @param {AbortSignal} [signal] Stops listening, as at a deadline. The promise then never resolves.
+ * @param {KeyboardEvent} event Autofill sends one with no key.
+ */
+function optionFor(options, { key = "", code = "" }) {
+  /** @type {(name: string) => Option<Value> | undefined} */
+  const named = (name) =>
+    options.find(({ keys }) => keys?.some((each) => each.toLowerCase() === name.toLowerCase()));
+  const otherLatinLetter = code.startsWith("Key") && /^\p{Script=Latin}$/u.test(key);
+  const printed = otherLatinLetter ? key : code.replace(/^(Key|Digit|Numpad)/, "");
+  return named(key) ?? named(printed);
+}
+
+/**
+ * Waits for one of some buttons or their keys. On the stage a button answers as it goes down, like
+ * a key. A held key, the second half of a double press and a press begun before the call do not
+ * count.
+ *
+ * @template Value
+ * @param {Option<Value>[]} options
+ * @param {AbortSignal} [signal] Stops listening. The promise then never resolves.
+ * @param {{timed?: boolean}} [kind] Against a deadline even a quick repeat of the last answer
+ *   counts, since ignoring it could cost the trial.
  * @returns {Promise<{value: Value, gesture: Gesture}>}
  */
-export function choose(options, signal) {
+export function choose(options, signal, { timed = false } = {}) {
   const sinceMs = performance.now();
+  if (timed) acted = null;
   const listening = new AbortController();
-  signal?.addEventListener("abort", () => listening.abort());
+  const stop = () => listening.abort();
+  const until = { signal: listening.signal };
+  signal?.addEventListener("abort", stop, until);
+  if (signal?.aborted) stop();
   return new Promise((resolve) => {
-    /** @type {(option: Option<Value>, event: UIEvent) => void} */
+    /** @type {(option: Option<Value>, event: Event) => void} */
     const accept = ({ value, button }, event) => {
-      const gesture = gestureOf(event);
-      if (gesture.atMs < sinceMs || !button.isConnected) return;
-      listening.abort();
+      const gesture = gestureOf(/** @type {UIEvent} */ (event));
+      if (gesture.atMs < sinceMs || !button.isConnected || button.matches(":disabled")) return;
+      stop();
+      actOn(event);
       resolve({ value, gesture });
     };
     /** @type {(event: KeyboardEvent) => void} */
     const onKey = (event) => {
-      const pressed = event.key.toLowerCase();
-      const option = options.find(({ keys }) => keys?.some((key) => key.toLowerCase() === pressed));
+      const option = optionFor(options, event);
       if (!option?.button.isConnected || !isTaskKey(event)) return;
       event.preventDefault();
       if (!event.repeat) accept(option, event);
     };
-    addEventListener("keydown", onKey, { signal: listening.signal });
+    addEventListener("keydown", onKey, until);
     for (const option of options) {
-      /** @type {(event: MouseEvent) => void} */
-      const onClick = (event) => {
-        if (event.detail <= 1) accept(option, event);
+      /** @type {(event: Event) => void} */
+      const onPointer = (event) => {
+        // Elsewhere a finger on a button may be the start of a scroll.
+        const onStage = option.button.closest(".stage");
+        if (/** @type {MouseEvent} */ (event).button || (onStage && isCovered())) return;
+        if (onStage || event.type === "click") accept(option, event);
       };
-      option.button.addEventListener("click", onClick, { signal: listening.signal });
+      for (const type of ["pointerdown", "click"])
+        option.button.addEventListener(type, onPointer, until);
     }
   });
 }

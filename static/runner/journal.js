@@ -1,39 +1,52 @@
-/** Logs what happens around the trials of one run: hidden tabs, resizes and spells offline. */
+/** Logs what happens around the trials of one run: pauses, resizes, spells offline, translation. */
 
-/** @import { Outbox } from "./outbox.js" */
+/** @import { Page } from "./main.js" */
 
 const LAST_NUMBER = 10_000;
 const RESIZE_SETTLE_MS = 300;
+/** Any reload hides the page for a moment before it goes. */
+const UNLOADING_MS = 1000;
 
 export class Journal {
-  /** @type {number | null} The trial on show. */
+  /** @type {number | null} The trial on show, or whose feedback is. */
   trialIndex = null;
   #outbox;
   #token;
   #run;
+  #signal;
   #number = 0;
-  #open = true;
 
   /**
-   * @param {Outbox} outbox
+   * @param {Page} page
    * @param {string} token
    * @param {number} run
    */
-  constructor(outbox, token, run) {
+  constructor({ clock, outbox, shell }, token, run) {
     this.#outbox = outbox;
     this.#token = token;
     this.#run = run;
+    this.#signal = shell.stopped;
 
-    const followTab = this.#spell("tab_hidden", () => document.hidden);
-    document.addEventListener("visibilitychange", followTab);
-    const followNetwork = this.#spell("offline", () => !navigator.onLine);
-    addEventListener("offline", followNetwork);
-    addEventListener("online", followNetwork);
+    /** @type {(shortestMs: number) => void} */
+    const notePause = (shortestMs) => {
+      const { fromMs, reasons } = clock.history[clock.pauses - 1];
+      const lastedMs = performance.now() - fromMs;
+      if (lastedMs >= shortestMs) for (const name of reasons) this.note(name, lastedMs, fromMs);
+    };
+    clock.addEventListener("change", () => clock.paused || notePause(0));
+    addEventListener("pagehide", () => clock.paused && notePause(UNLOADING_MS));
+
+    let offlineMs = performance.now();
+    addEventListener("offline", () => (offlineMs = performance.now()));
+    addEventListener("online", () =>
+      this.note("offline", performance.now() - offlineMs, offlineMs),
+    );
     let settling = 0;
     addEventListener("resize", () => {
       clearTimeout(settling);
       settling = setTimeout(() => this.note("resize", innerWidth), RESIZE_SETTLE_MS);
     });
+    shell.translation().then(() => this.note("translated"));
   }
 
   /**
@@ -42,31 +55,12 @@ export class Journal {
    * @param {number} [atMs]
    */
   note(name, value = null, atMs = performance.now()) {
-    if (!this.#open || this.#number > LAST_NUMBER) return;
+    if (this.#signal.aborted || this.#number > LAST_NUMBER) return;
     const place = { run: this.#run, number: this.#number++, trial_index: this.trialIndex };
     this.#outbox.add(this.#token, "events", { ...place, name, at_ms: atMs, value });
   }
 
   close() {
-    this.#open = false;
-  }
-
-  /**
-   * A listener that notes each stretch during which `holds` was true, with its duration.
-   *
-   * @param {string} name
-   * @param {() => boolean} holds
-   */
-  #spell(name, holds) {
-    /** @type {number | null} */
-    let sinceMs = null;
-    return () => {
-      if (holds()) {
-        sinceMs ??= performance.now();
-      } else if (sinceMs !== null) {
-        this.note(name, performance.now() - sinceMs, sinceMs);
-        sinceMs = null;
-      }
-    };
+    this.#signal = AbortSignal.abort();
   }
 }

@@ -1,14 +1,17 @@
-/** Starts the participant's page. */
+/** Starts the participant's page, once `boot.js` has found that the browser can run it. */
 
 import { Api } from "./api.js";
-import { enrol, findSession } from "./arrival.js";
+import { arrive } from "./arrival.js";
+import { watchAttention } from "./attention.js";
 import { Clock } from "./clock.js";
+import { stopAtError } from "./exits.js";
 import { Outbox } from "./outbox.js";
 import { runSession } from "./run.js";
 import { finishForOthers } from "./saving.js";
-import { showLoading, stopWith } from "./screens.js";
+import { showLoading } from "./screens.js";
 import { Shell } from "./shell.js";
 import { Store } from "./storage.js";
+import { resumeWithdrawals } from "./withdrawal.js";
 
 /** @import { Entry } from "./messages.js" */
 
@@ -22,18 +25,30 @@ import { Store } from "./storage.js";
  * @property {Clock} clock
  */
 
-/** One failed request is not worth a participant's attention. */
-const FAILURES_BEFORE_NOTICE = 3;
-
 /** @param {Page} page */
 function followTrouble({ api, shell, store }) {
   const update = () => {
-    const cutOff = api.failures >= FAILURES_BEFORE_NOTICE;
     const cutOffKey = shell.stage.isConnected ? "notice_offline" : "notice_reconnecting";
-    shell.notify(cutOff ? cutOffKey : store.durable ? null : "notice_no_storage");
+    shell.notify(api.cutOff ? cutOffKey : store.durable ? null : "notice_no_storage");
   };
   for (const source of [api, store]) source.addEventListener("change", update);
   update();
+}
+
+/**
+ * A mistake in our code, or in a task's, must not leave a page that seems to hang. One in a
+ * browser extension is no reason to stop.
+ *
+ * @param {Page} page
+ */
+function followErrors(page) {
+  /** @type {(error: any) => void} */
+  const stopIfOurs = (error) => {
+    const ours = String(error?.stack).includes(`${location.origin}/static/`);
+    if (ours && !page.shell.stopped.aborted) stopAtError(page, error);
+  };
+  addEventListener("error", (event) => stopIfOurs(event.error));
+  addEventListener("unhandledrejection", (event) => stopIfOurs(event.reason));
 }
 
 /** @type {Entry} */
@@ -43,21 +58,22 @@ showLoading(shell);
 
 // A page woken from the back-forward cache has missed whatever happened meanwhile.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
-// Pasting a researcher's link into this tab changes the fragment only.
-addEventListener("hashchange", () => location.hash.startsWith("#token=") && location.reload());
+// Pasting a researcher's link into this tab, or going back from one, changes the fragment only.
+addEventListener("popstate", () => location.reload());
 
-try {
+Store.open().then(async (store) => {
   const api = new Api();
-  const store = await Store.open();
   const page = { entry, shell, api, store, outbox: new Outbox(store, api), clock: new Clock() };
-  followTrouble(page);
-  await page.outbox.load();
-  const found = await findSession(page);
-  finishForOthers(page, found);
-  const token = found ?? (await enrol(page));
-  if (token) await runSession(page, token);
-} catch (error) {
-  console.error(error);
-  const detail = error instanceof Error ? error.message : String(error);
-  stopWith(shell, "error", { detail, reloadKey: "reload" });
-}
+  followErrors(page);
+  try {
+    followTrouble(page);
+    watchAttention(page);
+    resumeWithdrawals(page);
+    page.outbox.drain();
+    finishForOthers(page);
+    const token = await arrive(page);
+    if (token) await runSession(page, token);
+  } catch (error) {
+    stopAtError(page, error);
+  }
+});

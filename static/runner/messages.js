@@ -25,6 +25,7 @@
  * @property {string} language
  * @property {string} task
  * @property {Json} briefing
+ * @property {number} minutes
  * @property {Record<string, string>} texts
  * @property {string[]} devices
  * @property {Question[]} checks
@@ -38,17 +39,19 @@
  * @property {Script} script
  * @property {"draft" | "open" | "paused" | "closed"} status
  * @property {boolean} has_room
- * @property {boolean} shared_link
  * @property {string} visitor
  * @property {string | null} link_problem
  * @property {Record<string, Exit | undefined>} exits
+ * @property {string | null} recruiter_url
  */
 
 /**
  * @typedef {object} SessionState
  * @property {string} participant
  * @property {"real" | "preview" | "simulated"} kind
+ * @property {string | null} condition
  * @property {string} status
+ * @property {string | null} consented_at
  * @property {number} run
  * @property {Script} script
  * @property {number} check_attempts
@@ -63,6 +66,7 @@
 /**
  * @typedef {object} TwinCurves
  * @property {boolean} ready
+ * @property {string[]} phase_names
  * @property {number[]} phase_ends
  * @property {(number | null)[]} person
  * @property {(number | null)[]} twin

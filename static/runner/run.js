@@ -1,20 +1,20 @@
 /** One page load's share of a session: from wherever it stands to its exit. */
 
-import { ERASED, refusedWith } from "./api.js";
-import { tokenKey } from "./arrival.js";
+import { ERASED, UNKNOWN_TOKEN, refusedWith } from "./api.js";
 import { describeDevice } from "./device.js";
 import { html } from "./dom.js";
-import { showExit, stopAtExit } from "./exits.js";
+import { showExit, stopAt, stopAtError } from "./exits.js";
+import { introduce } from "./introduction.js";
 import { Journal } from "./journal.js";
 import { finish } from "./saving.js";
-import { askConsent, interruptStage, stopWith } from "./screens.js";
-import { train } from "./training.js";
+import { askConsent, interruptStage } from "./screens.js";
+import { holdInTab } from "./tokens.js";
 import { playTrials } from "./trials.js";
-import { awaitWithdrawal, withdraw } from "./withdrawal.js";
+import { leaveErased, offerWithdrawal } from "./withdrawal.js";
 
 /** @import { Page } from "./main.js" */
-/** @import { Exit, SessionState } from "./messages.js" */
-/** @import { CreateTask, Json, Task } from "./types.js" */
+/** @import { SessionState } from "./messages.js" */
+/** @import { CreateTask, Task } from "./types.js" */
 
 /**
  * @typedef {Page & {token: string, participant: string, number: number, task: Task,
@@ -22,148 +22,128 @@ import { awaitWithdrawal, withdraw } from "./withdrawal.js";
  */
 
 /**
+ * Whatever page a session has come to, a withdrawal or an erasure replaces it.
+ *
  * @param {Page} page
  * @param {string} token
  */
 export async function runSession(page, token) {
-  const { api, clock, outbox, shell } = page;
-  /** @type {Journal | undefined} */
-  let journal;
-  const halt = () => {
-    clock.setPaused("halted", true);
-    journal?.close();
-  };
-  /** @type {(exit?: Exit | null) => Promise<void>} */
-  const leaveErased = async (exit) => {
-    halt();
-    await outbox.erase(token);
-    stopAtExit(page, "withdrawn", exit);
-  };
-  const claim = followTabs(() => {
-    halt();
-    stopWith(shell, "other_tab", { reloadKey: "other_tab_continue" });
-  });
-
-  try {
-    claim(tokenKey(page));
-    // The outbox is read first: whatever leaves it afterwards is then in the server's state.
-    await outbox.load();
-    const unsent = outbox.unsent(token, "trials");
-    /** @type {SessionState} */
-    const state = await api.request("/api/session/runs", { token, body: {} });
-    // Another tab may have come into the same session by another link.
-    claim(state.participant);
-    shell.useScript(state.script);
-    shell.markKind(state.kind);
-    if (state.status === "withdrawn") return await leaveErased(state.exit);
-
-    // A preview begins already enrolled, but its researcher wants to see the first page too.
-    const newPreview = state.kind === "preview" && state.status === "started" && state.run === 1;
-    if (newPreview && !(await askConsent(shell))) {
-      const code = page.entry.exits.no_consent?.code ?? null;
-      return stopAtExit(page, "no_consent", { outcome: "no_consent", code, url: null });
-    }
-
-    if (!state.exit) journal = new Journal(outbox, token, state.run);
-    const playing = carryOn(page, token, state, unsent, journal);
-    const asked = awaitWithdrawal(page).then(() => true);
-    if (await Promise.race([asked, erasure(page, token), playing])) {
-      halt();
-      return await leaveErased(await withdraw(page, token));
-    }
-    if (outbox.erased.has(token)) await leaveErased();
-  } catch (error) {
-    halt();
-    if (!refusedWith(error, ERASED)) throw error;
-    await leaveErased();
+  const { outbox } = page;
+  if (!outbox.erased.has(token)) {
+    carryOn(page, token).catch((error) => {
+      if (outbox.erased.has(token) || refusedWith(error, ERASED)) outbox.erase(token);
+      else if (!refusedWith(error, UNKNOWN_TOKEN)) stopAtError(page, error);
+      else stopAt(page, "session_gone", { reloadKey: "reload" });
+    });
   }
+  await outbox.until(() => outbox.erased.has(token));
+  await leaveErased(page, token);
+}
+
+/**
+ * @param {Page} page
+ * @param {string} token
+ */
+async function carryOn(page, token) {
+  const { api, entry, outbox, shell } = page;
+  const tabs = followTabs(page);
+  tabs.claim(token);
+  // Read on both sides of the request: whatever has left the outbox before it is in the reply.
+  const unsent = outbox.unsent(token, "trials");
+  /** @type {SessionState} */
+  let state = await api.request("/api/session/runs", { token, body: {} });
+  unsent.push(...outbox.unsent(token, "trials"));
+  for (const response of unsent) state.responses[response.trial_index] ??= response;
+  // Another tab may have come into the same session by another link.
+  tabs.claim(state.participant);
+  holdInTab(page, token, state.kind);
+  shell.useScript(state.script);
+  shell.markKind(state.kind, state.condition);
+  if (state.kind !== "real") page.entry = { ...entry, exits: {}, recruiter_url: null };
+  if (state.status === "withdrawn") return outbox.erase(token);
+
+  // A preview begins already enrolled, but its researcher wants to see the first page too.
+  const newPreview = state.kind === "preview" && state.status === "started" && state.run === 1;
+  if (newPreview && !(await askConsent(shell))) {
+    const exit = { code: entry.exits.no_consent?.code ?? null, url: null };
+    return stopAt(page, "exit_no_consent", { exit, reloadKey: "back" });
+  }
+  offerWithdrawal(page, token, () => state.status === "finished");
+  const allowed = state.kind !== "real" || state.script.devices.includes(describeDevice().kind);
+  if (!state.exit && !allowed) return stopAt(page, "wrong_device");
+  if (!state.exit) state = await playToExit(page, token, state);
+  tabs.close();
+  if (state.status === "withdrawn") return outbox.erase(token);
+  page.store.remove(`answers/${token}/`, `draft/${token}/`, `shown/${token}/`);
+  await showExit(page, token, state);
 }
 
 /**
  * @param {Page} page
  * @param {string} token
  * @param {SessionState} state
- * @param {Json[]} unsent
- * @param {Journal | undefined} journal Absent if the session is already over.
  */
-async function carryOn(page, token, state, unsent, journal) {
-  const { clock, shell, store } = page;
+async function playToExit(page, token, state) {
+  const { clock, shell } = page;
   const { script, participant } = state;
-  if (journal) {
-    if (state.kind === "real" && !script.devices.includes(describeDevice().kind)) {
-      journal.close();
-      return stopWith(shell, "wrong_device");
-    }
-    const createTask = await loadTask(script.task);
-    const task = createTask({
-      briefing: script.briefing,
-      texts: shell.texts,
-      clock,
-      showSlide: (name, slide) => interruptStage(shell, name, slide),
-    });
-    const run = { ...page, token, participant, number: state.run, task, journal };
-    // It goes round again only if the server has lost trials, as after restoring a backup.
-    while (!state.exit) {
-      const resuming = state.status !== "started";
-      if (!resuming) state = await train(run, state);
-      if (state.exit) break;
-      await playTrials(run, state, resuming ? unsent : [], resuming);
-      state = await finish(run, script.questionnaire);
-      unsent = [];
-    }
-    journal.close();
+  const journal = new Journal(page, token, state.run);
+  const createTask = await loadTask(script.task);
+  const task = createTask({
+    briefing: script.briefing,
+    texts: shell.texts,
+    clock,
+    showSlide: (name, slide) => interruptStage(shell, name, slide),
+  });
+  const run = { ...page, token, participant, number: state.run, task, journal };
+  // It goes round again only if the server has lost trials, as after restoring a backup.
+  while (!state.exit) {
+    const resuming = state.status !== "started";
+    if (!resuming) state = await introduce(run, state);
+    if (state.exit) break;
+    await playTrials(run, state, resuming);
+    state = await finish(run, script.questionnaire);
   }
-  if (!state.exit) return;
-  if (state.status === "withdrawn") return page.outbox.erase(token);
-  store.remove(`answers/${token}/`, `shown/${token}/`);
-  await showExit(page, token, state, state.exit);
+  journal.close();
+  return state;
 }
 
 /**
  * Everything is fetched now, so that the task can later run offline and across a server upgrade.
+ * `boot.js` loads the page again if a file goes missing.
  *
  * @param {string} name
  * @returns {Promise<CreateTask>}
  */
 async function loadTask(name) {
+  const src = `/static/tasks/${name}/task.js`;
   const styles = html("link", { rel: "stylesheet", href: `/static/tasks/${name}/task.css` });
-  const styled = new Promise((resolve, reject) => {
-    styles.onload = resolve;
-    styles.onerror = () => reject(new Error(styles.href));
+  const loading = [styles, html("script", { type: "module", src })].map((file) => {
+    dispatchEvent(new CustomEvent("needed", { detail: file }));
+    document.head.append(file);
+    return new Promise((resolve) => file.addEventListener("load", resolve));
   });
-  document.head.append(styles);
-  const [module] = await Promise.all([import(`/static/tasks/${name}/task.js`), styled]);
-  return module.default;
+  await Promise.all(loading);
+  return (await import(src)).default;
 }
 
 /**
- * The newest tab has the session. Older ones stop, and go on sending what they hold.
+ * The newest tab has a session. Older ones stop, and go on sending what they hold.
  *
- * @param {() => void} onLost Called when another tab claims what this one has claimed.
- * @returns {(name: string) => void} Makes a claim.
+ * @param {Page} page
  */
-function followTabs(onLost) {
+function followTabs(page) {
   const tabs = new BroadcastChannel("yoked");
   const claimed = new Set();
-  let lost = false;
   tabs.onmessage = ({ data }) => {
-    if (lost || !claimed.has(data)) return;
-    lost = true;
-    onLost();
+    if (!claimed.has(data) || page.shell.stopped.aborted) return;
+    stopAt(page, "other_tab", { reloadKey: "other_tab_continue", exit: null });
   };
-  return (name) => {
-    claimed.add(name);
-    if (!lost) tabs.postMessage(name);
+  return {
+    /** @param {string} name */
+    claim(name) {
+      claimed.add(name);
+      if (!page.shell.stopped.aborted) tabs.postMessage(name);
+    },
+    close: () => tabs.close(),
   };
-}
-
-/**
- * @param {Page} page
- * @param {string} token
- * @returns {Promise<void>} Resolves if an upload finds that the session has been erased.
- */
-async function erasure({ outbox }, token) {
-  while (!outbox.erased.has(token)) {
-    await new Promise((resolve) => outbox.addEventListener("erased", resolve, { once: true }));
-  }
 }

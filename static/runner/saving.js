@@ -5,6 +5,7 @@ import { sleep } from "./clock.js";
 import { button, html } from "./dom.js";
 import { askQuestions } from "./forms.js";
 import { actions, spinner } from "./screens.js";
+import { tabToken } from "./tokens.js";
 
 /** @import { Page } from "./main.js" */
 /** @import { Answers, Question, SessionState } from "./messages.js" */
@@ -23,22 +24,22 @@ export async function finish(run, questions) {
   const { shell, store, token } = run;
   const key = `answers/${token}/`;
   /** @type {Answers | undefined} */
-  let answers = (await store.get(key))?.answers;
+  let answers = store.get(key)?.answers;
   /** @type {string[]} */
   let faulty = [];
   for (;;) {
     if (questions.length && (!answers || faulty.length)) {
-      answers = await askQuestions(shell, {
+      answers = await askQuestions(run, {
         name: "questionnaire",
         page: shell.texts.page("questionnaire_page"),
         questions,
         submitKey: "questionnaire_submit",
-        answers,
+        draftKey: `draft/${token}/questionnaire/`,
         marked: { keys: faulty, textKey: "question_invalid" },
       });
     }
     answers ??= {};
-    await store.put(key, { token, answers });
+    store.put(key, { token, answers });
     const screen = showSaving(run, answers);
     try {
       return await submit(run, token, answers);
@@ -62,26 +63,19 @@ export async function finish(run, questions) {
 }
 
 /**
- * Finishes for anyone who left this browser on the saving page.
+ * Finishes for anyone who left this browser on the saving page. Their code waits for their return.
  *
  * @param {Page} page
- * @param {string | null} ownToken
  */
-export async function finishForOthers(page, ownToken) {
-  /** @type {{token: string, answers: Answers}[]} */
-  const left = await page.store.list("answers/");
-  const finishing = left
-    .filter(({ token }) => token !== ownToken)
-    .map(async ({ token, answers }) => {
-      try {
-        await submit(page, token, answers);
-        await page.store.remove(`answers/${token}/`);
-      } catch (error) {
-        // After any other refusal they are kept, and tried again at the next page load.
-        if (refusedWith(error, ERASED)) await page.outbox.erase(token);
-      }
-    });
-  await Promise.all(finishing);
+export function finishForOthers(page) {
+  for (const { token, answers } of page.store.list("answers/")) {
+    submit(page, token, answers).then(
+      // This tab's own run still needs them, or it would ask the questions again.
+      () => token === tabToken() || page.store.remove(`answers/${token}/`, `draft/${token}/`),
+      // After any other refusal they are kept, and tried again at the next page load.
+      (error) => refusedWith(error, ERASED) && page.outbox.erase(token),
+    );
+  }
 }
 
 /**
@@ -91,7 +85,9 @@ export async function finishForOthers(page, ownToken) {
  * @returns {Promise<SessionState>}
  */
 async function submit({ api, outbox }, token, answers) {
-  await outbox.trialsSent(token);
+  await outbox.sent(token);
+  // The answers of someone who has withdrawn meanwhile must not leave the browser.
+  if (outbox.erased.has(token)) throw new Refusal(ERASED, {});
   return api.request("/api/session/finish", { token, body: { answers } });
 }
 

@@ -18,24 +18,28 @@ export function spinner() {
 
 /**
  * @param {Shell} shell
- * @param {string} name The screen's; its words are the text `NAME_page`.
- * @param {string} yesKey
- * @param {string} noKey
+ * @param {string} labelKey
  */
-export async function askYesOrNo(shell, name, yesKey, noKey) {
-  const yes = button(shell.texts.plain(yesKey));
-  const no = button(shell.texts.plain(noKey), "secondary");
-  shell.show(name, shell.texts.page(`${name}_page`), actions(no, yes));
+export function reloadButton(shell, labelKey) {
+  const reload = button(shell.texts.plain(labelKey), "secondary");
+  reload.addEventListener("click", () => location.reload());
+  return reload;
+}
+
+/**
+ * @param {Shell} shell
+ * @param {string} [reloadKey] Labels a way back to the screen before.
+ */
+export async function askConsent(shell, reloadKey) {
+  const yes = button(shell.texts.plain("consent_agree"));
+  const no = button(shell.texts.plain("consent_decline"), "secondary");
+  const back = reloadKey && actions(reloadButton(shell, reloadKey));
+  shell.show("consent", shell.texts.page("consent_page"), actions(no, yes), back);
   const { value } = await choose([
     { value: true, button: yes },
     { value: false, button: no },
   ]);
   return value;
-}
-
-/** @param {Shell} shell */
-export function askConsent(shell) {
-  return askYesOrNo(shell, "consent", "consent_agree", "consent_decline");
 }
 
 /**
@@ -73,15 +77,18 @@ export async function interruptStage(shell, name, slide) {
 /**
  * @param {Shell} shell
  * @param {Slide[]} slides
+ * @param {number} minutes How long the game takes, which the first slide says.
  */
-export async function showInstructions(shell, slides) {
+export async function showInstructions(shell, slides, minutes) {
   const { texts } = shell;
-  for (let at = 0; at < slides.length; ) {
+  for (let at = 0; at < slides.length;) {
     const back = button(texts.plain("back"), "secondary");
     const next = button(texts.plain("next"));
     const place = texts.plain("slide_count", { number: at + 1, total: slides.length });
     const buttons = actions(html("span", { class: "aside" }, place), at > 0 && back, next);
-    shell.show("instructions", slideBody(shell, slides[at]), buttons);
+    const body = slideBody(shell, slides[at]);
+    if (!at) body.lastElementChild?.append(html("p", {}, texts.plain("duration", { minutes })));
+    shell.show("instructions", body, buttons);
     const { value } = await choose([
       { value: -1, button: back },
       { value: 1, button: next, keys: ["Enter"] },
@@ -97,18 +104,4 @@ export async function showInstructions(shell, slides) {
  */
 export function showLoading(shell) {
   shell.show("loading", spinner(), html("p", {}, shell.texts.plain("loading")));
-}
-
-/**
- * A dead end from which only a reload leads on.
- *
- * @param {Shell} shell
- * @param {string} name The screen's; its words are the text `NAME_page`.
- * @param {{detail?: string, reloadKey?: string}} [extras]
- */
-export function stopWith(shell, name, { detail, reloadKey } = {}) {
-  const reload = reloadKey ? button(shell.texts.plain(reloadKey)) : null;
-  reload?.addEventListener("click", () => location.reload());
-  const message = detail && html("p", { class: "detail" }, detail);
-  shell.stop(name, shell.texts.page(`${name}_page`), message, reload && actions(reload));
 }

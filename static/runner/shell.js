@@ -19,7 +19,10 @@ export class Shell {
   withdraw = button("", "quiet");
   #banner = html("p", { class: "banner", hidden: true });
   #notice = html("p", { class: "notice", role: "status" });
-  #stopped = false;
+  #cover = html("div", { class: "cover", role: "status", hidden: true });
+  #stopping = new AbortController();
+  /** Aborted once the page has come to a screen that nothing under way may replace. */
+  stopped = this.#stopping.signal;
 
   /** @param {Script} script */
   constructor(script) {
@@ -37,8 +40,8 @@ export class Shell {
       this.#fullscreen.blur();
     });
     const tools = html("div", { class: "tools" }, this.#points, this.#fullscreen, this.withdraw);
-    const bar = html("div", { class: "bar" }, this.#title, this.#progress, tools);
-    document.body.replaceChildren(html("header", {}, this.#banner, bar), this.#main, this.#notice);
+    const bar = html("div", { class: "bar" }, this.#title, this.#progress, this.#notice, tools);
+    document.body.replaceChildren(html("header", {}, this.#banner, bar), this.#main);
   }
 
   /**
@@ -64,7 +67,14 @@ export class Shell {
    * @param {Child[]} children
    */
   show(name, ...children) {
-    if (this.#stopped) return;
+    if (!this.stopped.aborted) this.#draw(name, children);
+  }
+
+  /**
+   * @param {string} name
+   * @param {Child[]} children
+   */
+  #draw(name, children) {
     const card = html("section", { class: "card", tabindex: -1 }, ...children);
     this.#main.dataset.screen = name;
     this.#main.replaceChildren(card);
@@ -79,9 +89,20 @@ export class Shell {
 
   /** @param {string} name */
   showStage(name) {
-    if (this.#stopped) return;
+    if (this.stopped.aborted) return;
     this.#main.dataset.screen = name;
-    if (!this.stage.isConnected) this.#main.replaceChildren(this.stage);
+    if (!this.stage.isConnected) this.#main.replaceChildren(this.stage, this.#cover);
+  }
+
+  /**
+   * Hides the stage, so that a paused display cannot be studied.
+   *
+   * @param {boolean} covered
+   * @param {string} [pageKey] The text that says why.
+   */
+  cover(covered, pageKey) {
+    this.#cover.hidden = !covered;
+    this.#cover.replaceChildren(pageKey ? this.texts.page(pageKey) : "");
   }
 
   /**
@@ -91,12 +112,10 @@ export class Shell {
    * @param {Child[]} children
    */
   stop(name, ...children) {
-    this.#stopped = false;
-    this.show(name, ...children);
-    this.#stopped = true;
-    this.withdraw.hidden = true;
+    this.#stopping.abort();
+    this.#draw(name, children);
     this.hideScore();
-    document.querySelector("dialog")?.close();
+    if (this.withdraw.hidden) document.querySelector("dialog")?.close();
   }
 
   /**
@@ -105,7 +124,7 @@ export class Shell {
    * @param {number | null} points
    */
   showScore(done, total, points) {
-    if (this.#stopped) return;
+    if (this.stopped.aborted) return;
     Object.assign(this.#progress, { max: total, value: done, hidden: false });
     this.#points.hidden = points === null;
     this.#pointsValue.textContent = this.texts.number(points ?? 0);
@@ -115,10 +134,35 @@ export class Shell {
     this.#progress.hidden = this.#points.hidden = true;
   }
 
-  /** @param {string} kind */
-  markKind(kind) {
-    this.#banner.hidden = kind === "real";
-    this.#banner.textContent = kind === "real" ? "" : this.texts.plain(`banner_${kind}`);
+  /**
+   * @param {string} kind
+   * @param {string | null} condition
+   */
+  markKind(kind, condition) {
+    if (kind === "real") return;
+    const named = condition ? this.texts.plain("banner_condition", { condition }) : "";
+    this.#banner.textContent = `${this.texts.plain(`banner_${kind}`)} ${named}`;
+    this.#banner.hidden = false;
+  }
+
+  /**
+   * Browsers do not announce a translation, but each changes the page's language or its words.
+   *
+   * @returns {Promise<void>} Resolves when one has.
+   */
+  translation() {
+    const root = document.documentElement;
+    const isTranslated = () =>
+      root.lang !== this.texts.language ||
+      /\btranslated-/.test(root.className) ||
+      this.withdraw.textContent !== this.texts.plain("withdraw");
+    return new Promise((resolve) => {
+      const look = () => isTranslated() && resolve();
+      const changes = new MutationObserver(look);
+      changes.observe(root, { attributes: true });
+      changes.observe(this.withdraw, { childList: true, characterData: true, subtree: true });
+      look();
+    });
   }
 
   /** @param {string | null} key */

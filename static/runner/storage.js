@@ -1,118 +1,145 @@
 /**
  * What outlives the page: tokens, unsent items and how far a session got.
  *
- * IndexedDB, because it says when a write is on disk, which localStorage does not. Where it is
- * blocked or full, records go to this tab's history entry, which still survives a reload.
+ * Records live in localStorage, which is written at once, so that no display waits for a disk.
+ * A browser may take seconds to flush it, so each is also copied to IndexedDB, which survives a
+ * crash. Where localStorage is blocked or full, this tab's history entry still survives a reload.
  */
 
+const PREFIX = "yoked/";
 const TABLE = "records";
-/** A stalled database must not stall the task for good. */
-const PATIENCE_MS = 10_000;
+/** A stalled database must not stall the page. */
+const PATIENCE_MS = 5000;
 
 /** Dispatches "change" when it stops being durable. */
 export class Store extends EventTarget {
-  /** @type {IDBDatabase | null} */
-  #database = null;
-  /** @type {Map<string, any>} */
-  #spare = new Map(history.state?.spare);
+  /** @type {Map<string, string>} */
+  #spare = new Map(history.state?.records);
+  /** @type {Promise<IDBDatabase>} */
+  #database = new Promise((resolve, reject) => {
+    const opening = indexedDB.open("yoked", 1);
+    opening.onupgradeneeded = () => opening.result.createObjectStore(TABLE);
+    opening.onsuccess = () => resolve(opening.result);
+    opening.onerror = reject;
+  });
   durable = true;
 
+  /** Takes back from the copies whatever localStorage has lost. */
   static async open() {
     const store = new Store();
-    store.#database = await store.#guard((resolve, reject) => {
-      const opening = indexedDB.open("yoked", 1);
-      opening.onupgradeneeded = () => opening.result.createObjectStore(TABLE);
-      opening.onsuccess = () => resolve(opening.result);
-      opening.onerror = reject;
+    const restoring = store.#withCopies("readonly", (table) => {
+      const reading = table.openCursor();
+      reading.onsuccess = () => {
+        const copy = reading.result;
+        if (copy && !store.get(String(copy.key))) store.#write(String(copy.key), copy.value);
+        copy?.continue();
+      };
     });
+    await Promise.race([restoring, new Promise((giveUp) => setTimeout(giveUp, PATIENCE_MS))]);
     return store;
   }
 
   /**
    * @param {string} key
-   * @returns {Promise<any>}
+   * @returns {any} Null if there is none.
    */
-  async get(key) {
-    return this.#spare.get(key) ?? (await this.#transact("readonly", (table) => table.get(key)));
+  get(key) {
+    return JSON.parse(this.#spare.get(key) ?? local((all) => all.getItem(PREFIX + key)) ?? "null");
   }
 
   /**
    * @param {string} prefix
-   * @returns {Promise<any[]>} The values whose keys start with it.
+   * @returns {any[]} The values whose keys start with it, in the order of their keys.
    */
-  async list(prefix) {
-    const stored = await this.#transact("readonly", (table) => table.getAll(keysFrom(prefix)));
-    const spare = [...this.#spare].filter(([key]) => key.startsWith(prefix));
-    return [...(stored ?? []), ...spare.map(([, value]) => value)];
+  list(prefix) {
+    return this.#keys(prefix).flatMap((key) => this.get(key) ?? []);
   }
 
   /**
    * @param {string} key
    * @param {unknown} value
-   * @param {IDBTransactionDurability} [durability] "strict" waits for the disk.
    */
-  async put(key, value, durability = "strict") {
-    const written =
-      this.durable && (await this.#transact("readwrite", (t) => t.put(value, key), durability));
-    if (written && !this.#spare.has(key)) return;
-    this.#spare.set(key, value);
-    this.#keepSpare();
+  put(key, value) {
+    this.#write(key, value);
+    this.#withCopies("readwrite", (table) => table.put(value, key));
   }
 
   /** @param {string[]} prefixes Every key that starts with one of them goes. */
-  async remove(...prefixes) {
-    const doomed = [...this.#spare.keys()].filter((key) => prefixes.some((p) => key.startsWith(p)));
-    for (const key of doomed) this.#spare.delete(key);
-    if (doomed.length) this.#keepSpare();
-    await this.#transact("readwrite", (table) => prefixes.map((p) => table.delete(keysFrom(p)))[0]);
+  remove(...prefixes) {
+    const keys = this.#keys(...prefixes);
+    for (const key of keys) local((all) => all.removeItem(PREFIX + key));
+    if (keys.filter((key) => this.#spare.delete(key)).length) this.#keepSpare();
+    this.#withCopies("readwrite", (table) => {
+      for (const prefix of prefixes) table.delete(IDBKeyRange.bound(prefix, `${prefix}\uffff`));
+    });
+  }
+
+  /** @param {string[]} prefixes */
+  #keys(...prefixes) {
+    const ours = (local(Object.keys) ?? []).filter((key) => key.startsWith(PREFIX));
+    const keys = new Set([...ours.map((key) => key.slice(PREFIX.length)), ...this.#spare.keys()]);
+    return [...keys].filter((key) => prefixes.some((prefix) => key.startsWith(prefix))).sort();
+  }
+
+  /**
+   * @param {string} key
+   * @param {unknown} value
+   */
+  #write(key, value) {
+    const text = JSON.stringify(value);
+    const refused = local((all) => all.setItem(PREFIX + key, text)) === null;
+    if (!refused && !this.#spare.has(key)) return;
+    this.#spare.set(key, text);
+    this.#keepSpare();
   }
 
   #keepSpare() {
-    try {
-      history.replaceState({ spare: [...this.#spare] }, "");
-    } catch {
-      // Safari limits how often this may be done. The next write carries everything again.
-    }
+    keepInTab({ records: [...this.#spare] });
   }
 
   /**
    * @param {IDBTransactionMode} mode
-   * @param {(table: IDBObjectStore) => IDBRequest} act
-   * @param {IDBTransactionDurability} [durability]
+   * @param {(table: IDBObjectStore) => void} act
    */
-  async #transact(mode, act, durability = "relaxed") {
-    const database = this.#database;
-    if (!database) return null;
-    return this.#guard((resolve, reject) => {
-      const transaction = database.transaction(TABLE, mode, { durability });
-      const request = act(transaction.objectStore(TABLE));
-      transaction.oncomplete = () => resolve(request.result);
-      transaction.onabort = reject;
-    });
-  }
-
-  /**
-   * @param {(resolve: (value: any) => void, reject: (reason?: unknown) => void) => void} start
-   * @returns {Promise<any>} Null if the operation fails or stalls.
-   */
-  async #guard(start) {
-    let timer;
+  async #withCopies(mode, act) {
     try {
-      return await new Promise((resolve, reject) => {
-        timer = setTimeout(reject, PATIENCE_MS);
-        start(resolve, reject);
+      const transaction = (await this.#database).transaction(TABLE, mode, { durability: "strict" });
+      act(transaction.objectStore(TABLE));
+      await new Promise((resolve, reject) => {
+        transaction.oncomplete = resolve;
+        transaction.onabort = reject;
       });
     } catch {
       this.durable = false;
       this.dispatchEvent(new Event("change"));
-      return null;
-    } finally {
-      clearTimeout(timer);
     }
   }
 }
 
-/** @param {string} prefix */
-function keysFrom(prefix) {
-  return IDBKeyRange.bound(prefix, `${prefix}\uffff`);
+/**
+ * @template Result
+ * @param {(all: Storage) => Result} act
+ * @returns {Result | null} Null if localStorage is blocked or full.
+ */
+function local(act) {
+  try {
+    return act(localStorage);
+  } catch {
+    return null;
+  }
+}
+
+/**
+ * For what this tab alone should know. It lasts through reloads, Back and Forward.
+ *
+ * @param {object} changes To `history.state`.
+ * @param {string} [fragment] Replaces the address's.
+ */
+export function keepInTab(changes, fragment = location.hash) {
+  const address = location.pathname + location.search + fragment;
+  try {
+    history.replaceState({ ...history.state, ...changes }, "", address);
+  } catch {
+    // Safari limits how often this may be done. The next write carries everything again.
+  }
 }

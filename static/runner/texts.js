@@ -1,12 +1,16 @@
-/** The study's words, with their `{placeholders}` filled in. */
+/**
+ * The study's words. `{count}` is filled in, and `{count|turn|turns}` picks the word that suits it.
+ * On a touch screen, a text called `touch_KEY` stands in for `KEY`.
+ */
 
+import { describeDevice } from "./device.js";
 import { html } from "./dom.js";
 
 /** @typedef {Record<string, string | number>} Values */
 
 export class Texts {
   #words;
-  #language;
+  #touch = describeDevice().kind !== "desktop";
 
   /**
    * @param {Record<string, string>} words
@@ -14,7 +18,7 @@ export class Texts {
    */
   constructor(words, language) {
     this.#words = words;
-    this.#language = language;
+    this.language = language;
   }
 
   /**
@@ -22,7 +26,7 @@ export class Texts {
    * @param {Values} [values]
    */
   plain(key, values = {}) {
-    return this.#fill(this.#words[key] ?? key, values);
+    return this.#fill(this.#lookUp(key), values);
   }
 
   /**
@@ -31,9 +35,12 @@ export class Texts {
    */
   page(key, values = {}) {
     const page = html("div", { class: "prose" });
-    page.innerHTML = this.#words[key] ?? key;
+    page.innerHTML = this.#lookUp(key);
     const walker = document.createTreeWalker(page, NodeFilter.SHOW_TEXT);
     for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+      // A value set apart, such as the name of a key, has to survive a browser's translation.
+      if (/^\{\w+\}$/.test(node.nodeValue ?? ""))
+        node.parentElement?.setAttribute("translate", "no");
       node.nodeValue = this.#fill(node.nodeValue ?? "", values);
     }
     // Following a link in this tab would leave the study.
@@ -49,7 +56,34 @@ export class Texts {
    * @param {Intl.NumberFormatOptions} [options]
    */
   number(value, options) {
-    return value.toLocaleString(this.#language, options);
+    return value.toLocaleString(this.language, options);
+  }
+
+  /** @param {string} moment In ISO 8601. */
+  time(moment) {
+    return new Date(moment).toLocaleString(this.language, {
+      dateStyle: "medium",
+      timeStyle: "short",
+    });
+  }
+
+  /**
+   * @param {string[]} keys
+   * @returns {string} Their texts, joined by the language's "or".
+   */
+  either(keys) {
+    const list = new Intl.ListFormat(this.language, { type: "disjunction" });
+    return list.format(keys.map((key) => this.plain(key)));
+  }
+
+  /** @param {string} key */
+  has(key) {
+    return Object.hasOwn(this.#words, key);
+  }
+
+  /** @param {string} key */
+  #lookUp(key) {
+    return (this.#touch ? this.#words[`touch_${key}`] : undefined) ?? this.#words[key] ?? key;
   }
 
   /**
@@ -57,9 +91,14 @@ export class Texts {
    * @param {Values} values
    */
   #fill(words, values) {
-    return words.replace(/\{(\w+)\}/g, (placeholder, name) => {
-      const value = Object.hasOwn(values, name) ? values[name] : placeholder;
-      return typeof value === "number" ? this.number(value) : value;
-    });
+    return words.replace(
+      /\{(\w+)(?:\|([^|{}]*)\|([^|{}]*))?\}/g,
+      (placeholder, name, one, other) => {
+        if (!Object.hasOwn(values, name)) return placeholder;
+        const value = values[name];
+        if (one !== undefined) return value === 1 ? one : other;
+        return typeof value === "number" ? this.number(value) : value;
+      },
+    );
   }
 }

@@ -9,24 +9,17 @@ import { showSlide } from "./screens.js";
 /**
  * @param {Run} run
  * @param {SessionState} state
- * @param {Json[]} unsent The trials that the outbox held just before the state was fetched.
  * @param {boolean} resuming The schedule was drawn before this page load.
  */
-export async function playTrials(run, state, unsent, resuming) {
+export async function playTrials(run, { responses, steps }, resuming) {
   const { clock, journal, shell, store, task, token } = run;
-  const { steps } = state;
-  /** @type {SessionState["responses"]} The server's answer stands over any other. */
-  const responses = Object.fromEntries(unsent.map((response) => [response.trial_index, response]));
-  Object.assign(responses, state.responses);
   const missing = [...steps.keys()].filter((index) => !(index in responses));
   if (!missing.length) return;
 
-  const shownIndex = resuming ? await lastShown(run, missing[0]) : -1;
-  /** @type {(index: number) => Promise<void>} */
-  const noteShown = (index) => {
-    const shown = { run: run.number, index: Math.max(index, shownIndex) };
-    return store.put(`shown/${token}/`, shown, "relaxed");
-  };
+  const shownIndex = resuming ? lastShown(run, missing[0]) : -1;
+  /** @type {(index: number) => void} */
+  const noteShown = (index) =>
+    store.put(`shown/${token}/`, { run: run.number, index: Math.max(index, shownIndex) });
   noteShown(shownIndex);
 
   let done = 0;
@@ -44,25 +37,23 @@ export async function playTrials(run, state, unsent, resuming) {
   if (resuming) journal.note("resumed");
   shell.stage.replaceChildren();
 
-  /** @type {number | void} */
-  let endedMs = undefined;
+  /** @type {Ending | undefined} */
+  let last;
   for (const index of missing) {
+    journal.trialIndex = null;
     const interlude = task.interlude?.(index, steps, index === missing[0]);
-    if (interlude) endedMs = await showSlide(shell, "interlude", interlude);
+    if (interlude) await showSlide(shell, "interlude", interlude);
     /** @type {number} */
-    const startMs = endedMs ?? (await clock.frame());
+    const startMs = (!interlude && last?.endedMs) || (await clock.frame());
     shell.showStage("trial");
     shell.stage.dataset.trial = String(index);
     journal.trialIndex = index;
     noteShown(index);
-    const trial = { index, step: steps[index], stage: shell.stage, startMs };
-    endedMs = await task.play({
-      ...trial,
-      note: (name, value) => journal.note(name, value),
-      record: recorder(run, trial, index <= shownIndex, (response) => {
-        count(index, response);
-        showScore();
-      }),
+    /** @type {Json} */
+    const known = { shown_twice: index <= shownIndex, previous_feedback_away: last?.away ?? null };
+    last = await playTrial(run, { index, step: steps[index], startMs }, known, (response) => {
+      count(index, response);
+      showScore();
     });
   }
   journal.trialIndex = null;
@@ -75,35 +66,67 @@ export async function playTrials(run, state, unsent, resuming) {
  *
  * @param {Run} run
  * @param {number} firstMissing
- * @returns {Promise<number>}
+ * @returns {number}
  */
-async function lastShown({ number, store, token }, firstMissing) {
-  const shown = (await store.get(`shown/${token}/`)) ?? { run: 0, index: -1 };
+function lastShown({ number, store, token }, firstMissing) {
+  const shown = store.get(`shown/${token}/`) ?? { run: 0, index: -1 };
   return shown.run >= number - 1 ? shown.index : Math.max(shown.index, firstMissing);
 }
 
+/** @typedef {{endedMs: number | void, away: boolean}} Ending `away` is after the response. */
+
 /**
  * @param {Run} run
- * @param {{index: number, startMs: number}} trial
- * @param {boolean} shownTwice
- * @param {(response: Json) => void} onDurable
- * @returns {Trial["record"]}
+ * @param {{index: number, step: Json, startMs: number}} trial
+ * @param {Json} known Columns that are settled before the trial begins.
+ * @param {(response: Json) => void} onRecorded
+ * @returns {Promise<Ending>}
  */
-function recorder({ clock, number, outbox, token }, { index, startMs }, shownTwice, onDurable) {
-  const pausesBefore = clock.pauses;
-  return async (fields, gesture, shownMs = startMs) => {
+async function playTrial(run, trial, known, onRecorded) {
+  const { clock, journal, outbox, shell, task, token } = run;
+  const { index, startMs } = trial;
+  const playing = new AbortController();
+  const { signal } = playing;
+  shell.stopped.addEventListener("abort", () => playing.abort(), { signal });
+  let pausesBefore = clock.pauses;
+  /** @type {(...reasons: string[]) => boolean} */
+  const pausedBy = (...reasons) =>
+    clock.history.slice(pausesBefore).some((pause) => reasons.some((r) => pause.reasons.has(r)));
+  let recorded = false;
+
+  /** @type {Trial["record"]} */
+  const record = async (fields, gesture, shownMs = startMs) => {
+    if (shell.stopped.aborted) return;
+    if (recorded) throw new Error(`The task called record twice in trial ${index}.`);
+    recorded = true;
+    const nowMs = performance.now();
     const response = {
       ...fields,
+      ...known,
       trial_index: index,
-      run: number,
-      rt_ms: gesture && Math.max(0, gesture.atMs - shownMs),
+      run: run.number,
+      rt_ms: gesture && clock.between(shownMs, gesture.atMs),
       onset_ms: startMs,
       input: gesture?.input ?? null,
       synthetic: gesture?.synthetic ?? false,
-      tab_hidden: clock.pauses > pausesBefore,
-      shown_twice: shownTwice,
+      tab_hidden: pausedBy("tab_hidden"),
+      focus_lost: pausedBy("focus_lost"),
+      paused_ms: Math.max(0, nowMs - startMs - clock.between(startMs, nowMs)),
     };
-    await outbox.add(token, "trials", response);
-    onDurable(response);
+    pausesBefore = clock.pauses;
+    outbox.add(token, "trials", response);
+    onRecorded(response);
   };
+
+  const note = (/** @type {string} */ name, /** @type {number=} */ value) =>
+    journal.note(name, value);
+  try {
+    const endedMs = await task.play({ ...trial, stage: shell.stage, signal, record, note });
+    // A stopped page shows no further trial, however the task took the signal.
+    if (shell.stopped.aborted) await clock.frame();
+    if (!recorded) throw new Error(`The task ended trial ${index} without calling record.`);
+    return { endedMs, away: pausedBy("tab_hidden", "focus_lost") };
+  } finally {
+    playing.abort();
+  }
 }

@@ -11,9 +11,9 @@ import { actions, spinner } from "./screens.js";
 
 const POLL_MS = 1000;
 const POLLS = 30;
-const POINTS_PER_PHASE = 10;
-const FEWEST_TRIALS_PER_POINT = 2;
-const PLOT = { left: 64, right: 624, top: 12, bottom: 232 };
+const POINTS_IN_ALL = 24;
+const FEWEST_TRIALS_PER_POINT = 12;
+const PLOT = { left: 76, right: 618, top: 28, bottom: 232 };
 /** @type {Intl.NumberFormatOptions} */
 const PERCENT = { style: "percent" };
 
@@ -39,7 +39,7 @@ export async function meetTwin({ api, shell }, token, wayBack) {
       const curves = await api.request("/api/session/twin", { token }).catch(() => null);
       const pairs = curves?.ready ? pairUp(curves) : [];
       if (curves && pairs.length) {
-        return result.replaceChildren(...compare(texts, pairs, curves.phase_ends));
+        return result.replaceChildren(...compare(texts, pairs, curves));
       }
       await sleep(POLL_MS);
     }
@@ -73,26 +73,33 @@ function average(pairs) {
 }
 
 /**
- * Averages of neighbouring trials, never across the end of a phase.
+ * One line for each unbroken run of trials within a phase. Its points average equal shares of the
+ * run, so that none rests on a small remainder.
  *
  * @param {Pair[]} pairs
  * @param {number[]} phaseEnds
  */
 function smooth(pairs, phaseEnds) {
-  return phaseEnds.flatMap((end, phase) => {
-    const inside = pairs.filter(({ index }) => index >= (phaseEnds[phase - 1] ?? 0) && index < end);
-    const size = Math.max(FEWEST_TRIALS_PER_POINT, Math.ceil(inside.length / POINTS_PER_PHASE));
-    const length = Math.ceil(inside.length / size);
-    return Array.from({ length }, (_, at) => average(inside.slice(at * size, (at + 1) * size)));
+  /** @type {Pair[][]} */
+  const runs = [];
+  pairs.forEach((pair, at) => {
+    if (pair.index - 1 !== pairs[at - 1]?.index || phaseEnds.includes(pair.index)) runs.push([]);
+    runs[runs.length - 1].push(pair);
+  });
+  const size = Math.max(FEWEST_TRIALS_PER_POINT, pairs.length / POINTS_IN_ALL);
+  return runs.map((run) => {
+    const length = Math.floor(run.length / size) || 1;
+    const edge = (/** @type {number} */ at) => Math.round((at * run.length) / length);
+    return Array.from({ length }, (_, at) => average(run.slice(edge(at), edge(at + 1))));
   });
 }
 
 /**
  * @param {Texts} texts
  * @param {Pair[]} pairs
- * @param {number[]} phaseEnds
+ * @param {TwinCurves} curves
  */
-function compare(texts, pairs, phaseEnds) {
+function compare(texts, pairs, { phase_ends, phase_names }) {
   const overall = average(pairs);
   const person = texts.number(overall.person, PERCENT);
   const twin = texts.number(overall.twin, PERCENT);
@@ -104,9 +111,16 @@ function compare(texts, pairs, phaseEnds) {
     html("span", { class: "person" }, texts.plain("twin_you")),
     html("span", { class: "network" }, texts.plain("twin_twin")),
   );
+  const trials = pairs[pairs.length - 1].index + 1;
+  const phaseEnds = phase_ends.filter((_, phase) => (phase_ends[phase - 1] ?? 0) < trials);
+  const names = phaseEnds.map((_, phase) => {
+    const key = `phase_${phase_names[phase]}`;
+    return texts.has(key) && html("li", { value: phase + 1 }, texts.plain(key));
+  });
   return [
     key,
-    chart(texts, smooth(pairs, phaseEnds), pairs[pairs.length - 1].index + 1),
+    chart(texts, smooth(pairs, phaseEnds), phaseEnds),
+    html("ol", { class: "phases aside" }, ...names),
     html("p", {}, verdict),
     html("p", { class: "aside" }, texts.plain("twin_caveat")),
   ];
@@ -114,18 +128,30 @@ function compare(texts, pairs, phaseEnds) {
 
 /**
  * @param {Texts} texts
- * @param {Pair[]} points
- * @param {number} trials
+ * @param {Pair[][]} runs
+ * @param {number[]} phaseEnds
  */
-function chart(texts, points, trials) {
+function chart(texts, runs, phaseEnds) {
+  const trials = phaseEnds[phaseEnds.length - 1];
   const { left, right, top, bottom } = PLOT;
   const x = (/** @type {number} */ index) => left + ((right - left) * index) / trials;
   const y = (/** @type {number} */ accuracy) => bottom - (bottom - top) * accuracy;
-  /** @type {(series: "person" | "twin", look: string) => SVGElement} */
-  const line = (series, look) => {
-    const corners = points.map((point) => `${x(point.index + 0.5)},${y(point[series])}`);
-    return svg("polyline", { class: look, points: corners.join(" ") });
-  };
+  /** @type {(series: "person" | "twin", look: string) => SVGElement[]} */
+  const lines = (series, look) =>
+    runs.map((run) => {
+      const corners = run.map((point) => [x(point.index + 0.5), y(point[series])]);
+      const [[cx, cy]] = corners;
+      if (run.length === 1) return svg("circle", { class: look, cx, cy, r: 4 });
+      return svg("polyline", { class: look, points: corners.join(" ") });
+    });
+  const phases = phaseEnds.flatMap((end, phase) => {
+    const [from, to] = [x(phaseEnds[phase - 1] ?? 0), x(end)];
+    const band = { x: from, y: top, width: to - from, height: bottom - top };
+    return [
+      phase % 2 === 1 && svg("rect", band),
+      svg("text", { x: (from + to) / 2, y: top - 8 }, texts.number(phase + 1)),
+    ];
+  });
   const levels = [0, 0.25, 0.5, 0.75, 1].flatMap((level) => [
     svg("line", { x1: left, x2: right, y1: y(level), y2: y(level) }),
     svg("text", { x: left - 8, y: y(level) + 4, class: "end" }, texts.number(level, PERCENT)),
@@ -137,11 +163,12 @@ function chart(texts, points, trials) {
   return svg(
     "svg",
     { viewBox: "0 0 640 280", role: "img", "aria-label": texts.plain("twin_chart") },
+    ...phases,
     ...levels,
     ...counts,
     svg("text", { x: (left + right) / 2, y: bottom + 42 }, texts.plain("twin_axis_trials")),
     svg("text", { transform: sideways }, texts.plain("twin_axis_accuracy")),
-    line("twin", "network"),
-    line("person", "person"),
+    ...lines("twin", "network"),
+    ...lines("person", "person"),
   );
 }

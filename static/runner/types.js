@@ -27,7 +27,8 @@
  * @property {(index: number, steps: any[], firstOfRun: boolean) => Slide | null} [interlude]
  *   A self-paced screen before trial `index`, such as a break.
  * @property {(trial: Trial) => Promise<number | void>} play Shows one trial and calls its `record`
- *   once. If it returns the frame on which it ended, the next trial starts on that same frame.
+ *   exactly once, or the page stops with an error. If it returns the frame on which it ended, the
+ *   next trial starts on that same frame.
  * @property {(step: any, response: any) => number} [points] Those that the participant may see
  *   for a trial. Without this, no points are shown.
  */
@@ -47,10 +48,12 @@
  * @property {any} step What the Python task's `reveal()` returned.
  * @property {HTMLElement} stage It keeps its contents from one trial to the next.
  * @property {number} startMs
+ * @property {AbortSignal} signal Aborted when the trial ends or the page stops. Give it to
+ *   listeners, so that none outlives its trial.
  * @property {(fields: Json, gesture: Gesture | null, shownMs?: number) => Promise<void>} record
- *   Resolves once the response is durable: await it before any feedback. `fields` are the task's
- *   own columns. The gesture is null for a missed trial. `rt_ms` counts from `shownMs`, by default
- *   `startMs`.
+ *   Stores the response in the browser, within the same frame: await it before any feedback.
+ *   `fields` are the task's own columns. The gesture is null for a missed trial. `rt_ms` counts
+ *   from `shownMs`, by default `startMs`, and leaves out pauses.
  * @property {(name: string, value?: number) => void} note Logs an event beside the trial.
  */
 

@@ -1,51 +1,94 @@
-/** Withdrawing, which is open from consent onwards and after finishing too. */
+/** Withdrawing, which is open from consent onwards: offline, at a dead end and after finishing. */
 
-import { ERASED, refusedWith } from "./api.js";
+import { UNKNOWN_TOKEN, readSession, refusedWith } from "./api.js";
 import { button, html } from "./dom.js";
+import { stopAt } from "./exits.js";
+import { choose } from "./input.js";
 import { actions, spinner } from "./screens.js";
 
 /** @import { Page } from "./main.js" */
-/** @import { Exit } from "./messages.js" */
 
 /**
+ * Once confirmed, the wish is stored and the answers are gone from this browser, so that closing
+ * the tab undoes nothing.
+ *
  * @param {Page} page
- * @returns {Promise<void>} Resolves when they have asked to withdraw, and confirmed it.
+ * @param {string} token
+ * @param {() => boolean} hasFinished
  */
-export function awaitWithdrawal({ clock, shell }) {
+export async function offerWithdrawal({ clock, outbox, shell, store }, token, hasFinished) {
   const { texts } = shell;
-  const cancel = button(texts.plain("withdraw_cancel"), "secondary");
-  const confirm = button(texts.plain("withdraw_confirm"));
-  confirm.classList.add("danger");
-  cancel.autofocus = true;
-  const label = { "aria-label": texts.plain("withdraw"), class: "card" };
-  const dialog = html("dialog", label, texts.page("withdraw_page"), actions(cancel, confirm));
-  document.body.append(dialog);
-
   shell.withdraw.hidden = false;
-  shell.withdraw.addEventListener("click", () => {
-    clock.setPaused("dialog", true);
+  for (let confirmed = false; !confirmed;) {
+    await choose([{ value: null, button: shell.withdraw }]);
+    const cancel = button(texts.plain("withdraw_cancel"), "secondary");
+    const confirm = button(texts.plain("withdraw_confirm"));
+    confirm.classList.add("danger");
+    const dialog = html(
+      "dialog",
+      { "aria-label": texts.plain("withdraw"), class: "card" },
+      texts.page("withdraw_page"),
+      hasFinished() && html("p", {}, texts.plain("withdraw_still_paid")),
+      actions(cancel, confirm),
+    );
+    document.body.append(dialog);
     dialog.showModal();
-  });
-  dialog.addEventListener("close", () => {
-    clock.setPaused("dialog", false);
+    cancel.focus();
+    clock.setPaused("withdraw_dialog", true);
+    const escaped = new Promise((resolve) => dialog.addEventListener("close", resolve));
+    const options = [cancel, confirm].map((each) => ({ value: each === confirm, button: each }));
+    confirmed = await Promise.race([
+      choose(options).then(({ value }) => value),
+      escaped.then(() => false),
+    ]);
+    dialog.close();
+    dialog.remove();
     // Otherwise the task's next Enter would open the dialog again.
     if (shell.stage.isConnected) shell.withdraw.blur();
-  });
-  cancel.addEventListener("click", () => dialog.close());
-  return new Promise((resolve) => confirm.addEventListener("click", () => resolve()));
+    clock.setPaused("withdraw_dialog", false);
+  }
+  store.put(`withdrawal/${token}/`, token);
+  outbox.erase(token);
+}
+
+/**
+ * For anyone who confirmed and left before the server had heard.
+ *
+ * @param {Page} page
+ */
+export function resumeWithdrawals(page) {
+  for (const token of page.store.list("withdrawal/")) {
+    page.outbox.erase(token);
+    // After a refusal the wish is kept, and tried again at the next page load.
+    sendWithdrawal(page, token).catch(console.error);
+  }
 }
 
 /**
  * @param {Page} page
  * @param {string} token
- * @returns {Promise<Exit | null>}
  */
-export async function withdraw({ api, shell }, token) {
+export async function leaveErased(page, token) {
+  const { api, entry, shell, store } = page;
+  shell.withdraw.hidden = true;
   shell.stop("withdrawing", spinner(), shell.texts.page("withdrawing_page"));
+  if (store.get(`withdrawal/${token}/`)) await sendWithdrawal(page, token);
+  const state = await readSession(api, token);
+  const finished = typeof state?.points === "number";
+  const detail = finished ? shell.texts.plain("withdraw_still_paid") : undefined;
+  stopAt(page, "exit_withdrawn", { exit: state?.exit ?? entry.exits.withdrawn, detail });
+}
+
+/**
+ * @param {Page} page
+ * @param {string} token
+ */
+async function sendWithdrawal({ api, store }, token) {
   try {
-    return (await api.request("/api/session/withdraw", { token, body: {} })).exit;
+    await api.request("/api/session/withdraw", { token, body: {}, keepalive: true });
   } catch (error) {
-    if (refusedWith(error, ERASED)) return null;
-    throw error;
+    // A session that the server does not have needs no erasing.
+    if (!refusedWith(error, UNKNOWN_TOKEN)) throw error;
   }
+  store.remove(`withdrawal/${token}/`);
 }

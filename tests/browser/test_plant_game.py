@@ -141,10 +141,11 @@ def test_the_game_goes_on_and_survives_a_reload_with_storage_and_full_screen_ref
 def test_a_hidden_tab_holds_the_game_and_flags_the_trial(lab):
     player = lab.open_study().player()
     player.place(1).hide_tab()
-    player.confirm().wait_for(lab.trials)
+    player.confirm().page.wait_for_timeout(300)
     assert player.page.locator(".stage").get_attribute("data-trial") == "0"
 
     player.show_tab()
+    player.confirm().until("document.querySelector('.stage').dataset.trial === '1'")
     player.play(1).wait_for(lambda: len(lab.trials()) == 2 and lab.events("tab_hidden"))
 
     assert [trial["tab_hidden"] for trial in lab.trials()] == [True, False]

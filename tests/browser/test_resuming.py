@@ -175,13 +175,20 @@ def test_a_second_person_gets_their_own_session_and_the_first_ones_trials_still_
     ]
 
 
-def test_whoever_follows_a_finisher_starts_at_consent(lab):
+def test_whoever_follows_a_finisher_is_asked_and_a_second_run_is_flagged(lab):
     first = lab.open_study().player(at=SHORT_TRIALS - 1)
     first.play(1).fill_questionnaire().sees("exit_finished")
     assert first.reload().say_same_person().sees("exit_finished").code == "DONE"
     first.page.close()
 
-    lab.visitor(first.browser).open().sees("consent")
+    again = lab.visitor(first.browser).open().say_same_person().sees("exit_finished")
+    assert again.code == "DONE"
+    assert again.button("withdraw").is_visible()
+
+    second = lab.visitor(first.browser).open().sees("same_person").press("same_person_no")
+    second.begin().question()
+    catch_up(lab.engine)
+    assert [event.session_id for event in lab.events("same_browser")] == [lab.sessions()[1].id]
 
 
 def test_two_recruited_people_at_one_computer_are_told_apart_by_their_links(lab):

@@ -30,7 +30,7 @@ def tour(lab, inspect):
     look("consent").press("consent_decline")
     look("exit_no_consent").reload().consent().sees("instructions")
     while player.screen == "instructions":
-        look("instructions").page.keyboard.press("Enter")
+        look("instructions").go_on()
     look("practice").practise()
     look("check").answer_checks(rightly=False).until("!!document.querySelector('[aria-invalid]')")
     look("check").answer_checks()
@@ -58,7 +58,7 @@ def tour(lab, inspect):
 
 def test_every_screen_is_accessible_and_takes_all_its_words_from_the_study(lab):
     def in_greek(words):
-        return re.sub(r"(\{\w+\})|[A-Za-z]", lambda found: found[1] or "λ", words)
+        return re.sub(r"(\{\w+)|[A-Za-z]", lambda found: found[1] or "λ", words)
 
     defaults = default_texts(task_class("plants")).items()
     texts = {key: f"{in_greek(words)} {number}" for number, (key, words) in enumerate(defaults)}

@@ -6,44 +6,21 @@ import pytest
 
 from tests.support.browser import TABLET
 from tests.support.browser_axe import assert_accessible
-from tests.support.browser_seeds import EVENT_LAG_MS, ManualScreen, SeedPlayer
-from tests.support.studies import Person, catch_up, make_study, query
+from tests.support.browser_seeds import (
+    EVENT_LAG_MS,
+    PRACTICE_PAIRS,
+    QUICK,
+    ManualScreen,
+    SeedPlayer,
+    schedule,
+    start,
+    stored_trials,
+)
+from tests.support.studies import catch_up, make_study, query
 from yoked.sessions.store import get_session
-from yoked.tasks.seeds.columns import SeedTrial
 from yoked.twins.read import view_session
 
-QUICK = {"fixation_ms": 20, "seed_ms": 50, "feedback_ms": 50, "response_limit_ms": 60_000}
 OPPOSITE = {"grow": "die", "die": "grow"}
-
-
-def stored_trials(player, engine, count):
-    sql = "SELECT data FROM trials ORDER BY trial_index"
-    player.wait_for(lambda: len(query(engine, sql)) >= count)
-    return [SeedTrial(**row.data).model_dump() for row in query(engine, sql)]
-
-
-def schedule(engine):
-    return query(engine, "SELECT steps FROM schedules")[0].steps
-
-
-@pytest.fixture
-def seated(engine, client, server, new_browser):
-    """Gives a player who has passed the checks, on the page before the first unanswered trial."""
-
-    def seat(*, settings=None, answered=0, device=None):
-        study = make_study(engine, task="seeds", settings=settings)
-        person = Person(client, study).start().play(stop=answered)
-        player = SeedPlayer(new_browser(**device or {}), server, study)
-        return player.take_over(person).sees("interlude")
-
-    return seat
-
-
-def start(player, *, refresh_hz=60):
-    screen = ManualScreen(player.page, refresh_hz=refresh_hz)
-    player.go_on()
-    screen.draw_until("fixation")
-    return screen
 
 
 def test_a_session_goes_through_every_phase_and_its_twin_keeps_level(engine, server, new_browser):
@@ -188,6 +165,7 @@ def test_a_hidden_tab_pauses_the_task_and_flags_the_trial(seated, engine):
     first, second = stored_trials(player, engine, 2)
     assert (first["tab_hidden"], first["seed_actual_ms"], first["choice"]) == (True, 1000, "grow")
     assert (second["tab_hidden"], second["previous_feedback_actual_ms"]) == (False, 1000)
+    assert (first["previous_feedback_away"], second["previous_feedback_away"]) == (None, True)
     hidden = "SELECT trial_index FROM events WHERE name = 'tab_hidden'"
     player.wait_for(lambda: query(engine, hidden) == [(0,), (0,)])
 
@@ -220,7 +198,7 @@ def test_a_tablet_plays_by_touch_alone(seated, engine):
     player = seated(settings=QUICK, answered=7, device=TABLET)
     player.button("continue").tap()
     player.sees_display("features").answer_button("die").tap()
-    player.sees("interlude").button("continue").tap()
+    player.sees("interlude").pause().button("continue").tap()
     step = schedule(engine)[8]
     feature = "water" if step["domain"] == "conceptual" else "x"
     way, change = ("up", 2) if step[feature] < 50 else ("down", -2)
@@ -259,21 +237,27 @@ def test_navigation_logs_the_path_from_its_start_to_where_the_seed_is_planted(se
 def test_someone_who_cannot_tell_the_opacities_apart_is_screened_out(engine, server, new_browser):
     study = make_study(engine, task="seeds")
     player = SeedPlayer(new_browser(), server, study).open().consent().sees("opacity_check").go_on()
-    for pair in range(14):
-        player.judge_pair(rightly=pair >= 3)
+    for pair in range(PRACTICE_PAIRS + 14):
+        player.judge_pair(rightly=pair - PRACTICE_PAIRS not in range(3))
     player.reads("This screen will not work")
     assert query(engine, "SELECT status, condition FROM sessions") == [("screened_out", None)]
 
 
 def test_every_screen_is_accessible(engine, server, new_browser):
-    settings = {"opacity_check_pairs": 1, "practice_trials": 1, "block_trials": 2}
+    settings = {
+        "opacity_check_pairs": 2,
+        "opacity_check_mistakes": 1,
+        "practice_trials": 1,
+        "block_trials": 2,
+    }
     study = make_study(engine, task="seeds", settings=settings)
     player = SeedPlayer(new_browser(), server, study).open().consent().sees("opacity_check")
     page = player.page
     assert_accessible(page)
     assert_accessible(player.go_on().sees_display("pair").page)
     # A mistake is allowed.
-    player.judge_pair(rightly=False)
+    for rightly in [True] * PRACTICE_PAIRS + [False, True]:
+        player.judge_pair(rightly=rightly)
     player.sees("instructions")
     while player.screen == "instructions":
         assert_accessible(page)

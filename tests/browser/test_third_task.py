@@ -51,12 +51,12 @@ def test_the_example_task_is_played_simulated_exported_and_analysed(
     page.get_by_role("button", name="I agree").click()
     player.read_instructions().pick("check_coin", "one")
     page.get_by_role("button", name="Check my answers").click()
-    player.sees("ready").page.keyboard.press("Enter")
+    player.sees("ready").go_on()
     assert_accessible(player.sees("trial").page)
     choices = ["left", "right", "right", "left", "left", "left"]
     for index, choice in enumerate(choices):
         player.until(f"document.querySelector(\"[data-trial='{index}']\") !== null")
-        page.keyboard.press(f"Arrow{choice.title()}")
+        player.pause().page.keyboard.press(f"Arrow{choice.title()}")
     page.get_by_role("button", name="Finish").click()
     page.get_by_role("button", name="Meet your twin").click()
     player.reads("on average, and your")

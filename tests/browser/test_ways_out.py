@@ -40,6 +40,9 @@ def test_a_phone_is_turned_away_but_gets_no_exit_code_for_a_session_begun_elsewh
     assert phone.reload().sees("wrong_device").code is None
     assert_accessible(phone.page)
 
+    phone.withdraw().sees("exit_withdrawn")
+    assert lab.session().status == "withdrawn"
+
 
 def test_a_study_that_fills_says_so(lab):
     visitor = lab.open_study(max_enrolments=1, targets={"same": 1}).visitor().open().sees("consent")
@@ -64,7 +67,8 @@ def test_a_broken_link_and_a_second_go_are_explained(lab):
 
     lab.person(link=LINK).start()
     again = lab.visitor(visitor.browser, link=prolific_link(submission="new")).open()
-    again.consent().sees("refused").reads("already taken part")
+    again.consent().sees("took_part").reads("already taken part")
+    assert again.page.get_by_role("link").get_attribute("href").endswith("?cc=STUDY_FULL")
     assert_accessible(again.page)
 
 
@@ -84,9 +88,27 @@ def test_a_finisher_can_still_withdraw(lab):
     player.play(1).fill_questionnaire().sees("exit_finished")
     assert not player.button("twin_meet").count()
 
-    player.withdraw().sees("exit_withdrawn")
+    player.press("withdraw").reads("does not affect any code or payment").press("withdraw_confirm")
 
+    assert player.sees("exit_withdrawn").code == "DONE"
+    assert player.reload().say_same_person().sees("exit_withdrawn").code == "DONE"
     assert (lab.trials(), lab.answers()) == ([], [])
+
+
+def test_a_withdrawal_confirmed_offline_outlasts_the_tab_and_no_trial_is_sent_after_it(lab):
+    player = lab.open_study().player(at=2)
+    player.question()
+    player.go_offline()
+    player.play(3).withdraw().sees("withdrawing").page.close()
+    player.go_online()
+    sent = []
+    player.browser.on("request", lambda request: sent.append(request.url))
+
+    again = lab.visitor(player.browser).open().say_same_person().sees("exit_withdrawn")
+
+    assert (lab.session().status, lab.trials()) == ("withdrawn", [])
+    assert not [url for url in sent if url.endswith("/trials")]
+    assert [key.split("/")[0] for key in again.stored()] == ["token"]
 
 
 def test_a_preview_is_marked_starts_at_consent_and_leaves_no_token_in_the_address(lab):
@@ -97,6 +119,6 @@ def test_a_preview_is_marked_starts_at_consent_and_leaves_no_token_in_the_addres
 
     visitor.open(f"{visitor.url}#token={token}").reads("Preview").begin().play(1)
 
-    assert visitor.page.url == visitor.url
+    assert visitor.page.url == f"{visitor.url}#preview"
     assert (lab.session().kind, lab.session().condition) == ("preview", "near")
     assert_accessible(visitor.page)

@@ -63,6 +63,16 @@ def test_a_sona_code_does_not_take_over_a_session(engine, client):
     assert Person(client, study, link={"survey_code": "4711"}).consent().status_code == 409
 
 
+def test_before_the_check_a_sona_code_joins_but_gains_no_try_and_sees_no_answer(engine, client):
+    study = make_study(engine, recruiter={"name": "sona"})
+    student, guesser = (Person(client, study, link={"survey_code": "4711"}) for _ in range(2))
+    student.consent()
+    student.answer_checks(rightly=False)
+    assert guesser.consent().json()["check_attempts_left"] == 1
+    assert student.answer_checks(attempt=2).json()["status"] == "running"
+    assert guesser.post("withdraw").status_code == 401
+
+
 @pytest.mark.parametrize(("once", "status"), [(True, 409), (False, 200)])
 def test_a_study_can_turn_away_people_from_other_studies(engine, client, once, status):
     Person(client, make_study(engine, recruiter=PROLIFIC), link=LINK).start()

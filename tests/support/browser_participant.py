@@ -1,5 +1,7 @@
 """A person at a browser, on the screens that every task shares."""
 
+import time
+from functools import cached_property
 from urllib.parse import urlencode
 
 from playwright.sync_api import expect
@@ -21,6 +23,16 @@ _UNTIL = """async () => {
 _SET_HIDDEN = """(hidden) => {
     Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
     document.dispatchEvent(new Event("visibilitychange"));
+}"""
+
+_IN_VIEW = """(selector) => {
+    const all = [...document.querySelectorAll(selector)];
+    return all.length > 0 && all.every((element) => {
+        const {left, top, right, bottom} = element.getBoundingClientRect();
+        const inside = left >= 0 && top >= 0 && right <= innerWidth && bottom <= innerHeight;
+        const onTop = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
+        return inside && element.contains(onTop);
+    });
 }"""
 
 
@@ -61,8 +73,65 @@ class Participant:
         return self.page.get_by_role("button", name=self.texts[text_key], exact=True)
 
     def press(self, text_key):
-        self.button(text_key).click()
+        self.pause().button(text_key).click()
         return self
+
+    def pause(self):
+        """Stands in for the half second that parts two presses from a double press."""
+        self.page.keyboard.press("Shift")
+        return self
+
+    def go_on(self):
+        self.pause().page.keyboard.press("Enter")
+        return self
+
+    def leave_interlude(self):
+        self.go_on().until("document.querySelector('[data-screen=interlude]') === null")
+
+    def lose_focus(self):
+        self.page.evaluate("() => dispatchEvent(new Event('blur'))")
+        return self
+
+    def press_twice(self, key, *, gap_ms=150):
+        """The browser is told when each came, so a busy machine cannot spread them out."""
+        for stamp in self._stamps(gap_ms):
+            for kind in ("keyDown", "keyUp"):
+                event = {"type": kind, "key": key, "text": "\r" * (key == "Enter"), **stamp}
+                self._devtools.send("Input.dispatchKeyEvent", event)
+        return self
+
+    def click_twice(self, text_key, *, gap_ms=200):
+        self.pause().button(text_key).scroll_into_view_if_needed()
+        box = self.button(text_key).bounding_box()
+        spot = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+        for count, stamp in enumerate(self._stamps(gap_ms), 1):
+            for kind in ("mousePressed", "mouseReleased"):
+                event = {"type": kind, "button": "left", "clickCount": count, **spot, **stamp}
+                self._devtools.send("Input.dispatchMouseEvent", event)
+        return self
+
+    def touch(self, kind, element=None):
+        box = element and element.bounding_box()
+        points = [{"x": box["x"] + 20, "y": box["y"] + 20}] if box else []
+        self._devtools.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    def type_with_layout(self, *, key, code):
+        for kind in ("keyDown", "keyUp"):
+            self._devtools.send("Input.dispatchKeyEvent", {"type": kind, "key": key, "code": code})
+
+    @cached_property
+    def _devtools(self):
+        return self.browser.new_cdp_session(self.page)
+
+    def _stamps(self, gap_ms):
+        first = time.time() + 0.01
+        for at in (first, first + gap_ms / 1000):
+            self.page.wait_for_timeout(1000 * max(0, at - time.time()))
+            yield {"timestamp": at}
+
+    def in_view(self, selector):
+        """Whether all that match are wholly inside the window, with nothing on top of them."""
+        return self.page.evaluate(_IN_VIEW, selector)
 
     def hide_tab(self):
         self.page.evaluate(_SET_HIDDEN, True)
@@ -82,14 +151,14 @@ class Participant:
     def read_instructions(self):
         self.sees("instructions")
         while self.screen == "instructions":
-            self.page.keyboard.press("Enter")
+            self.go_on()
         return self
 
     def practise(self):
         return self
 
     def pick(self, key, option):
-        self.page.locator(f"input[name='{key}'][value='{option}']").check()
+        self.pause().page.locator(f"input[name='{key}'][value='{option}']").check()
 
     def answer_checks(self, *, rightly=True):
         self.sees("check")
@@ -107,8 +176,7 @@ class Participant:
         """Carry on, by a researcher's link, a session that a `Person` began over HTTP."""
         self.open(f"{self.url}#token={person.token}")
         self.until("document.querySelector('[data-screen=ready], [data-screen=resume]') !== null")
-        self.page.keyboard.press("Enter")
-        return self
+        return self.go_on()
 
     def say_same_person(self):
         return self.sees("same_person").press("same_person_yes")
@@ -141,9 +209,11 @@ class Participant:
         """The keys of all that this browser keeps."""
         return self.page.evaluate(
             """() => new Promise((resolve) => {
+                const quick = Object.keys(localStorage).map((key) => key.replace("yoked/", ""));
                 indexedDB.open("yoked").onsuccess = ({target}) => {
                     const keys = target.result.transaction("records").objectStore("records");
-                    keys.getAllKeys().onsuccess = (event) => resolve(event.target.result);
+                    keys.getAllKeys().onsuccess = (event) =>
+                        resolve([...new Set([...quick, ...event.target.result])]);
                 };
             })"""
         )

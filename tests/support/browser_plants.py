@@ -27,7 +27,7 @@ class PlantPlayer(Participant):
     def question(self):
         """Waits for a question, and gives its `index` and, on the dial, its `box`."""
         while (found := self.until(_OPEN_QUESTION % self._last_onset_index)).get("interlude"):
-            self.page.keyboard.press("Enter")
+            self.leave_interlude()
         return found
 
     def spot(self, angle_rad, box=None):
@@ -39,7 +39,7 @@ class PlantPlayer(Participant):
         )
 
     def place(self, angle_rad):
-        self.page.mouse.click(*self.spot(angle_rad))
+        self.pause().page.mouse.click(*self.spot(angle_rad))
         return self
 
     def confirm(self):
@@ -53,6 +53,7 @@ class PlantPlayer(Participant):
         return self
 
     def play(self, trials, *, aim=angle_for):
+        self.pause()
         for _ in range(trials):
             question = self.question()
             if "box" in question:

@@ -144,7 +144,6 @@ class Entry(BaseModel):
     script: Script
     status: StudyStatus = Field(description="Unless open, only those with a session can go on.")
     has_room: bool = Field(description="Likewise if not.")
-    shared_link: bool = Field(description="The link does not say who is visiting.")
     visitor: str = Field(description="Differs between recruited people; empty on a shared link.")
     link_problem: str | None = Field(description="Why no new session can start from this link.")
     exits: dict[Outcome, Exit] = Field(description="Those that come before consent.")

@@ -33,7 +33,6 @@ class Circumstances:
     """What is known about a session beside its trials."""
 
     max_gap_minutes: float
-    longest_absence_ms: float = 0
     events: Sequence[LoggedEvent] = ()
     automated: bool = False
 
@@ -77,9 +76,7 @@ def _interruptions(trials: pl.DataFrame, circumstances: Circumstances) -> Iterat
     same_run = np.diff(trials["run"].to_numpy()) == 0
     gaps_ms = np.diff(trials["onset_ms"].to_numpy())[same_run]
     absences_ms = [event.value or 0 for event in circumstances.named(RETURN_EVENT)]
-    minutes = (
-        np.fmax.reduce([*gaps_ms, *absences_ms], initial=circumstances.longest_absence_ms) / 60_000
-    )
+    minutes = np.fmax.reduce([0, *gaps_ms, *absences_ms]) / 60_000
     if minutes > circumstances.max_gap_minutes:
         yield Flag("long_gap", f"The longest break lasted {minutes:.1f} minutes.")
 

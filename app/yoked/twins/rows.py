@@ -33,7 +33,7 @@ def assessment_rows(connection: Connection, cases: Sequence[Case]) -> list[Row]:
     devices = {row.id: row.device for row in connection.execute(query)}
     logged: dict[int, list[LoggedEvent]] = {id_: [] for id_ in ids}
     columns = events.c["session_id", *LoggedEvent._fields]
-    for id_, *event in connection.execute(select(columns).where(events.c.session_id.in_(ids))):
+    for id_, *event in connection.execute(select(*columns).where(events.c.session_id.in_(ids))):
         logged[id_].append(LoggedEvent(*event))
     return [
         _assessment_row(case, devices[id_], logged[id_])

@@ -44,10 +44,11 @@ export class Dial {
   }
 
   /**
+   * @param {AbortSignal} [signal]
    * @param {number | null} [starRad] A star to show meanwhile, for practice.
    * @returns {Promise<Placement>}
    */
-  async ask(starRad = null) {
+  async ask(signal, starRad = null) {
     this.#starRad = starRad;
     this.#show(null);
     this.#verdict.textContent = "";
@@ -55,21 +56,21 @@ export class Dial {
     this.#slider.focus({ preventScroll: true });
 
     const listening = new AbortController();
+    signal?.addEventListener("abort", () => listening.abort());
     this.#followPointer(listening.signal);
     addEventListener("keydown", (event) => this.#onKey(event), { signal: listening.signal });
     const confirming = { value: null, button: this.#confirm, keys: ["Enter", " "] };
-    for (;;) {
-      const { gesture } = await choose([confirming]);
-      if (!this.#placed) continue;
-      listening.abort();
-      this.#confirm.hidden = true;
-      const { input, synthetic } = this.#placed.gesture;
-      return {
-        ...this.#placed,
-        gesture: { atMs: gesture.atMs, input, synthetic: synthetic || gesture.synthetic },
-        diameterPx: this.#slider.getBoundingClientRect().width * RING_SHARE,
-      };
-    }
+    // The button is disabled, and its keys with it, until the marker is placed.
+    const { gesture } = await choose([confirming], signal);
+    const placed = /** @type {Omit<Placement, "diameterPx">} */ (this.#placed);
+    listening.abort();
+    this.#confirm.hidden = true;
+    const { input, synthetic } = placed.gesture;
+    return {
+      ...placed,
+      gesture: { atMs: gesture.atMs, input, synthetic: synthetic || gesture.synthetic },
+      diameterPx: this.#slider.getBoundingClientRect().width * RING_SHARE,
+    };
   }
 
   /**

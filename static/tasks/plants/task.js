@@ -1,7 +1,7 @@
 /** The plant game: place each plant on the ring in summer and in winter, then the onset test. */
 
 import { button, html } from "../../runner/dom.js";
-import { choose } from "../../runner/input.js";
+import { DOUBLE_PRESS_MS, choose } from "../../runner/input.js";
 import { Dial } from "./dial.js";
 import { instructions } from "./instructions.js";
 import { PLANTS, seedling } from "./pictures.js";
@@ -17,8 +17,6 @@ import { Planet, TAU, seasonBadge, turn, wholeDegrees } from "./planet.js";
 
 const PRACTICE_ROUNDS = 3;
 const PRACTICE_HIT_RAD = TAU / 36;
-/** The longest that an onset answer stays lit. */
-const ONSET_ECHO_MS = 350;
 
 /** @implements {Task} */
 class PlantGame {
@@ -52,7 +50,7 @@ class PlantGame {
       const where = texts.plain("practice_spoken", { degrees: wholeDegrees(starRad) });
       this.#ask(seasonBadge(null, texts.plain("practice")), "practice_prompt", where);
       this.#dial.planet.show(null, seedling());
-      const { angleRad } = await this.#dial.ask(starRad);
+      const { angleRad } = await this.#dial.ask(undefined, starRad);
       const hit = Math.abs(turn(angleRad, starRad)) <= PRACTICE_HIT_RAD;
       const verdict = texts.plain(hit ? "practice_hit" : "practice_miss");
       this.#dial.showVerdict(starRad, verdict, hit);
@@ -67,6 +65,7 @@ class PlantGame {
    * @param {boolean} firstOfRun
    */
   interlude(index, steps, firstOfRun) {
+    if (this.#kit.briefing.rests.includes(index) && !firstOfRun) return { page: "rest_page" };
     if (steps[index].kind !== "onset") return null;
     return firstOfRun || steps[index - 1].kind === "dial" ? { page: "onset_page" } : null;
   }
@@ -92,7 +91,7 @@ class PlantGame {
   }
 
   /** @param {Trial} trial */
-  async #playDial({ step, stage, startMs, record }) {
+  async #playDial({ step, stage, startMs, record, signal }) {
     const { briefing, clock, texts } = this.#kit;
     const { plant, season, feedback_rad } = /** @type {DialStep} */ (step);
     this.#lay(stage, this.#dial.element, "dial_hint");
@@ -100,12 +99,12 @@ class PlantGame {
     this.#ask(badge, `prompt_${season}`, texts.plain(`plant_${plant}`));
     this.#dial.planet.show(season, PLANTS[plant]());
 
-    const placement = await this.#dial.ask();
+    const placement = await this.#dial.ask(signal);
     const response = {
       response_rad: placement.angleRad,
       keyboard_start_rad: placement.keyboardStartRad,
       dial_px: placement.diameterPx,
-      first_input_ms: Math.max(0, placement.firstInputAtMs - startMs),
+      first_input_ms: clock.between(startMs, placement.firstInputAtMs),
     };
     await record(response, placement.gesture);
 
@@ -123,8 +122,8 @@ class PlantGame {
   }
 
   /** @param {Trial} trial */
-  async #playOnset({ step, stage, record }) {
-    const { briefing, clock, texts } = this.#kit;
+  async #playOnset({ step, stage, record, signal }) {
+    const { clock, texts } = this.#kit;
     const start = button(texts.plain("onset_start"), "secondary");
     const halfway = button(texts.plain("onset_halfway"), "secondary");
     const picture = new Planet().show(null, PLANTS[step.plant]()).element;
@@ -133,13 +132,15 @@ class PlantGame {
     this.#lay(stage, html("div", { class: "onset" }, picture, answers), "onset_hint");
     this.#ask(null, "onset_prompt", texts.plain(`plant_${step.plant}`));
 
-    const { value, gesture } = await choose([
+    const options = [
       { value: "start", button: start, keys: ["ArrowLeft"] },
       { value: "halfway", button: halfway, keys: ["ArrowRight"] },
-    ]);
+    ];
+    const { value, gesture } = await choose(options, signal);
     await record({ onset_choice: value }, gesture);
     (value === "start" ? start : halfway).classList.add("chosen");
-    return clock.after(performance.now(), Math.min(briefing.feedback_ms, ONSET_ECHO_MS));
+    // The answer stays lit until giving it again could no longer be half of a double press.
+    return clock.after(performance.now(), DOUBLE_PRESS_MS + clock.frameMs);
   }
 
   /**

@@ -61,9 +61,14 @@ export function answerOptions({ texts }, answers) {
   return answers.map(({ value, label, icons = [] }, side) => {
     const key = texts.plain(SIDES[side].keyText);
     const attributes = { type: "button", class: "answer", "data-answer": value };
-    const button = html("button", attributes, ...icons, label, html("kbd", {}, key));
+    const button = html("button", attributes, ...icons, label, keyCap(key));
     return { value, button, keys: [key, SIDES[side].arrow] };
   });
+}
+
+/** @param {string} key */
+export function keyCap(key) {
+  return html("kbd", { translate: "no" }, key);
 }
 
 export class Board {

@@ -48,11 +48,12 @@ export class Classification {
   /**
    * @param {Reply | null} reply
    * @param {string} rightAnswer
+   * @param {number} startMs The frame on which the features ended, so that no blank comes between.
    */
-  async giveFeedback(reply, rightAnswer) {
+  async giveFeedback(reply, rightAnswer, startMs) {
     const kit = this.#kit;
     const verdict = reply ? (reply.value === rightAnswer ? "correct" : "incorrect") : "slow";
-    return showWhole(kit, this.#board, await kit.clock.frame(), (displays) =>
+    return showWhole(kit, this.#board, startMs, (displays) =>
       displays.show("feedback", feedbackDisplay(kit, verdict), kit.briefing.feedback_ms),
     );
   }
@@ -68,7 +69,7 @@ export class Classification {
     const deadline = new AbortController();
     /** @type {Reply | null} */
     let reply = null;
-    const replied = choose(this.#options, deadline.signal).then((chosen) => {
+    const replied = choose(this.#options, deadline.signal, { timed: true }).then((chosen) => {
       reply = { ...chosen, shownMs };
       this.#options.find(({ value }) => value === chosen.value)?.button.classList.add("chosen");
     });

@@ -34,7 +34,7 @@ export class Displays {
     this.#interruption = this.#watchFrames();
   }
 
-  /** Whether the tab has been hidden, or a dialog opened, since the start. */
+  /** Whether the task has been paused since the start. */
   get interrupted() {
     return this.#clock.pauses > this.#pausesBefore;
   }
@@ -54,7 +54,7 @@ export class Displays {
     const endedMs = await this.#clock.after(this.atMs, intendedMs, cutShort);
     this.#board.show("blank");
     this.durations[`${name}_intended_ms`] = intendedMs;
-    this.durations[`${name}_actual_ms`] = hundredths(endedMs - this.atMs);
+    this.durations[`${name}_actual_ms`] = hundredths(this.#clock.between(this.atMs, endedMs));
     this.atMs = endedMs;
   }
 
@@ -91,7 +91,7 @@ export async function showWhole(kit, board, startMs, showAll) {
     const result = await showAll(displays);
     const frames = displays.end();
     if (result || !displays.interrupted) {
-      return { result, durations: displays.durations, frames, endedMs: displays.atMs };
+      return { result, durations: displays.durations, frames, startMs, endedMs: displays.atMs };
     }
     await kit.showSlide("paused", { page: "paused_page" });
     startMs = await kit.clock.frame();

@@ -27,8 +27,8 @@ const MOVES = [
  * @param {Trial} trial
  * @param {Outcome} goal
  */
-export async function navigate(kit, { stage, step, startMs }, goal) {
-  const { briefing, texts } = kit;
+export async function navigate(kit, { signal, stage, step, startMs }, goal) {
+  const { briefing, clock, texts } = kit;
   const lead = await showWhole(kit, new Board(stage, [], []), startMs, (displays) =>
     displays.show("fixation", fixation(kit), briefing.fixation_ms),
   );
@@ -50,15 +50,17 @@ export async function navigate(kit, { stage, step, startMs }, goal) {
   const path = [];
   /** @type {(atMs: number, position: number[]) => void} */
   const moveTo = (atMs, [first, second]) => {
-    path.push([Math.round(Math.max(atMs - shownMs, path.at(-1)?.[0] ?? 0)), first, second]);
+    path.push([
+      Math.round(Math.max(clock.between(shownMs, atMs), path.at(-1)?.[0] ?? 0)),
+      first,
+      second,
+    ]);
     board.show("navigation", featuresDisplay(kit, { ...step, [f1]: first, [f2]: second }));
   };
   const start = [step[f1], step[f2]];
   moveTo(shownMs, start);
-  const planted = new AbortController();
-  steer(kit.clock, controls, start, moveTo, planted.signal);
-  const { gesture } = await choose([{ value: null, button: plant, keys: ["Enter"] }]);
-  planted.abort();
+  steer(clock, controls, start, moveTo, signal);
+  const { gesture } = await choose([{ value: null, button: plant, keys: ["Enter"] }], signal);
 
   const [, end_f1, end_f2] = path[path.length - 1];
   const way = { end_f1, end_f2, path: JSON.stringify(thinned(path, briefing.max_path_points)) };

@@ -32,7 +32,7 @@ export async function practise(kit, stage) {
 
     const startMs = await clock.frame();
     const question = new Classification(kit, stage, answers, heading);
-    const { reply } = await question.ask({ domain, ...features }, startMs);
-    await question.giveFeedback(reply, domain);
+    const { reply, endedMs } = await question.ask({ domain, ...features }, startMs);
+    await question.giveFeedback(reply, domain, endedMs);
   }
 }

@@ -1,7 +1,7 @@
 /** The instructions and breaks. No picture pairs a seed or its features with one outcome. */
 
 import { html } from "../../runner/dom.js";
-import { featuresDisplay, outcomeAnswers } from "./board.js";
+import { featuresDisplay, keyCap, outcomeAnswers } from "./board.js";
 import { map, outcome, seed, verdict, weather } from "./pictures.js";
 
 /** @import { Child } from "../../runner/dom.js" */
@@ -43,7 +43,12 @@ export function instructions(kit) {
   return [
     {
       page: "instructions_goal_page",
-      picture: scene("row goal", outcome("grow"), scene("column", ...bothSeeds(kit)), outcome("die")),
+      picture: scene(
+        "row goal",
+        outcome("grow"),
+        scene("column", ...bothSeeds(kit)),
+        outcome("die"),
+      ),
     },
     { page: "instructions_features_page", picture: featuresDisplay(kit, EXAMPLE) },
     { page: "instructions_brown_page", picture: whatMatters(kit, "conceptual") },
@@ -51,7 +56,12 @@ export function instructions(kit) {
     {
       page: "instructions_turn_page",
       values: { seconds: response_limit_ms / 1000 },
-      picture: scene("column turn", seed(kit, "conceptual"), arrow(), featuresDisplay(kit, EXAMPLE)),
+      picture: scene(
+        "column turn",
+        seed(kit, "conceptual"),
+        arrow(),
+        featuresDisplay(kit, EXAMPLE),
+      ),
     },
     {
       page: "instructions_memory_page",
@@ -61,10 +71,18 @@ export function instructions(kit) {
   ];
 }
 
-/** @type {(kit: Kit) => Slide} */
+/** @type {(kit: Kit) => Slide & {picture: Element}} */
 export const opacitySlide = (kit) => ({
   page: "opacity_page",
-  picture: scene("row", weather(kit, "sun", 25), weather(kit, "sun", 100)),
+  picture: scene(
+    "row",
+    scene("column", weather(kit, "sun", 25), kit.texts.plain("opacity_fainter")),
+    scene(
+      "column",
+      weather(kit, "sun", 100),
+      html("strong", {}, kit.texts.plain("opacity_brighter")),
+    ),
+  ),
 });
 
 /** @type {(kit: Kit) => Slide} */
@@ -87,17 +105,21 @@ export function interlude(kit, index, steps, firstOfRun) {
   const step = steps[index];
   const introducing = firstOfRun || step.phase !== steps[index - 1].phase;
   if (!introducing && step.block === steps[index - 1].block) return null;
-  if (step.goal) return { page: "navigation_page", picture: featuresDisplay(kit, EXAMPLE) };
+  const progress = { done: step.block - 1, total: steps[steps.length - 1].block };
+  if (step.goal) {
+    const page = introducing ? "navigation_page" : "navigation_break_page";
+    return { page, values: progress, picture: featuresDisplay(kit, EXAMPLE) };
+  }
 
   const { left, right } = keys(kit);
   const [grow, die] = step.grow_side === "left" ? [left, right] : [right, left];
   const reminders = outcomeAnswers(kit, step).map(({ label, icons = [] }, side) =>
-    scene("reminder", ...icons, label, html("kbd", {}, side ? right : left)),
+    scene("reminder", ...icons, label, keyCap(side ? right : left)),
   );
   const introduction = step.answer ? "training_page" : "test_page";
   return {
     page: introducing ? introduction : "break_page",
-    values: { grow, die, done: step.block - 1, total: steps[steps.length - 1].block },
+    values: { grow, die, ...progress },
     picture: scene("row", ...reminders),
   };
 }

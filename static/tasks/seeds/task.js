@@ -32,13 +32,15 @@ export default function createTask(kit) {
     }
 
     const question = new Classification(kit, trial.stage, outcomeAnswers(kit, step));
-    const { reply, durations, frames } = await question.ask(step, trial.startMs);
+    const { reply, durations, frames, endedMs } = await question.ask(step, trial.startMs);
     const fields = { choice: reply?.value ?? null, ...durations, ...frames, ...carried };
     await trial.record(fields, reply?.gesture ?? null, reply?.shownMs);
     if (!step.answer) return;
 
-    const feedback = await question.giveFeedback(reply, step.answer);
+    const feedback = await question.giveFeedback(reply, step.answer, endedMs);
+    const answeredMs = reply?.gesture.atMs ?? endedMs;
     previousFeedback = {
+      previous_feedback_delay_ms: Math.max(0, feedback.startMs - answeredMs),
       previous_feedback_intended_ms: feedback.durations.feedback_intended_ms,
       previous_feedback_actual_ms: feedback.durations.feedback_actual_ms,
     };

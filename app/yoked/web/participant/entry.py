@@ -48,7 +48,6 @@ def entry_page(request: Request, study: StudyInPath, connection: Database) -> Re
         script=build_script(version),
         status=study.status,
         has_room=has_room(connection, version=version),
-        shared_link=identity is None,
         visitor=hashlib.sha256(repr(identity).encode()).hexdigest()[:16] if identity else "",
         link_problem=problem,
         exits={outcome: way_out_for(recruiter, outcome, identity) for outcome in _EARLY_OUTCOMES},

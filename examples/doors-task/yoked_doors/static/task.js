@@ -8,7 +8,7 @@ export default function createTask({ briefing, clock, texts }) {
   return {
     instructions: () => [{ page: "instructions_page" }],
 
-    async play({ step, stage, record }) {
+    async play({ step, stage, record, signal }) {
       const doors = Object.entries(KEYS).map(([side, key]) => ({
         value: side,
         keys: [key],
@@ -18,7 +18,7 @@ export default function createTask({ briefing, clock, texts }) {
       const buttons = doors.map((door) => door.button);
       stage.replaceChildren(html("div", { class: "doors" }, heading, ...buttons));
 
-      const { value, gesture } = await choose(doors);
+      const { value, gesture } = await choose(doors, signal);
       await record({ choice: value }, gesture);
 
       const shownMs = await clock.frame();

@@ -1,6 +1,8 @@
-"""The system's Firefox, behind the few Playwright calls that the page objects make."""
+"""The system's Firefox and WebKit, behind the few Playwright calls that the page objects make."""
 
+import os
 import shutil
+import subprocess
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -12,12 +14,17 @@ from selenium.webdriver.common.by import By
 
 from tests.support.browser import PATIENCE_MS
 
-_KEYS = {"Enter": Keys.ENTER, "ArrowLeft": Keys.ARROW_LEFT}
+_KEYS = {"Enter": Keys.ENTER, "ArrowLeft": Keys.ARROW_LEFT, "Shift": Keys.SHIFT}
 
 
-class FirefoxPage:
+def program(name):
+    return shutil.which(name) or pytest.skip(f"no {name} on PATH")
+
+
+class DriverPage:
     def __init__(self, driver):
         self.driver = driver
+        driver.set_script_timeout(2 * PATIENCE_MS / 1000)
         self.keyboard = SimpleNamespace(press=self._press)
         self.mouse = SimpleNamespace(click=self._click_at)
         self.goto, self.reload = driver.get, driver.refresh
@@ -58,11 +65,31 @@ class FirefoxPage:
 @contextmanager
 def firefox():
     options = webdriver.FirefoxOptions()
-    options.binary_location = shutil.which("firefox-esr") or pytest.skip("no firefox-esr on PATH")
+    options.binary_location = program("firefox-esr")
     options.add_argument("--headless")
     # Every name leads to this machine, so nothing is fetched from elsewhere.
     options.set_preference("network.dns.forceResolve", "127.0.0.1")
-    driver_path = shutil.which("geckodriver") or pytest.skip("no geckodriver on PATH")
-    with webdriver.Firefox(options, webdriver.FirefoxService(driver_path)) as driver:
-        driver.set_script_timeout(2 * PATIENCE_MS / 1000)
-        yield FirefoxPage(driver)
+    with webdriver.Firefox(options, webdriver.FirefoxService(program("geckodriver"))) as driver:
+        yield DriverPage(driver)
+
+
+@contextmanager
+def desktop():
+    """The environment for programs on an X server of our own."""
+    command = [program("Xvfb"), "-displayfd", "1", "-noreset", "-screen", "0", "1280x900x24"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield os.environ | {"DISPLAY": f":{server.stdout.readline().strip()}"}
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def webkit():
+    """Safari's engine, in a real window. The page's `environment` leads to its desktop."""
+    with desktop() as environment:
+        service = webdriver.WebKitGTKService(program("WebKitWebDriver"), env=environment)
+        with webdriver.WebKitGTK(service=service) as driver:
+            page = DriverPage(driver)
+            page.environment = environment
+            yield page
