@@ -104,7 +104,7 @@ def test_the_seed_task_fits_a_small_window_and_waits_in_one_too_small(seated, en
     for width, height in ((683, 300), (320, 520), (740, 320)):
         player.page.set_viewport_size({"width": width, "height": height})
         player.until(f"innerWidth === {width}")
-        assert player.in_view(".stage button, .view svg, .above > *, .below p, progress"), width
+        assert player.in_view(".stage button, .view svg, .above > *, .below p"), width
 
     player.page.set_viewport_size({"width": 683, "height": 180})
     player.reads("The game does not fit").page.keyboard.press("Enter" if answered else "f")

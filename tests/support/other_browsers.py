@@ -49,7 +49,9 @@ class DriverPage:
             check=elements[0].click,
             get_attribute=elements[0].get_attribute,
             text_content=lambda: elements[0].get_property("textContent"),
-            evaluate_all=lambda function: self.evaluate(function, elements),
+            evaluate_all=lambda function: self.evaluate(
+                f"(...all) => ({function})(all)", *elements
+            ),
             locator=lambda inner: self._wrap(elements[0].find_elements(By.CSS_SELECTOR, inner)),
         )
 
