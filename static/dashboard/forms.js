@@ -7,7 +7,6 @@ const SAME_PRESS_MS = 2_000;
 
 /** @type {Activity | undefined} */
 let sending;
-let sentAt = 0;
 
 export function watchForms() {
   // The second half of a double click may land on the next page, on quite another button.
@@ -21,10 +20,14 @@ export function watchForms() {
     sending?.end();
     renewKeys(document);
   });
-  // The researcher has stopped the browser, unless a second press has taken the first one's place.
-  Reflect.get(window, "navigation")?.addEventListener("navigateerror", () => {
-    if (performance.now() - sentAt > SAME_PRESS_MS) sending?.end();
-  });
+  Reflect.get(window, "navigation")?.addEventListener("navigate", endProgressIfStopped);
+}
+
+/** @param {{signal: AbortSignal}} navigation */
+function endProgressIfStopped({ signal }) {
+  const own = sending;
+  // A second press also stops the first one's navigation, and has progress of its own by then.
+  signal.addEventListener("abort", () => own === sending && own?.end());
 }
 
 /** @param {SubmitEvent} event */
@@ -42,7 +45,6 @@ function submit(event) {
     setTimeout(() => renewKeys(form), SAME_PRESS_MS);
   } else {
     sending?.end();
-    sentAt = performance.now();
     sending = new Activity(button, `${event.submitter?.textContent ?? "Form"}: ${workOn(fields)}`);
   }
 }

@@ -1,5 +1,7 @@
 /** The settings form: its questionnaire editor, its list of texts, and a guard on unsaved work. */
 
+import { keepDraft, offerDraft } from "./draft.js";
+
 const form = /** @type {HTMLFormElement} */ (document.getElementById("study-form"));
 const questions = /** @type {HTMLElement} */ (document.getElementById("questions"));
 const findText = /** @type {HTMLInputElement} */ (document.getElementById("find-text"));
@@ -65,13 +67,18 @@ form.addEventListener("input", ({ target }) => {
 findText.addEventListener("keydown", (event) => {
   if (event.key === "Enter") event.preventDefault();
 });
-form.addEventListener("submit", () => delete form.dataset.unsaved);
+form.addEventListener("submit", () => {
+  if ("unsaved" in form.dataset) keepDraft();
+  delete form.dataset.unsaved;
+});
+addEventListener("pagehide", () => {
+  if ("unsaved" in form.dataset) keepDraft();
+});
 addEventListener("beforeunload", (event) => {
   if ("unsaved" in form.dataset) event.preventDefault();
 });
 addEventListener("hashchange", revealTarget);
 
+offerDraft();
 revealTarget();
 if ("unsaved" in form.dataset) markUnsaved();
-
-export {};

@@ -42,6 +42,9 @@ if (banner) {
   repeat(check, WORKER_CHECK_MS);
 }
 
+// A draft of a study's settings may hold the recruiter's secrets.
+document.getElementById("sign-out")?.addEventListener("submit", () => sessionStorage.clear());
+
 watchForms();
 watchDownloads();
 localiseTimes(document);

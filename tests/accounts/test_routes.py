@@ -28,6 +28,7 @@ OPEN_TO_ANYONE = {
     "POST /api/studies/{slug}/resume",
     "GET /admin/sign-in",
     "POST /admin/sign-in",
+    "POST /admin/sign-out",
     "GET /admin/welcome",
     "POST /admin/welcome",
 }
@@ -99,7 +100,7 @@ def test_every_route_states_its_rule():
 
 def test_a_viewer_can_change_nothing_but_their_own_account():
     changing = [r for r in GUARDED if r.rule == "viewer" and r.method not in ("GET", "HEAD")]
-    assert all(r.path.startswith(("/admin/me/", "/admin/sign-out")) for r in changing)
+    assert all(r.path.startswith("/admin/me/") for r in changing)
 
 
 def test_strangers_and_participants_get_nowhere(engine, signed_in, person):

@@ -200,3 +200,14 @@ def test_accounts_from_the_command_line(engine, client, signed_in, yoked):
     assert client.get("/admin/accounts").status_code == 403
     assert "only admin" in yoked("user", "disable", "first", check=False).stderr
     assert audited(engine, "account")[0][0].startswith("command line")
+
+
+def test_a_new_password_lifts_the_lockout(engine, signed_in):
+    make_account(engine)
+    for _ in range(MAX_FAILURES):
+        sign_in(signed_in(None), password="wrong")
+    assert sign_in(signed_in(None)).status_code == 429
+    link = signed_in("admin").post("/admin/accounts/link", data={"name": "researcher"})
+    reset = {"token": invitation_in(link.text), "password": NEW_PASSWORD}
+    signed_in(None).post("/admin/welcome", data=reset)
+    assert sign_in(signed_in(None), password=NEW_PASSWORD).status_code == 303

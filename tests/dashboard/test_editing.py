@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 
 import pytest
+from bs4 import BeautifulSoup
 from pydantic import BaseModel
 
 from tests.support.accounts import api_token
-from tests.support.dashboard import STUDY, audited, form_on, latest
+from tests.support.dashboard import SETTINGS, STUDY, audited, form_on, latest, save
 from tests.support.studies import Person, make_study, query
 from yoked.recruitment.checklist import run_checklist
 from yoked.studies.files import read_toml
@@ -16,7 +17,6 @@ from yoked.studies.spec import StudySpec
 from yoked.tasks.registry import task_names
 
 ROOT = Path(__file__).parents[2]
-SETTINGS = f"{STUDY}/settings"
 AWKWARD = {
     "title": ' <b>"Quoted"</b> 漢字 🌱 ',
     "consent": "\n  Indented\r\nline</textarea>\0\n\n",
@@ -32,11 +32,6 @@ AWKWARD = {
 @pytest.fixture
 def researcher(signed_in):
     return signed_in()
-
-
-def save(client, changes=None, *, page=None):
-    values = form_on(page or client.get(SETTINGS)).values
-    return client.post(SETTINGS, data=values | (changes or {}))
 
 
 @pytest.mark.parametrize("task", task_names())
@@ -72,7 +67,7 @@ def test_every_kind_of_control_is_saved(engine, researcher):
         "max_enrolments": "90",
         "recruiter.name": "prolific",
         "recruiter.codes.finished": "12e345",
-        "pay.reward": "4.10",
+        "pay.reward": "£4.10",
         "settings.twins.learning_rate": "2e-2",
         "settings.blocks_a": "4",
         "texts.next": "Weiter",
@@ -107,8 +102,11 @@ def test_a_preset_still_decides_what_was_left_to_it(engine, researcher):
         ("plants", "settings.blocks_a", "400"),
         ("plants", "settings.rule_min_deg", "170"),
         ("plants", "settings.twins.learning_rate", "nan"),
-        ("plants", "pay.reward", "4,50"),
+        ("plants", "pay.reward", "4,500"),
+        ("plants", "pay.reward", "$6"),
+        ("plants", "pay.reward", "six"),
         ("plants", "title", ""),
+        ("plants", "consent", ""),
         ("plants", "language", "English"),
         ("plants", "pay.currency", "£"),
         ("plants", "questionnaire.0.key", "Your age"),
@@ -132,7 +130,8 @@ def test_a_mistake_is_shown_at_its_field_and_nothing_typed_is_lost(
     form = form_on(reply)
     assert reply.status_code == 422
     assert form.invalid == {path}
-    assert "match pattern" not in reply.text
+    summary = BeautifulSoup(reply.text, "html.parser").select_one(".notice.bad").text
+    assert not re.search(r"match pattern|should|settings\.|questionnaire\.|rule_m|pay\.", summary)
     assert (form.values[path], form.values["debrief"]) == ([typed], ["Long\r\nwork"])
     assert latest(engine).version.number == 1
 
@@ -144,6 +143,7 @@ def test_questions_are_added_moved_and_removed(engine, researcher):
     changes["questionnaire"] = ["", "77", "1"]
     wrong = save(researcher, changes | {"questionnaire.77.key": "Hand!"})
     assert form_on(wrong).invalid == {"questionnaire.77.key"}
+    assert "Question 1 › Key</a>" in wrong.text
 
     save(researcher, {"questionnaire.77.key": "hand"}, page=wrong)
     hand, gender = latest(engine).version.spec.questionnaire
@@ -176,7 +176,7 @@ def test_a_new_design_must_be_confirmed_once_there_are_real_data(engine, client,
 
     warned = save(researcher, {"settings.near_shift_deg": "50"})
     assert warned.status_code == 409
-    assert "settings.near_shift_deg" in warned.text
+    assert "changes the design (“Near shift (°)”)" in warned.text
     save(researcher, {"new_design": "true"}, page=warned)
     assert latest(engine).version.task.settings.near_shift_deg == 50
     assert person.session(engine).task.settings.near_shift_deg == 40
@@ -195,7 +195,7 @@ def test_a_study_is_created_copied_downloaded_and_uploaded(engine, researcher):
     assert copy.version.spec.recruiter.codes == {}
 
     def upload(text, url=f"{SETTINGS}/upload"):
-        return researcher.post(url, data={"based_on": 2}, files={"file": text.encode()})
+        return researcher.post(url, files={"file": text.encode()})
 
     text = researcher.get(f"{STUDY}/study.toml").text
     assert "Nothing changed" in upload(text).text
@@ -204,7 +204,6 @@ def test_a_study_is_created_copied_downloaded_and_uploaded(engine, researcher):
     assert "cannot change" in upload(text.replace('"study"', '"copy"')).text
     upload(text.replace("First", "Second"))
     assert latest(engine).version.spec.title == "Second"
-    assert "Someone else saved version 3" in upload(text).text
     upload(text.replace('"study"', '"third"'), "/admin/new-study/upload")
     assert latest(engine, "third").version.design == original.version.design
 
@@ -218,7 +217,9 @@ def test_a_script_does_the_same_with_a_token(engine, client):
 
     revision = {"spec": spec | {"consent": "I agree."}, "based_on": 1}
     assert client.put(api, json=revision).json()["version"] == 2
-    assert client.put(api, json=revision).status_code == 409
+    stale = client.put(api, json=revision)
+    assert stale.status_code == 409
+    assert "Version 2 changed consent." in stale.json()["detail"]
     assert client.put(f"{api}/status", json={"status": "open"}).json()["status"] == "open"
     assert client.post(f"{api}/copies", json={"slug": "copy", "title": "C"}).status_code == 201
     assert {check["level"] for check in client.get(f"{api}/checklist").json()} == {

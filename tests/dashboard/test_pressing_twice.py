@@ -10,13 +10,14 @@ from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
 from tests.support.accounts import PASSWORD
-from tests.support.dashboard import STUDY, fields_of, form_on, latest
+from tests.support.dashboard import STUDY, fields_of, form_on, latest, session_url
 from tests.support.server import wait_until
 from tests.support.studies import Person, make_study, query
 from yoked.accounts import sent_forms
 from yoked.accounts.invitations import first_account_link
 from yoked.config import Config
 from yoked.resources import TEMPLATES_DIR
+from yoked.web import repeats
 from yoked.web.access import Requires
 from yoked.web.app import create_app
 from yoked.web.cookies import SIGN_IN
@@ -174,6 +175,7 @@ def test_repeats_in_another_process_wait_and_leave_participants_their_share(
 
     monkeypatch.setattr(trying, "request_simulation", slow)
     monkeypatch.setattr(sent_forms, "claim", claim)
+    monkeypatch.setattr(repeats, "_HEARTBEAT_SECONDS", 0.1)
     fields, presses = six(admin), 50  # More than there are threads or connections.
     with (
         TestClient(create_app(config), cookies=admin.cookies) as other,
@@ -182,6 +184,9 @@ def test_repeats_in_another_process_wait_and_leave_participants_their_share(
         options = {"data": fields, "follow_redirects": False}
         replies = [pool.submit(admin.post, SIMULATE, **options)]
         assert begun.wait(90)
+        # However long the work takes, the process that does it is not taken for dead.
+        query(engine, "UPDATE sent_forms SET heard_at = '2000-01-01'")
+        wait_until(lambda: count(engine, "sent_forms WHERE heard_at > '2001-01-01'"))
         replies += [pool.submit(other.post, SIMULATE, **options) for _ in range(presses)]
         try:
             wait_until(lambda: len(looked) > 3 * presses)
@@ -224,3 +229,24 @@ def test_old_outcomes_and_old_forms_are_removed(engine, admin):
     query(engine, "UPDATE sent_forms SET heard_at = now() - interval '2 hours'")
     admin.post(SIMULATE, data=six(admin))
     assert query(engine, "SELECT count(*), count(outcome) FROM sent_forms") == [(2, 1)]
+
+
+def test_no_outcome_outlives_an_erasure_but_the_erasures_own(engine, client, admin):
+    person = Person(client, latest(engine)).complete()
+    here = session_url(person, engine)
+    page = admin.get(here)
+    resume = fields_of(page, "/resume-link")
+    assert "#token=" in admin.post(f"{here}/resume-link", data=resume).text
+    erase = fields_of(page, "/erase") | {"confirmation": person.state["participant"]}
+    for _ in range(2):
+        assert "Erased the data" in admin.post(f"{here}/erase", data=erase).text
+    assert query(engine, "SELECT count(*), count(outcome) FROM sent_forms") == [(2, 1)]
+    assert admin.post(f"{here}/resume-link", data=resume).status_code == 410
+
+
+def test_a_page_that_an_erasure_overtook_is_not_kept(engine):
+    with engine.begin() as connection:
+        sent_forms.claim(connection, b"secret", lifetime=sent_forms.OUTCOME_LIFETIME)
+        sent_forms.forget_outcomes(connection)
+        sent_forms.finish(connection, b"secret", outcome=b"Their answers", is_page=True)
+    assert query(engine, "SELECT finished, outcome FROM sent_forms") == [(True, None)]

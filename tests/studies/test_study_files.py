@@ -11,9 +11,11 @@ from yoked.studies.texts import participant_texts
 BASE = 'slug = "one"\ntitle = "Über Pflanzen"\ntask = "plants"\n'
 
 
-def test_a_file_saved_by_notepad_reads_like_a_clean_one():
-    text = BASE + 'consent = """\nOne.\n\nTwo.\n"""\n'
-    assert read_toml(text.replace("\n", "\r\n").encode("utf-8-sig")) == read_toml(text.encode())
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_saved_by_any_editor_reads_like_a_clean_one(encoding, line_end):
+    text = BASE + 'consent = """\n“One” for £6.\n\nTwo.\n"""\n'
+    assert read_toml(text.replace("\n", line_end).encode(encoding)) == read_toml(text.encode())
 
 
 def test_a_study_survives_being_written_and_read():
@@ -44,11 +46,61 @@ def test_a_mistake_points_at_its_field(addition, field):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(BASE.encode("cp1252"), "UTF-8"), (b"slug = one", "line 1")]
+    ("content", "cause"),
+    [
+        ("slug = one", "line 1.*The line is: slug = one"),
+        (f"{BASE}consent = “Hello”", "line 4 has curly quotes"),
+        (f'{BASE}consent = "Hello”\ndebrief = "Bye"', "line 4 has curly quotes"),
+        (f'{BASE}consent = """\nOne.\n”””\ndebrief = "Bye"\n', "line 6 has curly quotes"),
+        (f"{BASE}devices = [\n  ‘phone’,\n]", "line 5 has curly quotes"),
+        (f'{BASE}consent = "It’s “fine”."\nlanguage = en', "The line is: language = en"),
+        (f'{BASE}language\N{NO-BREAK SPACE}= "en"', "no-break space"),
+        pytest.param(f"{BASE}a = {'[' * 5_000}{']' * 5_000}", "too deeply", id="lists"),
+        pytest.param(f"{BASE}a = {'{a = ' * 5_000}1{'}' * 5_000}", "too deeply", id="tables"),
+        pytest.param(f"{BASE}[settings{'.a' * 2_000}]", "no such setting", id="keys"),
+        pytest.param(f"{BASE}max_enrolments = {'9' * 5_000}", "not valid TOML", id="digits"),
+    ],
 )
 def test_an_unreadable_file_names_the_cause(content, cause):
     with pytest.raises(YokedError, match=cause):
-        read_toml(content)
+        read_toml(content.encode())
+
+
+@pytest.mark.parametrize(
+    ("currency", "name", "typed", "value"),
+    [
+        ("GBP", "reward", "£6", "6"),
+        ("GBP", "reward", " 6.50 gbp", "6.50"),
+        ("EUR", "reward", "6,50 €", "6.50"),
+        ("USD", "reward", "$ .75", "0.75"),
+        ("GBP", "bonus_per_point", "0,005", "0.005"),
+        ("GBP", "fee_percent", "33.3 %", "33.3"),
+    ],
+)
+def test_amounts_are_read_as_people_type_them(currency, name, typed, value):
+    pay = f'[pay]\ncurrency = "{currency}"\nbonus_cap = 1\n{name} = "{typed}"'
+    assert getattr(read_toml((BASE + pay).encode()).pay, name) == Decimal(value)
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("$6", "not in GBP"),
+        ("50p", "not in GBP"),
+        ("1,000", "could mean 1000 or 1.000"),
+        ("1.000,5", "Write a number"),
+        ("-6", "at least 0"),
+        ("£6.505", "at most 2 decimal places"),
+    ],
+)
+def test_an_amount_is_never_guessed(typed, cause):
+    with pytest.raises(FieldError, match=f"pay.reward: .*{cause}"):
+        read_toml(f'{BASE}[pay]\nreward = "{typed}"'.encode())
+
+
+def test_line_breaks_in_a_consent_text_stay():
+    spec = read_toml(f'{BASE}consent = """\nThe lab\nRoom 2\n\nThanks."""'.encode())
+    assert participant_texts(spec)["consent_page"] == "<p>The lab<br>\nRoom 2</p>\n<p>Thanks.</p>\n"
 
 
 def test_a_researchers_text_cannot_run_scripts_or_load_images():

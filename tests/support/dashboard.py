@@ -8,6 +8,7 @@ from tests.support.studies import query
 from yoked.studies.store import get_study
 
 STUDY = "/admin/studies/study"
+SETTINGS = f"{STUDY}/settings"
 
 
 def session_url(person, engine):
@@ -39,7 +40,7 @@ class _Controls(HTMLParser):
             return
         if "aria-invalid" in attributes:
             self.invalid.add(name)
-        unticked = attributes.get("type") == "checkbox" and "checked" not in attributes
+        unticked = attributes.get("type") in ("checkbox", "radio") and "checked" not in attributes
         if tag == "input" and name and not unticked:
             self.values.setdefault(name, []).append(attributes.get("value", ""))
         elif tag in ("select", "textarea"):
@@ -63,6 +64,12 @@ def form_on(reply):
     controls = _Controls()
     controls.feed(reply.text)
     return controls
+
+
+def save(client, changes=None, *, page=None):
+    """Sends the settings form, from `page` or from a fresh one."""
+    values = form_on(page or client.get(SETTINGS)).values
+    return client.post(SETTINGS, data=values | (changes or {}))
 
 
 def fields_of(page, action):

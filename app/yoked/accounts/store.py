@@ -8,10 +8,10 @@ from sqlalchemy import Connection, Row, delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from yoked.accounts.audit import audit
-from yoked.accounts.credentials import hash_password
+from yoked.accounts.credentials import digest, hash_password
 from yoked.accounts.roles import Account, Role
 from yoked.db.locks import lock
-from yoked.db.tables.accounts import accounts, api_tokens, invitations, sign_ins
+from yoked.db.tables.accounts import accounts, api_tokens, failed_sign_ins, invitations, sign_ins
 from yoked.errors import ConflictError, FieldError, NotFoundError
 
 _NAME = re.compile(r"\w[\w.@+-]{0,99}")
@@ -19,6 +19,11 @@ _NAME = re.compile(r"\w[\w.@+-]{0,99}")
 
 def canonical_name(name: str) -> str:
     return name.strip().casefold()
+
+
+def guesses_at(name: str) -> bytes:
+    """The `source` under which wrong passwords for this name are counted."""
+    return digest(f"name {canonical_name(name)}")
 
 
 def find_account_row(connection: Connection, name: str) -> Row[*tuple[Any, ...]] | None:
@@ -65,7 +70,7 @@ def create_account(connection: Connection, *, name: str, role: Role, actor: str)
 
 
 def set_password(connection: Connection, *, account: Account, password: str, actor: str) -> None:
-    """Signs the account out everywhere, except in the browser that asks."""
+    """Lifts any lockout, and signs the account out everywhere but in the browser that asks."""
     password_hash = hash_password(password)
     connection.execute(
         update(accounts).where(accounts.c.id == account.id).values(password_hash=password_hash)
@@ -73,6 +78,8 @@ def set_password(connection: Connection, *, account: Account, password: str, act
     others = sign_ins.c.id.is_distinct_from(account.sign_in_id)
     connection.execute(delete(sign_ins).where(sign_ins.c.account_id == account.id, others))
     connection.execute(delete(invitations).where(invitations.c.account_id == account.id))
+    guesses = failed_sign_ins.c.source == guesses_at(account.name)
+    connection.execute(delete(failed_sign_ins).where(guesses))
     audit(connection, actor=actor, action="account", detail=f"Set {account.name}'s password.")
 
 

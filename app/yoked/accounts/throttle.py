@@ -12,7 +12,7 @@ from sqlalchemy import Connection, delete, func, insert, select
 
 from yoked.accounts.credentials import digest, new_secret, password_matches
 from yoked.accounts.roles import Account
-from yoked.accounts.store import canonical_name, find_account_row
+from yoked.accounts.store import find_account_row, guesses_at
 from yoked.db.locks import lock
 from yoked.db.tables.accounts import accounts, failed_sign_ins
 from yoked.errors import ThrottledError
@@ -30,7 +30,7 @@ def check_password(
     row = find_account_row(connection, name)
     password_hash = row.password_hash if row and not row.disabled else None
     known = password_hash and _is_genuine(browser_mark, password_hash)
-    source = digest(f"browser {browser_mark}" if known else f"name {canonical_name(name)}")
+    source = digest(f"browser {browser_mark}") if known else guesses_at(name)
     lock(connection, f"sign in {source.hex()}")
     _refuse_if_throttled(connection, source)
     if password_matches(password, password_hash) and row:
@@ -49,7 +49,10 @@ def _refuse_if_throttled(connection: Connection, source: bytes) -> None:
     ).one()
     if failures >= MAX_FAILURES:
         minutes = math.ceil(wait / timedelta(minutes=1))
-        raise ThrottledError(f"Too many wrong passwords. Try again in {minutes} min.")
+        raise ThrottledError(
+            f"Too many wrong passwords. Try again in {minutes} min, or ask an admin for a link "
+            "that sets a new one."
+        )
 
 
 def new_browser_mark(connection: Connection, *, account: Account) -> str:

@@ -1,14 +1,30 @@
 """`yoked study`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-app = typer.Typer(help="Create, edit, open and list studies.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from yoked.studies.store import Study
+
+app = typer.Typer(help="Create, edit, open, list and put away studies.", no_args_is_help=True)
 
 Slug = Annotated[str, typer.Argument(help="The study's short name.")]
 StudyFile = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A study in TOML.")]
+
+
+@contextmanager
+def _study(slug: str) -> Iterator[tuple["Connection", "Study"]]:
+    from yoked.cli.database import open_database
+    from yoked.studies.store import get_study
+
+    with open_database() as database, database.engine.begin() as connection:
+        yield connection, get_study(connection, slug)
 
 
 @app.command()
@@ -31,26 +47,44 @@ def update(
     new_design: Annotated[
         bool, typer.Option("--new-design", help="Change the design although it has real data.")
     ] = False,
+    later_edits: Annotated[
+        Literal["keep", "overwrite"] | None,
+        typer.Option(help="What to do where the file would undo an edit that it does not hold."),
+    ] = None,
 ) -> None:
     """Store a TOML file as the next version of the study that it names."""
     from yoked.accounts.audit import command_line_actor
     from yoked.cli.database import open_database
+    from yoked.errors import ConflictError
     from yoked.recruitment.launch import NewDesignError, revise_study
     from yoked.studies.files import read_toml
+    from yoked.studies.history import read_history
+    from yoked.studies.merging import describe, keep_theirs, overwritten_by_file
     from yoked.studies.store import get_study
 
-    spec = read_toml(file.read_bytes())
+    content, actor = file.read_bytes(), command_line_actor()
+    spec = read_toml(content)
     with open_database() as database, database.engine.begin() as connection:
         study = get_study(connection, spec.slug)
+        history = read_history(connection, study)
+        clashes = overwritten_by_file(history, spec, content=content, author=actor)
+        if clashes and not later_edits:
+            raise ConflictError(
+                f"Nothing was saved, because {file.name} would undo later edits:\n"
+                f"{describe(clashes)}\n"
+                "Add --later-edits keep or --later-edits overwrite, or make your changes again in "
+                f"the file that `yoked study show {spec.slug}` prints."
+            )
+        kept = clashes if later_edits == "keep" else []
         try:
             study = revise_study(
                 connection,
                 study=study,
-                spec=spec,
+                spec=keep_theirs(spec, history[-1], kept) if clashes else spec,
                 based_on=study.version.number,
                 new_design=new_design,
                 public_url=database.config.public_url,
-                actor=command_line_actor(),
+                actor=actor,
             )
         except NewDesignError as error:
             raise NewDesignError(f"{error} To confirm, add --new-design.") from None
@@ -58,15 +92,66 @@ def update(
 
 
 @app.command()
-def show(slug: Slug) -> None:
+def show(
+    slug: Slug,
+    version: Annotated[int | None, typer.Option(help="An earlier version's number.")] = None,
+) -> None:
     """Print a study's latest version as TOML."""
-    from yoked.cli.database import open_database
-    from yoked.studies.editing import editable_spec
-    from yoked.studies.files import write_toml
-    from yoked.studies.store import get_study
+    from yoked.studies.files import version_as_toml
+    from yoked.studies.history import numbered, read_history
 
-    with open_database() as database, database.engine.connect() as connection:
-        typer.echo(write_toml(editable_spec(get_study(connection, slug).version)), nl=False)
+    with _study(slug) as (connection, study):
+        history = read_history(connection, study)
+    edit = numbered(history, None if version is None else str(version))
+    typer.echo(version_as_toml(edit.version), nl=False)
+
+
+@app.command()
+def versions(slug: Slug) -> None:
+    """List a study's versions, each with its date, its author and what it changed."""
+    from yoked.studies.history import read_history
+
+    with _study(slug) as (connection, study):
+        history = read_history(connection, study)
+    for edit in history:
+        version = edit.version
+        typer.echo(
+            f"{version.number:>3}  {version.created_at.astimezone():%Y-%m-%d %H:%M %Z}  "
+            f"{version.author or '-':<24} {', '.join(c.path for c in edit.changes)}".rstrip()
+        )
+
+
+@app.command()
+def archive(
+    slug: Slug,
+    undo: Annotated[bool, typer.Option("--undo", help="Put it back on the list.")] = False,
+) -> None:
+    """Take a study off the list, closing it if need be. All its data stay."""
+    from yoked.accounts.audit import command_line_actor
+    from yoked.recruitment.retiring import set_archived
+
+    with _study(slug) as (connection, study):
+        study = set_archived(connection, study=study, archived=not undo, actor=command_line_actor())
+    place = "in the archive" if study.archived else "on the list"
+    typer.echo(f"{slug} is {place}. Its status is {study.status}.")
+
+
+@app.command()
+def delete(
+    slug: Slug, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False
+) -> None:
+    """Delete a study that has no debts, and no sessions collected here from real people."""
+    from yoked.accounts.audit import command_line_actor
+    from yoked.recruitment.retiring import delete_study, refuse_if_needed
+
+    with _study(slug) as (connection, study):
+        refuse_if_needed(connection, study)
+        if not yes:
+            typer.confirm(
+                f"Delete {slug} for good, with all its versions and sessions?", abort=True
+            )
+        delete_study(connection, study=study, actor=command_line_actor())
+    typer.echo(f"Deleted {slug}.")
 
 
 @app.command("open")
@@ -113,7 +198,9 @@ def _change_status(slug: str, status: Literal["open", "paused", "closed"]) -> No
 
 
 @app.command("list")
-def list_all() -> None:
+def list_all(
+    archived: Annotated[bool, typer.Option("--archived", help="List the archive instead.")] = False,
+) -> None:
     """List the studies, with their usable finishers and entry links."""
     from yoked.cli.database import open_database
     from yoked.recruitment.links import entry_link
@@ -121,7 +208,7 @@ def list_all() -> None:
     from yoked.studies.store import list_studies
 
     with open_database() as database, database.engine.connect() as connection:
-        for study in list_studies(connection):
+        for study in (each for each in list_studies(connection) if each.archived == archived):
             version = study.version
             usable = sum(
                 p.usable for p in count_places(connection, version=version).places.values()

@@ -1,11 +1,9 @@
 """A study as the starting point of an edit or a copy, and what an edit changes."""
 
-from collections.abc import Iterator
-from typing import Any
-
 from sqlalchemy import Connection
 
 from yoked.accounts.audit import audit
+from yoked.studies.changes import differing_paths, outline_of
 from yoked.studies.recruiting import RecruiterSettings
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study, create_study
@@ -14,7 +12,7 @@ from yoked.studies.versions import Version
 
 
 def add_study(connection: Connection, *, spec: StudySpec, actor: str) -> Study:
-    study = create_study(connection, spec=spec)
+    study = create_study(connection, spec=spec, author=actor)
     audit(connection, actor=actor, action="edit", study=study.slug, detail="Created the study.")
     return study
 
@@ -39,24 +37,8 @@ def copied_spec(version: Version, *, slug: str, title: str) -> StudySpec:
 
 def changed_paths(before: StudySpec, after: StudySpec) -> list[str]:
     """Writing out a default is no change."""
-    return list(_differences(_in_full(before), _in_full(after), ""))
+    return differing_paths(outline_of(before), outline_of(after))
 
 
 def changes_design(paths: list[str]) -> bool:
     return any(path.startswith("settings.") for path in paths)
-
-
-def _in_full(spec: StudySpec) -> dict[str, Any]:
-    return spec.model_dump() | {
-        "settings": bind_task(spec).settings.model_dump(),
-        # As text, in which the order of a question's options counts.
-        "questionnaire": [question.model_dump_json() for question in spec.questionnaire],
-    }
-
-
-def _differences(before: Any, after: Any, path: str) -> Iterator[str]:
-    if isinstance(before, dict) and isinstance(after, dict):
-        for key in before | after:
-            yield from _differences(before.get(key), after.get(key), f"{path}.{key}".lstrip("."))
-    elif before != after:
-        yield path

@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection
 
+from yoked.accounts.audit import read_audit_log
 from yoked.db.locks import lock
 from yoked.studies.store import create_study, list_studies
 from yoked.studies.validation import parse_spec
@@ -20,9 +21,9 @@ def pilot_slug(task_name: str) -> str:
 
 
 def add_pilots(connection: Connection, *, local: bool) -> None:
-    """One for each task, if there is no study yet. Anyone could guess a public server's links."""
+    """One for each task, if there never was a study. Anyone could guess a public server's."""
     lock(connection, "pilots")
-    if list_studies(connection):
+    if list_studies(connection) or read_audit_log(connection, limit=1, action="deletion"):
         return
     for task in task_classes():
         document = {

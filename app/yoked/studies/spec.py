@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, field_validator
 
+from yoked.studies.amounts import with_plain_amounts
 from yoked.studies.questionnaire import DEFAULT_QUESTIONS, QuestionSpec
 from yoked.studies.recruiting import PaySettings, RecruiterSettings
 from yoked.tasks.columns import Model
@@ -35,8 +36,8 @@ class StudySpec(Model):
         default=None,
         ge=1,
         le=1_000_000,
-        description="The most people who may finish or be under way, excluded ones included. "
-        "If unset, one and a half times the targets.",
+        description="The most people who may finish or be under way in one design, excluded ones "
+        "included. If unset, one and a half times the targets.",
     )
     timeout_minutes: float = Field(
         default=30,
@@ -77,3 +78,8 @@ class StudySpec(Model):
         default=RecruiterSettings(), description="Where participants come from and return to."
     )
     pay: PaySettings = Field(default=PaySettings(), description="The reward and the bonus.")
+
+    @field_validator("pay", mode="before")
+    @classmethod
+    def _amounts_as_typed(cls, pay: Any) -> Any:
+        return with_plain_amounts(pay) if isinstance(pay, dict) else pay

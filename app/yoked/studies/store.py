@@ -14,8 +14,8 @@ from yoked.db.locks import lock
 from yoked.db.tables.studies import studies, study_versions
 from yoked.errors import ConflictError, FieldError, NotFoundError
 from yoked.studies.spec import SLUG_PATTERN, StudySpec
-from yoked.studies.validation import bind_task
-from yoked.studies.versions import Version, list_versions, select_versions
+from yoked.studies.validation import NO_TARGET, bind_task
+from yoked.studies.versions import Version, list_versions, select_versions, targets_of
 
 StudyStatus = Literal["draft", "open", "paused", "closed"]
 
@@ -74,7 +74,9 @@ def get_study(connection: Connection, slug: str) -> Study:
 
 
 def get_study_by_id(connection: Connection, study_id: int) -> Study:
-    return _select_studies(connection, studies.c.id == study_id)[0]
+    if found := _select_studies(connection, studies.c.id == study_id):
+        return found[0]
+    raise NotFoundError("This study has been deleted.")
 
 
 def create_study(
@@ -83,7 +85,6 @@ def create_study(
     spec: StudySpec,
     status: StudyStatus = "draft",
     author: str | None = None,
-    from_file: bool = False,
 ) -> Study:
     study_id = connection.scalar(
         insert(studies)
@@ -93,7 +94,7 @@ def create_study(
     )
     if study_id is None:
         raise FieldError({"slug": f"A study called {spec.slug!r} exists. Choose another name."})
-    return add_version(connection, study_id, spec, number=1, author=author, from_file=from_file)
+    return add_version(connection, study_id, spec, number=1, author=author)
 
 
 def edit_study(
@@ -105,9 +106,9 @@ def edit_study(
     from_file: bool = False,
 ) -> Study:
     """Store `spec` as a new version, unless nothing changed or someone else edited first."""
-    for fixed in ("slug", "task"):
-        if getattr(spec, fixed) != getattr(study.version.spec, fixed):
-            raise FieldError({fixed: "This cannot change. Copy the study instead."})
+    refuse_another_study(study.version, spec)
+    if not spec.targets and study.version.spec.targets:
+        _refuse_to_reset_targets(study, spec)
     lock(connection, f"edit study {study.id}")
     if get_study_by_id(connection, study.id).version.id != study.version.id:
         raise ConflictError("Someone else has just edited this study. Reload it and try again.")
@@ -122,6 +123,18 @@ def edit_study(
         author=author,
         from_file=from_file,
     )
+
+
+def refuse_another_study(version: Version, spec: StudySpec) -> None:
+    for fixed in ("slug", "task"):
+        if getattr(spec, fixed) != getattr(version.spec, fixed):
+            raise FieldError({fixed: "This cannot change. Copy the study instead."})
+
+
+def _refuse_to_reset_targets(study: Study, spec: StudySpec) -> None:
+    """The default is for a new study. In an edit it would change the sample unasked."""
+    if targets_of(spec, bind_task(spec)) != study.version.targets:
+        raise FieldError({"targets": NO_TARGET})
 
 
 def add_version(

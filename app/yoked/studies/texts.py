@@ -12,7 +12,8 @@ from yoked.tasks.registry import task_class
 
 _RUNNER_TEXTS = Path(__file__).with_name("texts.toml")
 # This preset escapes HTML. Images are off, because no page may load from another host.
-_MARKDOWN = MarkdownIt("js-default").disable("image")
+# A line break stays one, as whoever types an address or a list of contacts expects.
+_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
 
 
 @cache

@@ -14,6 +14,8 @@ from yoked.studies.texts import default_texts
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.registry import task_class
 
+NO_TARGET = "At least one condition needs a target above 0."
+
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 Problems = Iterator[tuple[str, str]]
@@ -24,7 +26,7 @@ def parse_spec(document: Mapping[str, Any]) -> StudySpec:
     try:
         spec = StudySpec.model_validate(document)
     except ValidationError as error:
-        raise FieldError(in_plain_words(FieldError.from_validation(error).problems)) from None
+        raise in_plain_words(error) from None
     task = bind_task(spec)
     problems = dict(
         (*_target_problems(spec, task), *_text_problems(spec, task), *_other_problems(spec, task))
@@ -42,7 +44,7 @@ def bind_task(spec: StudySpec) -> AnyTask:
     except NotFoundError as error:
         raise FieldError({"task": str(error)}) from None
     except ValidationError as error:
-        raise FieldError.from_validation(error, under="settings") from None
+        raise in_plain_words(error, under="settings") from None
 
 
 def _target_problems(spec: StudySpec, task: AnyTask) -> Problems:
@@ -51,7 +53,7 @@ def _target_problems(spec: StudySpec, task: AnyTask) -> Problems:
         yield f"targets.{condition}", f"The conditions are {', '.join(conditions)}."
     wanted = sum(spec.targets.values())
     if spec.targets and not wanted:
-        yield "targets", "At least one condition needs a target above 0."
+        yield "targets", NO_TARGET
     if spec.max_enrolments is not None and spec.max_enrolments < wanted:
         yield "max_enrolments", f"It is below the {wanted} people that the targets ask for."
 

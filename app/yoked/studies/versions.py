@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property, lru_cache
 
 from sqlalchemy import ColumnElement, Connection, Text, cast, select
@@ -24,6 +25,9 @@ class Version:
     """Equal for versions that differ only in wording or recruitment."""
     spec: StudySpec
     task: AnyTask
+    created_at: datetime
+    author: str | None
+    from_file: bool
 
     @cached_property
     def targets(self) -> dict[str, int]:
@@ -54,12 +58,22 @@ def targets_of(spec: StudySpec, task: AnyTask) -> dict[str, int]:
 
 @lru_cache(maxsize=256)
 def _parse(
-    version_id: int, study_id: int, number: int, design: str, spec_json: str, settings_json: str
+    version_id: int,
+    study_id: int,
+    number: int,
+    design: str,
+    spec_json: str,
+    settings_json: str,
+    created_at: datetime,
+    author: str | None,
+    from_file: bool,
 ) -> Version:
     spec = StudySpec.model_validate_json(spec_json)
     task = task_class(spec.task)
     settings = task.settings_model.model_validate_json(settings_json)
-    return Version(version_id, study_id, number, design, spec, task(settings))
+    return Version(
+        version_id, study_id, number, design, spec, task(settings), created_at, author, from_file
+    )
 
 
 def select_versions(connection: Connection, *conditions: ColumnElement[bool]) -> list[Version]:
@@ -72,6 +86,9 @@ def select_versions(connection: Connection, *conditions: ColumnElement[bool]) ->
         version.design,
         cast(version.spec, Text),
         cast(version.settings, Text),
+        version.created_at,
+        version.author,
+        version.from_file,
     )
     rows = connection.execute(query.where(*conditions).order_by(version.id))
     return [_parse(*row) for row in rows]

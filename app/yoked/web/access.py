@@ -23,6 +23,13 @@ CallableT = TypeVar("CallableT", bound=Callable[..., Any])
 _BEARER = HTTPBearer(auto_error=False, scheme_name="API token")
 
 
+class SignedOutError(Exception):
+    """A dashboard form came from a browser that is not signed in."""
+
+    def __init__(self, *, may_hold_password: bool) -> None:
+        self.may_hold_password = may_hold_password
+
+
 def open_to(rule: Literal["anyone", "participant"]) -> Callable[[CallableT], CallableT]:
     """States the rule of a route that needs no account. It adds no work to a request.
 
@@ -76,7 +83,7 @@ class Requires:
     ) -> Account:
         account = find_account(request)
         if account is None:
-            raise _not_signed_in(request)
+            raise _not_signed_in(request, own_account=self.browser_only)
         if account.sign_in_id is not None:
             refuse_cross_site(request)
         elif self.browser_only:
@@ -87,12 +94,15 @@ class Requires:
         return account
 
 
-def _not_signed_in(request: Request) -> HTTPException:
+def _not_signed_in(request: Request, *, own_account: bool) -> Exception:
     path, query = request.url.path, request.url.query
     if path.startswith("/api/") or "authorization" in request.headers:
         detail = "Send a valid API token as `Authorization: Bearer TOKEN`."
         return HTTPException(401, detail, {"www-authenticate": "Bearer"})
-    back = {"next": f"{path}?{query}" if query else path} if request.method == "GET" else {}
+    if request.method == "POST":
+        refuse_cross_site(request)
+        return SignedOutError(may_hold_password=own_account)
+    back = {"next": f"{path}?{query}" if query else path}
     return HTTPException(303, "Sign in first.", {"location": f"/admin/sign-in?{urlencode(back)}"})
 
 

@@ -16,6 +16,8 @@ from yoked.resources import STATIC_DIR
 from yoked.sessions.writer import TrialWriter
 from yoked.tasks.registry import task_classes
 from yoked.web import health, vega
+from yoked.web.access import SignedOutError
+from yoked.web.dashboard.held_forms import ask_to_sign_in
 from yoked.web.dashboard.routers import ROUTERS as DASHBOARD_ROUTERS
 from yoked.web.errors import handle_errors
 from yoked.web.headers import SecurityHeaders
@@ -75,4 +77,5 @@ def create_app(config: Config) -> FastAPI:
     answer_repeats(app)
     app.add_middleware(SecurityHeaders)
     handle_errors(app)
+    app.add_exception_handler(SignedOutError, ask_to_sign_in)
     return app

@@ -82,11 +82,13 @@ async def once_per_form(request: Request) -> AsyncIterator[None]:
 def _secret_of(request: Request, sender: Account | None, form: FormData) -> bytes:
     """From the parsed form, since a browser draws new multipart boundaries for every click."""
     parts: list[object] = [sender and (sender.id, sender.role), request.url.path, request.url.query]
-    for name, value in form.multi_items():
+    # A form that waited for a sign-in has its first key last, and that is the one that counts.
+    parts.append(form[FORM_KEY])
+    for name, value in (item for item in form.multi_items() if item[0] != FORM_KEY):
         if isinstance(value, str):
             parts.append((name, value))
         else:
-            content = hashlib.file_digest(value.file, "sha256")  # type: ignore[arg-type]
+            content = hashlib.file_digest(value.file, "sha256")  # type: ignore[call-overload]
             parts.append((name, value.filename, content.digest()))
             value.file.seek(0)
     return hashlib.sha256(ascii(parts).encode()).digest()

@@ -8,12 +8,13 @@ from sqlalchemy import Connection
 
 from yoked.accounts.invitations import accept_invitation, invited_account
 from yoked.accounts.roles import Account
-from yoked.accounts.sign_ins import revoke_sign_in, start_sign_in
+from yoked.accounts.sign_ins import account_of_sign_in, revoke_sign_in, start_sign_in
 from yoked.accounts.store import any_account_exists
 from yoked.accounts.throttle import check_password, new_browser_mark
 from yoked.errors import FieldError, ThrottledError
-from yoked.web.access import SignedIn, open_to, refuse_cross_site
+from yoked.web.access import open_to, refuse_cross_site
 from yoked.web.cookies import BROWSER_MARK, SIGN_IN
+from yoked.web.dashboard.held_forms import HeldForm
 from yoked.web.dashboard.pages import redirect, render
 from yoked.web.dashboard.parameters import Text
 from yoked.web.dependencies import Database
@@ -43,22 +44,31 @@ def sign_in_page(request: Request, connection: Database, next: str = "") -> Resp
 @router.post("/sign-in", dependencies=[CHECKS_PASSWORD])
 @open_to("anyone")
 def sign_in(
-    request: Request, connection: Database, name: Text = "", password: Text = "", next: Text = ""
+    request: Request,
+    connection: Database,
+    name: Text = "",
+    password: Text = "",
+    next: Text = "",
+    held: Text = "",
 ) -> Response:
     mark = BROWSER_MARK.read(request)
     try:
         if account := check_password(connection, name=name, password=password, browser_mark=mark):
-            return _let_in(request, connection, account, next)
+            return _let_in(request, connection, account, next, HeldForm.sent_as(held))
         status, problem = 401, "The name or the password is wrong."
     except ThrottledError as error:
         status, problem = 429, str(error)
-    context = {"next": next, "name": name, "first_run": False, "problems": {"password": problem}}
+    context = {"next": next, "name": name, "held": held, "problems": {"password": problem}}
     return render(request, "dashboard/sign_in.html", status=status, **context)
 
 
 @router.post("/sign-out")
-def sign_out(account: SignedIn, request: Request, connection: Database) -> Response:
-    revoke_sign_in(connection, account=account, sign_in_id=account.sign_in_id)
+@open_to("anyone")
+def sign_out(request: Request, connection: Database) -> Response:
+    """Whoever is signed out already has what they asked for."""
+    refuse_cross_site(request)
+    if account := account_of_sign_in(connection, SIGN_IN.read(request)):
+        revoke_sign_in(connection, account=account, sign_in_id=account.sign_in_id)
     response = redirect(request, "/admin/sign-in", notice="You are signed out.")
     SIGN_IN.write(request, response, "")
     return response
@@ -86,8 +96,20 @@ def accept_welcome(
     return _let_in(request, connection, account, "/admin")
 
 
-def _let_in(request: Request, connection: Connection, account: Account, wanted: str) -> Response:
-    response = redirect(request, wanted if _DASHBOARD_ADDRESS.fullmatch(wanted) else "/admin")
+def _let_in(
+    request: Request,
+    connection: Connection,
+    account: Account,
+    wanted: str,
+    held: HeldForm | None = None,
+) -> Response:
+    url = wanted if _DASHBOARD_ADDRESS.fullmatch(wanted) else "/admin"
+    if held:
+        response = render(
+            request, "dashboard/send_again.html", account=account, held=held, next=url
+        )
+    else:
+        response = redirect(request, url)
     SIGN_IN.write(request, response, start_sign_in(connection, account=account))
     BROWSER_MARK.write(request, response, new_browser_mark(connection, account=account))
     return response

@@ -25,10 +25,19 @@ def front_door(request: Request) -> Response:
 
 
 @router.get("/admin")
-def studies_page(_: Viewer, request: Request, connection: Database) -> Response:
-    studies = sorted(list_studies(connection), key=lambda s: (s.status == "closed", -s.id))
-    counts = overview(connection, studies)
-    return render(request, "dashboard/studies.html", studies=studies, counts=counts)
+def studies_page(
+    _: Viewer, request: Request, connection: Database, archived: bool = False
+) -> Response:
+    every = sorted(list_studies(connection), key=lambda s: (s.status == "closed", -s.id))
+    studies = [study for study in every if study.archived == archived]
+    return render(
+        request,
+        "dashboard/studies.html",
+        studies=studies,
+        counts=overview(connection, studies),
+        archived=archived,
+        in_archive=sum(study.archived for study in every),
+    )
 
 
 @router.get("/admin/new-study")

@@ -1,5 +1,6 @@
 """What the dashboard does to studies, for scripts with an API token."""
 
+from datetime import datetime
 from typing import Literal
 
 from fastapi import APIRouter
@@ -8,17 +9,20 @@ from pydantic import BaseModel, Field
 from yoked.accounts.roles import Account
 from yoked.config import Config
 from yoked.recruitment.checklist import Check, run_checklist
-from yoked.recruitment.launch import change_status, revise_study
+from yoked.recruitment.launch import StaleEditError, change_status, revise_study
 from yoked.recruitment.links import entry_link
+from yoked.recruitment.retiring import delete_study, set_archived
 from yoked.sessions.clearing import UnrealKind, clear_sessions
 from yoked.sessions.messages import Kind, Ticket
 from yoked.sessions.preview import start_preview
 from yoked.sessions.roster import Tally, tally
 from yoked.sessions.simulated import request_simulation, start_simulated
 from yoked.sessions.tokens import session_link
+from yoked.studies.changes import Change
 from yoked.studies.editing import add_study, copied_spec, editable_spec, without_codes
+from yoked.studies.history import read_history
 from yoked.studies.spec import StudySpec
-from yoked.studies.store import Study, StudyStatus, list_studies
+from yoked.studies.store import Study, StudyStatus, get_study_by_id, list_studies
 from yoked.studies.validation import parse_spec
 from yoked.tasks.columns import Model
 from yoked.web.access import Researcher, Viewer
@@ -30,10 +34,23 @@ router = APIRouter(prefix="/api/studies", tags=["studies"])
 class StudyState(BaseModel):
     slug: str
     status: StudyStatus
+    archived: bool
     version: int
     design: str = Field(description="Equal for versions whose data may be pooled.")
     entry_link: str
     spec: StudySpec = Field(description="For a viewer, it holds only the recruiter's name.")
+
+
+class VersionState(BaseModel):
+    version: int
+    saved_at: datetime
+    author: str | None
+    design: str
+    changes: list[Change] = Field(description="From the version before.")
+
+
+class Archiving(Model):
+    archived: bool
 
 
 class Revision(Model):
@@ -69,6 +86,7 @@ def _state(study: Study, account: Account, config: Config) -> StudyState:
     return StudyState(
         slug=study.slug,
         status=study.status,
+        archived=study.archived,
         version=study.version.number,
         design=study.version.design,
         entry_link=entry_link(config.public_url, study.version),
@@ -103,16 +121,58 @@ def revise(
     config: ServerConfig,
 ) -> StudyState:
     """Store a new version, unless nothing changed."""
-    study = revise_study(
-        connection,
-        study=study,
-        spec=parse_spec(revision.spec.model_dump()),
-        based_on=revision.based_on,
-        new_design=revision.new_design,
-        public_url=config.public_url,
-        actor=account.actor,
-    )
+    try:
+        study = revise_study(
+            connection,
+            study=study,
+            spec=parse_spec(revision.spec.model_dump()),
+            based_on=revision.based_on,
+            new_design=revision.new_design,
+            public_url=config.public_url,
+            actor=account.actor,
+        )
+    except StaleEditError as error:
+        since = (
+            f" Version {edit.version.number} changed {', '.join(c.path for c in edit.changes)}."
+            for edit in read_history(connection, get_study_by_id(connection, study.id))[1:]
+            if edit.version.number > revision.based_on
+        )
+        raise StaleEditError(f"{error}{''.join(since)}") from None
     return _state(study, account, config)
+
+
+@router.delete("/{slug}", status_code=204)
+def remove_study(account: Researcher, study: StudyInPath, connection: Database) -> None:
+    """409 if it has debts, or sessions that were collected here from real people."""
+    delete_study(connection, study=study, actor=account.actor)
+
+
+@router.put("/{slug}/archived")
+def put_archived(
+    account: Researcher,
+    study: StudyInPath,
+    change: Archiving,
+    connection: Database,
+    config: ServerConfig,
+) -> StudyState:
+    """Archiving closes a study that is open or paused."""
+    study = set_archived(connection, study=study, archived=change.archived, actor=account.actor)
+    return _state(study, account, config)
+
+
+@router.get("/{slug}/versions")
+def read_versions(account: Viewer, study: StudyInPath, connection: Database) -> list[VersionState]:
+    """Oldest first. A viewer sees no change to the recruiter's codes and addresses."""
+    return [
+        VersionState(
+            version=edit.version.number,
+            saved_at=edit.version.created_at,
+            author=edit.version.author,
+            design=edit.version.design,
+            changes=edit.changes,
+        )
+        for edit in read_history(connection, study, with_codes=account.may("researcher"))
+    ]
 
 
 @router.post("/{slug}/copies", status_code=201)

@@ -27,6 +27,7 @@ class Field:
     control: Control
     help: str = ""
     default: Any = None
+    required: bool = False
     options: dict[str, str] = field(default_factory=dict)
     """For a choice or ticks: each value's label."""
 
@@ -53,6 +54,8 @@ class Field:
                 return bool(text)
             case "ticks":
                 return text.splitlines()
+            case _ if not text and self.required:
+                raise ValueError("This must be filled in.")
             case _ if not text:
                 return None
             case "options":

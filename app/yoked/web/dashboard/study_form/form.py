@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import count
 from typing import Any
 
 from yoked.errors import FieldError
+from yoked.studies.changes import Outline, document_of, outline_of, set_value, value_at
 from yoked.studies.editing import editable_spec
 from yoked.studies.spec import StudySpec
-from yoked.studies.validation import parse_spec
+from yoked.studies.validation import NO_TARGET, parse_spec
 from yoked.studies.versions import Version
 from yoked.web.dashboard.study_form.fields import Field
+from yoked.web.dashboard.study_form.names import Names
 from yoked.web.dashboard.study_form.sections import question_fields, sections_of
 
 Values = Mapping[str, str]
@@ -21,20 +24,19 @@ class StudyForm:
         self.version = version
         self.sections = sections_of(version)
         self._spec = editable_spec(version)
-        in_effect: dict[str, Any] = self._spec.model_dump(mode="json") | {
-            "settings": version.task.settings.model_dump(mode="json"),
-            "targets": version.targets,
-        }
-        questions = in_effect["questionnaire"] = _in_rows(in_effect["questionnaire"])
-        self.stored = {"questionnaire": "\n".join(questions)}
-        self.stored |= {f.path: f.show(_get(in_effect, f.path)) for f in self._fields(self.stored)}
+        self._rows_by_key = {q.key: str(row) for row, q in enumerate(self._spec.questionnaire)}
+        self.stored = self.values_of(outline_of(version.spec, version.task))
 
-    def changes(self, typed: Values) -> dict[str, str]:
-        """What differs from the stored study. The questionnaire changes only as a whole."""
-        changed = {path: text for path, text in typed.items() if text != self.stored.get(path)}
-        if any(path.startswith("questionnaire") for path in changed):
-            changed |= {p: text for p, text in typed.items() if p.startswith("questionnaire")}
-        return changed
+    def values_of(self, outline: Outline) -> dict[str, str]:
+        """What the form shows for this state of the study."""
+        new_rows = map(str, count(len(self._rows_by_key)))
+        document = document_of(outline)
+        questions = document["questionnaire"] = {
+            self._rows_by_key.get(question["key"]) or next(new_rows): question
+            for question in document["questionnaire"]
+        }
+        rows = {"questionnaire": "\n".join(questions)}
+        return rows | {f.path: f.show(value_at(document, f.path)) for f in self._fields(rows)}
 
     def read(self, typed: Values) -> StudySpec:
         """Raises FieldError. A control that was not sent counts as untouched."""
@@ -44,9 +46,11 @@ class StudyForm:
         unreadable = {}
         for field in self._touched(values):
             try:
-                _set(document, field.path, field.read(values.get(field.path, "")))
+                set_value(document, field.path, field.read(values.get(field.path, "")))
             except ValueError as error:
                 unreadable[field.path] = str(error)
+        if not any(values[f.path] for f in self._fields(values) if f.path.startswith("targets.")):
+            unreadable["targets"] = NO_TARGET
         document["questionnaire"] = [
             _without_unused_options(document["questionnaire"].get(row, {})) for row in _rows(values)
         ]
@@ -61,9 +65,10 @@ class StudyForm:
     def place(self, problems: Mapping[str, str], values: Values) -> dict[str, str]:
         """Moves each problem to the control that it is about, where there is one."""
         paths = [field.path for field in self._fields(values)]
+        names = Names(self.sections, values)
         placed: dict[str, str] = {}
         for path, problem in problems.items():
-            placed.setdefault(_control_for(path, problem, paths), problem)
+            placed.setdefault(_control_for(path, problem, paths), names.within(problem))
         return placed
 
     def _fields(self, values: Values) -> Iterator[Field]:
@@ -111,23 +116,3 @@ def _control_for(path: str, problem: str, paths: list[str]) -> str:
         if f"{path}.{word}" in inside:
             return f"{path}.{word}"
     return inside[0] if inside else path
-
-
-def _get(document: Any, path: str) -> Any:
-    for key in path.split("."):
-        document = (document or {}).get(key)
-    return document
-
-
-def _set(document: dict[str, Any], path: str, value: Any) -> None:
-    *parents, name = path.split(".")
-    for key in parents:
-        if document.get(key) is None:
-            if value is None:
-                return
-            document[key] = {}
-        document = document[key]
-    if value is None:
-        document.pop(name, None)
-    else:
-        document[name] = value

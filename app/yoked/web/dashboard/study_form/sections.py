@@ -19,7 +19,7 @@ _ELSEWHERE = ("slug", "task", "settings", "targets", "texts", "questionnaire", "
 
 # Where the dashboard can say it better than the schema.
 _ADJUSTMENTS: dict[str, dict[str, Any]] = {
-    "consent": {"control": "page", "default": None},
+    "consent": {"control": "page", "default": None, "required": True},
     "debrief": {"control": "page"},
     "title": {"help": "Participants see it, so it should not give the hypothesis away."},
     "meet_twin": {"label": "Meet your twin"},
