@@ -1,3 +1,4 @@
+import fcntl
 import os
 from datetime import UTC, datetime, timedelta
 
@@ -7,8 +8,11 @@ from fastapi.testclient import TestClient
 from tests.support.database import new_database
 from tests.support.server import run_yoked
 from tests.support.studies import Person, catch_up, make_study, query
+from yoked.db.binaries import find_pg_dump, find_pg_restore
+from yoked.db.engine import temporary_engine
 from yoked.errors import ConflictError, YokedError
-from yoked.operations.backup import back_up, restore
+from yoked.operations.backup import back_up
+from yoked.operations.restore.replace import restore
 from yoked.operations.scheduled_backups import back_up_if_due, scheduled_backups
 from yoked.recruitment.batches import is_locked_by_restore
 from yoked.recruitment.identifiers import remove_identifiers
@@ -28,14 +32,6 @@ def person(config, engine):
         study = make_study(engine)
         Person(client, study).complete(age=31)
         return Person(client, study, seed=1).start().play(0, 9)
-
-
-def stop_and_restore(config, engine, file):
-    """A connection that has been closed can linger on the server for a moment."""
-    engine.dispose()
-    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
-    query(engine, f"SELECT pg_terminate_backend(pid, 30000) {others}")
-    return restore(config, engine, file)
 
 
 def tables(folder):
@@ -64,7 +60,7 @@ def test_an_older_backup_does_not_undo_an_erasure(config, engine, person, backup
         config.erasure_ledger.unlink()
     else:
         query(engine, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
-    assert stop_and_restore(config, engine, backup).erased_again == 1
+    assert restore(config, engine, backup).erased_again == 1
     with TestClient(create_app(config)) as person.client:
         assert person.send(person.responses[9]).status_code == 410
     kept = query(engine, "SELECT DISTINCT session_id FROM trials")
@@ -76,11 +72,11 @@ def test_an_older_backup_does_not_undo_an_erasure(config, engine, person, backup
 def test_a_restore_locks_paying_and_keeps_what_it_replaces(config, engine, backup):
     back_up(config, engine, backup)
     make_study(engine, slug="later")
-    replaced = stop_and_restore(config, engine, backup).replaced_data
+    replaced = restore(config, engine, backup).replaced_data
     assert query(engine, "SELECT slug FROM studies") == [("study",)]
     with engine.connect() as connection:
         assert is_locked_by_restore(connection, get_study(connection, "study"))
-    stop_and_restore(config, engine, replaced.rename(backup))
+    restore(config, engine, replaced)
     assert len(query(engine, "SELECT slug FROM studies")) == 2
 
 
@@ -91,7 +87,7 @@ def test_a_damaged_backup_changes_nothing(config, engine, backup, kept_share):
     backup.write_bytes(backup.read_bytes()[: int(backup.stat().st_size * kept_share)])
     make_study(engine, slug="later")
     with pytest.raises(YokedError, match="Nothing was changed"):
-        stop_and_restore(config, engine, backup)
+        restore(config, engine, backup)
     assert len(query(engine, "SELECT slug FROM studies")) == 2
 
 
@@ -121,13 +117,14 @@ def test_scheduled_backups_come_when_due_and_old_ones_go(config, engine, tmp_pat
     assert (tmp_path / "mine.dump").exists()
 
 
-def test_what_a_killed_backup_left_behind_goes_too(config, engine, tmp_path):
-    config = config.model_copy(update={"backup_dir": tmp_path})
+def test_what_a_killed_backup_left_behind_goes_with_the_next(config, engine, backup, tmp_path):
     for name in (".unfinished-killed", ".unfinished-running"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "half.dump").touch()
-    os.utime(tmp_path / ".unfinished-killed", (0, 0))
-    back_up_if_due(config, engine)
+    running = os.open(tmp_path / ".unfinished-running", os.O_RDONLY)
+    fcntl.flock(running, fcntl.LOCK_EX)
+    back_up(config, engine, backup)
+    os.close(running)
     assert [folder.name for folder in tmp_path.glob(".unfinished-*")] == [".unfinished-running"]
 
 
@@ -141,6 +138,36 @@ def test_an_older_backup_does_not_bring_removed_identifiers_back(config, engine,
     with engine.begin() as connection:
         study, ledger = get_study(connection, "study"), config.erasure_ledger
         remove_identifiers(connection, study=study, anyway=False, ledger=ledger, actor="test")
-    assert stop_and_restore(config, engine, backup).erased_again == 0
+    assert restore(config, engine, backup).erased_again == 0
     assert query(engine, "SELECT person_id FROM recruiter_identities") == [("of-other",)]
     assert query(engine, "SELECT status FROM sessions") == [("finished",)] * 2
+
+
+def test_a_role_that_does_not_own_its_schema_can_restore(cluster, config, engine, person, backup):
+    back_up(config, engine, backup)
+    owner = config.with_database(new_database(cluster, "managed"))
+    with temporary_engine(owner) as provider:
+        query(provider, "CREATE ROLE tenant LOGIN; GRANT CREATE ON SCHEMA public TO tenant")
+        query(provider, "CREATE EXTENSION pgcrypto")
+    tenant = config.with_database(cluster.url("managed").replace("yoked@", "tenant@"))
+    with temporary_engine(tenant) as managed:
+        restore(tenant, managed, backup)
+        assert restore(tenant, managed, backup).carried_over
+        assert person.session(managed).trials_stored == 9
+
+
+def test_another_programs_database_is_left_alone(config, engine, backup):
+    back_up(config, engine, backup)
+    query(engine, "DROP SCHEMA public CASCADE; CREATE SCHEMA public; CREATE TABLE sessions ()")
+    with pytest.raises(ConflictError, match="another program"):
+        restore(config, engine, backup)
+
+
+def test_a_newer_pg_dump_will_do_and_the_newest_pg_restore_is_taken(tmp_path, monkeypatch):
+    for name in ("pg_dump", "pg_restore"):
+        (tmp_path / name).write_text(f"#!/bin/sh\necho '{name} (PostgreSQL) 99.1'")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    assert (find_pg_dump(98).parent, find_pg_restore().parent) == (tmp_path, tmp_path)
+    with pytest.raises(YokedError, match="100 or newer"):
+        find_pg_dump(100)

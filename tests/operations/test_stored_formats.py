@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 from tests.support.studies import Person, query
 from yoked.datasets.exporting import ExportOptions, export_study
-from yoked.operations.backup import restore
+from yoked.operations.restore.replace import restore
 from yoked.studies.store import get_study
 from yoked.web.app import create_app
 

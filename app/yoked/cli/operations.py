@@ -1,10 +1,24 @@
 """`yoked backup`, `restore`, `doctor` and `make-secret`."""
 
 import secrets
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+
+@contextmanager
+def _stopping_cleanly(consequence: str) -> Iterator[None]:
+    """SIGTERM then acts as Ctrl-C does, so that unfinished files are removed."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        sys.exit(f"Stopped. {consequence}")
 
 
 def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> None:
@@ -13,25 +27,41 @@ def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> 
     from yoked.cli.progress import progress_bar
     from yoked.operations.backup import back_up
 
-    with open_database() as database, progress_bar("Backing up", None):
+    with (
+        _stopping_cleanly("A backup appears whole or not at all."),
+        open_database() as database,
+        progress_bar("Backing up", None),
+    ):
         back_up(database.config, database.engine, file)
     typer.echo(f"Wrote {file}. It holds recruiters' identifiers, so keep it safe.")
 
 
 def restore(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A backup.")],
+    carry_over: Annotated[
+        bool,
+        typer.Option(
+            help="Keep the participants, decisions, payments and accounts that are newer than the "
+            "backup. Turn it off only if those are what is damaged."
+        ),
+    ] = True,
 ) -> None:
-    """Replace the database with a backup. What it holds now is first backed up itself."""
+    """Put a backup back, pause the studies, and list what changed.
+
+    What the database holds now is first backed up itself. Erased people stay erased.
+    """
     from yoked.cli.database import open_database
     from yoked.cli.progress import progress_bar
-    from yoked.operations import backup as backups
+    from yoked.operations.restore.replace import restore as restore_backup
+    from yoked.operations.restore.report import describe
 
-    with open_database(migrated=False) as database, progress_bar("Restoring", None):
-        restored = backups.restore(database.config, database.engine, file)
-    if restored.replaced_data:
-        typer.echo(f"What the database held before is in {restored.replaced_data}.")
-    typer.echo(f"Restored {file}, and applied {restored.erased_again} later erasures again.")
-    typer.echo("Paying is locked until someone checks each study's payments against the recruiter.")
+    with (
+        _stopping_cleanly("A restore happens whole or not at all, and can be run again."),
+        open_database(migrated=False) as database,
+        progress_bar("Restoring", None),
+    ):
+        restored = restore_backup(database.config, database.engine, file, carry_over=carry_over)
+    typer.echo(describe(restored))
 
 
 def doctor(

@@ -24,6 +24,7 @@ def serve(
     from yoked.config import Config
     from yoked.jobs.supervisor import running_worker
     from yoked.operations.address import storing_address
+    from yoked.operations.backup import clear_leftovers
     from yoked.recruitment.checklist import is_local
     from yoked.sessions.erase import erase_again
     from yoked.studies.pilots import add_pilots
@@ -35,6 +36,7 @@ def serve(
         if "public_url" not in Config().model_fields_set:
             local = f"http://localhost:{socket.getsockname()[1]}"
             config = config.model_copy(update={"public_url": local})
+        clear_leftovers(config)
         with database.engine.begin() as connection:
             add_pilots(connection, local=is_local(config.public_url))
             # In case the database was put back by other means than `yoked restore`.

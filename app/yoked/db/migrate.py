@@ -20,13 +20,22 @@ def alembic_config(connection: Connection) -> AlembicConfig:
 def migrate(engine: Engine) -> None:
     """Safe to call from several processes at once: one migrates while the others wait."""
     with engine.begin() as connection:
-        lock(connection, "migrations")
-        try:
-            command.upgrade(alembic_config(connection), "head")
-        except CommandError as error:
-            raise YokedError(
-                f"This database was last used by a newer Yoked ({error}). Install that version."
-            ) from error
+        migrate_in_transaction(connection)
+
+
+def lock_schema(connection: Connection) -> None:
+    """Every process migrates as it starts, so none can start while this is held."""
+    lock(connection, "migrations")
+
+
+def migrate_in_transaction(connection: Connection) -> None:
+    lock_schema(connection)
+    try:
+        command.upgrade(alembic_config(connection), "head")
+    except CommandError as error:
+        raise YokedError(
+            f"This database was last used by a newer Yoked ({error}). Install that version."
+        ) from error
 
 
 def known_revisions() -> set[str]:

@@ -8,6 +8,7 @@ import procrastinate
 from procrastinate.jobs import Status
 from sqlalchemy import Engine, exists, select
 
+from yoked.accounts.sent_forms import forget_old_forms
 from yoked.config import Config
 from yoked.db.queue import Lane, wake
 from yoked.db.tables.derived import due
@@ -75,6 +76,7 @@ def _quick_round(engine: Engine) -> None:
         wake_sweeps(connection)
         wake_plans(connection)
         time_out_silent(connection)
+        forget_old_forms(connection)
 
 
 def search_for_overlooked(engine: Engine) -> None:

@@ -1,7 +1,5 @@
 """The backups that the worker makes by itself."""
 
-import shutil
-import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -9,10 +7,9 @@ from sqlalchemy import Engine
 
 from yoked.config import Config
 from yoked.db.locks import lock
-from yoked.operations.backup import UNFINISHED_PREFIX, back_up
+from yoked.operations.backup import back_up
 
 _NAME_FORMAT = "scheduled-%Y%m%dT%H%M%S%z.dump"
-_LONGEST_BACKUP_SECONDS = 24 * 3600
 
 
 def scheduled_backups(folder: Path) -> dict[Path, timedelta]:
@@ -30,16 +27,8 @@ def back_up_if_due(config: Config, engine: Engine) -> None:
         ages = scheduled_backups(config.backup_dir)
         if ages and min(ages.values()) < timedelta(hours=config.backup_every_hours):
             return
-        _clear_unfinished(config.backup_dir)
         back_up(config, engine, config.backup_dir / datetime.now(UTC).strftime(_NAME_FORMAT))
         # Only now, so that old backups are never deleted while new ones fail.
         for file, age in ages.items():
             if age > timedelta(days=config.backup_keep_days):
                 file.unlink()
-
-
-def _clear_unfinished(folder: Path) -> None:
-    """A killed backup leaves people's data behind, which must expire as a whole one does."""
-    for leftover in folder.glob(f"{UNFINISHED_PREFIX}*"):
-        if time.time() - leftover.stat().st_mtime > _LONGEST_BACKUP_SECONDS:
-            shutil.rmtree(leftover)

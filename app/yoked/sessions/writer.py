@@ -8,6 +8,7 @@ import asyncio
 import logging
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -36,6 +37,7 @@ class TrialWriter:
         self._scorers: OrderedDict[str, Scorer] = OrderedDict()
         self._waiting: asyncio.Queue[_Waiting] = asyncio.Queue()
         self._committed = asyncio.Event()
+        self._waker = ThreadPoolExecutor(1)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -46,6 +48,8 @@ class TrialWriter:
             for loop in loops:
                 loop.cancel()
             await asyncio.wait(loops)
+            # Cancelling does not stop a thread, which would keep its connection open.
+            await asyncio.to_thread(self._waker.shutdown)
             await self._disconnect()
 
     async def try_append(self, token: str, items: Sequence[Any]) -> bool:
@@ -113,7 +117,7 @@ class TrialWriter:
         while True:
             await self._committed.wait()
             self._committed.clear()
-            await asyncio.to_thread(self._wake)
+            await asyncio.wrap_future(self._waker.submit(self._wake))
             await asyncio.sleep(_SECONDS_BETWEEN_WAKES)
 
     def _wake(self) -> None:
