@@ -13,7 +13,7 @@ from tests.support.holton import holton_expected, holton_folder
 from tests.support.studies import Person, make_study, query
 from yoked.datasets.reading import read_dataset
 from yoked.errors import YokedError
-from yoked.operations.backup import restore
+from yoked.operations.restore.replace import restore
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
