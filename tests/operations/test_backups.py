@@ -154,6 +154,9 @@ def test_a_role_that_does_not_own_its_schema_can_restore(cluster, config, engine
         restore(tenant, managed, backup)
         assert restore(tenant, managed, backup).carried_over
         assert person.session(managed).trials_stored == 9
+        query(engine, "REVOKE TEMPORARY ON DATABASE managed FROM PUBLIC")
+        with pytest.raises(YokedError, match=r"Nothing was changed.*temporary tables"):
+            restore(tenant, managed, backup)
 
 
 def test_another_programs_database_is_left_alone(config, engine, backup):

@@ -103,7 +103,7 @@ def test_a_restore_undoes_no_decision_and_loses_no_participant(config, engine, b
         ("new", "paused", None),
         ("study", "paused", None),
     ]
-    assert (restored.changed, restored.paused) == ([], ["study"])
+    assert restored.changed == ["Study study: paused, version 2 (before: open, version 2)"]
     for line in (
         "Study closed: closed, archived, version 1 (in the backup: open, version 1)",
         "Study deleted: gone",
@@ -147,7 +147,7 @@ def test_a_database_of_the_first_format_is_carried_over_too(config, engine):
         replace_with_backup(connection, FIRST_FORMAT)
     query(engine, "UPDATE studies SET status = 'closed' WHERE slug = 'seeds'")
     restored = restore(config, engine, FIRST_FORMAT)
-    assert (restored.unreadable, restored.changed, restored.paused) == ([], [], ["plants"])
+    assert (restored.unreadable, len(restored.changed), restored.paused) == ([], 1, ["plants"])
     assert "which was made at 2027-01-02" in describe(restored)
 
 
@@ -184,6 +184,7 @@ def test_what_a_restore_does_undo_is_listed_and_logged(config, engine, backup):
     restored = restore(config, engine, backup)
     assert restored.changed == [
         "Study later: gone (before: draft, version 1)",
+        "Study study: paused, version 1 (before: open, version 1)",
         "Study study, simulated sessions: gone (before: 1)",
     ]
     logged = {detail for (detail,) in query(engine, "SELECT detail FROM audit_log")}

@@ -83,9 +83,10 @@ def _replace(
     else:
         # A link that has since set a password must not set it again.
         connection.execute(delete(invitations))
-    after = read_facts(connection)
+    kept = differences(in_backup, read_facts(connection), when="in the backup")
 
     pause = update(studies).where(studies.c.status == "open").values(status="paused")
+    paused = sorted(connection.scalars(pause.returning(studies.c.slug)))
     restored = Restored(
         file=file,
         made=time_made(file),
@@ -93,9 +94,9 @@ def _replace(
         erased_again=erased_again,
         carried_over=carried_over,
         unreadable=replaced.unreadable,
-        kept=differences(in_backup, after, when="in the backup"),
-        changed=differences(before, after, when="before", brief=True),
-        paused=sorted(connection.scalars(pause.returning(studies.c.slug))),
+        kept=kept,
+        changed=differences(before, read_facts(connection), when="before", brief=True),
+        paused=paused,
     )
     connection.execute(insert(restores))
     log_restore(connection, restored)

@@ -16,6 +16,8 @@ from yoked.sessions.erasure_ledger import Erased, note_erasures, noted_erasures
 
 # Any of these tells a row from another that was given the same id in another database.
 _BIRTHMARKS = ("uid", "created_at")
+# Postgres's codes for bad data, for objects that are missing or in the way, and for corruption.
+_SIGNS_OF_DAMAGE = ("22", "23", "427", "428", "42P", "XX")
 
 
 @contextmanager
@@ -25,9 +27,9 @@ def if_readable(connection: Connection) -> Iterator[None]:
         with suppress(YokedError), connection.begin_nested():
             yield
     except DBAPIError as error:
-        # Postgres's classes for missing or malformed objects and for corruption. Others, such as a
-        # full disk, say nothing about the old data, which must not be given up for them.
-        if not (getattr(error.orig, "sqlstate", None) or "").startswith(("22", "23", "42", "XX")):
+        # Another error, such as a full disk, is no reason to give the old data up.
+        code = getattr(error.orig, "sqlstate", None) or ""
+        if not code.startswith(_SIGNS_OF_DAMAGE):
             raise
 
 
