@@ -39,9 +39,9 @@ def test_a_script_starts_a_sweep_and_fetches_its_results(engine, client):
     assert (started["status"], len(started["grid"]["init_scale"])) == ("running", 8)
     work_off(engine)
     own = f"{API}/{started['id']}"
-    assert client.get(API).json() == [
-        started | {"status": "finished", "twins_done": started["twins"]}
-    ]
+    done = {"twins_done": started["twins"], "sessions_reached": started["sessions"]}
+    assert started["queued"]
+    assert client.get(API).json() == [started | done | {"status": "finished", "queued": False}]
     twins = pl.read_csv(io.BytesIO(client.get(f"{own}/tables/twins.csv").content))
     assert len(twins) == started["twins"]
     assert client.get(f"{own}/figures/transfer.svg?x=width").status_code == 422
@@ -83,9 +83,11 @@ def test_a_researcher_starts_a_sweep_watches_it_and_explores_it(engine, server, 
     page.get_by_role("button", name="Start the sweep").click()
 
     expect(page.get_by_role("progressbar")).to_have_attribute("value", "0")
+    expect(page.locator("#sweep .badge")).to_have_text("queued")
     advance_sweeps(engine)
     advance_sweeps(engine)
     expect(page.get_by_role("progressbar")).not_to_have_attribute("value", "0")
+    expect(page.locator("#sweep .badge")).to_have_text("running")
     page.get_by_role("button", name="Cancel the sweep").click()
     expect(page.get_by_text("None of these twins has been trained.")).to_be_visible()
 
