@@ -125,6 +125,9 @@ def test_a_restore_undoes_no_decision_and_loses_no_participant(config, engine, b
 def test_payments_and_their_cancelling_are_carried_over(config, engine, backup):
     restore(config, engine, FIRST_FORMAT)
     back_up(config, engine, backup)
+    query(engine, "DELETE FROM payments")
+    restore(config, engine, backup)
+    assert query(engine, "SELECT count(*) FROM payments") == [(4,)]
     with engine.begin() as connection:
         for batch_id, slug in connection.exec_driver_sql(
             "SELECT batch.id, slug FROM payment_batches batch JOIN studies s ON s.id = study_id"
@@ -137,9 +140,8 @@ def test_payments_and_their_cancelling_are_carried_over(config, engine, backup):
         record_batch(connection, study=study, quote=quote, method="found_paid", actor="test")
     money = ("payments", "payment_batches")
     before = [contents(engine)[name] for name in money]
-    for file in (backup, FIRST_FORMAT):
-        assert restore(config, engine, file).carried_over
-        assert [contents(engine)[name] for name in money] == before
+    assert restore(config, engine, FIRST_FORMAT).carried_over
+    assert [contents(engine)[name] for name in money] == before
 
 
 def test_a_database_of_the_first_format_is_carried_over_too(config, engine):

@@ -27,6 +27,7 @@ from yoked.db.tables.accounts import audit_log
 from yoked.db.tables.base import metadata
 from yoked.db.tables.derived import due
 from yoked.db.tables.operations import restores
+from yoked.db.tables.recruitment import payment_batches, payments
 from yoked.db.tables.sessions import (
     events,
     questionnaires,
@@ -53,6 +54,12 @@ _ONLY_ADDED_TO = (
     restores,
 )
 """A row that is missing or different in the replaced database was damaged: the backup's stays."""
+# Otherwise the row was lost, and without it someone would be paid twice.
+_DELETED_ONLY_IF: dict[Table, ColumnElement[bool]] = {
+    payments: payments.c.batch_id.in_(
+        select(payment_batches.c.id).where(payment_batches.c.status == "not_paid")
+    )
+}
 
 
 def is_collected_here(rows: Table | TableClause) -> ColumnElement[bool]:
@@ -70,7 +77,8 @@ def carry_over(connection: Connection, replaced: Replaced) -> None:
     _delete_studies_again(connection, carried)
     for table, old in carried.items():
         if table not in owners and table not in _ONLY_ADDED_TO:
-            connection.execute(delete(table).where(_has_owners(table, table, among=carried)))
+            superseded = _has_owners(table, table, among=carried)
+            connection.execute(delete(table).where(superseded, _DELETED_ONLY_IF.get(table, true())))
         rows = select(old).where(_has_owners(table, old), _is_wanted(table, carried))
         statement = insert(table).from_select(old.c.keys(), rows)
         if table in _ONLY_ADDED_TO:
