@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from xlsxwriter import Workbook
 
 from tests.support.datasets import holton_rows, whole_session
 from tests.support.holton import holton_dataset, holton_expected
@@ -81,6 +82,7 @@ SAVED_AS = {
     "unicode text": lambda rows: (
         rows.write_csv(separator="\t").replace("\n", "\r\n").encode("utf-16")
     ),
+    "a wrapped heading": lambda rows: rows.with_columns(pl.lit(1).alias("our\nnote"), last=2),
     "a title": lambda rows: "Pilot; first wave\n\n" + rows.write_csv(),
     "sorted": lambda rows: rows.sort("dial_resp"),
     "truth values": lambda rows: rows.cast({"correct_afc": pl.Boolean}),
@@ -249,6 +251,21 @@ def test_every_file_that_is_passed_over_is_named(tmp_path, zipped):
     path = Path(shutil.make_archive(folder, "zip", folder)) if zipped else folder
     named = {note.partition(" was passed over: ")[0] for note in read(path).notes}
     assert named == {f"{path}/{name}" for name in (*others, ".git")}
+
+
+def test_a_sheet_that_is_passed_over_is_named_and_a_damaged_workbook_is_refused(tmp_path):
+    with Workbook(tmp_path / "all.xlsx") as book:
+        book.add_worksheet("Blank")
+        holton_rows().write_excel(book, "Trials", position="B3")
+    dataset = read(tmp_path)
+    assert_is_the_original(dataset.sessions[0])
+    assert [note.split(" was ")[0] for note in dataset.notes] == [
+        f"{tmp_path}/all.xlsx, sheet Blank"
+    ]
+    with ZipFile(tmp_path / "all.xlsx", "w") as archive:
+        archive.writestr("xl/workbook.xml", "<")
+    with pytest.raises(YokedError, match=r"all\.xlsx: this is not a whole workbook"):
+        read(tmp_path)
 
 
 def test_with_nothing_to_read_the_error_names_what_was_there(tmp_path):

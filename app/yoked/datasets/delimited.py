@@ -21,6 +21,7 @@ _HEADER = re.compile(
     r"""^(?:.*[,;\t|])? *"? *participant *"? *(?:[,;\t|].*)?$""", re.IGNORECASE | re.MULTILINE
 )
 _HEADER_WITHIN_CHARACTERS = 20_000
+_MAX_HEADER_CHARACTERS = 100_000
 _MAX_ROW_CHARACTERS = 4_000_000
 
 
@@ -35,8 +36,11 @@ def delimited_table(file: SourceFile) -> RawTable:
     if "\0" in found[0]:
         raise file_error(file.name, "this is not a table of text. Save it as CSV or as .xlsx.")
     separator = max(",;\t|", key=found[0].count)
-    line, _, body = text[found.start() :].partition(line_end)
-    header = next(csv.reader([found[0]], delimiter=separator))
+    rest = text[found.start() :]
+    # A heading may be wrapped, inside quotation marks.
+    line = re.findall(f'^(?:"[^"]*"|[^{line_end}])*', rest[:_MAX_HEADER_CHARACTERS])[0]
+    body = rest[len(line) + 1 :]
+    header = next(csv.reader([re.sub(r"[\r\n]", " ", line)], delimiter=separator))
     first_row = top.count("\n", 0, found.start()) + 2
     dialect = _Dialect(file.name, line, len(header), separator, line_end)
     return RawTable(
