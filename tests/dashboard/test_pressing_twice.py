@@ -61,7 +61,7 @@ def test_no_dashboard_route_escapes():
 
 
 @pytest.mark.parametrize(
-    "file", sorted(TEMPLATES_DIR.glob("dashboard/*.html")), ids=lambda f: f.stem
+    "file", sorted(TEMPLATES_DIR.glob("dashboard/**/*.html")), ids=lambda f: f.stem
 )
 def test_no_dashboard_form_escapes(file):
     source = file.read_text()
