@@ -85,6 +85,47 @@ def test_an_erased_session_can_be_marked_but_a_simulated_one_cannot(
     assert simulated.session(engine).kind == "simulated"
 
 
+class TestOnProlific:
+    @pytest.fixture
+    def config(self, config, prolific):
+        return prolific.configure(config)
+
+    @pytest.fixture
+    def study(self, engine):
+        return make_study(engine, recruiter={"name": "prolific"})
+
+    def mark(self, researcher, person, engine):
+        reply = researcher.post(session_url(person, engine) + "/mark", data={"kind": "test"})
+        return reply, person.session(engine).kind
+
+    def test_a_preview_can_be_marked_but_a_submission_cannot(
+        self, engine, client, study, researcher, prolific
+    ):
+        link = prolific.send("a1")
+        real = Person(client, study, link=link).start()
+        preview = Person(client, study, link=link | {"PROLIFIC_PID": "b2", "SESSION_ID": "0x"})
+        reply, kind = self.mark(researcher, real, engine)
+        assert (reply.status_code, kind) == (409, "real")
+        assert "Prolific lists this person as a real submission" in reply.text
+        assert self.mark(researcher, preview.start(), engine)[1] == "test"
+
+    def test_what_prolific_last_said_holds_once_the_identifiers_are_gone(
+        self, engine, client, study, researcher, prolific
+    ):
+        real = Person(client, study, link=prolific.send("a1")).start()
+        researcher.post(f"{STUDY}/recruitment/reconcile")
+        query(engine, "DELETE FROM recruiter_identities")
+        assert self.mark(researcher, real, engine)[1] == "real"
+
+    def test_nobody_is_marked_while_prolific_cannot_be_asked(
+        self, engine, client, study, researcher, prolific, monkeypatch
+    ):
+        link = prolific.send("a1") | {"PROLIFIC_PID": "b2"}
+        monkeypatch.setattr("tests.support.recruiters.TOKEN", "another")
+        reply, kind = self.mark(researcher, Person(client, study, link=link).start(), engine)
+        assert (reply.status_code, kind) == (409, "real")
+
+
 def test_the_erased_are_told_from_the_withdrawn(config, engine, client, study, researcher):
     erased, withdrawn, _ = (Person(client, study).start() for _ in range(3))
     withdrawn.post("withdraw")

@@ -10,6 +10,7 @@ from yoked.db.tables.sessions import schedules, sessions
 from yoked.errors import NotFoundError
 from yoked.sessions.messages import Kind, Status
 from yoked.studies.recruiting import Outcome
+from yoked.studies.store import Study
 from yoked.studies.versions import Version, get_version
 from yoked.tasks.columns import Step
 from yoked.tasks.protocol import AnyTask
@@ -75,6 +76,15 @@ def get_session(connection: Connection, session_id: int, *, lock: bool = False) 
     if session := find_session(connection, sessions.c.id == session_id, lock=lock):
         return session
     raise NotFoundError("There is no such session.")
+
+
+def get_study_session(
+    connection: Connection, study: Study, session_id: int, *, lock: bool = False
+) -> Session:
+    wanted = (sessions.c.id == session_id, sessions.c.study_id == study.id)
+    if session := find_session(connection, *wanted, lock=lock):
+        return session
+    raise NotFoundError("This study has no such session. It may have been deleted.")
 
 
 def stored_steps(connection: Connection, session: Session) -> list[Json]:

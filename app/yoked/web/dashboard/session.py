@@ -8,19 +8,26 @@ from sqlalchemy import Connection
 from yoked.accounts.audit import Action, audit
 from yoked.accounts.roles import Account
 from yoked.errors import ConflictError, FieldError
+from yoked.recruitment.vetting import refuse_if_known_as_real, refuse_if_listed_now
 from yoked.sessions.erase import withdraw
 from yoked.sessions.marking import mark_session
 from yoked.sessions.overrides import override_inclusion
 from yoked.sessions.rescue import take_in_rescue
-from yoked.sessions.store import Session
+from yoked.sessions.store import Session, get_study_session
 from yoked.sessions.tokens import issue_token, session_link
 from yoked.studies.store import Study
 from yoked.twins.read import view_session
 from yoked.web.access import Researcher, Viewer
 from yoked.web.dashboard.pages import redirect, render, study_url
-from yoked.web.dashboard.parameters import LockedSession, SessionInPath, Text
+from yoked.web.dashboard.parameters import Id, LockedSession, SessionInPath, Text
 from yoked.web.dashboard.session_view import session_context
-from yoked.web.dependencies import Database, ServerConfig, StudyInPath
+from yoked.web.dependencies import (
+    Database,
+    DatabaseEngine,
+    DetachedStudy,
+    ServerConfig,
+    StudyInPath,
+)
 
 router = APIRouter(prefix="/admin/studies/{slug}", include_in_schema=False)
 
@@ -85,12 +92,27 @@ def erase(
 def mark(
     account: Researcher,
     request: Request,
-    study: StudyInPath,
-    session: LockedSession,
-    connection: Database,
+    study: DetachedStudy,
+    session_id: Id,
+    config: ServerConfig,
+    engine: DatabaseEngine,
     kind: Annotated[Literal["real", "test"], Form()],
 ) -> Response:
-    notice = mark_session(connection, session=session, as_test=kind == "test", actor=account.actor)
+    as_test = kind == "test"
+    with engine.connect() as connection:
+        session = get_study_session(connection, study, session_id)
+    try:
+        if as_test:
+            refuse_if_listed_now(config, engine, study=study, session_id=session_id)
+        with engine.begin() as connection:
+            session = get_study_session(connection, study, session_id, lock=True)
+            if as_test:
+                refuse_if_known_as_real(connection, session_id=session_id)
+            notice = mark_session(connection, session=session, as_test=as_test, actor=account.actor)
+    except ConflictError as error:
+        with engine.connect() as connection:
+            problems = {"kind": f"Nothing was changed. {error}"}
+            return _page(request, connection, study, session, status=409, problems=problems)
     return _back(request, study, session, notice=notice)
 
 
