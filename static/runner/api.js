@@ -13,6 +13,9 @@ export const NOT_FOUND = 404;
 export const WRONG_STATE = 409;
 export const ERASED = 410;
 
+/** Extensions that wrap `fetch` may let these loose again, as if nothing had handled them. */
+export const networkErrors = new WeakSet();
+
 /** A request was not carried out. Any other error is a mistake in the code, and is not retried. */
 export class Refusal extends Error {
   /**
@@ -94,7 +97,9 @@ export class Api extends EventTarget {
       signal: AbortSignal.timeout(timeoutMs),
     };
     const silence = setTimeout(() => this.#report(true), CUT_OFF_AFTER.silenceMs);
-    const response = await fetch(path, options).catch(() => null);
+    const response = await fetch(path, options).catch(
+      (error) => void networkErrors.add(Object(error)),
+    );
     // A Wi-Fi login page answers 200 too, but not in JSON.
     const reply = await response?.json().catch(() => null);
     clearTimeout(silence);

@@ -15,7 +15,7 @@ import * as tokens from "./tokens.js";
 /** @typedef {{token: string, state: SessionState}} Held */
 
 const HANDOVER_MS = 8000;
-const MOST_SESSIONS_OFFERED = 10;
+const MOST_SESSIONS_OFFERED = 20;
 const LINK_LIMITS = { parameters: 50, nameLength: 200, valueLength: 2000 };
 
 /**
@@ -39,15 +39,7 @@ export async function arrive(page) {
     const found = held[0]?.token ?? (await obtainToken(page, "resume", {}));
     return found ?? enrol(page, false);
   }
-  // The tab's own session is asked about first and alone, so that a hurried yes is the right one.
-  const isOwn = (/** @type {Held} */ { token }) => token === own;
-  const found =
-    (await askWhich(page, held.filter(isOwn))) ??
-    (await askWhich(
-      page,
-      held.filter((each) => !isOwn(each)),
-    ));
-  return found ?? enrol(page, held.length > 0);
+  return (await askWhich(page, held, own)) ?? enrol(page, held.length > 0);
 }
 
 /**
@@ -74,16 +66,21 @@ async function heldSessions(page, own) {
  *
  * @param {Page} page
  * @param {Held[]} held
+ * @param {string | undefined} own
  * @returns {Promise<string | null>}
  */
-async function askWhich({ outbox, shell }, held) {
+async function askWhich({ outbox, shell }, held, own) {
   if (!held.length) return null;
   const { texts } = shell;
   const options = held.map(({ token, state }) => {
     const count = Object.keys(state.responses).length + outbox.unsent(token, "trials").length;
     const values = { time: texts.time(state.consented_at ?? ""), count };
     const words = texts.plain(state.exit ? "same_person_over" : "same_person_begun", values);
-    const yes = button(texts.plain("same_person_yes"));
+    // Beside the tab's own session the others stand back, so that a hurried yes is the right one.
+    const other = held[0].token === own && token !== own;
+    const yes = other
+      ? button(texts.plain("same_person_other"), "secondary")
+      : button(texts.plain("same_person_yes"));
     const row = html("div", { class: "way-back" }, html("p", {}, words), yes);
     return { value: /** @type {string | null} */ (token), button: yes, row };
   });

@@ -2,35 +2,46 @@
 
 /** @import { Page } from "./main.js" */
 
-/** So that the click which brings the window back lands on the cover, and answers nothing. */
-const REFOCUS_MS = 200;
+/**
+ * A change of focus counts only after this long. A tab that is about to be hidden has then lost no
+ * focus, and the click that brings a window back lands on the cover.
+ */
+const FOCUS_SETTLE_MS = 200;
+const FIT_RECHECK_MS = 300;
 const SMALLEST_STAGE_PX = { width: 280, height: 190 };
 /** The reasons that a cover explains, each with the text `REASON_page`. */
 const EXPLAINED = ["too_small", "focus_lost"];
 
 /** @param {Page} page */
 export function watchAttention({ clock, shell }) {
-  const followVisibility = () => clock.setPaused("tab_hidden", document.hidden);
-  document.addEventListener("visibilitychange", followVisibility);
-  followVisibility();
-
-  let refocusing = 0;
-  addEventListener("blur", () => {
-    clearTimeout(refocusing);
-    refocusing = 0;
-    clock.setPaused("focus_lost", true);
-  });
-  const refocus = () => {
-    if (!clock.reasons.has("focus_lost")) return;
-    refocusing ||= setTimeout(() => clock.setPaused("focus_lost", false), REFOCUS_MS);
+  let focused = true;
+  let settling = 0;
+  const follow = () => {
+    clock.setPaused("tab_hidden", document.hidden);
+    if (!focused) clock.setPaused("unsettled", true);
+    clearTimeout(settling);
+    settling = setTimeout(() => {
+      clock.setPaused("focus_lost", !focused && !document.hidden);
+      clock.setPaused("unsettled", !focused);
+    }, FOCUS_SETTLE_MS);
   };
+  document.addEventListener("visibilitychange", follow);
   // Tablets do not always say that the focus is back, but any input shows it.
-  for (const type of ["focus", "pointerdown", "keydown"]) addEventListener(type, refocus);
+  for (const type of ["blur", "focus", "pointerdown", "keydown"]) {
+    addEventListener(type, () => {
+      if (focused === (type !== "blur")) return;
+      focused = !focused;
+      follow();
+    });
+  }
+  follow();
 
   const followFit = () => clock.setPaused("too_small", !fits(shell.stage));
-  new MutationObserver(followFit).observe(shell.stage, { childList: true, subtree: true });
+  const timedAnswers = { attributeFilter: ["data-timed"], subtree: true };
+  new MutationObserver(followFit).observe(shell.stage, timedAnswers);
   new ResizeObserver(followFit).observe(shell.stage);
-  for (const type of ["resize", "scroll"]) visualViewport?.addEventListener(type, followFit);
+  // No one event tells of pinching, scrolling and a task's own animations.
+  setInterval(followFit, FIT_RECHECK_MS);
 
   shell.stopped.addEventListener("abort", () => clock.setPaused("stopped", true));
   clock.addEventListener("change", () => {
@@ -40,7 +51,7 @@ export function watchAttention({ clock, shell }) {
 }
 
 /**
- * Whether there is room for a display, and every answer is in view, with any pinch zoom.
+ * Whether there is room for a display, and every answer that has a deadline is in view.
  *
  * @param {HTMLElement} stage
  */
@@ -48,8 +59,7 @@ function fits(stage) {
   if (!stage.isConnected || !visualViewport) return true;
   const { offsetLeft, offsetTop, width, height } = visualViewport;
   const roomy =
-    Math.min(width, stage.offsetWidth) >= SMALLEST_STAGE_PX.width &&
-    Math.min(height, stage.offsetHeight) >= SMALLEST_STAGE_PX.height;
+    stage.offsetWidth >= SMALLEST_STAGE_PX.width && stage.offsetHeight >= SMALLEST_STAGE_PX.height;
   /** @type {(button: Element) => boolean} */
   const inView = (button) => {
     const box = button.getBoundingClientRect();
@@ -57,5 +67,5 @@ function fits(stage) {
     const y = box.y + box.height / 2 - offsetTop;
     return !box.width || (x > 0 && x < width && y > 0 && y < height);
   };
-  return roomy && [...stage.querySelectorAll("button")].every(inView);
+  return roomy && [...stage.querySelectorAll("[data-timed]")].every(inView);
 }

@@ -63,6 +63,10 @@
       var main = document.createElement("script");
       main.type = "module";
       main.src = "/static/runner/main.js";
+      // A file that arrives broken raises no error here, but leaves this page as it is.
+      main.addEventListener("load", function () {
+        if (document.getElementById("starting")) recover();
+      });
       document.head.appendChild(watch(main));
     });
   } else {

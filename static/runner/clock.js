@@ -59,8 +59,6 @@ export class Clock extends EventTarget {
     if (paused) this.reasons.add(reason);
     else this.reasons.delete(reason);
     pause.reasons.add(reason);
-    // A hidden tab loses the keyboard as a matter of course.
-    if (pause.reasons.has("tab_hidden")) pause.reasons.delete("focus_lost");
     if (!this.paused) pause.toMs = nowMs;
     this.dispatchEvent(new Event("change"));
   }

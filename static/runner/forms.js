@@ -54,7 +54,7 @@ export function askQuestions({ shell, store }, form) {
         byKey((field) => field.entered()),
       );
   });
-  submit.addEventListener("click", actOn);
+  submit.addEventListener("click", (event) => actOn(event));
   return new Promise((resolve) => {
     element.addEventListener("submit", (event) => {
       event.preventDefault();

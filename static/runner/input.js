@@ -5,6 +5,8 @@
 /** The usual limit for a double click. */
 export const DOUBLE_PRESS_MS = 500;
 const DOUBLE_PRESS_PX = 30;
+/** Nobody answers a new question faster, but a quick person does within half a second. */
+const DOUBLE_ANSWER_KEY_MS = 250;
 
 /**
  * @typedef {object} Press
@@ -13,7 +15,8 @@ const DOUBLE_PRESS_PX = 30;
  * @property {string} key Empty for a pointer.
  * @property {number} x
  * @property {number} y
- * @property {boolean} spent Its click is to do nothing more.
+ * @property {EventTarget | null} target
+ * @property {boolean} repeat It is the second half of a double press.
  */
 
 /** @type {Press | null} The one that the next click will come from. */
@@ -22,6 +25,9 @@ let clicking = null;
 let acted = null;
 /** @type {WeakMap<Event, Press>} */
 const pressOf = new WeakMap();
+let repeatsUntilMs = 0;
+/** @type {WeakSet<AbortSignal>} Those that end with a trial. Any other stands for a deadline. */
+export const trialSignals = new WeakSet();
 
 /** @param {Event} event */
 function swallow(event) {
@@ -34,16 +40,16 @@ function swallow(event) {
  * on the page hears of it.
  *
  * @param {Event} event
- * @param {Omit<Press, "atMs" | "spent">} how
+ * @param {Omit<Press, "atMs" | "target" | "repeat">} how
  */
 function notePress(event, how) {
-  const press = { ...how, atMs: event.timeStamp, spent: false };
+  const press = { ...how, atMs: event.timeStamp, target: event.target, repeat: false };
   pressOf.set(event, press);
-  press.spent =
+  press.repeat =
     acted?.key === press.key &&
-    press.atMs - acted.atMs < DOUBLE_PRESS_MS &&
+    press.atMs < repeatsUntilMs &&
     Math.hypot(press.x - acted.x, press.y - acted.y) < DOUBLE_PRESS_PX;
-  if (press.spent) swallow(event);
+  if (press.repeat) swallow(event);
   else acted = null;
   return press;
 }
@@ -90,8 +96,10 @@ function onClick(event) {
   // A click by a screen reader has no press of its own, and counts no clicks.
   const own = clicking && Boolean(clicking.key) !== Boolean(event.detail) ? clicking : null;
   clicking = null;
-  if (own?.spent) swallow(event);
-  else if (own) pressOf.set(event, own);
+  if (!own) return;
+  // A finger that answered as it landed may lift from something that was not there before.
+  if (own.repeat || (own === acted && own.target !== event.target)) swallow(event);
+  else pressOf.set(event, own);
 }
 
 addEventListener("pointerdown", onPointerDown, true);
@@ -103,10 +111,11 @@ addEventListener("input", () => (acted = null), true);
  * Says that an event has moved the page on, so that a repeat of its press is ignored.
  *
  * @param {Event} event
+ * @param {number} [forMs]
  */
-export function actOn(event) {
+export function actOn(event, forMs = DOUBLE_PRESS_MS) {
   acted = pressOf.get(event) ?? null;
-  if (acted) acted.spent = true;
+  repeatsUntilMs = (acted?.atMs ?? 0) + forMs;
 }
 
 /**
@@ -121,7 +130,7 @@ export function gestureOf(event) {
 }
 
 function isCovered() {
-  return Boolean(document.querySelector(".cover:not([hidden]), dialog[open]"));
+  return Boolean(document.querySelector("#pause-cover:not([hidden]), dialog[open]"));
 }
 
 /**
@@ -160,23 +169,32 @@ function optionFor(options, { key = "", code = "" }) {
 }
 
 /**
- * Waits for one of some buttons or their keys. On the stage a button answers as it goes down, like
- * a key. A held key, the second half of a double press and a press begun before the call do not
- * count.
+ * Waits for one of some buttons or their keys. A held key, the second half of a double press and a
+ * press begun before the call do not count.
+ *
+ * Against a deadline, a button answers as it goes down, like a key, and even a quick repeat of the
+ * last answer counts: waiting for the lift, or ignoring a press, could cost the trial.
  *
  * @template Value
  * @param {Option<Value>[]} options
- * @param {AbortSignal} [signal] Stops listening. The promise then never resolves.
- * @param {{timed?: boolean}} [kind] Against a deadline even a quick repeat of the last answer
- *   counts, since ignoring it could cost the trial.
+ * @param {AbortSignal} [signal] The trial's, or one of the task's that aborts at a deadline. The
+ *   promise then never resolves.
  * @returns {Promise<{value: Value, gesture: Gesture}>}
  */
-export function choose(options, signal, { timed = false } = {}) {
+export function choose(options, signal) {
   const sinceMs = performance.now();
+  const timed = Boolean(signal && !trialSignals.has(signal));
   if (timed) acted = null;
   const listening = new AbortController();
-  const stop = () => listening.abort();
   const until = { signal: listening.signal };
+  /** @type {(open: boolean) => void} */
+  const markTimed = (open) =>
+    options.forEach(({ button }) => button.toggleAttribute("data-timed", open));
+  const stop = () => {
+    listening.abort();
+    markTimed(false);
+  };
+  markTimed(timed);
   signal?.addEventListener("abort", stop, until);
   if (signal?.aborted) stop();
   return new Promise((resolve) => {
@@ -184,8 +202,11 @@ export function choose(options, signal, { timed = false } = {}) {
     const accept = ({ value, button }, event) => {
       const gesture = gestureOf(/** @type {UIEvent} */ (event));
       if (gesture.atMs < sinceMs || !button.isConnected || button.matches(":disabled")) return;
+      const onStage = button.closest(".stage");
+      if (onStage && isCovered()) return;
       stop();
-      actOn(event);
+      const answerKey = onStage && options.length > 1 && event.type === "keydown";
+      actOn(event, answerKey ? DOUBLE_ANSWER_KEY_MS : DOUBLE_PRESS_MS);
       resolve({ value, gesture });
     };
     /** @type {(event: KeyboardEvent) => void} */
@@ -199,13 +220,10 @@ export function choose(options, signal, { timed = false } = {}) {
     for (const option of options) {
       /** @type {(event: Event) => void} */
       const onPointer = (event) => {
-        // Elsewhere a finger on a button may be the start of a scroll.
-        const onStage = option.button.closest(".stage");
-        if (/** @type {MouseEvent} */ (event).button || (onStage && isCovered())) return;
-        if (onStage || event.type === "click") accept(option, event);
+        if (!(/** @type {MouseEvent} */ (event).button)) accept(option, event);
       };
-      for (const type of ["pointerdown", "click"])
-        option.button.addEventListener(type, onPointer, until);
+      option.button.addEventListener("click", onPointer, until);
+      if (timed) option.button.addEventListener("pointerdown", onPointer, until);
     }
   });
 }

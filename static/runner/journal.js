@@ -2,6 +2,7 @@
 
 /** @import { Page } from "./main.js" */
 
+const PAUSES = ["tab_hidden", "focus_lost", "too_small", "withdraw_dialog"];
 const LAST_NUMBER = 10_000;
 const RESIZE_SETTLE_MS = 300;
 /** Any reload hides the page for a moment before it goes. */
@@ -27,19 +28,24 @@ export class Journal {
     this.#run = run;
     this.#signal = shell.stopped;
 
-    /** @type {(shortestMs: number) => void} */
-    const notePause = (shortestMs) => {
-      const { fromMs, reasons } = clock.history[clock.pauses - 1];
-      const lastedMs = performance.now() - fromMs;
-      if (lastedMs >= shortestMs) for (const name of reasons) this.note(name, lastedMs, fromMs);
+    /** @type {Map<string, number>} When each spell that is under way began. */
+    const spells = new Map();
+    /** @type {(name: string, holds: boolean, shortestMs?: number) => void} */
+    const follow = (name, holds, shortestMs = 0) => {
+      const nowMs = performance.now();
+      const sinceMs = spells.get(name) ?? nowMs;
+      if (holds) spells.set(name, sinceMs);
+      else if (spells.delete(name) && nowMs - sinceMs >= shortestMs)
+        this.note(name, nowMs - sinceMs, sinceMs);
     };
-    clock.addEventListener("change", () => clock.paused || notePause(0));
-    addEventListener("pagehide", () => clock.paused && notePause(UNLOADING_MS));
-
-    let offlineMs = performance.now();
-    addEventListener("offline", () => (offlineMs = performance.now()));
-    addEventListener("online", () =>
-      this.note("offline", performance.now() - offlineMs, offlineMs),
+    const followAll = () => {
+      for (const name of PAUSES) follow(name, clock.reasons.has(name));
+      follow("offline", !navigator.onLine);
+    };
+    clock.addEventListener("change", followAll);
+    for (const type of ["offline", "online"]) addEventListener(type, followAll);
+    addEventListener("pagehide", () =>
+      spells.forEach((_, name) => follow(name, false, UNLOADING_MS)),
     );
     let settling = 0;
     addEventListener("resize", () => {

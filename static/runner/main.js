@@ -1,6 +1,6 @@
 /** Starts the participant's page, once `boot.js` has found that the browser can run it. */
 
-import { Api } from "./api.js";
+import { Api, networkErrors } from "./api.js";
 import { arrive } from "./arrival.js";
 import { watchAttention } from "./attention.js";
 import { Clock } from "./clock.js";
@@ -45,7 +45,7 @@ function followErrors(page) {
   /** @type {(error: any) => void} */
   const stopIfOurs = (error) => {
     const ours = String(error?.stack).includes(`${location.origin}/static/`);
-    if (ours && !page.shell.stopped.aborted) stopAtError(page, error);
+    if (ours && !networkErrors.has(error) && !page.shell.stopped.aborted) stopAtError(page, error);
   };
   addEventListener("error", (event) => stopIfOurs(event.error));
   addEventListener("unhandledrejection", (event) => stopIfOurs(event.reason));
@@ -61,7 +61,8 @@ addEventListener("pageshow", (event) => event.persisted && location.reload());
 // Pasting a researcher's link into this tab, or going back from one, changes the fragment only.
 addEventListener("popstate", () => location.reload());
 
-Store.open().then(async (store) => {
+const store = new Store();
+store.restore().then(async () => {
   const api = new Api();
   const page = { entry, shell, api, store, outbox: new Outbox(store, api), clock: new Clock() };
   followErrors(page);

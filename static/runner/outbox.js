@@ -33,6 +33,7 @@ export class Outbox extends EventTarget {
   #draining = false;
   /** @type {Set<string>} The tokens of erased sessions. */
   erased = new Set();
+  #otherTabs = new BroadcastChannel("yoked/erased");
 
   /**
    * @param {Store} store
@@ -42,6 +43,7 @@ export class Outbox extends EventTarget {
     super();
     this.#store = store;
     this.#api = api;
+    this.#otherTabs.onmessage = ({ data }) => this.erase(data);
   }
 
   /**
@@ -91,11 +93,12 @@ export class Outbox extends EventTarget {
   }
 
   /**
-   * Drops all that this browser holds of a session but its token.
+   * Drops all that this browser holds of a session but its token, and stops it in every tab.
    *
    * @param {string} token
    */
   erase(token) {
+    if (!this.erased.has(token)) this.#otherTabs.postMessage(token);
     this.erased.add(token);
     this.#store.remove(...["outbox", "answers", "draft", "shown"].map((of) => `${of}/${token}/`));
     this.dispatchEvent(new Event("change"));

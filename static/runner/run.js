@@ -8,6 +8,7 @@ import { introduce } from "./introduction.js";
 import { Journal } from "./journal.js";
 import { finish } from "./saving.js";
 import { askConsent, interruptStage } from "./screens.js";
+import { keepInTab } from "./storage.js";
 import { holdInTab } from "./tokens.js";
 import { playTrials } from "./trials.js";
 import { leaveErased, offerWithdrawal } from "./withdrawal.js";
@@ -20,6 +21,8 @@ import { leaveErased, offerWithdrawal } from "./withdrawal.js";
  * @typedef {Page & {token: string, participant: string, number: number, task: Task,
  *   journal: Journal}} Run
  */
+
+const MOST_RECOVERIES = 3;
 
 /**
  * Whatever page a session has come to, a withdrawal or an erasure replaces it.
@@ -48,6 +51,7 @@ async function carryOn(page, token) {
   const { api, entry, outbox, shell } = page;
   const tabs = followTabs(page);
   tabs.claim(token);
+  await page.store.restore();
   // Read on both sides of the request: whatever has left the outbox before it is in the reply.
   const unsent = outbox.unsent(token, "trials");
   /** @type {SessionState} */
@@ -109,7 +113,7 @@ async function playToExit(page, token, state) {
 
 /**
  * Everything is fetched now, so that the task can later run offline and across a server upgrade.
- * `boot.js` loads the page again if a file goes missing.
+ * `boot.js` loads the page again a few times if a file goes missing.
  *
  * @param {string} name
  * @returns {Promise<CreateTask>}
@@ -118,11 +122,18 @@ async function loadTask(name) {
   const src = `/static/tasks/${name}/task.js`;
   const styles = html("link", { rel: "stylesheet", href: `/static/tasks/${name}/task.css` });
   const loading = [styles, html("script", { type: "module", src })].map((file) => {
-    dispatchEvent(new CustomEvent("needed", { detail: file }));
     document.head.append(file);
-    return new Promise((resolve) => file.addEventListener("load", resolve));
+    return new Promise((resolve, reject) => {
+      file.addEventListener("load", resolve);
+      if (history.state?.recoveries >= MOST_RECOVERIES) {
+        file.onerror = () => reject(new Error(`A file of the task ${name} cannot be loaded.`));
+      } else {
+        dispatchEvent(new CustomEvent("needed", { detail: file }));
+      }
+    });
   });
   await Promise.all(loading);
+  keepInTab({ recoveries: 0 });
   return (await import(src)).default;
 }
 

@@ -1,6 +1,7 @@
 /** The frame around every screen: title, progress, points, notices and the way to withdraw. */
 
 import { button, html } from "./dom.js";
+import { actOn } from "./input.js";
 import { Texts } from "./texts.js";
 
 /** @import { Child } from "./dom.js" */
@@ -19,7 +20,7 @@ export class Shell {
   withdraw = button("", "quiet");
   #banner = html("p", { class: "banner", hidden: true });
   #notice = html("p", { class: "notice", role: "status" });
-  #cover = html("div", { class: "cover", role: "status", hidden: true });
+  #cover = html("div", { id: "pause-cover", role: "status", hidden: true });
   #stopping = new AbortController();
   /** Aborted once the page has come to a screen that nothing under way may replace. */
   stopped = this.#stopping.signal;
@@ -29,6 +30,8 @@ export class Shell {
     /** @type {Texts} */
     this.texts = this.useScript(script);
     this.withdraw.hidden = true;
+    // The second half of a double click would land on the task, once the cover has lifted.
+    this.#cover.addEventListener("pointerdown", (event) => actOn(event));
     this.#fullscreen.hidden = !document.fullscreenEnabled;
     this.#fullscreen.addEventListener("click", () => {
       const toggling = document.fullscreenElement

@@ -9,12 +9,12 @@
 const PREFIX = "yoked/";
 const TABLE = "records";
 /** A stalled database must not stall the page. */
-const PATIENCE_MS = 5000;
+const PATIENCE_MS = 3000;
 
 /** Dispatches "change" when it stops being durable. */
 export class Store extends EventTarget {
-  /** @type {Map<string, string>} */
-  #spare = new Map(history.state?.records);
+  /** @type {Map<string, any>} */
+  #spare = new Map(history.state?.spare);
   /** @type {Promise<IDBDatabase>} */
   #database = new Promise((resolve, reject) => {
     const opening = indexedDB.open("yoked", 1);
@@ -24,19 +24,17 @@ export class Store extends EventTarget {
   });
   durable = true;
 
-  /** Takes back from the copies whatever localStorage has lost. */
-  static async open() {
-    const store = new Store();
-    const restoring = store.#withCopies("readonly", (table) => {
+  /** Takes from the copies whatever localStorage has lost, or had no room for. */
+  async restore() {
+    const restoring = this.#withCopies("readonly", (table) => {
       const reading = table.openCursor();
       reading.onsuccess = () => {
         const copy = reading.result;
-        if (copy && !store.get(String(copy.key))) store.#write(String(copy.key), copy.value);
+        if (copy && !this.get(String(copy.key))) this.#write(String(copy.key), copy.value);
         copy?.continue();
       };
     });
     await Promise.race([restoring, new Promise((giveUp) => setTimeout(giveUp, PATIENCE_MS))]);
-    return store;
   }
 
   /**
@@ -44,7 +42,7 @@ export class Store extends EventTarget {
    * @returns {any} Null if there is none.
    */
   get(key) {
-    return JSON.parse(this.#spare.get(key) ?? local((all) => all.getItem(PREFIX + key)) ?? "null");
+    return this.#spare.get(key) ?? JSON.parse(local((all) => all.getItem(PREFIX + key)) ?? "null");
   }
 
   /**
@@ -86,15 +84,14 @@ export class Store extends EventTarget {
    * @param {unknown} value
    */
   #write(key, value) {
-    const text = JSON.stringify(value);
-    const refused = local((all) => all.setItem(PREFIX + key, text)) === null;
+    const refused = local((all) => all.setItem(PREFIX + key, JSON.stringify(value))) === null;
     if (!refused && !this.#spare.has(key)) return;
-    this.#spare.set(key, text);
+    this.#spare.set(key, value);
     this.#keepSpare();
   }
 
   #keepSpare() {
-    keepInTab({ records: [...this.#spare] });
+    keepInTab({ spare: [...this.#spare] });
   }
 
   /**

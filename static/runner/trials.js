@@ -1,5 +1,6 @@
 /** The trial loop. It plays every step that has no response yet, and never waits on the network. */
 
+import { trialSignals } from "./input.js";
 import { showSlide } from "./screens.js";
 
 /** @import { SessionState } from "./messages.js" */
@@ -87,6 +88,7 @@ async function playTrial(run, trial, known, onRecorded) {
   const { index, startMs } = trial;
   const playing = new AbortController();
   const { signal } = playing;
+  trialSignals.add(signal);
   shell.stopped.addEventListener("abort", () => playing.abort(), { signal });
   let pausesBefore = clock.pauses;
   /** @type {(...reasons: string[]) => boolean} */

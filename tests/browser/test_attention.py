@@ -9,7 +9,7 @@ from tests.support.browser_lab import SHORT_TRIALS
 from tests.support.browser_seeds import EVENT_LAG_MS, QUICK, start, stored_trials
 from tests.support.studies import catch_up, query
 
-COVERED = "document.querySelector('.cover:not([hidden])') !== null"
+COVERED = "document.querySelector('#pause-cover:not([hidden])') !== null"
 
 
 def flags(lab):
@@ -77,6 +77,21 @@ def test_no_trial_is_missed_while_another_window_has_the_keyboard(seated, engine
     lost = player.wait_for(lambda: query(engine, "SELECT * FROM events WHERE name = 'focus_lost'"))
     assert lost[0].value == pytest.approx(trial["paused_ms"])
     assert trial["paused_ms"] > 25_000
+
+
+def test_a_double_click_on_the_cover_answers_nothing_and_each_absence_has_its_event(lab):
+    player = lab.open_study().player()
+    player.place(1).lose_focus().reads("Another window has the keyboard")
+    player.hide_tab()
+    player.show_tab()
+
+    # Confirm lies beneath the cover's words.
+    player.click_twice("confirm", gap_ms=350).until(f"!({COVERED})")
+
+    assert player.question()["index"] == 0
+    (trial,) = player.pause().confirm().wait_for(lab.trials)
+    assert (trial["focus_lost"], trial["tab_hidden"]) == (True, True)
+    assert lab.events("tab_hidden")[0].value < lab.events("focus_lost")[0].value
 
 
 def test_time_in_another_tab_is_no_part_of_a_response_time_or_a_path(seated, engine):

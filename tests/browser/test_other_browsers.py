@@ -88,7 +88,7 @@ def test_a_real_russian_keyboard_and_a_real_change_of_focus(engine, client, serv
         with subprocess.Popen([program("xmessage"), "Notes"], env=browser.environment) as notes:
             try:
                 focus("--class", "Xmessage")
-                player.until("document.querySelector('.cover:not([hidden]) h1') !== null")
+                player.until("document.querySelector('#pause-cover:not([hidden]) h1') !== null")
                 time.sleep(2 * limit_ms / 1000)
                 assert len(trials()) == 1
                 focus("--class", "MiniBrowser")

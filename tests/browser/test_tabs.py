@@ -54,6 +54,18 @@ def test_a_session_outlasts_a_wrong_click_and_either_store_failing(lab):
     assert again.question()["index"] == 5
 
 
+def test_with_local_storage_full_a_second_tab_replays_nothing(lab):
+    first = lab.open_study().visitor()
+    first.browser.add_init_script("Storage.prototype.setItem = () => { throw new Error('Full'); }")
+    first.take_over(lab.person().start()).question()
+    first.browser.route(UPLOADS, lambda route: route.abort())
+    first.play(3).question()
+    second = lab.visitor(first.browser).open().sees("same_person")
+    first.play(2).question()
+
+    assert second.say_same_person().carry_on().question()["index"] == 5
+
+
 def test_previews_keep_to_their_tabs_and_never_become_real(lab):
     real = lab.open_study().player()
     previews = {}

@@ -10,16 +10,50 @@ from tests.support.browser_seeds import start
 LINK = prolific_link()
 
 
-def test_the_page_recovers_from_losing_any_kind_of_file(lab):
+@pytest.mark.parametrize("files", [("runner.css", "outbox.js"), ("api.js", "dial.js")])
+def test_the_page_recovers_from_losing_any_kind_of_file(lab, files):
     visitor = lab.open_study(recruiter="prolific").visitor(link=LINK)
-    for name in ("runner.css", "outbox.js", "dial.js"):
-        visitor.browser.route(f"**/{name}", lambda route: route.abort(), times=1)
+    visitor.page.add_init_script("addEventListener('error', (event) => event.preventDefault())")
+    lost = []
+
+    def lose(route):
+        lost.append(route.request.url)
+        if lost[-1].endswith("/api.js"):
+            route.fulfill(content_type="text/javascript", body="")
+        else:
+            route.abort()
+
+    for name in files:
+        visitor.browser.route(f"**/{name}", lose, times=1)
 
     visitor.page.goto(visitor.url, wait_until="commit")
     visitor.press("consent_agree").page.wait_for_selector("[data-screen=instructions]")
 
-    assert visitor.page.evaluate("history.state.recoveries") == 3
-    assert len(lab.sessions()) == 1
+    assert (len(lost), len(lab.sessions())) == (2, 1)
+
+
+def test_a_file_of_the_task_that_stays_missing_ends_in_an_error_with_a_way_back(lab):
+    visitor = lab.open_study(recruiter="prolific").visitor(link=LINK)
+    visitor.browser.route("**/task.css", lambda route: route.fulfill(status=404))
+
+    visitor.open().consent().reads("cannot be loaded").reads("Return to the recruiting site")
+
+
+def test_an_extension_that_wraps_fetch_does_not_make_a_lost_connection_an_error(lab):
+    visitor = lab.open_study().visitor()
+    visitor.page.add_init_script(
+        """const plain = fetch;
+        fetch = (...parts) => {
+            const reply = plain(...parts);
+            reply.then(() => {});
+            return reply;
+        };
+        addEventListener("unhandledrejection", (event) => event.preventDefault());"""
+    )
+    visitor.take_over(lab.person().start()).question()
+    visitor.go_offline()
+
+    assert visitor.play(3).reads("No connection").question()["index"] == 3
 
 
 @pytest.mark.parametrize("lack", ["delete AbortSignal.timeout", "CSS.supports = () => false"])

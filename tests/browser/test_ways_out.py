@@ -111,6 +111,19 @@ def test_a_withdrawal_confirmed_offline_outlasts_the_tab_and_no_trial_is_sent_af
     assert [key.split("/")[0] for key in again.stored()] == ["token"]
 
 
+def test_withdrawing_offline_in_one_tab_stops_the_session_in_another(lab):
+    older = lab.open_study(recruiter="prolific").player(at=2, link=LINK)
+    older.question()
+    newer = lab.visitor(older.browser, link=LINK).open().carry_on()
+    older.go_offline()
+
+    older.sees("other_tab").withdraw().sees("withdrawing").page.close()
+
+    newer.sees("withdrawing").go_online()
+    newer.sees("exit_withdrawn")
+    assert lab.session().status == "withdrawn"
+
+
 def test_a_preview_is_marked_starts_at_consent_and_leaves_no_token_in_the_address(lab):
     visitor = lab.open_study(recruiter="prolific", status="draft").visitor()
     with lab.engine.begin() as connection:

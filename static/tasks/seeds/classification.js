@@ -69,7 +69,7 @@ export class Classification {
     const deadline = new AbortController();
     /** @type {Reply | null} */
     let reply = null;
-    const replied = choose(this.#options, deadline.signal, { timed: true }).then((chosen) => {
+    const replied = choose(this.#options, deadline.signal).then((chosen) => {
       reply = { ...chosen, shownMs };
       this.#options.find(({ value }) => value === chosen.value)?.button.classList.add("chosen");
     });
