@@ -6,6 +6,7 @@ from bs4 import BeautifulSoup
 from tests.support.accounts import PASSWORD, api_token
 from tests.support.dashboard import SETTINGS, STUDY, fields_of, form_on, latest, save
 from tests.support.studies import Person, make_study, query
+from yoked.errors import ConflictError
 
 UPLOAD = f"{SETTINGS}/upload"
 HAND = {"questionnaire.77.prompt": "Which hand?", "questionnaire.77.key": "hand"}
@@ -46,6 +47,7 @@ def test_a_clash_shows_both_texts_and_needs_a_choice(engine, me, colleague, side
     mine = {"consent": "My text.", "targets.near": "9", "debrief": "Same"}
     asked = save(me, mine, page=opened)
     assert clashes_on(asked) == {"Consent": ("Their fix.", "My text.")}
+    assert "version 2, by admin" in asked.text
 
     asked = save(me, page=asked)
     assert (asked.status_code, latest(engine).version.number) == (409, 2)
@@ -111,12 +113,35 @@ def test_an_older_file_undoes_nothing_unasked(engine, me, colleague, heading):
     assert saved.questionnaire[-1].key == "hand"
 
 
+def test_a_current_file_or_ones_own_goes_through_but_not_back(engine, me, colleague):
+    save(colleague, {"title": "Second"})
+    text = me.get(f"{STUDY}/study.toml").text
+    for title in ("Third", "Fourth"):
+        assert "Saved as version" in upload(me, text.replace("Second", title)).text
+    assert clashes_on(upload(me, text.replace("Second", "Third"))) == {"Title": ("Fourth", "Third")}
+    assert list(clashes_on(upload(colleague, text.replace("Second", "Fifth")))) == ["Title"]
+
+
 def test_a_file_with_a_new_design_is_confirmed_without_choosing_it_again(engine, client, me):
     Person(client, latest(engine)).start()
     text = me.get(f"{STUDY}/study.toml").text.replace("near_shift_deg = 30", "near_shift_deg = 40")
     asked = upload(me, text)
     me.post(UPLOAD, data=fields_of(asked, "/upload") | {"new_design": "true"})
     assert (asked.status_code, latest(engine).version.task.settings.near_shift_deg) == (409, 40)
+
+
+def test_the_command_undoes_nothing_unasked(engine, me, command, tmp_path):
+    file = tmp_path / "study.toml"
+    file.write_text(command("show", "study").replace("A study", "Renamed"))
+    save(me, {"consent": "New."})
+    with pytest.raises(ConflictError, match=r"version 2 by researcher.*\n  - New.\n  \+ I agree."):
+        command("update", file)
+    command("update", file, "--later-edits", "keep")
+    assert (spec(engine).title, spec(engine).consent) == ("Renamed", "New.")
+    command("update", file, "--later-edits", "overwrite")
+    assert spec(engine).consent == "I agree."
+    assert 'consent = "New."' in command("show", "study", "--version", 2)
+    assert command("versions", "study").splitlines()[1].split()[-2:] == ["researcher", "consent"]
 
 
 def test_a_form_sent_while_signed_out_is_kept_through_signing_in(engine, me):
@@ -158,3 +183,30 @@ def test_emptied_targets_are_refused_by_form_file_and_api(engine, client, me):
         assert reply.status_code == 422
         assert "At least one condition needs a target" in reply.text
     assert latest(engine).version.number == 1
+
+
+def test_a_new_design_starts_the_cap_on_enrolments_again(engine, client, me):
+    save(me, {"targets.near": "1", "targets.far": "", "max_enrolments": "1"})
+    Person(client, latest(engine)).complete()
+    assert Person(client, latest(engine)).consent().json()["status"] == "screened_out"
+    save(me, {"settings.near_shift_deg": "40", "new_design": "true"})
+    assert Person(client, latest(engine)).start().state["status"] == "running"
+    assert Person(client, latest(engine)).consent().json()["status"] == "screened_out"
+
+
+def test_each_version_has_its_date_author_and_changes(engine, client, me, signed_in):
+    save(me, {"consent": "I fully agree.", "recruiter.codes.finished": "S3CRET"})
+    page = BeautifulSoup(me.get(f"{SETTINGS}?version=2").text, "html.parser")
+    entry = page.select_one(".versions li")
+    assert entry.time["datetime"] == latest(engine).version.created_at.isoformat(timespec="seconds")
+    assert "by researcher" in entry.text
+    assert "Changed: Consent; Codes › Finished." in entry.text
+    assert [mark.text for mark in page.select(".change mark")] == ["fully ", "S3CRET"]
+
+    assert "S3CRET" not in signed_in("viewer").get(f"{SETTINGS}?version=2").text
+    headers = {"authorization": f"Bearer {api_token(engine, 'viewer')}"}
+    second = client.get("/api/studies/study/versions", headers=headers).json()[1]
+    assert second["author"] == "researcher"
+    assert second["changes"] == [
+        {"path": "consent", "before": "I agree.", "after": "I fully agree."}
+    ]

@@ -85,6 +85,7 @@ def update(
                 new_design=new_design,
                 public_url=database.config.public_url,
                 actor=actor,
+                from_file=not kept,
             )
         except NewDesignError as error:
             raise NewDesignError(f"{error} To confirm, add --new-design.") from None

@@ -5,6 +5,7 @@ from pathlib import Path
 from sqlalchemy import Connection, select
 
 from yoked.accounts.audit import audit
+from yoked.accounts.sent_forms import forget_outcomes
 from yoked.db.tables.sessions import recruiter_identities, sessions
 from yoked.errors import ConflictError
 from yoked.recruitment.batches import list_batches, lock_payments
@@ -39,6 +40,7 @@ def remove_identifiers(
     uids = connection.scalars(identified.where(sessions.c.study_id == study.id)).all()
     note_erasures(ledger, uids, "identity")
     forget_identities(connection, uids=uids)
+    forget_outcomes(connection)
     detail = f"Removed the recruiter's identifiers of {len(uids)} people."
     audit(connection, actor=actor, action="erasure", study=study.slug, detail=detail)
     return len(uids)

@@ -52,6 +52,7 @@ def revise_study(
     new_design: bool,
     public_url: str,
     actor: str,
+    from_file: bool = False,
 ) -> Study:
     """`based_on` is the number of the version that was edited. No change makes no version."""
     study = _locked(connection, study)
@@ -73,7 +74,7 @@ def revise_study(
     # For another task, `edit_study` gives the better reason.
     if changes_design(paths) and not new_design and spec.task == before.task:
         _refuse_if_it_has_data(connection, study, paths)
-    study = edit_study(connection, study=study, spec=spec)
+    study = edit_study(connection, study=study, spec=spec, author=actor, from_file=from_file)
     detail = f"Saved version {study.version.number}, changing {', '.join(paths)}."
     audit(connection, actor=actor, action="edit", study=study.slug, detail=detail)
     return study
@@ -116,6 +117,7 @@ def _refuse_if_it_has_data(connection: Connection, study: Study, paths: list[str
         settings = ", ".join(path for path in paths if changes_design([path]))
         raise NewDesignError(
             f"This changes the design ({settings}) of a study that has real participants. They "
-            "keep the old design, their results are shown apart, and the targets start again from "
-            "zero. Nothing was saved: confirm the new design, or copy the study instead."
+            "keep the old design, their results are shown apart, and the targets and the cap on "
+            "enrolments start again from zero. Nothing was saved: confirm the new design, or copy "
+            "the study instead."
         )

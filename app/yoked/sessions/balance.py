@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Connection, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from yoked.db.tables.sessions import sessions
 from yoked.db.tables.studies import study_versions
@@ -60,8 +60,8 @@ class Balance:
 
 
 def count_places(connection: Connection, *, version: Version, kind: Kind = "real") -> Balance:
-    """Places count within one design; the cap on enrolments counts over the whole study."""
-    running = _under_way(version)
+    """Places and the cap on enrolments both count within one design."""
+    running, finished = _under_way(version), sessions.c.finished_at.is_not(None)
     in_design = study_versions.c.design == version.design
     count = func.count()
     rows = connection.execute(
@@ -70,7 +70,7 @@ def count_places(connection: Connection, *, version: Version, kind: Kind = "real
             count.filter(in_design, INCLUDED).label("usable"),
             count.filter(in_design, running).label("running"),
             count.filter(in_design, sessions.c.status == "finished", ~INCLUDED).label("excluded"),
-            count.filter(or_(running, sessions.c.finished_at.is_not(None))).label("enrolled"),
+            count.filter(in_design, running | finished).label("enrolled"),
         )
         .select_from(WITH_ASSESSMENTS.join(study_versions))
         .where(sessions.c.study_id == version.study_id, sessions.c.kind == kind)

@@ -4,9 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Form, Path, Request
 
-from yoked.db.tables.sessions import sessions
-from yoked.errors import NotFoundError
-from yoked.sessions.store import Session, find_session
+from yoked.sessions.store import Session, get_study_session
 from yoked.web.dashboard.study_form.fields import tidy
 from yoked.web.dependencies import Database, StudyInPath
 from yoked.web.repeats import MOST_FORM_PARTS
@@ -31,10 +29,7 @@ WholeForm = Annotated[dict[str, str], Depends(_whole_form)]
 
 def _finder(*, lock: bool) -> object:
     def find(study: StudyInPath, session_id: Id, connection: Database) -> Session:
-        wanted = (sessions.c.id == session_id, sessions.c.study_id == study.id)
-        if session := find_session(connection, *wanted, lock=lock):
-            return session
-        raise NotFoundError("This study has no such session. It may have been deleted.")
+        return get_study_session(connection, study, session_id, lock=lock)
 
     return Depends(find)
 

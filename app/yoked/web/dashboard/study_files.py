@@ -65,6 +65,7 @@ def upload_settings(
                 new_design=new_design,
                 public_url=config.public_url,
                 actor=account.actor,
+                from_file=not choices.for_theirs,
             )
             return after_saving(request, study, saved)
     except NewDesignError as error:
