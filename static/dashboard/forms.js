@@ -15,6 +15,7 @@ export function watchForms() {
     if (event.detail > 1 && button && button.type === "submit") event.preventDefault();
   });
   document.addEventListener("submit", submit);
+  document.addEventListener("click", followSlowLink);
   addEventListener("pageshow", ({ persisted }) => {
     if (!persisted) return;
     sending?.end();
@@ -28,6 +29,18 @@ function endProgressIfStopped({ signal }) {
   const own = sending;
   // A second press also stops the first one's navigation, and has progress of its own by then.
   signal.addEventListener("abort", () => own === sending && own?.end());
+}
+
+/**
+ * For a link whose page waits for another service.
+ * @param {MouseEvent} event
+ */
+function followSlowLink(event) {
+  const link = event.target instanceof Element && event.target.closest("a[data-slow]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (link.ariaBusy) return event.preventDefault();
+  sending?.end();
+  sending = new Activity(link, `${link.textContent}: working…`);
 }
 
 /** @param {SubmitEvent} event */

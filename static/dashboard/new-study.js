@@ -6,11 +6,15 @@ const title = /** @type {HTMLInputElement} */ (document.getElementById("title"))
 const slug = /** @type {HTMLInputElement} */ (document.getElementById("slug"));
 let suggestion = "";
 
-title.addEventListener("input", () => {
+function suggest() {
   if (slug.value !== suggestion) return;
   const plain = title.value.normalize("NFKD").replace(/\p{Mark}/gu, "").toLowerCase();
   suggestion = (plain.match(/[a-z0-9]+/g) ?? []).join("-").slice(0, LONGEST_SLUG);
   slug.value = suggestion;
-});
+}
+
+title.addEventListener("input", suggest);
+// The title may have been typed before this script arrived.
+suggest();
 
 export {};

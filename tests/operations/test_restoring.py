@@ -19,8 +19,9 @@ from yoked.operations.backup import back_up
 from yoked.operations.restore.loading import replace_with_backup
 from yoked.operations.restore.replace import restore
 from yoked.operations.restore.report import describe
-from yoked.recruitment.batches import close_batch, record_batch
-from yoked.recruitment.ledger import bonuses_owed, read_ledger
+from yoked.recruitment.batches import record_batch, set_batch_status
+from yoked.recruitment.ledger import read_ledger
+from yoked.recruitment.quotes import bonuses_owed
 from yoked.recruitment.retiring import delete_study
 from yoked.sessions.overrides import override_inclusion
 from yoked.studies.store import edit_study, get_study, set_status
@@ -133,8 +134,8 @@ def test_payments_and_their_cancelling_are_carried_over(config, engine, backup):
             "SELECT batch.id, slug FROM payment_batches batch JOIN studies s ON s.id = study_id"
         ).all():
             study = get_study(connection, slug)
-            close_batch(
-                connection, study=study, batch_id=batch_id, paid=False, note="", actor="test"
+            set_batch_status(
+                connection, study=study, batch_id=batch_id, status="not_paid", note="", actor="test"
             )
         quote = bonuses_owed(read_ledger(connection, study))
         record_batch(connection, study=study, quote=quote, method="found_paid", actor="test")

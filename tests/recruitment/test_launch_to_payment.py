@@ -68,7 +68,9 @@ def test_from_a_new_server_to_a_balanced_paid_sample(new_browser, engine, client
         first_link = first_account_link(connection, public_url=server)
     page.goto(first_link)
     researcher.fill({"name": "lab", "password": PASSWORD}).press("Create the account")
-    researcher.follow("New study").fill({"title": "Plants"}).press("Create the draft")
+    researcher.follow("New study").fill({"title": "Plants"})
+    expect(page.locator("#slug")).to_have_value("plants")
+    researcher.press("Create the draft")
     page.locator("[name='recruiter.name']").select_option("prolific")
     researcher.press("Save changes").follow("Open…").reads("no way to tell Prolific")
     expect(page.get_by_role("button", name="Open the study")).to_be_disabled()
@@ -97,13 +99,15 @@ def test_from_a_new_server_to_a_balanced_paid_sample(new_browser, engine, client
     researcher.follow("Approve submissions").reads("9.00 GBP").press("Approve 3 people")
     researcher.follow("Make a list").press("Make the list").reads("first,0.50")
     researcher.press("It was not paid")
-    researcher.follow("Pay bonuses").reads("Pay 1.50 GBP to 3 people?").press("Pay 1.50 GBP")
+    researcher.follow("Pay bonuses").reads("Pay 1.50 GBP to 3 people?")
+    page.get_by_role("button", name="Pay 1.50 GBP").dblclick(delay=60)
     researcher.reads("Prolific is paying 1.50 GBP")
     assert {each["status"] for each in prolific.submissions.values()} == {"APPROVED"}
     assert {name: list(map(str, paid)) for name, paid in prolific.paid.items()} == {
         name: ["0.50"] for name in ("noter", "first", "second")
     }
 
+    researcher.press("Compare with Prolific").reads("Prolific shows every bonus in it")
     query(engine, "INSERT INTO restores DEFAULT VALUES")
     page.reload()
     researcher.follow("Check them against the recruiter").reads("after a restore")

@@ -43,6 +43,25 @@ def test_a_wrong_token_is_reported_and_can_be_put_right(engine, client, sona, si
     assert "Every finisher has been granted" in researcher.get(page).text
 
 
+def test_credit_that_sona_confirmed_too_late_can_be_marked_and_a_test_gets_none(
+    engine, client, sona, signed_in, monkeypatch
+):
+    study = sona_study(engine, sona.credit_url())
+    late, test = (Person(client, study, link={"survey_code": n}).complete() for n in ("11", "22"))
+    query(engine, "UPDATE sessions SET kind = 'test' WHERE id = :id", id=test.session(engine).id)
+    sona.answers_late = True
+    monkeypatch.setattr("yoked.recruitment.sona._TIMEOUT_SECONDS", 1)
+    grant_due_credits(engine)
+    researcher, page = signed_in(), "/admin/studies/study/recruitment"
+    assert "may have granted it" in researcher.get(page).text
+
+    marked = researcher.post(f"{page}/credits/{late.session(engine).id}")
+    researcher.post(f"{page}/credits")
+    grant_due_credits(engine)
+    assert "Every finisher has been granted" in marked.text
+    assert sona.granted == ["11"]
+
+
 @pytest.mark.parametrize(
     ("url", "cause"),
     [

@@ -1,7 +1,7 @@
 """Bonuses are recorded in batches before any money moves, and a person is in at most one."""
 
 from collections.abc import Collection, Sequence
-from datetime import timedelta
+from dataclasses import replace
 from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, delete, exists, func, select, update
@@ -12,18 +12,18 @@ from yoked.db.locks import lock
 from yoked.db.tables.operations import restores
 from yoked.db.tables.recruitment import payment_batches, payment_checks, payments
 from yoked.errors import ConflictError, NotFoundError
-from yoked.recruitment.ledger import Quote, bonuses_owed, bonuses_to_list, read_ledger
+from yoked.recruitment.ledger import SETTLING_TIME, Line, read_ledger
+from yoked.recruitment.quotes import Quote, bonuses_owed, bonuses_to_list
 from yoked.studies.store import Study
 
 Method = Literal["prolific", "list", "found_paid"]
-BatchStatus = Literal["uncertain", "paid", "not_paid"]
-
-SETTLING_TIME = timedelta(minutes=10)
-"""Prolific pays in the background, so until then a payment's absence there proves nothing."""
+BatchStatus = Literal["uncertain", "accepted", "paid", "not_paid"]
+"""`accepted` means only that Prolific has queued it."""
+UNSETTLED = ("uncertain", "accepted")
 
 
 def lock_payments(connection: Connection) -> None:
-    """One lock for all studies, since Prolific takes payment calls only in turn."""
+    """Held only for work in the database, and never while a recruiter is waited for."""
     lock(connection, "payments")
 
 
@@ -62,7 +62,7 @@ def record_batch(
     batch_id: int = connection.execute(statement).scalar_one()
     connection.execute(
         insert(payments).values(batch_id=batch_id),
-        [{"session_id": line.session_id, "amount": line.bonus} for line in quote.lines],
+        [{"session_id": line.session_id, "amount": line.due} for line in quote.lines],
     )
     total = f"{quote.bonuses} {study.version.spec.pay.currency}"
     detail = f"Batch {batch_id} ({method.replace('_', ' ')}): {total} to {len(quote.lines)} people."
@@ -70,40 +70,86 @@ def record_batch(
     return batch_id
 
 
-def make_list(connection: Connection, *, study: Study, digest: str, actor: str) -> int:
+def make_list(
+    connection: Connection, *, study: Study, turned: Collection[str], digest: str, actor: str
+) -> int:
     """Put everyone who is owed on a list to paste. They then appear on no other."""
     lock_payments(connection)
     refuse_if_restored(connection, study)
-    quote = bonuses_to_list(read_ledger(connection, study))
+    quote = bonuses_to_list(read_ledger(connection, study)).turning(turned)
     quote.confirm(digest)
     return record_batch(connection, study=study, quote=quote, method="list", actor=actor)
 
 
-def close_batch(
-    connection: Connection, *, study: Study, batch_id: int, paid: bool, note: str, actor: str
+def set_batch_status(
+    connection: Connection,
+    *,
+    study: Study,
+    batch_id: int,
+    status: BatchStatus,
+    note: str,
+    actor: str,
 ) -> None:
     """The people of a batch that was not paid are owed again."""
-    status: BatchStatus = "paid" if paid else "not_paid"
     mine = payment_batches.c.id == batch_id
     connection.execute(update(payment_batches).where(mine).values(status=status, note=note))
-    if not paid:
+    if status == "not_paid":
         connection.execute(delete(payments).where(payments.c.batch_id == batch_id))
     detail = f"Batch {batch_id} was {status.replace('_', ' ')}. {note}"
     audit(connection, actor=actor, action="payment", study=study.slug, detail=detail)
 
 
+def confirm_paid_batches(connection: Connection, *, study: Study, ledger: Sequence[Line]) -> None:
+    """Settle each batch for all of whose people Prolific now shows their whole bonus."""
+    for batch in list_batches(connection, study):
+        lines = [line for line in ledger if line.batch_id == batch.id]
+        if batch.status in UNSETTLED and lines and all(line.is_confirmed for line in lines):
+            note = "Prolific shows every bonus in it."
+            set_batch_status(
+                connection,
+                study=study,
+                batch_id=batch.id,
+                status="paid",
+                note=note,
+                actor="Prolific",
+            )
+
+
+def is_in_doubt(batch: Row[Any], ledger: Sequence[Line]) -> bool:
+    """Not settled yet, or else recorded as paid although Prolific shows less."""
+    lines = [line for line in ledger if line.batch_id == batch.id]
+    short = any(line.recruiter_bonus is not None and line.due for line in lines)
+    return batch.status in UNSETTLED or (batch.status == "paid" and short)
+
+
 def settle_batch(
     connection: Connection, *, study: Study, batch_id: int, paid: bool, actor: str
 ) -> None:
-    """A researcher has looked at the recruiter, and says what became of an uncertain batch."""
+    """A researcher has looked at the recruiter, and says what became of a batch."""
     lock_payments(connection)
     batch = get_batch(connection, study=study, batch_id=batch_id)
-    if batch.status != "uncertain":
-        raise ConflictError("This batch is settled already.")
+    ledger = read_ledger(connection, study)
+    status: BatchStatus = "paid" if paid else "not_paid"
+    if batch.status == status:
+        return
+    if not is_in_doubt(batch, ledger):
+        settled = batch.status.replace("_", " ")
+        raise ConflictError(f"Batch {batch_id} is settled: it was {settled}. {batch.note}")
     if not paid and batch.method == "prolific" and batch.age < SETTLING_TIME:
         raise ConflictError("Prolific may still be paying it. Look again after ten minutes.")
     note = f"So says {actor}."
-    close_batch(connection, study=study, batch_id=batch_id, paid=paid, note=note, actor=actor)
+    set_batch_status(
+        connection, study=study, batch_id=batch_id, status=status, note=note, actor=actor
+    )
+    # Those of its people whom Prolific does show as paid stay paid.
+    had_it = [line for line in ledger if line.batch_id == batch_id and line.is_confirmed]
+    if had_it and not paid:
+        as_listed = [
+            replace(ln, recruiter_bonus=ln.bonus - (ln.batch_amount or 0)) for ln in had_it
+        ]
+        record_batch(
+            connection, study=study, quote=Quote.of(as_listed), method="found_paid", actor=actor
+        )
 
 
 def confirm_after_restore(
@@ -111,11 +157,15 @@ def confirm_after_restore(
 ) -> None:
     """Record the sessions that the recruiter shows as paid, and allow paying again."""
     lock_payments(connection)
-    if any(batch.status == "uncertain" for batch in list_batches(connection, study)):
-        raise ConflictError("First open each uncertain batch, and say whether it was paid.")
+    if any(batch.status in UNSETTLED for batch in list_batches(connection, study)):
+        raise ConflictError(
+            "First open each batch that is not settled, and say whether it was paid."
+        )
     owed = bonuses_owed(read_ledger(connection, study)).lines
     if found := [line for line in owed if line.session_id in already_paid]:
-        record_batch(connection, study=study, quote=Quote(found), method="found_paid", actor=actor)
+        record_batch(
+            connection, study=study, quote=Quote.of(found), method="found_paid", actor=actor
+        )
     check = insert(payment_checks).values(study_id=study.id)
     connection.execute(
         check.on_conflict_do_update(index_elements=["study_id"], set_={"checked_at": func.now()})

@@ -1,23 +1,28 @@
 """How many places a study still needs at its recruiter, and what they will cost."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from yoked.recruitment.ledger import Line, to_cents
-from yoked.sessions.balance import Balance
-from yoked.studies.recruiting import PaySettings
+from sqlalchemy import Connection
+
+from yoked.recruitment.ledger import CLAIMS_COMPLETION, GAVE_UP, Line, read_ledger, to_cents
+from yoked.recruitment.reconcile import last_reconciliation
+from yoked.sessions.balance import Balance, count_places
+from yoked.studies.store import Study
 
 _FEWEST_FOR_A_RATE = 10
 
 
 @dataclass(frozen=True, kw_only=True)
 class Budget:
+    balance: Balance
     to_add: int
     """Places beyond those taken. No more than are sure to be needed, or than the cap allows."""
     total_places: int
+    """To set at the recruiter, where people of no use to the targets hold places too."""
     cost: Decimal
+    """Zero where the reward is not known."""
     beyond_cap: int
     exclusion_rate: float | None
     likely_to_add: int
@@ -25,7 +30,16 @@ class Budget:
     likely_cost: Decimal
 
 
-def plan_places(balance: Balance, ledger: Sequence[Line], pay: PaySettings) -> Budget:
+def read_budget(connection: Connection, study: Study) -> Budget:
+    spec, ledger = study.version.spec, read_ledger(connection, study)
+    balance = count_places(connection, version=study.version)
+    pay, reward = spec.pay, spec.pay.reward
+    held = sum(line.finished or line.status == "running" for line in ledger)
+    if spec.recruiter.name == "prolific":
+        held = sum(map(_holds_a_place_at_prolific, ledger))
+        if reconciled := last_reconciliation(connection, study):
+            held += reconciled.claims_without_session
+            reward = reconciled.reward or reward
     to_add = min(balance.free, max(balance.max_enrolments - balance.enrolled, 0))
     usable = sum(places.usable for places in balance.places.values())
     excluded = sum(places.excluded for places in balance.places.values())
@@ -33,13 +47,22 @@ def plan_places(balance: Balance, ledger: Sequence[Line], pay: PaySettings) -> B
     likely = math.ceil(balance.free * (usable + excluded) / usable) if known else balance.free
     bonuses = [line.bonus for line in ledger if line.finished]
     bonus = sum(bonuses, Decimal(0)) / len(bonuses) if bonuses else pay.bonus_cap
-    each = (pay.reward + bonus) * (1 + pay.fee_percent / 100)
+    each = (reward + bonus) * (1 + pay.fee_percent / 100) if reward else Decimal(0)
     return Budget(
+        balance=balance,
         to_add=to_add,
-        total_places=balance.enrolled + to_add,
+        total_places=held + to_add,
         cost=to_cents(to_add * each),
         beyond_cap=balance.free - to_add,
         exclusion_rate=excluded / (usable + excluded) if known else None,
         likely_to_add=likely,
         likely_cost=to_cents(likely * each),
     )
+
+
+def _holds_a_place_at_prolific(line: Line) -> bool:
+    """Someone who was turned away keeps theirs until they return it."""
+    if line.is_unknown_to_recruiter or line.recruiter_status in GAVE_UP:
+        return False
+    claimed = line.recruiter_status in CLAIMS_COMPLETION
+    return claimed or line.finished or line.was_turned_away or line.status == "running"

@@ -1,12 +1,18 @@
 """The mistakes to catch before a study opens."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal, get_args
 from urllib.parse import urlsplit
 
-from yoked.recruitment.links import RECRUITERS, way_out
+from yoked.recruitment.links import (
+    RECRUITERS,
+    fillable_placeholders,
+    unfillable_placeholders,
+    way_out,
+)
 from yoked.studies.pilots import PILOT_CONSENT
 from yoked.studies.recruiting import Outcome
 from yoked.studies.spec import PLACEHOLDER_CONSENT, StudySpec
@@ -18,6 +24,8 @@ Level = Literal["blocks", "warns", "passes"]
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 # A shorter code could be an ordinary word or number.
 _SHORTEST_TELLING_CODE = 5
+_EXAMPLE_CODE = re.compile(r"CODE-(FINISHED|NO-CONSENT|CHECK|DEVICE|FULL|WITHDRAWN)|X{3,}", re.I)
+_RECRUITERS_PLACEHOLDER = re.compile(r"\{\{%\w+%\}\}|%SURVEY_CODE%|survey_code=XXXX")
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,10 @@ def is_local(public_url: str) -> bool:
     return urlsplit(public_url).hostname in _THIS_MACHINE
 
 
+def is_example_code(code: str) -> bool:
+    return bool(_EXAMPLE_CODE.fullmatch(code))
+
+
 def run_checklist(spec: StudySpec, *, public_url: str) -> list[Check]:
     """The worst come first."""
     local = is_local(public_url)
@@ -43,6 +55,7 @@ def run_checklist(spec: StudySpec, *, public_url: str) -> list[Check]:
         *(_ways_back(spec) if recruited else ()),
         *_shared_exits(spec),
         *_public_code(spec),
+        *_unfilled(spec),
         *_oversights(spec),
     ]
     return sorted(checks, key=lambda check: get_args(Level).index(check.level))
@@ -83,8 +96,13 @@ def _ways_back(spec: StudySpec) -> Iterator[Check]:
     missing = [outcome for outcome, way in exits.items() if not (way.code or way.url)]
     if spec.recruiter.name == "sona" and spec.recruiter.sona_credit_url:
         yield Check("completion", "passes", "Finishers are granted their credit by this server.")
+    elif spec.recruiter.name == "sona" and "credit_token=" in (exits["finished"].url or ""):
+        message = (
+            "Finishers get credit only if they follow their link, which also shows them the "
+            "credit token. SONA's server-side completion URL has neither fault."
+        )
+        yield Check("completion", "warns", message, "recruiter.sona_credit_url")
     elif spec.recruiter.name == "sona":
-        # A redirect does not count: it is the same for everyone, and so lacks their survey code.
         level: Level = "warns" if exits["finished"].code else "blocks"
         message = "Finishers get credit only by hand. Enter SONA's server-side completion URL."
         yield Check("completion", level, message, "recruiter.sona_credit_url")
@@ -96,6 +114,9 @@ def _ways_back(spec: StudySpec) -> Iterator[Check]:
         yield Check("completion", "blocks", message, "recruiter.codes.finished")
     else:
         yield Check("completion", "passes", f"Finishers can report back to {recruiter.title}.")
+    if recruiter.submission and not spec.pay.reward:
+        message = f"The reward is 0. Enter what {recruiter.title} pays, or no cost can be shown."
+        yield Check("reward", "warns", message, "pay.reward")
     if recruiter.submission and (others := [name for name in missing if name != "finished"]):
         message = (
             f"These ways out have no code or address: {', '.join(map(_spoken, others))}. "
@@ -123,14 +144,47 @@ def _shared_exits(spec: StudySpec) -> Iterator[Check]:
 
 def _public_code(spec: StudySpec) -> Iterator[Check]:
     finished = way_out(spec.recruiter, "finished")
-    pages = {"consent": spec.consent, "debrief": spec.debrief}
-    for path, words in (pages | {f"texts.{key}": text for key, text in spec.texts.items()}).items():
+    for outcome, url in spec.recruiter.redirects.items():
+        if outcome != "finished" and "credit_token=" in url:
+            message = f"The way out “{_spoken(outcome)}” grants credit, and anyone can read it."
+            yield Check(
+                f"public_credit_{outcome}", "blocks", message, f"recruiter.redirects.{outcome}"
+            )
+    for path, words in _own_texts(spec).items():
         if _gives_away(finished.code, words) or _gives_away(finished.url, words):
             message = (
                 f"The text “{path}” holds the completion code or address, and anyone with the link "
                 "can read every text. Remove it: finishers are shown it anyway."
             )
             yield Check(f"public_code_{path}", "blocks", message, path)
+
+
+def _own_texts(spec: StudySpec) -> dict[str, str]:
+    pages = {"consent": spec.consent, "debrief": spec.debrief}
+    return pages | {f"texts.{key}": text for key, text in spec.texts.items()}
+
+
+def _unfilled(spec: StudySpec) -> Iterator[Check]:
+    """Words that only stand in for something, and would reach participants as they are."""
+    recruiter = spec.recruiter
+    for outcome, code in recruiter.codes.items():
+        if is_example_code(code):
+            message = f"The code {code} is only an example. Enter the recruiter's own."
+            yield Check(f"example_{outcome}", "blocks", message, f"recruiter.codes.{outcome}")
+    for outcome, url in recruiter.redirects.items():
+        if found := unfillable_placeholders(recruiter, url):
+            message = (
+                f"The address for “{_spoken(outcome)}” holds {found[0]}, which cannot be filled "
+                f"in. These can: {', '.join(fillable_placeholders(recruiter))}."
+            )
+            yield Check(f"unfilled_{outcome}", "blocks", message, f"recruiter.redirects.{outcome}")
+    for path, words in _own_texts(spec).items():
+        if placeholder := _RECRUITERS_PLACEHOLDER.search(words):
+            message = (
+                f"The text “{path}” holds {placeholder[0]}, which is filled in only in the address "
+                "of a way out. Put the link there."
+            )
+            yield Check(f"unfilled_{path}", "blocks", message, path)
 
 
 def _oversights(spec: StudySpec) -> Iterator[Check]:

@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from yoked.accounts.audit import audit
 from yoked.accounts.sent_forms import forget_outcomes
 from yoked.db.tables.sessions import recruiter_identities, sessions
 from yoked.errors import ConflictError
-from yoked.recruitment.batches import list_batches, lock_payments
-from yoked.recruitment.ledger import Line, bonuses_to_list, read_ledger
+from yoked.recruitment.asking import forget_requests
+from yoked.recruitment.batches import UNSETTLED, list_batches, lock_payments
+from yoked.recruitment.ledger import Line, read_ledger
+from yoked.recruitment.quotes import bonuses_to_list
 from yoked.recruitment.sona import without_credit
 from yoked.sessions.erasure_ledger import note_erasures
 from yoked.sessions.identities import forget_identities
@@ -19,12 +21,17 @@ from yoked.studies.store import Study
 def loose_ends(connection: Connection, study: Study, ledger: list[Line]) -> list[str]:
     """What could no longer be done without the identifiers."""
     counts = {
-        "unpaid bonuses": len(bonuses_to_list(ledger).lines),
-        "unsettled batches": sum(b.status == "uncertain" for b in list_batches(connection, study)),
+        "unpaid bonuses": len(bonuses_to_list(ledger).entries),
+        "unsettled batches": sum(b.status in UNSETTLED for b in list_batches(connection, study)),
         "credits not granted": len(without_credit(connection, study)),
         "people still under way": sum(line.status == "running" for line in ledger),
     }
     return [f"{name}: {count}" for name, count in counts.items() if count]
+
+
+def count_identifiers(connection: Connection, study: Study) -> int:
+    ours = select(func.count()).where(recruiter_identities.c.study_id == study.id)
+    return connection.execute(ours).scalar_one()
 
 
 def remove_identifiers(
@@ -41,6 +48,7 @@ def remove_identifiers(
     note_erasures(ledger, uids, "identity")
     forget_identities(connection, uids=uids)
     forget_outcomes(connection)
+    forget_requests(connection, study)
     detail = f"Removed the recruiter's identifiers of {len(uids)} people."
     audit(connection, actor=actor, action="erasure", study=study.slug, detail=detail)
     return len(uids)

@@ -1,61 +1,119 @@
 """Holds Prolific's account of a study against ours."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, func, select, update
+from sqlalchemy import Connection, Engine, Row, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from yoked.config import Config
 from yoked.db.tables.recruitment import reconciliations, submissions
 from yoked.db.tables.sessions import recruiter_identities, sessions
 from yoked.errors import ConflictError
-from yoked.recruitment.ledger import Line, read_ledger
-from yoked.recruitment.prolific_api import Submission
+from yoked.recruitment.asking import PastRequests
+from yoked.recruitment.batches import confirm_paid_batches, lock_payments
+from yoked.recruitment.ledger import CLAIMS_COMPLETION, GAVE_UP, NOTHING, Line, read_ledger
+from yoked.recruitment.prolific_api import Prolific, Submission, open_prolific
+from yoked.recruitment.prolific_listing import Listing, fetch_listing
 from yoked.studies.store import Study
 
-_GAVE_UP = ("returned", "timed_out", "rejected", "screened_out")
-_CLAIMS_COMPLETION = ("awaiting_review", "approved", "partially_approved")
+
+@dataclass(frozen=True)
+class Comparison:
+    prolific: Prolific
+    listing: Listing
+    ledger: list[Line]
+    past: PastRequests
 
 
-def prolific_study_id(connection: Connection, study: Study) -> str:
+@contextmanager
+def compared(config: Config, engine: Engine, study: Study) -> Iterator[Comparison]:
+    """Every dealing with Prolific starts from its latest word."""
+    with open_prolific(config, engine) as prolific:
+        with engine.connect() as connection:
+            began_at = connection.execute(select(func.now())).scalar_one()
+            study_id, ledger = prolific_study_id(connection, study), read_ledger(connection, study)
+        if study_id is None:
+            raise ConflictError(
+                "Prolific's ID of this study is unknown. Enter it in the study's settings."
+            )
+        listing = fetch_listing(prolific, study_id, ledger)
+        with engine.begin() as connection:
+            lock_payments(connection)
+            store_listing(connection, study, listing, as_of=began_at)
+            ledger = read_ledger(connection, study)
+            confirm_paid_batches(connection, study=study, ledger=ledger)
+            past = PastRequests(connection, study)
+        yield Comparison(prolific, listing, ledger, past)
+
+
+def reconcile(config: Config, engine: Engine, *, study: Study) -> None:
+    with compared(config, engine, study):
+        pass
+
+
+def prolific_study_id(connection: Connection, study: Study) -> str | None:
     recruiter = study.version.spec.recruiter
     if recruiter.name != "prolific":
         raise ConflictError("This study does not recruit on Prolific.")
-    commonest = select(func.mode().within_group(recruiter_identities.c.project_id)).where(
-        recruiter_identities.c.study_id == study.id
+    commonest = (
+        select(func.mode().within_group(recruiter_identities.c.project_id))
+        .select_from(recruiter_identities.join(sessions))
+        .where(sessions.c.study_id == study.id, sessions.c.kind == "real")
     )
-    if study_id := recruiter.prolific_study_id or connection.scalar(commonest):
-        return study_id
-    raise ConflictError("Prolific's ID of this study is unknown. Enter it in the study's settings.")
+    return recruiter.prolific_study_id or connection.scalar(commonest)
 
 
-def store_report(connection: Connection, *, study: Study, report: Sequence[Submission]) -> None:
-    """A session matches only by both IDs, since anyone can type either into a link."""
+def _without_session(listing: Listing, ledger: Sequence[Line]) -> list[Submission]:
+    matched = {found.id for line in ledger if (found := listing.match(line))}
+    return [each for each in listing.submissions.values() if each.id not in matched]
+
+
+def store_listing(
+    connection: Connection, study: Study, listing: Listing, *, as_of: datetime
+) -> None:
+    """A bonus is never taken back, so one that has been seen stays, whatever is listed later."""
     ledger = read_ledger(connection, study)
-    unmatched = {(submission.id, submission.participant_id): submission for submission in report}
-    matched = {
-        line.session_id: unmatched.pop((line.submission_id, line.payee))
-        for line in ledger
-        if line.submission_id and line.payee and (line.submission_id, line.payee) in unmatched
-    }
-    ours = select(sessions.c.id).where(sessions.c.study_id == study.id)
-    connection.execute(delete(submissions).where(submissions.c.session_id.in_(ours)))
-    if matched:
-        rows = [
-            {"session_id": id_, "status": found.status, "has_bonus": bool(found.bonus_payments)}
-            for id_, found in matched.items()
-        ]
+    currency = listing.study.currency_code
+    comparable = currency in (None, study.version.spec.pay.currency)
+    rows, unlisted = [], []
+    for line in ledger:
+        if found := listing.match(line):
+            said = found.bonus_payments if comparable else None
+            seen = line.recruiter_bonus or NOTHING
+            bonus = (seen or None) if said is None else max(sum(said, NOTHING), seen)
+            values = {"status": found.status, "prolific_study_id": found.study_id, "bonus": bonus}
+            rows.append({"session_id": line.session_id, **values})
+        elif line.payee and not line.recruiter_bonus:
+            unlisted.append(line.session_id)
+    stale = [*unlisted, *(row["session_id"] for row in rows)]
+    connection.execute(delete(submissions).where(submissions.c.session_id.in_(stale)))
+    if rows:
         connection.execute(insert(submissions), rows)
-    _free_places(connection, [id_ for id_, found in matched.items() if found.status in _GAVE_UP])
-    claims = sum(submission.status in _CLAIMS_COMPLETION for submission in unmatched.values())
-    summary = insert(reconciliations).values(study_id=study.id, claims_without_session=claims)
+    _free_places(connection, [row["session_id"] for row in rows if row["status"] in GAVE_UP])
+
+    strangers = _without_session(listing, ledger)
+    waiting = [each for each in strangers if each.status == "awaiting_review"]
+    summary = insert(reconciliations).values(
+        study_id=study.id,
+        reconciled_at=as_of,
+        claims_without_session=sum(each.status in CLAIMS_COMPLETION for each in strangers),
+        waiting_without_session=len(waiting),
+        waiting_since=min((each.started_at for each in waiting if each.started_at), default=None),
+        currency=currency,
+        reward=listing.study.reward,
+        places=listing.study.total_available_places,
+        study_status=listing.study.status,
+    )
     connection.execute(
         summary.on_conflict_do_update(index_elements=["study_id"], set_=dict(summary.excluded))
     )
 
 
-def _free_places(connection: Connection, session_ids: Sequence[int]) -> None:
+def _free_places(connection: Connection, session_ids: Sequence[Any]) -> None:
     """They can still finish, as anyone who has timed out can."""
     running = select(sessions.c.id).where(
         sessions.c.id.in_(session_ids), sessions.c.status == "running"
@@ -69,17 +127,23 @@ def last_reconciliation(connection: Connection, study: Study) -> Row[Any] | None
     return connection.execute(query).first()
 
 
+def note_places(connection: Connection, *, study: Study, places: int) -> None:
+    connection.execute(update(reconciliations).filter_by(study_id=study.id).values(places=places))
+
+
 def mismatches(ledger: Sequence[Line], *, as_of: datetime) -> Iterator[tuple[Line, str]]:
     """Each disagreement that needs a person's decision, as of the last reconciliation."""
     for line in ledger:
         if line.finished_at and line.finished_at > as_of:
             continue
         said = (line.recruiter_status or "").replace("_", " ")
-        if line.finished and line.recruiter_status in _GAVE_UP:
+        # Those who were turned away and await review have a list of their own.
+        to_return = line.was_turned_away and line.recruiter_status == "awaiting_review"
+        if line.finished and line.recruiter_status in GAVE_UP:
             yield line, f"Finished here, but {said} on Prolific. They may be owed the reward."
         elif line.finished and line.submission_id and not line.recruiter_status:
             yield line, "Finished here, but Prolific listed no such submission."
-        elif not line.finished and line.recruiter_status in _CLAIMS_COMPLETION:
+        elif not line.finished and line.recruiter_status in CLAIMS_COMPLETION and not to_return:
             yield line, f"Not finished here, but {said} on Prolific."
-        elif line.is_owed and line.recruiter_has_bonus:
-            yield line, "Prolific shows a bonus that is not recorded here, so none will be sent."
+        elif line.recruiter_bonus and line.recruiter_bonus != line.bonus:
+            yield line, f"Their bonus is {line.bonus}, but Prolific shows {line.recruiter_bonus}."

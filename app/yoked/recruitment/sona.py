@@ -9,9 +9,11 @@ import httpx
 from sqlalchemy import Connection, Engine, Row, func, or_, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from yoked.accounts.audit import audit
 from yoked.db.queue import Job
 from yoked.db.tables.recruitment import sona_credits
 from yoked.db.tables.sessions import recruiter_identities, sessions
+from yoked.errors import NotFoundError
 from yoked.studies.store import Study, list_studies
 
 GRANT_CREDITS = Job("grant_credits", "errands")
@@ -30,7 +32,7 @@ _WITHOUT_CREDIT = (
     )
     .select_from(recruiter_identities.join(sessions).outerjoin(sona_credits))
     .where(recruiter_identities.c.recruiter == "sona", sessions.c.finished_at.is_not(None))
-    .where(sona_credits.c.granted_at.is_(None))
+    .where(sessions.c.kind == "real", sona_credits.c.granted_at.is_(None))
     .order_by(sessions.c.id)
 )
 _pause_is_over = sona_credits.c.tried_at + func.power(2, _attempts - 1) * _FIRST_PAUSE < func.now()
@@ -58,25 +60,39 @@ def next_credit(connection: Connection) -> tuple[Row[Any], str] | None:
 
 
 def grant_due_credits(engine: Engine) -> None:
+    """Each try is stored before it is made, so that no lock is held while SONA is waited for."""
     while True:
         with engine.begin() as connection:
             if (due := next_credit(connection)) is None:
                 return
             row, url = due
-            error = _ask_sona(url, survey_code=row.person_id)
-            outcome = insert(sona_credits).values(
-                session_id=row.id,
-                attempts=row.attempts + 1,
-                error=error,
-                granted_at=None if error else func.now(),
-            )
-            connection.execute(
-                outcome.on_conflict_do_update(
-                    index_elements=["session_id"],
-                    set_=dict(outcome.excluded),
-                    where=sona_credits.c.granted_at.is_(None),
-                )
-            )
+            trying = {"attempts": row.attempts + 1, "tried_at": func.now()}
+            _note(connection, row.id, **trying, error="SONA has been asked, and has not answered.")
+        error = _ask_sona(url, survey_code=row.person_id)
+        with engine.begin() as connection:
+            _note(connection, row.id, error=error, granted_at=None if error else func.now())
+
+
+def mark_granted(connection: Connection, *, study: Study, session_id: int, actor: str) -> str:
+    """For credit that the researcher has seen on SONA, or has granted there by hand."""
+    ours = select(sessions.c.participant).filter_by(id=session_id, study_id=study.id)
+    participant = connection.scalar(ours.where(sessions.c.finished_at.is_not(None)))
+    if participant is None:
+        raise NotFoundError("This study has no such finisher.")
+    detail = f"Marked the credit of {participant} as granted."
+    if any(row.id == session_id for row in without_credit(connection, study)):
+        _note(connection, session_id, error=None, granted_at=func.now())
+        audit(connection, actor=actor, action="payment", study=study.slug, detail=detail)
+    return detail
+
+
+def _note(connection: Connection, session_id: int, **values: Any) -> None:
+    """Credit that is granted stays so."""
+    row = insert(sona_credits).values({"session_id": session_id, "attempts": 0} | values)
+    pending = sona_credits.c.granted_at.is_(None)
+    connection.execute(
+        row.on_conflict_do_update(index_elements=["session_id"], set_=values, where=pending)
+    )
 
 
 def _ask_sona(url: str, *, survey_code: str) -> str | None:
@@ -87,7 +103,7 @@ def _ask_sona(url: str, *, survey_code: str) -> str | None:
         )
         answer = ElementTree.fromstring(reply.content)
     except (httpx.HTTPError, httpx.InvalidURL, ElementTree.ParseError) as error:
-        return f"SONA gave no usable answer ({type(error).__name__})."
+        return f"SONA gave no usable answer ({type(error).__name__}), and may have granted it."
     if answer.findtext(".//{*}Result/{*}credit_status") == "G":
         return None
     reasons = " ".join(text for part in answer.iterfind(".//{*}Errors") for text in part.itertext())

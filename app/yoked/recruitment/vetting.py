@@ -35,12 +35,19 @@ def refuse_if_listed_now(config: Config, engine: Engine, *, study: Study, sessio
     if identity is None or config.prolific_token is None:
         return
     study_ids = {identity.project_id, study.version.spec.recruiter.prolific_study_id}
-    with open_prolific(config) as prolific:
+    with open_prolific(config, engine) as prolific:
+        # This finds them in a child study too.
+        own = identity.submission_id and prolific.submission(identity.submission_id)
+        if own and own.participant_id == identity.person_id:
+            raise ConflictError(_LISTED)
         for study_id in filter(None, study_ids):
             try:
                 listed = prolific.submissions(study_id)
             except RefusedError as refusal:
-                if refusal.status == 404:  # A tester's link may name a study that does not exist.
+                if refusal.status in (
+                    400,
+                    404,
+                ):  # A tester's link may name a study that does not exist.
                     continue
                 raise
             if any(submission.participant_id == identity.person_id for submission in listed):

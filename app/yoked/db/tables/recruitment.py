@@ -1,6 +1,6 @@
 """Dealings with recruiters. Rows name sessions, never the recruiter's own identifiers."""
 
-from sqlalchemy import Boolean, Column, Integer, Numeric, Table, Text
+from sqlalchemy import Column, Integer, LargeBinary, Numeric, Table, Text
 
 from yoked.db.tables.base import id_column, metadata, optional_time, reference, stamp
 
@@ -41,6 +41,12 @@ reconciliations = Table(
     metadata,
     reference("study_id", "studies", primary_key=True),
     Column("claims_without_session", Integer, nullable=False),
+    Column("waiting_without_session", Integer, nullable=False, server_default="0"),
+    optional_time("waiting_since"),
+    Column("currency", Text),
+    Column("reward", Numeric(12, 2)),
+    Column("places", Integer),
+    Column("study_status", Text),
     stamp("reconciled_at"),
 )
 
@@ -49,7 +55,17 @@ submissions = Table(
     metadata,
     reference("session_id", "sessions", primary_key=True),
     Column("status", Text, nullable=False),
-    Column("has_bonus", Boolean, nullable=False),
+    Column("prolific_study_id", Text),
+    # All that Prolific shows as paid. Null if it has not said.
+    Column("bonus", Numeric(12, 2)),
+)
+
+prolific_requests = Table(
+    "prolific_requests",
+    metadata,
+    reference("study_id", "studies", primary_key=True),
+    Column("digest", LargeBinary, primary_key=True),
+    stamp("asked_at"),
 )
 
 sona_credits = Table(

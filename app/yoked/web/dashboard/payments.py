@@ -1,14 +1,16 @@
-"""Approving and paying. Each takes a confirmation that shows the people and the total."""
+"""Approving, paying and asking to return. Each takes a confirmation that shows the people."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Form, Query, Request, Response
 
-from yoked.recruitment import batches, ledger, prolific_actions
+from yoked.recruitment import batches, prolific_bonuses, prolific_reviews, quotes, reconcile
+from yoked.recruitment.asking import PastRequests
+from yoked.recruitment.ledger import read_ledger
 from yoked.web.access import Researcher
 from yoked.web.dashboard.pages import redirect, render, study_url
-from yoked.web.dashboard.parameters import Id, Text
-from yoked.web.dashboard.recruitment import back_to_recruitment
+from yoked.web.dashboard.parameters import Id, Text, Ticked
+from yoked.web.dashboard.recruitment import PREFIX, back_to_recruitment, refusals_on_the_page
 from yoked.web.dependencies import (
     Database,
     DatabaseEngine,
@@ -17,96 +19,151 @@ from yoked.web.dependencies import (
     StudyInPath,
 )
 
-router = APIRouter(prefix="/admin/studies/{slug}/recruitment", include_in_schema=False)
+router = APIRouter(prefix=PREFIX, include_in_schema=False)
 
-_QUOTES = {
-    "approve": ledger.submissions_to_approve,
-    "pay": ledger.bonuses_to_send,
-    "list": ledger.bonuses_to_list,
-    "check": ledger.bonuses_owed,
-}
+Turned = Annotated[list[str], Form(default_factory=list)]
+"""Those whom the researcher has left out of a list, or put back into it."""
 
 
 @router.get("/confirm")
+@refusals_on_the_page
 def confirmation_page(
     _: Researcher,
     request: Request,
-    study: StudyInPath,
-    connection: Database,
-    action: Literal["approve", "pay", "list", "check"] = "list",
+    study: DetachedStudy,
+    config: ServerConfig,
+    engine: DatabaseEngine,
+    turned: Annotated[list[str], Query(default_factory=list)],
+    action: Literal["approve", "pay", "list", "check", "return"] = "list",
 ) -> Response:
-    quote = _QUOTES[action](ledger.read_ledger(connection, study))
-    return render(
-        request, "dashboard/confirm_payment.html", study=study, action=action, quote=quote
-    )
+    shown: dict[str, Any]
+    if action == "pay":
+        bill = prolific_bonuses.bill_bonuses(config, engine, study=study, turned=turned)
+        shown = {"quote": bill.quote, "digest": bill.digest, "bill": bill}
+    elif action == "return":
+        quote = prolific_reviews.list_returns(config, engine, study=study, turned=turned)
+        shown = {"quote": quote, "digest": quote.digest()}
+    else:
+        with engine.connect() as connection:
+            ledger, past = read_ledger(connection, study), PastRequests(connection, study)
+            reconciled = reconcile.last_reconciliation(connection, study)
+        quote = {
+            "approve": quotes.submissions_to_approve(ledger, past),
+            "list": quotes.bonuses_to_list(ledger),
+            "check": quotes.bonuses_owed(ledger),
+        }[action].turning(turned)
+        further = [reconciled and reconciled.reward] if action == "approve" else []
+        shown = {"quote": quote, "digest": quote.digest(*further), "reconciled": reconciled}
+    template = "dashboard/confirm_payment.html"
+    return render(request, template, study=study, action=action, turned=turned, **shown)
 
 
 @router.post("/reconcile")
-def reconcile(
+@refusals_on_the_page
+def compare(
     _: Researcher,
     request: Request,
     study: DetachedStudy,
     config: ServerConfig,
     engine: DatabaseEngine,
 ) -> Response:
-    prolific_actions.reconcile(config, engine, study=study)
+    reconcile.reconcile(config, engine, study=study)
     return back_to_recruitment(request, study, "Compared with Prolific.")
 
 
 @router.post("/approve")
+@refusals_on_the_page
 def approve(
     account: Researcher,
     request: Request,
     study: DetachedStudy,
     config: ServerConfig,
     engine: DatabaseEngine,
+    turned: Turned,
     digest: Text = "",
 ) -> Response:
-    done = prolific_actions.approve(config, engine, study=study, digest=digest, actor=account.actor)
-    notice = f"Prolific is approving {len(done.lines):,} submissions. Compare again in a minute."
+    done = prolific_reviews.approve(
+        config, engine, study=study, turned=turned, digest=digest, actor=account.actor
+    )
+    notice = f"Submissions that Prolific is approving: {len(done.chosen):,}."
+    return back_to_recruitment(request, study, f"{notice} Compare again in a minute.")
+
+
+@router.post("/return")
+@refusals_on_the_page
+def ask_to_return(
+    account: Researcher,
+    request: Request,
+    study: DetachedStudy,
+    config: ServerConfig,
+    engine: DatabaseEngine,
+    turned: Turned,
+    digest: Text = "",
+) -> Response:
+    done = prolific_reviews.ask_to_return(
+        config, engine, study=study, turned=turned, digest=digest, actor=account.actor
+    )
+    notice = f"People whom Prolific is asking to return their submissions: {len(done.chosen):,}."
     return back_to_recruitment(request, study, notice)
 
 
 @router.post("/pay")
+@refusals_on_the_page
 def pay(
     account: Researcher,
     request: Request,
     study: DetachedStudy,
     config: ServerConfig,
     engine: DatabaseEngine,
+    turned: Turned,
     digest: Text = "",
+    currency_checked: Ticked = False,
 ) -> Response:
-    done = prolific_actions.pay_bonuses(
-        config, engine, study=study, digest=digest, actor=account.actor
+    bill = prolific_bonuses.pay_bonuses(
+        config,
+        engine,
+        study=study,
+        turned=turned,
+        digest=digest,
+        currency_checked=currency_checked,
+        actor=account.actor,
     )
-    total = f"{done.bonuses} {study.version.spec.pay.currency}"
-    return back_to_recruitment(request, study, f"Prolific is paying {total} in bonuses.")
+    total = f"{bill.quote.bonuses} {study.version.spec.pay.currency}"
+    notice = f"Prolific is paying {total} in bonuses. Compare in a few minutes to see them arrive."
+    return back_to_recruitment(request, study, notice)
 
 
 @router.post("/list")
+@refusals_on_the_page
 def make_list(
     account: Researcher,
     request: Request,
-    study: StudyInPath,
-    connection: Database,
+    study: DetachedStudy,
+    engine: DatabaseEngine,
+    turned: Turned,
     digest: Text = "",
 ) -> Response:
-    batch_id = batches.make_list(connection, study=study, digest=digest, actor=account.actor)
+    with engine.begin() as connection:
+        batch_id = batches.make_list(
+            connection, study=study, turned=turned, digest=digest, actor=account.actor
+        )
     return redirect(request, f"{study_url(study)}/recruitment/batches/{batch_id}")
 
 
 @router.post("/check")
+@refusals_on_the_page
 def confirm_after_restore(
     account: Researcher,
     request: Request,
-    study: StudyInPath,
-    connection: Database,
+    study: DetachedStudy,
+    engine: DatabaseEngine,
     checked: Annotated[Literal["true"], Form()],
-    already_paid: Annotated[list[int] | None, Form()] = None,
+    already_paid: Annotated[list[int], Form(default_factory=list)],
 ) -> Response:
-    batches.confirm_after_restore(
-        connection, study=study, already_paid=set(already_paid or ()), actor=account.actor
-    )
+    with engine.begin() as connection:
+        batches.confirm_after_restore(
+            connection, study=study, already_paid=set(already_paid), actor=account.actor
+        )
     return back_to_recruitment(request, study, "Paying is unlocked.")
 
 
@@ -114,24 +171,32 @@ def confirm_after_restore(
 def batch_page(
     _: Researcher, request: Request, study: StudyInPath, batch_id: Id, connection: Database
 ) -> Response:
+    batch = batches.get_batch(connection, study=study, batch_id=batch_id)
+    lines = [line for line in read_ledger(connection, study) if line.batch_id == batch_id]
     return render(
         request,
         "dashboard/payment_batch.html",
         study=study,
-        batch=batches.get_batch(connection, study=study, batch_id=batch_id),
-        lines=[ln for ln in ledger.read_ledger(connection, study) if ln.batch_id == batch_id],
+        batch=batch,
+        lines=lines,
+        in_doubt=batches.is_in_doubt(batch, lines),
+        reconciled=reconcile.last_reconciliation(connection, study),
         locked=batches.is_locked_by_restore(connection, study),
     )
 
 
 @router.post("/batches/{batch_id}")
+@refusals_on_the_page
 def settle_batch(
     account: Researcher,
     request: Request,
-    study: StudyInPath,
+    study: DetachedStudy,
     batch_id: Id,
-    connection: Database,
+    config: ServerConfig,
+    engine: DatabaseEngine,
     paid: Annotated[bool, Form()],
 ) -> Response:
-    batches.settle_batch(connection, study=study, batch_id=batch_id, paid=paid, actor=account.actor)
+    prolific_bonuses.settle_batch(
+        config, engine, study=study, batch_id=batch_id, paid=paid, actor=account.actor
+    )
     return back_to_recruitment(request, study, f"Batch {batch_id} is settled.")

@@ -1,58 +1,100 @@
 """The Recruitment page: the link, the places still needed, credit and identifiers."""
 
-from typing import get_args
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, get_args
 
 from fastapi import APIRouter, Request, Response
+from sqlalchemy import Connection
 
-from yoked.recruitment import batches, ledger, reconcile, sona
-from yoked.recruitment.budget import plan_places
-from yoked.recruitment.identifiers import loose_ends, remove_identifiers
+from yoked.errors import ConflictError
+from yoked.recruitment import batches, quotes, reconcile, sona
+from yoked.recruitment.asking import PastRequests
+from yoked.recruitment.budget import read_budget
+from yoked.recruitment.identifiers import count_identifiers, loose_ends, remove_identifiers
+from yoked.recruitment.ledger import read_ledger
 from yoked.recruitment.links import RECRUITERS, entry_link, way_out
-from yoked.sessions.balance import count_places
+from yoked.recruitment.prolific_reviews import waiting_to_return
 from yoked.studies.recruiting import Outcome
-from yoked.studies.store import Study
+from yoked.studies.store import Study, get_study_by_id
 from yoked.web.access import Researcher
 from yoked.web.dashboard.pages import redirect, render, study_url
-from yoked.web.dashboard.parameters import Ticked
-from yoked.web.dependencies import Database, ServerConfig, StudyInPath
+from yoked.web.dashboard.parameters import Id, Ticked
+from yoked.web.dependencies import (
+    Database,
+    DatabaseEngine,
+    DetachedStudy,
+    ServerConfig,
+    StudyInPath,
+)
 
-router = APIRouter(prefix="/admin/studies/{slug}/recruitment", include_in_schema=False)
+ParametersT = ParamSpec("ParametersT")
+
+PREFIX = "/admin/studies/{slug}/recruitment"
+router = APIRouter(prefix=PREFIX, include_in_schema=False)
 
 
 def back_to_recruitment(request: Request, study: Study, notice: str) -> Response:
     return redirect(request, f"{study_url(study)}/recruitment", notice=notice)
 
 
+def refusals_on_the_page(route: Callable[ParametersT, Response]) -> Callable[ParametersT, Response]:
+    """Shows a refusal above how things now stand. The route must own its transactions."""
+
+    @wraps(route)
+    def showing(*arguments: ParametersT.args, **named: ParametersT.kwargs) -> Response:
+        try:
+            return route(*arguments, **named)
+        except ConflictError as refusal:
+            given: dict[str, Any] = dict(named)
+            with given["request"].app.state.engine.connect() as connection:
+                study = get_study_by_id(connection, given["study"].id)
+                return _page(given["request"], connection, study, refusal=str(refusal))
+
+    return showing
+
+
 @router.get("")
 def recruitment_page(
-    _: Researcher, request: Request, study: StudyInPath, connection: Database, config: ServerConfig
+    _: Researcher, request: Request, study: StudyInPath, connection: Database
 ) -> Response:
-    spec = study.version.spec
-    lines = ledger.read_ledger(connection, study)
-    balance = count_places(connection, version=study.version)
-    reconciled = reconcile.last_reconciliation(connection, study)
+    return _page(request, connection, study)
+
+
+def _page(request: Request, connection: Connection, study: Study, refusal: str = "") -> Response:
+    config, spec = request.app.state.config, study.version.spec
+    lines = read_ledger(connection, study)
+    on_prolific = spec.recruiter.name == "prolific"
+    reconciled = reconcile.last_reconciliation(connection, study) if on_prolific else None
+    all_batches = batches.list_batches(connection, study)
     return render(
         request,
         "dashboard/recruitment.html",
+        status=409 if refusal else 200,
+        refusal=refusal,
         study=study,
         spec=spec,
         recruiter=RECRUITERS[spec.recruiter.name],
         link=entry_link(config.public_url, study.version),
         exits=[way_out(spec.recruiter, outcome) for outcome in get_args(Outcome)],
-        balance=balance,
-        budget=plan_places(balance, lines, spec.pay),
-        has_token=config.prolific_token is not None,
+        budget=read_budget(connection, study),
+        can_ask_prolific=on_prolific and config.prolific_token is not None,
+        prolific_study_id=on_prolific and reconcile.prolific_study_id(connection, study),
         reconciled=reconciled,
         mismatches=list(reconcile.mismatches(lines, as_of=reconciled.reconciled_at))
         if reconciled
         else [],
+        waiting=waiting_to_return(lines, reconciled) if on_prolific else None,
         locked=batches.is_locked_by_restore(connection, study),
-        to_list=ledger.bonuses_to_list(lines),
-        to_send=ledger.bonuses_to_send(lines),
-        to_approve=ledger.submissions_to_approve(lines),
-        batches=batches.list_batches(connection, study),
+        rates=list(dict.fromkeys((ln.pay.bonus_per_point, ln.pay.bonus_cap) for ln in lines)),
+        owed=quotes.bonuses_owed(lines),
+        to_list=quotes.bonuses_to_list(lines),
+        to_send=quotes.bonuses_to_send(lines),
+        to_approve=quotes.submissions_to_approve(lines, PastRequests(connection, study)),
+        batches=all_batches,
+        in_doubt={batch.id for batch in all_batches if batches.is_in_doubt(batch, lines)},
         without_credit=sona.without_credit(connection, study),
-        identified=sum(line.payee not in (None, line.participant) for line in lines),
+        identified=count_identifiers(connection, study),
         loose_ends=loose_ends(connection, study, lines),
     )
 
@@ -65,16 +107,30 @@ def retry_credits(
     return back_to_recruitment(request, study, "SONA will be asked again in a moment.")
 
 
+@router.post("/credits/{session_id}")
+def mark_credit(
+    account: Researcher, request: Request, study: StudyInPath, session_id: Id, connection: Database
+) -> Response:
+    notice = sona.mark_granted(connection, study=study, session_id=session_id, actor=account.actor)
+    return back_to_recruitment(request, study, notice)
+
+
 @router.post("/remove-identifiers")
+@refusals_on_the_page
 def remove_study_identifiers(
     account: Researcher,
     request: Request,
-    study: StudyInPath,
-    connection: Database,
+    study: DetachedStudy,
+    engine: DatabaseEngine,
     config: ServerConfig,
     anyway: Ticked = False,
 ) -> Response:
-    removed = remove_identifiers(
-        connection, study=study, anyway=anyway, ledger=config.erasure_ledger, actor=account.actor
-    )
+    with engine.begin() as connection:
+        removed = remove_identifiers(
+            connection,
+            study=study,
+            anyway=anyway,
+            ledger=config.erasure_ledger,
+            actor=account.actor,
+        )
     return back_to_recruitment(request, study, f"Removed the identifiers of {removed:,} people.")

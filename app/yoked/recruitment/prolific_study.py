@@ -1,0 +1,202 @@
+"""Creates the study at Prolific as a draft, and adds places to it. Nothing here publishes."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any, get_args
+
+from sqlalchemy import Connection, Engine
+
+from yoked.accounts.audit import audit
+from yoked.config import Config
+from yoked.db.locks import lock
+from yoked.errors import ConflictError
+from yoked.recruitment.asking import PastRequests, asking
+from yoked.recruitment.budget import read_budget
+from yoked.recruitment.checklist import is_example_code
+from yoked.recruitment.launch import revise_study
+from yoked.recruitment.links import entry_link
+from yoked.recruitment.prolific_api import NoAnswerError, ProlificStudy, open_prolific
+from yoked.recruitment.prolific_listing import Listing
+from yoked.recruitment.prolific_reviews import RETURN_REASONS
+from yoked.recruitment.reconcile import (
+    Comparison,
+    compared,
+    note_places,
+    prolific_study_id,
+    store_listing,
+)
+from yoked.studies.editing import editable_spec
+from yoked.studies.recruiting import Outcome
+from yoked.studies.store import Study, get_study_by_id
+
+_MINUTES_BESIDE_THE_TRIALS = 5
+_CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
+_CODE_TYPES: dict[Outcome, str] = {
+    "finished": "COMPLETED",
+    "no_consent": "NO_CONSENT",
+    "unsuitable_device": "INCOMPATIBLE_DEVICE",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """What the researcher settles for Prolific, beside the study's own settings."""
+
+    description: str
+    minutes: int
+    places: int
+    project: str = ""
+
+
+def propose_draft(connection: Connection, study: Study) -> Draft:
+    refuse_unless_draftable(connection, study)
+    return Draft(
+        description="You will play a learning game in your browser, in one sitting.",
+        minutes=study.version.task.minutes() + _MINUTES_BESIDE_THE_TRIALS,
+        places=max(read_budget(connection, study).total_places, 1),
+    )
+
+
+def refuse_unless_draftable(connection: Connection, study: Study) -> None:
+    if existing := prolific_study_id(connection, study):
+        raise ConflictError(f"This study is on Prolific already, with the ID {existing}.")
+    if not study.version.spec.pay.reward:
+        raise ConflictError("Prolific needs a reward. Set one in the study's settings first.")
+
+
+def create_draft(
+    config: Config, engine: Engine, *, study: Study, draft: Draft, none_exists: bool, actor: str
+) -> ProlificStudy:
+    """`none_exists` is the researcher's word that an earlier, unanswered try made no draft."""
+    with open_prolific(config, engine) as prolific:
+        with engine.begin() as connection:
+            study = get_study_by_id(connection, study.id)
+            refuse_unless_draftable(connection, study)
+            if PastRequests(connection, study).age("draft") is not None and not none_exists:
+                raise ConflictError("An earlier try may have made a draft. Look on Prolific first.")
+            # Saved first, so that a draft whose reply is lost still has this study's codes.
+            study = _revise(connection, config, study, actor, codes=_all_codes(study))
+        fields = _fields(config, study, draft)
+        try:
+            with asking(engine, study, "draft"):
+                created = prolific.create_draft(fields)
+        except NoAnswerError as silence:
+            raise ConflictError(
+                f"{silence} If the draft is on Prolific all the same, enter its ID in Settings."
+            ) from None
+        with engine.begin() as connection:
+            _revise(connection, config, study, actor, prolific_study_id=created.id)
+            # So that a currency other than the study's shows before anything is published.
+            store_listing(connection, study, Listing(created, {}), as_of=datetime.now(UTC))
+    return created
+
+
+def _all_codes(study: Study) -> dict[Outcome, str]:
+    codes = study.version.spec.recruiter.codes
+    return {
+        outcome: codes[outcome]
+        if outcome in codes and not is_example_code(codes[outcome])
+        else "".join(secrets.choice(_CODE_LETTERS) for _ in range(8))
+        for outcome in get_args(Outcome)
+    }
+
+
+def _revise(
+    connection: Connection, config: Config, study: Study, actor: str, **changes: Any
+) -> Study:
+    lock(connection, f"edit study {study.id}")
+    study = get_study_by_id(connection, study.id)
+    spec = editable_spec(study.version)
+    return revise_study(
+        connection,
+        study=study,
+        spec=spec.model_copy(update={"recruiter": spec.recruiter.model_copy(update=changes)}),
+        based_on=study.version.number,
+        new_design=False,
+        public_url=config.public_url,
+        actor=actor,
+    )
+
+
+def _fields(config: Config, study: Study, draft: Draft) -> dict[str, object]:
+    spec = study.version.spec
+    if len(set(spec.recruiter.codes.values())) < len(spec.recruiter.codes):
+        raise ConflictError("Two ways out have the same code. Give each its own in Settings.")
+    return {
+        "name": spec.title,
+        "description": draft.description,
+        "external_study_url": entry_link(config.public_url, study.version),
+        "prolific_id_option": "url_parameters",
+        "total_available_places": draft.places,
+        "estimated_completion_time": draft.minutes,
+        "reward": int(100 * spec.pay.reward),
+        "device_compatibility": ["mobile" if kind == "phone" else kind for kind in spec.devices],
+        "completion_codes": [
+            {
+                "code": code,
+                "code_type": _CODE_TYPES.get(outcome, "OTHER"),
+                "actions": [_action(outcome)],
+            }
+            for outcome, code in spec.recruiter.codes.items()
+        ],
+    } | ({"project": draft.project} if draft.project else {})
+
+
+def _action(outcome: Outcome) -> dict[str, str]:
+    if outcome == "finished":
+        return {"action": "MANUALLY_REVIEW"}
+    return {"action": "REQUEST_RETURN", "return_reason": RETURN_REASONS[outcome]}
+
+
+@dataclass(frozen=True)
+class PlacesOffer:
+    study: ProlificStudy
+    total: int
+    cost: Decimal
+    """Of the added places, with Prolific's fees and without bonuses."""
+
+    @property
+    def added(self) -> int:
+        return max(self.total - self.study.total_available_places, 0)
+
+    @property
+    def digest(self) -> str:
+        return f"{self.study.total_available_places}_{self.total}_{100 * self.cost:.0f}"
+
+
+def offer_places(config: Config, engine: Engine, *, study: Study) -> PlacesOffer:
+    with compared(config, engine, study) as comparison:
+        return _offer(engine, comparison, study)
+
+
+def add_places(
+    config: Config, engine: Engine, *, study: Study, digest: str, actor: str
+) -> PlacesOffer:
+    """It sets the total, so a request that is sent twice adds the places once."""
+    with compared(config, engine, study) as comparison:
+        offer = _offer(engine, comparison, study)
+        if not offer.added or digest != offer.digest:
+            raise ConflictError(
+                "The number or its cost has changed since you saw it, so this request added none. "
+                f"Prolific has {offer.study.total_available_places} places now."
+            )
+        with engine.begin() as connection:
+            detail = f"Asked Prolific for {offer.added} more places, at a cost of {offer.cost}."
+            audit(connection, actor=actor, action="payment", study=study.slug, detail=detail)
+        comparison.prolific.set_places(offer.study.id, offer.total)
+        with engine.begin() as connection:
+            note_places(connection, study=study, places=offer.total)
+    return offer
+
+
+def _offer(engine: Engine, comparison: Comparison, study: Study) -> PlacesOffer:
+    with engine.connect() as connection:
+        budget = read_budget(connection, study)
+    remote = comparison.listing.study
+    added = budget.total_places - remote.total_available_places if budget.to_add else 0
+    if added <= 0:
+        return PlacesOffer(remote, remote.total_available_places, Decimal(0))
+    cost = comparison.prolific.cost_of_places(reward=remote.reward, places=added)
+    return PlacesOffer(remote, budget.total_places, cost)

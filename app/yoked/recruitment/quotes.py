@@ -1,0 +1,97 @@
+"""The lists that a researcher confirms. Anyone in doubt is marked, and left out unless put back."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from yoked.errors import ConflictError
+from yoked.recruitment.asking import PastRequests
+from yoked.recruitment.ledger import GAVE_UP, NOTHING, SETTLING_TIME, Line
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str
+    payee: str | None
+    submission_id: str | None
+    line: Line | None
+    """None for a submission that matches no session."""
+    note: str = ""
+    included: bool = True
+
+    @classmethod
+    def of(cls, line: Line, note: str = "", included: bool = True) -> "Entry":
+        return cls(line.participant, line.payee, line.submission_id, line, note, included)
+
+
+@dataclass(frozen=True)
+class Quote:
+    entries: Sequence[Entry]
+
+    @classmethod
+    def of(cls, lines: Sequence[Line]) -> "Quote":
+        return cls([Entry.of(line) for line in lines])
+
+    @property
+    def chosen(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.included]
+
+    @property
+    def lines(self) -> list[Line]:
+        return [entry.line for entry in self.chosen if entry.line]
+
+    @property
+    def bonuses(self) -> Decimal:
+        return sum((line.due for line in self.lines), NOTHING)
+
+    def turning(self, keys: Collection[str]) -> "Quote":
+        """With these people left out if they were in, and put in if they were out."""
+        return Quote([replace(e, included=e.included != (e.key in keys)) for e in self.entries])
+
+    def digest(self, *further: object) -> str:
+        """Sent back with the confirmation, so that only what was seen is done."""
+        seen = [(e.key, e.payee, e.line and e.line.due) for e in self.chosen]
+        return hashlib.sha256(repr([seen, further]).encode()).hexdigest()
+
+    def confirm(self, digest: str, *further: object) -> None:
+        if not self.chosen or digest != self.digest(*further):
+            raise ConflictError(
+                "The list or its cost has changed since you saw it, perhaps because someone has "
+                "just dealt with it. This request did nothing more. Here is how things stand."
+            )
+
+
+def bonuses_owed(ledger: Sequence[Line]) -> Quote:
+    return Quote.of([line for line in ledger if line.is_owed])
+
+
+def bonuses_to_list(ledger: Sequence[Line]) -> Quote:
+    return Quote([_bonus_entry(line) for line in ledger if line.is_owed and line.payee])
+
+
+def bonuses_to_send(ledger: Sequence[Line]) -> Quote:
+    """Only submissions that Prolific knows: one that it does not would fail the whole batch."""
+    return bonuses_to_list([line for line in ledger if line.recruiter_status])
+
+
+def _bonus_entry(line: Line) -> Entry:
+    if line.is_unknown_to_recruiter:
+        return Entry.of(line, "Prolific lists no such submission.", included=False)
+    if line.recruiter_status and line.recruiter_bonus is None:
+        return Entry.of(
+            line, "Prolific has not said whether they have had a bonus.", included=False
+        )
+    notes = [f"Prolific shows {line.recruiter_bonus} as paid."] if line.recruiter_bonus else []
+    if line.recruiter_status in GAVE_UP:
+        notes.append(f"{line.recruiter_status.replace('_', ' ').capitalize()} on Prolific.")
+    return Entry.of(line, " ".join(notes), included=line.recruiter_status != "rejected")
+
+
+def submissions_to_approve(ledger: Sequence[Line], past: PastRequests) -> Quote:
+    def is_due(line: Line) -> bool:
+        age = past.age("approve", line.submission_id)
+        return age is None or age > SETTLING_TIME
+
+    waiting = (line for line in ledger if line.recruiter_status == "awaiting_review")
+    return Quote.of([ln for ln in waiting if ln.finished and ln.submission_id and is_due(ln)])
