@@ -18,6 +18,7 @@ test-slow: .venv/installed-dev node_modules .tools/programs
 	scripts/install-program WebKitWebDriver webkit2gtk-driver
 	scripts/install-program Xvfb xvfb
 	scripts/install-program xdotool
+	scripts/install-program debootstrap
 	scripts/install-program setxkbmap x11-xkb-utils
 	scripts/install-program xmessage x11-utils
 	$(PYTEST) -m slow
