@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from yoked.tasks.formats import FILE, ROW, column_key, file_error
@@ -30,18 +31,14 @@ class RawTable:
         before = 0
         for cells in self.cells:
             columns = {k: c for k, c in self._by_key(cells, before).items() if k in keys}
-            filled = (pl.col(key).str.contains(r"\S") for key in columns)
-            yield (
-                pl.DataFrame(columns)
-                .lazy()
-                .with_columns(
-                    (pl.int_range(pl.len()) + self.first_row + before).alias(ROW),
-                    pl.lit(self.name).alias(FILE),
-                    *([] if "participant" in keys else [pl.lit("").alias("participant")]),
-                )
-                .filter(pl.any_horizontal(False, *filled))
-                .collect(engine="in-memory")
-            )
+            first = self.first_row + before
+            filled = _filled_rows(columns.values(), cells.height)
+            columns[ROW] = pl.Series(np.arange(first, first + cells.height))
+            columns[FILE] = _repeated(self.name, cells.height)
+            if "participant" not in keys:
+                columns["participant"] = _repeated("", cells.height)
+            part = pl.DataFrame(columns)
+            yield part if filled.all() else part.filter(filled)
             before += cells.height
 
     def _by_key(self, cells: pl.DataFrame, rows_before: int) -> dict[str, pl.Series]:
@@ -54,6 +51,20 @@ class RawTable:
             if key:
                 columns[key] = column
         return columns
+
+
+def _filled_rows(columns: Iterable[pl.Series], height: int) -> pl.Series:
+    """The first column nearly always settles it, which spares a search through every cell."""
+    filled = pl.Series(np.zeros(height, bool))
+    for column in columns:
+        filled |= (column.str.strip_chars() != "").fill_null(False)
+        if filled.all():
+            break
+    return filled
+
+
+def _repeated(text: str, height: int) -> pl.Series:
+    return pl.Series([text]).new_from_index(0, height)
 
 
 def _counts(column: pl.Series, rows_before: int) -> bool:
