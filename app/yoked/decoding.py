@@ -14,14 +14,19 @@ def decode_text(data: bytes) -> str:
 
 
 def decode_blocks(stream: BinaryIO) -> Iterator[str]:
-    """As `decode_text`, a block at a time, for a file that may not fit in memory."""
-    encoding = None
+    """As `decode_text`, a block at a time, for a file that may not fit in memory.
+
+    Raises UnicodeError rather than spell one name in two ways.
+    """
+    encoding, ascii_so_far = None, True
     while block := bytearray(stream.read(BLOCK_BYTES)):
         # In none of the encodings does a character go on after a pair of ASCII bytes.
         while not block[-2:].isascii() and (pair := stream.read(2)):
             block += pair
         decoded = _decode(bytes(block), encoding)
-        encoding = decoded.original_encoding
+        if not ascii_so_far and decoded.original_encoding != encoding:
+            raise UnicodeError(f"The text begins in {encoding}, and does not go on in it.")
+        encoding, ascii_so_far = decoded.original_encoding, ascii_so_far and block.isascii()
         yield decoded.unicode_markup or ""
 
 

@@ -240,6 +240,23 @@ def test_excels_encodings_give_the_same_people(tmp_path, either_way, encoding):
         assert dataset.notes == []
 
 
+def test_a_late_change_of_encoding_does_not_make_two_people_of_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 9_000)
+    noted = holton_rows("Zoë").with_columns(note=pl.when(INDEX == 383).then(pl.lit("caf?")))
+    file = save(tmp_path, noted.write_csv().encode().replace(b"?", "é".encode("cp1252")))
+    with pytest.raises(YokedError, match=r"p1\.csv: its encoding changes"):
+        read(file)
+
+
+def test_a_txt_that_is_not_text_stops_an_import_only_if_given_by_name(tmp_path):
+    save(tmp_path, holton_rows())
+    log = save(tmp_path, "A log".encode("utf-16-le"), "log.txt")
+    (note,) = read(tmp_path).notes
+    assert "log.txt was passed over" in note
+    with pytest.raises(YokedError, match=r"log\.txt: this is not a table of text"):
+        read(log)
+
+
 @pytest.mark.parametrize("zipped", [False, True])
 def test_every_file_that_is_passed_over_is_named(tmp_path, zipped):
     others = ["README.txt", "p2.xls", "p3.json", "p4", ".p5.csv", "old/p6.csv.bak", "empty.txt"]

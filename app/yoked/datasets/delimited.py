@@ -12,7 +12,6 @@ import polars as pl
 from yoked.datasets.files import SourceFile
 from yoked.datasets.formulas import without_formula_guards
 from yoked.datasets.raw_table import RawTable
-from yoked.decoding import decode_blocks
 from yoked.errors import YokedError
 from yoked.tasks.formats import file_error
 
@@ -26,15 +25,17 @@ _MAX_ROW_CHARACTERS = 4_000_000
 
 
 def delimited_table(file: SourceFile) -> RawTable:
-    blocks = _blocks(file)
+    blocks = file.text_blocks()
     text = next(blocks, "")
     line_end = "\n" if "\n" in text else "\r"
     top = text[:_HEADER_WITHIN_CHARACTERS].replace(line_end, "\n").replace("\r", " ")
     found = _HEADER.search(top) or re.search(r"^.*\w.*$", top, re.MULTILINE)
-    if found is None:
-        return RawTable(name=file.name, title=file.path.stem, header=[], first_row=1, cells=[])
-    if "\0" in found[0]:
+    is_text = found is None or "\0" not in found[0]
+    # A .txt that only lies in the folder may be anything, and must not stop the others.
+    if not is_text and (file.named or file.path.suffix != ".txt"):
         raise file_error(file.name, "this is not a table of text. Save it as CSV or as .xlsx.")
+    if found is None or not is_text:
+        return RawTable(name=file.name, title=file.path.stem, header=[], first_row=1, cells=[])
     separator = max(",;\t|", key=found[0].count)
     rest = text[found.start() :]
     # A heading may be wrapped, inside quotation marks.
@@ -50,11 +51,6 @@ def delimited_table(file: SourceFile) -> RawTable:
         first_row=first_row,
         cells=dialect.cells(chain([body], blocks), first_row),
     )
-
-
-def _blocks(file: SourceFile) -> Iterator[str]:
-    with file.location.open("rb") as stream:
-        yield from decode_blocks(stream)
 
 
 @dataclass(frozen=True)

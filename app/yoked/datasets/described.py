@@ -7,7 +7,6 @@ from pydantic import ValidationError
 from yoked.datasets.description import DESCRIPTION_FILE, DESCRIPTION_NAME, Description
 from yoked.datasets.files import FoundFiles, SourceFile
 from yoked.datasets.sheets import open_sheets
-from yoked.decoding import decode_blocks
 from yoked.errors import FieldError, TooLargeError, YokedError
 from yoked.studies.validation import bind_task
 from yoked.tasks.formats import file_error
@@ -32,8 +31,7 @@ def find_description(found: FoundFiles) -> Description | None:
 
 def _text_in(file: SourceFile) -> str | None:
     if file.path.name == DESCRIPTION_FILE:
-        with file.location.open("rb") as stream:
-            return _joined(file, decode_blocks(stream))
+        return _joined(file, file.text_blocks())
     if file.path.suffix == ".xlsx":
         with open_sheets(file) as sheets:
             if {DESCRIPTION_NAME, "codebook"} <= sheets.keys():

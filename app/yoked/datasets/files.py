@@ -13,6 +13,7 @@ from typing import NoReturn
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from yoked.datasets.description import DESCRIPTION_FILE
+from yoked.decoding import decode_blocks
 from yoked.errors import TooLargeError
 from yoked.tasks.formats import file_error
 
@@ -34,6 +35,14 @@ class SourceFile:
     @property
     def path(self) -> PurePosixPath:
         return PurePosixPath(self.name.lower())
+
+    def text_blocks(self) -> Iterator[str]:
+        try:
+            with self.location.open("rb") as stream:
+                yield from decode_blocks(stream)
+        except UnicodeError as error:
+            cause = "its encoding changes part of the way through. Save it again as UTF-8."
+            raise file_error(self.name, cause) from error
 
 
 @dataclass
