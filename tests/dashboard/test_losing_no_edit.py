@@ -144,6 +144,30 @@ def test_the_command_undoes_nothing_unasked(engine, me, command, tmp_path):
     assert command("versions", "study").splitlines()[1].split()[-2:] == ["researcher", "consent"]
 
 
+def test_a_study_kept_in_ones_own_file_is_updated_again_and_again(engine, command, tmp_path):
+    def save_file(action, *, title, near, question=""):
+        file = tmp_path / "study.toml"
+        file.write_text(
+            f'slug = "study"\ntask = "plants"\ntitle = "{title}"\nquestionnaire = [{question}]\n'
+            f"[targets]\nnear = {near}\n"
+        )
+        command(action, file)
+        saved = spec(engine)
+        assert (saved.title, saved.targets) == (title, {"near": near})
+        assert bool(saved.questionnaire) == bool(question)
+
+    hand = '{key = "hand", prompt = "Which hand?", type = "text"}'
+    save_file("create", title="First", near=1)
+    save_file("update", title="First", near=2, question=hand)
+    save_file("update", title="Second", near=3, question=hand)
+    # The title shows that this is the latest file, and no old copy.
+    save_file("update", title="Second", near=1)
+    save_file("update", title="Third", near=4)
+    for old_copy in ({"title": "First", "near": 1}, {"title": "Second", "near": 9}):
+        with pytest.raises(ConflictError, match="title, changed in version 5"):
+            save_file("update", **old_copy)
+
+
 def test_a_form_sent_while_signed_out_is_kept_through_signing_in(engine, me):
     opened = me.get(SETTINGS)
     query(engine, "DELETE FROM sign_ins")

@@ -59,19 +59,32 @@ def overwritten_by_file(
     """The edits that the file may not know of, and would undo.
 
     Those are the edits since the version that its heading names, or else all of them. But someone
-    who keeps a study in a file may go on changing what they saved from it, if not to an old value.
+    who keeps a study in a file may go on changing what they saved from it. They may even go back
+    to an old value, if the file shows that it is not simply an old copy.
     """
     refuse_another_study(history[-1].version, spec)
     began_as = version_named_in(content, (edit.version for edit in history))
     mine = outline_of(spec)
     since = [edit for edit in history if not began_as or edit.version.number >= began_as.number]
+    own = {e.version.number for e in since if e.version.from_file and e.version.author == author}
+    known = max(own & _versions_seen_in(mine, history), default=0)
     clashes = []
     for path in differing_paths(history[-1].outline, mine):
         if last := last_to_change(path, since[1:]):
             goes_back = any(value_at(edit.outline, path) == value_at(mine, path) for edit in since)
-            if goes_back or not (last.from_file and last.author == author):
+            if last.number not in own or (goes_back and last.number > known):
                 clashes.append(_clash(path, history, mine, last))
     return clashes
+
+
+def _versions_seen_in(outline: Outline, history: Sequence[Edit]) -> set[int]:
+    """The numbers of those that were the first to have one of its values."""
+    seen = set()
+    for path in {change.path for edit in history for change in edit.changes}:
+        value = value_at(outline, path)
+        holders = [edit.version.number for edit in history if value_at(edit.outline, path) == value]
+        seen.update(holders[:1])
+    return seen
 
 
 def keep_theirs(spec: StudySpec, latest: Edit, clashes: Iterable[Clash]) -> StudySpec:
