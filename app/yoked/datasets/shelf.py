@@ -48,7 +48,7 @@ class Shelf:
         if self._room_bytes >= 0 or table.is_empty():
             return Shelved(table.height, table)
         packed = BytesIO()
-        table.write_ipc(packed, compression="lz4")
+        table.write_ipc_stream(packed, compression="lz4")
         start = self._file.tell()
         size = self._file.write(packed.getbuffer())
         self._file.flush()
@@ -61,4 +61,4 @@ class Shelf:
         return file
 
     def _read(self, start: int, size: int) -> pl.DataFrame:
-        return pl.read_ipc(os.pread(self._file.fileno(), size, start))
+        return pl.read_ipc_stream(os.pread(self._file.fileno(), size, start))
