@@ -22,6 +22,9 @@ def upgrade() -> None:
         sa.Column("study_status", sa.Text()),
     ):
         op.add_column("reconciliations", column)
+    changed_at = sa.Column("changed_at", moment, server_default=sa.func.now(), nullable=False)
+    op.add_column("payment_batches", changed_at)
+    op.execute("UPDATE payment_batches SET changed_at = created_at")
     op.create_table(
         "prolific_requests",
         sa.Column("study_id", sa.BigInteger(), sa.ForeignKey("studies.id"), primary_key=True),

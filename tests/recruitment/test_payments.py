@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 
+from tests.support.dashboard import fields_of
 from tests.support.recruiters import HERE, STUDY_ID, TOKEN, confirmation, press
 from tests.support.server import wait_until
 from tests.support.studies import Person, catch_up, make_study, query
@@ -149,6 +150,8 @@ def test_an_accepted_batch_is_paid_only_as_far_as_prolific_shows(engine, researc
 def test_a_list_wrongly_called_paid_can_be_put_right(engine, researcher, prolific):
     press(researcher, "list")
     settle(researcher, paid=True)
+    assert settle(researcher, paid=False).status_code == 409, "Prolific may still be paying it"
+    query(engine, "UPDATE payment_batches SET changed_at = now() - interval '1 hour'")
     assert "Prolific shows less than this" in researcher.post(f"{HERE}/reconcile").text
     settle(researcher, paid=False).raise_for_status()
     press(researcher, "pay")
@@ -164,9 +167,9 @@ def test_what_was_paid_by_hand_lessens_a_debt_by_just_that(researcher, prolific)
 
 def test_silence_about_bonuses_is_not_taken_for_none(people, researcher, prolific):
     prolific.reports_bonuses = False
-    assert "has not said whether" in researcher.get(f"{HERE}/confirm?action=pay").text
+    assert "not known how much" in researcher.get(f"{HERE}/confirm?action=pay").text
     assert press(researcher, "pay").status_code == press(researcher, "list").status_code == 409
-    press(researcher, "pay", turned=[people["b2"].state["participant"]])
+    press(researcher, "pay", put_in=[people["b2"].state["participant"]])
     assert list(prolific.paid) == ["b2"]
 
 
@@ -179,8 +182,22 @@ def test_the_rejected_and_the_unknown_are_marked_and_anyone_can_be_left_out(
     page = researcher.get(f"{HERE}/confirm?action=list").text
     for words in ("List 1.50 GBP for 1 person", "Rejected on Prolific", "no such submission"):
         assert words in page
-    turned = [people[name].state["participant"] for name in ("a1", "c3")]
-    assert ">a1,0.30<" in press(researcher, "list", turned=turned).text
+    a1, c3 = (people[name].state["participant"] for name in ("a1", "c3"))
+    assert ">a1,0.30<" in press(researcher, "list", put_in=[a1], left_out=[c3]).text
+
+
+def test_a_ticked_box_pays_nobody_and_whoever_is_left_out_stays_out(people, researcher, prolific):
+    ticked = {"now_out": people["a1"].state["participant"]}
+    page = researcher.post(f"{HERE}/pay", data=confirmation(researcher, "pay") | ticked)
+    assert ("Pay 2.57 GBP to 2 people?" in page.text, prolific.paid) == (True, {})
+    prolific.submissions["sub-a1"]["status"] = "REJECTED"
+    researcher.post(f"{HERE}/pay", data=fields_of(researcher.get(page.url), "/pay"))
+    assert list(prolific.paid) == ["b2", "c3"]
+
+
+def test_a_list_leaves_out_what_was_just_paid_by_hand(researcher, prolific):
+    prolific.paid["a1"].append(Decimal("0.30"))
+    assert ">b2,1.07\nc3,1.50<" in press(researcher, "list").text
 
 
 @pytest.mark.parametrize(
@@ -255,7 +272,7 @@ def test_a_refused_payment_can_be_made_later(researcher, prolific):
     prolific.trouble = "refuse"
     page = press(researcher, "pay").text
     assert "No. balance: Not enough funds. Batch 1 was not paid." in page
-    assert "Bonuses owed" in page, "it is shown on the Recruitment page"
+    assert "See how things stand" in page
     prolific.trouble, prolific.busy_replies = None, 1
     press(researcher, "pay").raise_for_status()
     assert prolific.paid == BONUSES

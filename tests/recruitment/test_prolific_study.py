@@ -8,7 +8,7 @@ from tests.support.dashboard import fields_of, latest
 from tests.support.recruiters import HERE, STUDY_ID, press
 from tests.support.studies import Person, make_study, query
 
-DRAFT = {"description": "A game.", "minutes": 25, "places": 2}
+DRAFT = {"description": "A game.", "minutes": 25, "places": 2, "version": 1}
 CODES = {"finished": "DONE1", "no_consent": "NOPE1", "failed_comprehension": "CODE-CHECK"}
 
 
@@ -62,11 +62,13 @@ def test_a_draft_whose_reply_is_lost_keeps_its_codes_and_is_not_made_again_unask
     prolific.trouble = "fail"
     assert "enter its ID in Settings" in researcher.post(f"{HERE}/draft", data=DRAFT).text
     prolific.trouble = None
-    assert "Look on Prolific first" in researcher.post(f"{HERE}/draft", data=DRAFT).text
+    assert "has been edited since" in researcher.post(f"{HERE}/draft", data=DRAFT).text
+    again = DRAFT | {"version": 2}
+    assert "Look on Prolific first" in researcher.post(f"{HERE}/draft", data=again).text
 
     codes = {code["code"] for code in prolific.studies["draft1"]["completion_codes"]}
     assert codes == set(latest(engine).version.spec.recruiter.codes.values())
-    researcher.post(f"{HERE}/draft", data=DRAFT | {"none_exists": True}).raise_for_status()
+    researcher.post(f"{HERE}/draft", data=again | {"none_exists": True}).raise_for_status()
     assert len(prolific.studies) == 3
 
 
@@ -85,6 +87,7 @@ def test_those_turned_away_count_as_places_which_one_press_adds(
 
     page = researcher.get(f"{HERE}/places")
     assert "Add 2 places for 8.40 GBP?" in page.text
+    assert "Places held by people who did not finish: 2." in page.text
     seen = {"digest": fields_of(page, "/places")["digest"]}
     assert (
         "Prolific has 4 places, which is enough"
@@ -118,3 +121,31 @@ def test_those_turned_away_are_asked_once_to_return_and_no_finisher_is(
     assert "finisher</code>" not in listed
     assert "lost</code>" not in listed
     assert "decliner" not in str(query(engine, "SELECT * FROM prolific_requests, audit_log"))
+
+
+def test_once_identifiers_are_removed_no_finisher_is_taken_for_a_stranger(
+    engine, client, study, researcher, prolific
+):
+    Person(client, study, link=prolific.send("finisher")).complete()
+    query(
+        engine,
+        "UPDATE study_versions SET spec = jsonb_set(spec::jsonb, :path, :id)",
+        path=["recruiter", "prolific_study_id"],
+        id=f'"{STUDY_ID}"',
+    )
+    researcher.post(f"{HERE}/reconcile")
+    query(engine, "DELETE FROM recruiter_identities")
+
+    page = researcher.post(f"{HERE}/reconcile").text
+
+    assert "Ask them to return" not in page
+    assert "Prolific has 2 places, which is enough" in page
+    assert "nobody on this list" in researcher.get(f"{HERE}/confirm?action=return").text
+
+
+def test_nothing_is_done_to_a_listing_that_leads_to_another_study(
+    client, study, researcher, prolific
+):
+    fail_the_check(client, study, prolific.send("failer"))
+    prolific.studies[STUDY_ID]["external_study_url"] = "https://lab.example/s/older?PROLIFIC_PID=1"
+    assert "leads to older, and not to study" in researcher.get(f"{HERE}/places").text

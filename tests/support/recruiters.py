@@ -168,7 +168,9 @@ class StandInProlific:
             raise HTTPException(400)
         id_ = f"draft{len(self.studies)}"
         self.studies[id_] = body | {"status": "UNPUBLISHED"}
-        return JSONResponse(self.study(id_), 502 if self.trouble == "fail" else 201)
+        return JSONResponse(
+            {"id": id_, "status": "UNPUBLISHED"}, 502 if self.trouble == "fail" else 201
+        )
 
     def study(self, id_: str):
         if id_ not in self.studies:
@@ -211,11 +213,11 @@ class StandInSona:
         return f"{self.url}/services/SonaAPI.svc/WebstudyCredit?{query}"
 
 
-def confirmation(researcher, action, *, turned=()):
-    """What the confirmation page's form would send."""
-    page = researcher.get(f"{HERE}/confirm", params={"action": action, "turned": list(turned)}).text
+def confirmation(researcher, action, **choices):
+    """What the confirmation page's form would send. `choices` are `left_out` and `put_in`."""
+    page = researcher.get(f"{HERE}/confirm", params={"action": action, **choices}).text
     digest = re.search(r'name="digest" value="(\w+)"', page)
-    return {"digest": digest[1] if digest else "", "turned": list(turned)}
+    return {"digest": digest[1] if digest else "", **choices}
 
 
 def press(researcher, action, **options):

@@ -13,7 +13,7 @@ from yoked.db.tables.operations import restores
 from yoked.db.tables.recruitment import payment_batches, payment_checks, payments
 from yoked.errors import ConflictError, NotFoundError
 from yoked.recruitment.ledger import SETTLING_TIME, Line, read_ledger
-from yoked.recruitment.quotes import Quote, bonuses_owed, bonuses_to_list
+from yoked.recruitment.quotes import Choices, Quote, bonuses_owed, bonuses_to_list
 from yoked.studies.store import Study
 
 Method = Literal["prolific", "list", "found_paid"]
@@ -71,12 +71,12 @@ def record_batch(
 
 
 def make_list(
-    connection: Connection, *, study: Study, turned: Collection[str], digest: str, actor: str
+    connection: Connection, *, study: Study, choices: Choices, digest: str, actor: str
 ) -> int:
     """Put everyone who is owed on a list to paste. They then appear on no other."""
     lock_payments(connection)
     refuse_if_restored(connection, study)
-    quote = bonuses_to_list(read_ledger(connection, study)).turning(turned)
+    quote = bonuses_to_list(read_ledger(connection, study)).with_choices(choices)
     quote.confirm(digest)
     return record_batch(connection, study=study, quote=quote, method="list", actor=actor)
 
@@ -92,7 +92,9 @@ def set_batch_status(
 ) -> None:
     """The people of a batch that was not paid are owed again."""
     mine = payment_batches.c.id == batch_id
-    connection.execute(update(payment_batches).where(mine).values(status=status, note=note))
+    connection.execute(
+        update(payment_batches).where(mine).values(status=status, note=note, changed_at=func.now())
+    )
     if status == "not_paid":
         connection.execute(delete(payments).where(payments.c.batch_id == batch_id))
     detail = f"Batch {batch_id} was {status.replace('_', ' ')}. {note}"
@@ -116,10 +118,10 @@ def confirm_paid_batches(connection: Connection, *, study: Study, ledger: Sequen
 
 
 def is_in_doubt(batch: Row[Any], ledger: Sequence[Line]) -> bool:
-    """Not settled yet, or else recorded as paid although Prolific shows less."""
+    """Not settled yet, or else recorded as paid although Prolific still shows less."""
     lines = [line for line in ledger if line.batch_id == batch.id]
     short = any(line.recruiter_bonus is not None and line.due for line in lines)
-    return batch.status in UNSETTLED or (batch.status == "paid" and short)
+    return batch.status in UNSETTLED or (batch.status == "paid" and short and batch.has_settled)
 
 
 def settle_batch(
@@ -177,7 +179,8 @@ def confirm_after_restore(
 def list_batches(connection: Connection, study: Study) -> Sequence[Row[Any]]:
     """Newest first."""
     age = (func.now() - payment_batches.c.created_at).label("age")
-    query = select(payment_batches, age).where(payment_batches.c.study_id == study.id)
+    has_settled = (payment_batches.c.changed_at < func.now() - SETTLING_TIME).label("has_settled")
+    query = select(payment_batches, age, has_settled).where(payment_batches.c.study_id == study.id)
     return connection.execute(query.order_by(payment_batches.c.id.desc())).all()
 
 

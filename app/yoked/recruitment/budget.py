@@ -62,7 +62,9 @@ def read_budget(connection: Connection, study: Study) -> Budget:
 
 def _holds_a_place_at_prolific(line: Line) -> bool:
     """Someone who was turned away keeps theirs until they return it."""
-    if line.is_unknown_to_recruiter or line.recruiter_status in GAVE_UP:
+    # A submission whose identifiers are gone is counted among those that match no session.
+    unmatched = line.is_unknown_to_recruiter or (line.compared and not line.payee)
+    if unmatched or line.recruiter_status in GAVE_UP:
         return False
     claimed = line.recruiter_status in CLAIMS_COMPLETION
     return claimed or line.finished or line.was_turned_away or line.status == "running"

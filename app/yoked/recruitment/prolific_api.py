@@ -66,9 +66,14 @@ class Submission(BaseModel):
     """None where Prolific did not say, which is not the same as no bonus."""
 
 
-class ProlificStudy(BaseModel):
+class Created(BaseModel):
     id: str
+
+
+class ProlificStudy(Created):
     status: Status
+    name: str = ""
+    external_study_url: str = ""
     reward: Cents
     total_available_places: int
     currency_code: str | None = None
@@ -140,8 +145,9 @@ class Prolific:
     def study(self, study_id: str) -> ProlificStudy:
         return _read(ProlificStudy, self._patiently("GET", f"studies/{study_id}/"))
 
-    def create_draft(self, fields: Mapping[str, object]) -> ProlificStudy:
-        return _read(ProlificStudy, self._patiently("POST", "studies/", fields))
+    def create_draft(self, fields: Mapping[str, object]) -> str:
+        """Gives its ID."""
+        return _read(Created, self._patiently("POST", "studies/", fields)).id
 
     def set_places(self, study_id: str, total: int) -> None:
         self._patiently("PATCH", f"studies/{study_id}/", {"total_available_places": total})
@@ -216,7 +222,7 @@ def open_prolific(config: Config, engine: Engine) -> Iterator[Prolific]:
         if not try_lock(turn, "prolific"):
             raise ConflictError(
                 "Prolific is still answering an earlier request, so this one was not sent. "
-                "Look again in a moment."
+                "Go back, and try again in a moment."
             )
         turn.detach()
         with httpx.Client(

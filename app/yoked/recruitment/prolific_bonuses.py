@@ -4,7 +4,7 @@ Unlike other services these own their transactions: a payment must be on disk be
 and none may be open while Prolific is waited for.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -15,7 +15,7 @@ from yoked.errors import ConflictError
 from yoked.recruitment import batches
 from yoked.recruitment.ledger import NOTHING, read_ledger
 from yoked.recruitment.prolific_api import MAX_BATCH, Charge, NoAnswerError, Prolific, RefusedError
-from yoked.recruitment.quotes import Quote, bonuses_owed, bonuses_to_send
+from yoked.recruitment.quotes import Choices, Quote, bonuses_owed, bonuses_to_send
 from yoked.recruitment.reconcile import Comparison, compared, last_reconciliation, reconcile
 from yoked.studies.store import Study
 
@@ -40,10 +40,10 @@ class Bill:
         return self.quote.digest(self.total)
 
 
-def bill_bonuses(config: Config, engine: Engine, *, study: Study, turned: Collection[str]) -> Bill:
+def bill_bonuses(config: Config, engine: Engine, *, study: Study, choices: Choices) -> Bill:
     """Pays nothing."""
     with compared(config, engine, study) as comparison:
-        return _bill(engine, comparison, study, turned)
+        return _bill(engine, comparison, study, choices)
 
 
 def pay_bonuses(
@@ -51,13 +51,13 @@ def pay_bonuses(
     engine: Engine,
     *,
     study: Study,
-    turned: Collection[str],
+    choices: Choices,
     digest: str,
     currency_checked: bool,
     actor: str,
 ) -> Bill:
     with compared(config, engine, study) as comparison:
-        bill = _bill(engine, comparison, study, turned)
+        bill = _bill(engine, comparison, study, choices)
         bill.quote.confirm(digest, bill.total)
         if not (bill.currency_is_known or currency_checked):
             raise ConflictError(
@@ -73,6 +73,16 @@ def pay_bonuses(
     return bill
 
 
+def compare_if_possible(config: Config, engine: Engine, study: Study) -> str:
+    """Before a list to paste, which has to work while Prolific does not. Gives any failure."""
+    try:
+        if config.prolific_token and study.version.spec.recruiter.name == "prolific":
+            reconcile(config, engine, study=study)
+    except ConflictError as failure:
+        return str(failure)
+    return ""
+
+
 def settle_batch(
     config: Config, engine: Engine, *, study: Study, batch_id: int, paid: bool, actor: str
 ) -> None:
@@ -85,7 +95,7 @@ def settle_batch(
         batches.settle_batch(connection, study=study, batch_id=batch_id, paid=paid, actor=actor)
 
 
-def _bill(engine: Engine, comparison: Comparison, study: Study, turned: Collection[str]) -> Bill:
+def _bill(engine: Engine, comparison: Comparison, study: Study, choices: Choices) -> Bill:
     with engine.connect() as connection:
         batches.refuse_if_restored(connection, study)
     ours, theirs = study.version.spec.pay.currency, comparison.listing.study.currency_code
@@ -94,7 +104,7 @@ def _bill(engine: Engine, comparison: Comparison, study: Study, turned: Collecti
             f"These bonuses are in {ours}, but Prolific pays this study's in {theirs}. Nothing was "
             "paid. Make a list, convert its amounts, and pay them on Prolific."
         )
-    quote = bonuses_to_send(comparison.ledger).turning(turned)
+    quote = bonuses_to_send(comparison.ledger).with_choices(choices)
     parts = []
     for study_id, part in _parts(quote, comparison.listing.study.id):
         amounts = {str(line.submission_id): line.due for line in part.lines}

@@ -1,6 +1,6 @@
 """Approves finishers, and asks those who were turned away to return their submissions."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -14,11 +14,15 @@ from yoked.recruitment.asking import asking
 from yoked.recruitment.batches import refuse_if_restored
 from yoked.recruitment.ledger import AUTOMATIC_APPROVAL, Line
 from yoked.recruitment.prolific_api import MAX_BATCH
-from yoked.recruitment.quotes import Entry, Quote, submissions_to_approve
-from yoked.recruitment.reconcile import Comparison, compared
+from yoked.recruitment.quotes import Choices, Entry, Quote, submissions_to_approve
+from yoked.recruitment.reconcile import (
+    Comparison,
+    compared,
+    may_be_asked_to_return,
+    outcomes_by_code,
+)
 from yoked.studies.recruiting import Outcome
 from yoked.studies.store import Study
-from yoked.studies.versions import list_versions
 
 RETURN_REASONS: dict[Outcome, str] = {
     "no_consent": "Did not consent to take part.",
@@ -35,13 +39,13 @@ def approve(
     engine: Engine,
     *,
     study: Study,
-    turned: Collection[str],
+    choices: Choices,
     digest: str,
     actor: str,
 ) -> Quote:
     """Approve the finishers that await review, excluded ones too. Nobody is ever rejected."""
     with compared(config, engine, study) as comparison:
-        quote = submissions_to_approve(comparison.ledger, comparison.past).turning(turned)
+        quote = submissions_to_approve(comparison.ledger, comparison.past).with_choices(choices)
         quote.confirm(digest, comparison.listing.study.reward)
         ids = [str(entry.submission_id) for entry in quote.chosen]
         with engine.begin() as connection:
@@ -82,9 +86,11 @@ def _presumed_waiting(line: Line) -> bool:
     return line.was_turned_away and (not line.compared or line.recruiter_status == "active")
 
 
-def list_returns(config: Config, engine: Engine, *, study: Study, turned: Collection[str]) -> Quote:
+def list_returns(config: Config, engine: Engine, *, study: Study, choices: Choices) -> Quote:
     with compared(config, engine, study) as comparison:
-        return Quote([entry for entry, _ in _returns(engine, comparison, study)]).turning(turned)
+        return Quote([entry for entry, _ in _returns(engine, comparison, study)]).with_choices(
+            choices
+        )
 
 
 def ask_to_return(
@@ -92,14 +98,14 @@ def ask_to_return(
     engine: Engine,
     *,
     study: Study,
-    turned: Collection[str],
+    choices: Choices,
     digest: str,
     actor: str,
 ) -> Quote:
     with compared(config, engine, study) as comparison:
         found = list(_returns(engine, comparison, study))
         reasons = {entry.key: reason for entry, reason in found}
-        quote = Quote([entry for entry, _ in found]).turning(turned)
+        quote = Quote([entry for entry, _ in found]).with_choices(choices)
         quote.confirm(digest)
         with engine.begin() as connection:
             detail = f"Asked {len(quote.chosen)} people to return their submissions."
@@ -116,21 +122,21 @@ def ask_to_return(
 def _returns(engine: Engine, comparison: Comparison, study: Study) -> Iterator[tuple[Entry, str]]:
     """Everyone who awaits review and did not finish here, with the reason to give them."""
     with engine.connect() as connection:
-        specs = [version.spec for version in list_versions(connection, study_id=study.id)]
-    outcomes = {code: outcome for spec in specs for outcome, code in spec.recruiter.codes.items()}
-    finishers = {line.payee for line in comparison.ledger if line.finished}
+        outcomes = outcomes_by_code(connection, study)
     lines = {found.id: ln for ln in comparison.ledger if (found := comparison.listing.match(ln))}
     for submission in comparison.listing.submissions.values():
-        line, entered = lines.get(submission.id), outcomes.get(submission.study_code or "")
-        if submission.status != "awaiting_review" or submission.participant_id in finishers:
+        if not may_be_asked_to_return(submission, comparison.ledger, outcomes):
             continue
-        if line is None and entered == "finished":
-            continue
+        line, entered = lines.get(submission.id), outcomes.get(submission.study_code)
         outcome = (
             (line.screen_out_reason or "withdrawn") if line and line.was_turned_away else entered
         )
         reason = RETURN_REASONS.get(outcome or "finished")
-        doubt = "They may have answers still to send." if line else "No session here matches."
+        doubt = (
+            "They may have answers still to send."
+            if line
+            else "No session here matches. Look at the code that they entered on Prolific."
+        )
         asked = comparison.past.age("return", submission.id) is not None
         yield (
             Entry(

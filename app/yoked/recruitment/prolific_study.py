@@ -1,8 +1,9 @@
 """Creates the study at Prolific as a draft, and adds places to it. Nothing here publishes."""
 
+import re
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, get_args
 
@@ -18,14 +19,14 @@ from yoked.recruitment.checklist import is_example_code
 from yoked.recruitment.launch import revise_study
 from yoked.recruitment.links import entry_link
 from yoked.recruitment.prolific_api import NoAnswerError, ProlificStudy, open_prolific
-from yoked.recruitment.prolific_listing import Listing
-from yoked.recruitment.prolific_reviews import RETURN_REASONS
+from yoked.recruitment.prolific_reviews import RETURN_REASONS, waiting_to_return
 from yoked.recruitment.reconcile import (
     Comparison,
     compared,
+    last_reconciliation,
     note_places,
     prolific_study_id,
-    store_listing,
+    reconcile,
 )
 from yoked.studies.editing import editable_spec
 from yoked.studies.recruiting import Outcome
@@ -48,6 +49,8 @@ class Draft:
     minutes: int
     places: int
     project: str = ""
+    version: int
+    """That of the study, as it was confirmed."""
 
 
 def propose_draft(connection: Connection, study: Study) -> Draft:
@@ -56,6 +59,7 @@ def propose_draft(connection: Connection, study: Study) -> Draft:
         description="You will play a learning game in your browser, in one sitting.",
         minutes=study.version.task.minutes() + _MINUTES_BESIDE_THE_TRIALS,
         places=max(read_budget(connection, study).total_places, 1),
+        version=study.version.number,
     )
 
 
@@ -68,12 +72,16 @@ def refuse_unless_draftable(connection: Connection, study: Study) -> None:
 
 def create_draft(
     config: Config, engine: Engine, *, study: Study, draft: Draft, none_exists: bool, actor: str
-) -> ProlificStudy:
+) -> None:
     """`none_exists` is the researcher's word that an earlier, unanswered try made no draft."""
     with open_prolific(config, engine) as prolific:
         with engine.begin() as connection:
             study = get_study_by_id(connection, study.id)
             refuse_unless_draftable(connection, study)
+            if study.version.number != draft.version:
+                raise ConflictError(
+                    "The study has been edited since you saw it. No draft was made."
+                )
             if PastRequests(connection, study).age("draft") is not None and not none_exists:
                 raise ConflictError("An earlier try may have made a draft. Look on Prolific first.")
             # Saved first, so that a draft whose reply is lost still has this study's codes.
@@ -81,26 +89,27 @@ def create_draft(
         fields = _fields(config, study, draft)
         try:
             with asking(engine, study, "draft"):
-                created = prolific.create_draft(fields)
+                draft_id = prolific.create_draft(fields)
         except NoAnswerError as silence:
             raise ConflictError(
                 f"{silence} If the draft is on Prolific all the same, enter its ID in Settings."
             ) from None
         with engine.begin() as connection:
-            _revise(connection, config, study, actor, prolific_study_id=created.id)
-            # So that a currency other than the study's shows before anything is published.
-            store_listing(connection, study, Listing(created, {}), as_of=datetime.now(UTC))
-    return created
+            study = _revise(connection, config, study, actor, prolific_study_id=draft_id)
+    # So that a currency other than the study's shows before anything is published.
+    with suppress(ConflictError):
+        reconcile(config, engine, study=study)
 
 
 def _all_codes(study: Study) -> dict[Outcome, str]:
-    codes = study.version.spec.recruiter.codes
-    return {
-        outcome: codes[outcome]
-        if outcome in codes and not is_example_code(codes[outcome])
-        else "".join(secrets.choice(_CODE_LETTERS) for _ in range(8))
-        for outcome in get_args(Outcome)
-    }
+    """An address that leads back to Prolific holds a code, and that is the one that people send."""
+    recruiter, codes = study.version.spec.recruiter, {}
+    for outcome in get_args(Outcome):
+        in_address = re.search(r"[?&]cc=([\w-]{1,64})", recruiter.redirects.get(outcome, ""))
+        code = in_address[1] if in_address else recruiter.codes.get(outcome)
+        fresh = "".join(secrets.choice(_CODE_LETTERS) for _ in range(8))
+        codes[outcome] = code if code and not is_example_code(code) else fresh
+    return codes
 
 
 def _revise(
@@ -154,6 +163,8 @@ def _action(outcome: Outcome) -> dict[str, str]:
 class PlacesOffer:
     study: ProlificStudy
     total: int
+    may_be_returned: int
+    """Places that are counted as taken, by people who did not finish."""
     cost: Decimal
     """Of the added places, with Prolific's fees and without bonuses."""
 
@@ -194,9 +205,10 @@ def add_places(
 def _offer(engine: Engine, comparison: Comparison, study: Study) -> PlacesOffer:
     with engine.connect() as connection:
         budget = read_budget(connection, study)
+        waiting = waiting_to_return(comparison.ledger, last_reconciliation(connection, study)).count
     remote = comparison.listing.study
     added = budget.total_places - remote.total_available_places if budget.to_add else 0
     if added <= 0:
-        return PlacesOffer(remote, remote.total_available_places, Decimal(0))
+        return PlacesOffer(remote, remote.total_available_places, waiting, Decimal(0))
     cost = comparison.prolific.cost_of_places(reward=remote.reward, places=added)
-    return PlacesOffer(remote, budget.total_places, cost)
+    return PlacesOffer(remote, budget.total_places, waiting, cost)

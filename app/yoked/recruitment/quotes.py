@@ -1,13 +1,16 @@
 """The lists that a researcher confirms. Anyone in doubt is marked, and left out unless put back."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from yoked.errors import ConflictError
 from yoked.recruitment.asking import PastRequests
 from yoked.recruitment.ledger import GAVE_UP, NOTHING, SETTLING_TIME, Line
+
+Choices = Mapping[str, bool]
+"""By key, those whom the researcher has put in or left out, whatever is learnt of them later."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,8 @@ class Quote:
     def bonuses(self) -> Decimal:
         return sum((line.due for line in self.lines), NOTHING)
 
-    def turning(self, keys: Collection[str]) -> "Quote":
-        """With these people left out if they were in, and put in if they were out."""
-        return Quote([replace(e, included=e.included != (e.key in keys)) for e in self.entries])
+    def with_choices(self, choices: Choices) -> "Quote":
+        return Quote([replace(e, included=choices.get(e.key, e.included)) for e in self.entries])
 
     def digest(self, *further: object) -> str:
         """Sent back with the confirmation, so that only what was seen is done."""
@@ -58,7 +60,7 @@ class Quote:
         if not self.chosen or digest != self.digest(*further):
             raise ConflictError(
                 "The list or its cost has changed since you saw it, perhaps because someone has "
-                "just dealt with it. This request did nothing more. Here is how things stand."
+                "just dealt with it. This request did nothing more."
             )
 
 
@@ -77,11 +79,9 @@ def bonuses_to_send(ledger: Sequence[Line]) -> Quote:
 
 def _bonus_entry(line: Line) -> Entry:
     if line.is_unknown_to_recruiter:
-        return Entry.of(line, "Prolific lists no such submission.", included=False)
+        return Entry.of(line, "Prolific lists no such submission in this study.", included=False)
     if line.recruiter_status and line.recruiter_bonus is None:
-        return Entry.of(
-            line, "Prolific has not said whether they have had a bonus.", included=False
-        )
+        return Entry.of(line, "It is not known how much Prolific has paid them.", included=False)
     notes = [f"Prolific shows {line.recruiter_bonus} as paid."] if line.recruiter_bonus else []
     if line.recruiter_status in GAVE_UP:
         notes.append(f"{line.recruiter_status.replace('_', ' ').capitalize()} on Prolific.")

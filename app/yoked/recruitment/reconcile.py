@@ -1,10 +1,12 @@
 """Holds Prolific's account of a study against ours."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+from urllib.parse import urlsplit
 
 from sqlalchemy import Connection, Engine, Row, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
@@ -16,9 +18,11 @@ from yoked.errors import ConflictError
 from yoked.recruitment.asking import PastRequests
 from yoked.recruitment.batches import confirm_paid_batches, lock_payments
 from yoked.recruitment.ledger import CLAIMS_COMPLETION, GAVE_UP, NOTHING, Line, read_ledger
-from yoked.recruitment.prolific_api import Prolific, Submission, open_prolific
+from yoked.recruitment.prolific_api import Prolific, ProlificStudy, Submission, open_prolific
 from yoked.recruitment.prolific_listing import Listing, fetch_listing
+from yoked.studies.recruiting import Outcome
 from yoked.studies.store import Study
+from yoked.studies.versions import list_versions
 
 
 @dataclass(frozen=True)
@@ -41,13 +45,24 @@ def compared(config: Config, engine: Engine, study: Study) -> Iterator[Compariso
                 "Prolific's ID of this study is unknown. Enter it in the study's settings."
             )
         listing = fetch_listing(prolific, study_id, ledger)
+        _refuse_another_studys(listing.study, study)
         with engine.begin() as connection:
             lock_payments(connection)
-            store_listing(connection, study, listing, as_of=began_at)
+            _store(connection, study, listing, as_of=began_at)
             ledger = read_ledger(connection, study)
             confirm_paid_batches(connection, study=study, ledger=ledger)
             past = PastRequests(connection, study)
         yield Comparison(prolific, listing, ledger, past)
+
+
+def _refuse_another_studys(remote: ProlificStudy, study: Study) -> None:
+    """As when a file is copied with its ID. A link that leads elsewhere first is fine."""
+    linked = re.fullmatch(r"/s/([\w-]+)/?", urlsplit(remote.external_study_url).path)
+    if linked and linked[1] != study.slug:
+        raise ConflictError(
+            f"Prolific's study {remote.id} leads to {linked[1]}, and not to {study.slug}. "
+            "Put the right ID in this study's settings, or remove it there."
+        )
 
 
 def reconcile(config: Config, engine: Engine, *, study: Study) -> None:
@@ -67,14 +82,28 @@ def prolific_study_id(connection: Connection, study: Study) -> str | None:
     return recruiter.prolific_study_id or connection.scalar(commonest)
 
 
+def outcomes_by_code(connection: Connection, study: Study) -> dict[str | None, Outcome]:
+    specs = (version.spec for version in list_versions(connection, study_id=study.id))
+    return {code: outcome for spec in specs for outcome, code in spec.recruiter.codes.items()}
+
+
+def may_be_asked_to_return(
+    submission: Submission, ledger: Sequence[Line], outcomes: Mapping[str | None, Outcome]
+) -> bool:
+    """Whether it awaits review, and is not a finisher's as far as anyone can tell."""
+    finishers = {line.payee for line in ledger if line.finished}
+    entered = outcomes.get(submission.study_code)
+    # Once finishers' identifiers are removed, only a code shows that someone was not one of them.
+    could_be_one = submission.participant_id in finishers or (None in finishers and not entered)
+    return submission.status == "awaiting_review" and entered != "finished" and not could_be_one
+
+
 def _without_session(listing: Listing, ledger: Sequence[Line]) -> list[Submission]:
     matched = {found.id for line in ledger if (found := listing.match(line))}
     return [each for each in listing.submissions.values() if each.id not in matched]
 
 
-def store_listing(
-    connection: Connection, study: Study, listing: Listing, *, as_of: datetime
-) -> None:
+def _store(connection: Connection, study: Study, listing: Listing, *, as_of: datetime) -> None:
     """A bonus is never taken back, so one that has been seen stays, whatever is listed later."""
     ledger = read_ledger(connection, study)
     currency = listing.study.currency_code
@@ -82,7 +111,7 @@ def store_listing(
     rows, unlisted = [], []
     for line in ledger:
         if found := listing.match(line):
-            said = found.bonus_payments if comparable else None
+            said = found.bonus_payments if comparable or not found.bonus_payments else None
             seen = line.recruiter_bonus or NOTHING
             bonus = (seen or None) if said is None else max(sum(said, NOTHING), seen)
             values = {"status": found.status, "prolific_study_id": found.study_id, "bonus": bonus}
@@ -96,7 +125,8 @@ def store_listing(
     _free_places(connection, [row["session_id"] for row in rows if row["status"] in GAVE_UP])
 
     strangers = _without_session(listing, ledger)
-    waiting = [each for each in strangers if each.status == "awaiting_review"]
+    outcomes = outcomes_by_code(connection, study)
+    waiting = [each for each in strangers if may_be_asked_to_return(each, ledger, outcomes)]
     summary = insert(reconciliations).values(
         study_id=study.id,
         reconciled_at=as_of,
@@ -142,7 +172,7 @@ def mismatches(ledger: Sequence[Line], *, as_of: datetime) -> Iterator[tuple[Lin
         if line.finished and line.recruiter_status in GAVE_UP:
             yield line, f"Finished here, but {said} on Prolific. They may be owed the reward."
         elif line.finished and line.submission_id and not line.recruiter_status:
-            yield line, "Finished here, but Prolific listed no such submission."
+            yield line, "Finished here, but Prolific listed no such submission in this study."
         elif not line.finished and line.recruiter_status in CLAIMS_COMPLETION and not to_return:
             yield line, f"Not finished here, but {said} on Prolific."
         elif line.recruiter_bonus and line.recruiter_bonus != line.bonus:

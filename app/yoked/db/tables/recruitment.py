@@ -16,6 +16,7 @@ payment_batches = Table(
     Column("remote_id", Text),
     Column("note", Text, nullable=False, server_default=""),
     stamp("created_at"),
+    stamp("changed_at"),
 )
 
 # The primary key is what keeps anyone from being paid twice.

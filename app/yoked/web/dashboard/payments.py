@@ -2,14 +2,16 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 
 from yoked.recruitment import batches, prolific_bonuses, prolific_reviews, quotes, reconcile
 from yoked.recruitment.asking import PastRequests
 from yoked.recruitment.ledger import read_ledger
+from yoked.studies.store import Study
 from yoked.web.access import Researcher
+from yoked.web.dashboard.choices import ChoicesInLink, Confirmation
 from yoked.web.dashboard.pages import redirect, render, study_url
-from yoked.web.dashboard.parameters import Id, Text, Ticked
+from yoked.web.dashboard.parameters import Id, Ticked
 from yoked.web.dashboard.recruitment import PREFIX, back_to_recruitment, refusals_on_the_page
 from yoked.web.dependencies import (
     Database,
@@ -21,8 +23,9 @@ from yoked.web.dependencies import (
 
 router = APIRouter(prefix=PREFIX, include_in_schema=False)
 
-Turned = Annotated[list[str], Form(default_factory=list)]
-"""Those whom the researcher has left out of a list, or put back into it."""
+
+def _show_again(request: Request, study: Study, action: str, revision: str) -> Response:
+    return redirect(request, f"{study_url(study)}/recruitment/confirm?action={action}&{revision}")
 
 
 @router.get("/confirm")
@@ -33,17 +36,20 @@ def confirmation_page(
     study: DetachedStudy,
     config: ServerConfig,
     engine: DatabaseEngine,
-    turned: Annotated[list[str], Query(default_factory=list)],
+    choices: ChoicesInLink,
     action: Literal["approve", "pay", "list", "check", "return"] = "list",
 ) -> Response:
     shown: dict[str, Any]
     if action == "pay":
-        bill = prolific_bonuses.bill_bonuses(config, engine, study=study, turned=turned)
+        bill = prolific_bonuses.bill_bonuses(config, engine, study=study, choices=choices)
         shown = {"quote": bill.quote, "digest": bill.digest, "bill": bill}
     elif action == "return":
-        quote = prolific_reviews.list_returns(config, engine, study=study, turned=turned)
+        quote = prolific_reviews.list_returns(config, engine, study=study, choices=choices)
         shown = {"quote": quote, "digest": quote.digest()}
     else:
+        stale = (
+            prolific_bonuses.compare_if_possible(config, engine, study) if action == "list" else ""
+        )
         with engine.connect() as connection:
             ledger, past = read_ledger(connection, study), PastRequests(connection, study)
             reconciled = reconcile.last_reconciliation(connection, study)
@@ -51,11 +57,16 @@ def confirmation_page(
             "approve": quotes.submissions_to_approve(ledger, past),
             "list": quotes.bonuses_to_list(ledger),
             "check": quotes.bonuses_owed(ledger),
-        }[action].turning(turned)
+        }[action].with_choices(choices)
         further = [reconciled and reconciled.reward] if action == "approve" else []
-        shown = {"quote": quote, "digest": quote.digest(*further), "reconciled": reconciled}
+        shown = {
+            "quote": quote,
+            "digest": quote.digest(*further),
+            "reconciled": reconciled,
+            "stale": stale,
+        }
     template = "dashboard/confirm_payment.html"
-    return render(request, template, study=study, action=action, turned=turned, **shown)
+    return render(request, template, study=study, action=action, choices=choices, **shown)
 
 
 @router.post("/reconcile")
@@ -79,11 +90,12 @@ def approve(
     study: DetachedStudy,
     config: ServerConfig,
     engine: DatabaseEngine,
-    turned: Turned,
-    digest: Text = "",
+    form: Confirmation,
 ) -> Response:
+    if form.revision is not None:
+        return _show_again(request, study, "approve", form.revision)
     done = prolific_reviews.approve(
-        config, engine, study=study, turned=turned, digest=digest, actor=account.actor
+        config, engine, study=study, choices=form.choices, digest=form.digest, actor=account.actor
     )
     notice = f"Submissions that Prolific is approving: {len(done.chosen):,}."
     return back_to_recruitment(request, study, f"{notice} Compare again in a minute.")
@@ -97,11 +109,12 @@ def ask_to_return(
     study: DetachedStudy,
     config: ServerConfig,
     engine: DatabaseEngine,
-    turned: Turned,
-    digest: Text = "",
+    form: Confirmation,
 ) -> Response:
+    if form.revision is not None:
+        return _show_again(request, study, "return", form.revision)
     done = prolific_reviews.ask_to_return(
-        config, engine, study=study, turned=turned, digest=digest, actor=account.actor
+        config, engine, study=study, choices=form.choices, digest=form.digest, actor=account.actor
     )
     notice = f"People whom Prolific is asking to return their submissions: {len(done.chosen):,}."
     return back_to_recruitment(request, study, notice)
@@ -115,16 +128,17 @@ def pay(
     study: DetachedStudy,
     config: ServerConfig,
     engine: DatabaseEngine,
-    turned: Turned,
-    digest: Text = "",
+    form: Confirmation,
     currency_checked: Ticked = False,
 ) -> Response:
+    if form.revision is not None:
+        return _show_again(request, study, "pay", form.revision)
     bill = prolific_bonuses.pay_bonuses(
         config,
         engine,
         study=study,
-        turned=turned,
-        digest=digest,
+        choices=form.choices,
+        digest=form.digest,
         currency_checked=currency_checked,
         actor=account.actor,
     )
@@ -140,12 +154,13 @@ def make_list(
     request: Request,
     study: DetachedStudy,
     engine: DatabaseEngine,
-    turned: Turned,
-    digest: Text = "",
+    form: Confirmation,
 ) -> Response:
+    if form.revision is not None:
+        return _show_again(request, study, "list", form.revision)
     with engine.begin() as connection:
         batch_id = batches.make_list(
-            connection, study=study, turned=turned, digest=digest, actor=account.actor
+            connection, study=study, choices=form.choices, digest=form.digest, actor=account.actor
         )
     return redirect(request, f"{study_url(study)}/recruitment/batches/{batch_id}")
 

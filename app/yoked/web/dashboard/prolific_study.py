@@ -51,11 +51,16 @@ def create_draft(
     description: Annotated[str, Form(min_length=1, max_length=10_000)],
     minutes: Annotated[int, Form(ge=1, le=1_440)],
     places: Annotated[int, Form(ge=1, le=1_000_000)],
+    version: Annotated[int, Form()],
     project: Text = "",
     none_exists: Ticked = False,
 ) -> Response:
     draft = prolific_study.Draft(
-        description=description, minutes=minutes, places=places, project=project.strip()
+        description=description,
+        minutes=minutes,
+        places=places,
+        project=project.strip(),
+        version=version,
     )
     prolific_study.create_draft(
         config, engine, study=study, draft=draft, none_exists=none_exists, actor=account.actor

@@ -5,7 +5,6 @@ from functools import wraps
 from typing import Any, ParamSpec, get_args
 
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import Connection
 
 from yoked.errors import ConflictError
 from yoked.recruitment import batches, quotes, reconcile, sona
@@ -16,7 +15,7 @@ from yoked.recruitment.ledger import read_ledger
 from yoked.recruitment.links import RECRUITERS, entry_link, way_out
 from yoked.recruitment.prolific_reviews import waiting_to_return
 from yoked.studies.recruiting import Outcome
-from yoked.studies.store import Study, get_study_by_id
+from yoked.studies.store import Study
 from yoked.web.access import Researcher
 from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.parameters import Id, Ticked
@@ -39,7 +38,10 @@ def back_to_recruitment(request: Request, study: Study, notice: str) -> Response
 
 
 def refusals_on_the_page(route: Callable[ParametersT, Response]) -> Callable[ParametersT, Response]:
-    """Shows a refusal above how things now stand. The route must own its transactions."""
+    """Shows a refusal within the study's pages. The route must own its transactions.
+
+    The page has no figures, since a reload gives the same response however much has changed.
+    """
 
     @wraps(route)
     def showing(*arguments: ParametersT.args, **named: ParametersT.kwargs) -> Response:
@@ -47,22 +49,19 @@ def refusals_on_the_page(route: Callable[ParametersT, Response]) -> Callable[Par
             return route(*arguments, **named)
         except ConflictError as refusal:
             given: dict[str, Any] = dict(named)
-            with given["request"].app.state.engine.connect() as connection:
-                study = get_study_by_id(connection, given["study"].id)
-                return _page(given["request"], connection, study, refusal=str(refusal))
+            page = {"study": given["study"], "refusal": str(refusal)}
+            return render(
+                given["request"], "dashboard/recruitment_refusal.html", status=409, **page
+            )
 
     return showing
 
 
 @router.get("")
 def recruitment_page(
-    _: Researcher, request: Request, study: StudyInPath, connection: Database
+    _: Researcher, request: Request, study: StudyInPath, connection: Database, config: ServerConfig
 ) -> Response:
-    return _page(request, connection, study)
-
-
-def _page(request: Request, connection: Connection, study: Study, refusal: str = "") -> Response:
-    config, spec = request.app.state.config, study.version.spec
+    spec = study.version.spec
     lines = read_ledger(connection, study)
     on_prolific = spec.recruiter.name == "prolific"
     reconciled = reconcile.last_reconciliation(connection, study) if on_prolific else None
@@ -70,8 +69,6 @@ def _page(request: Request, connection: Connection, study: Study, refusal: str =
     return render(
         request,
         "dashboard/recruitment.html",
-        status=409 if refusal else 200,
-        refusal=refusal,
         study=study,
         spec=spec,
         recruiter=RECRUITERS[spec.recruiter.name],
