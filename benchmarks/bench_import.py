@@ -215,10 +215,14 @@ def _workbook(folder: Path, share: float) -> int:
 
 SHAPES: dict[str, Callable[[Path, float], int]] = {
     "a file each": _a_file_each,
-    "one table": lambda *to: _one_table(*to, _raw_rows()),
-    "short rows": lambda *to: _one_table(*to, _raw_rows()[_NEEDED], float_precision=3),
-    "UTF-16": lambda *to: _one_table(*to, _raw_rows(), encoding="utf-16-le", separator="\t"),
-    "the most people": lambda *to: _one_table(*to, _raw_rows().head(60)),
+    "one table": lambda folder, share: _one_table(folder, share, _raw_rows()),
+    "short rows": lambda folder, share: _one_table(
+        folder, share, _raw_rows()[_NEEDED], float_precision=3
+    ),
+    "UTF-16": lambda folder, share: _one_table(
+        folder, share, _raw_rows(), encoding="utf-16-le", separator="\t"
+    ),
+    "the most people": lambda folder, share: _one_table(folder, share, _raw_rows().head(60)),
     "sorted by trial": _sorted_by_trial,
     "Parquet": _parquet,
     "a workbook": _workbook,
