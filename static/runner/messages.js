@@ -49,7 +49,7 @@
  * @typedef {object} SessionState
  * @property {string} participant
  * @property {"real" | "preview" | "simulated"} kind
- * @property {string | null} condition
+ * @property {string | null} trying_out
  * @property {string} status
  * @property {string | null} consented_at
  * @property {number} run

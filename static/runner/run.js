@@ -62,7 +62,7 @@ async function carryOn(page, token) {
   tabs.claim(state.participant);
   holdInTab(page, token, state.kind);
   shell.useScript(state.script);
-  shell.markKind(state.kind, state.condition);
+  shell.markKind(state.kind, state.trying_out);
   if (state.kind !== "real") page.entry = { ...entry, exits: {}, recruiter_url: null };
   if (state.status === "withdrawn") return outbox.erase(token);
 

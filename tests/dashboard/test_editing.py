@@ -237,9 +237,11 @@ def test_a_script_does_the_same_with_a_token(engine, client):
 
 
 @pytest.mark.parametrize("file", sorted(ROOT.glob("examples/*.toml")), ids=lambda file: file.name)
-def test_each_example_lacks_only_the_labs_own_consent_text(file):
-    checks = run_checklist(read_toml(file.read_bytes()), public_url="https://lab.example")
-    assert [check.name for check in checks if check.level == "blocks"] == ["consent"]
+def test_each_example_lacks_only_the_labs_own_consent_text_and_codes(file):
+    spec = read_toml(file.read_bytes())
+    checks = run_checklist(spec, public_url="https://lab.example")
+    codes = [f"example_{way}" for way, code in spec.recruiter.codes.items() if "CODE-" in code]
+    assert [check.name for check in checks if check.level == "blocks"] == ["consent", *codes]
 
 
 def test_every_study_setting_is_documented():

@@ -3,11 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.accounts import PASSWORD
+from tests.support.accounts import PASSWORD, sign_in_page
 from tests.support.browser_axe import assert_accessible
 from tests.support.browser_plants import PlantPlayer
 from tests.support.dashboard import latest
-from tests.support.studies import Person, catch_up, query
+from tests.support.recruiters import HERE
+from tests.support.studies import Person, catch_up, make_study, query
 from yoked.accounts.invitations import first_account_link
 
 SETTINGS = {
@@ -121,3 +122,37 @@ def test_from_a_new_server_to_a_balanced_paid_sample(new_browser, engine, client
     researcher.reads("1.50 GBP to 3 people")
     usable = query(engine, "SELECT condition FROM sessions WHERE status = 'finished' ORDER BY 1")
     assert usable == [("far",), ("near",)]
+
+
+def test_a_hurried_researcher_drafts_adds_places_and_asks_for_returns_in_a_small_window(
+    new_browser, engine, client, server, prolific
+):
+    fields = {"title": "<b>Plants</b>", "pay": {"reward": "3.00"}, "targets": {"near": 2}}
+    make_study(engine, recruiter={"name": "prolific"}, **fields)
+    page = sign_in_page(
+        new_browser(viewport={"width": 390, "height": 700}).new_page(), engine, server
+    )
+    researcher = Researcher(page)
+
+    def twice(role, name, words):
+        page.get_by_role(role, name=name).dblclick(delay=60)
+        researcher.reads(words)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+    page.goto(server + HERE)
+    researcher.follow("Create it on Prolific").reads("Create “<b>Plants</b>” on Prolific?")
+    twice("button", "Create the draft on Prolific", "The draft is on Prolific")
+    Person(client, latest(engine), link=prolific.send("leaver", study="draft1")).start().post(
+        "withdraw"
+    )
+    prolific.send("stranger", study="draft1")
+    twice("button", "Compare with Prolific", "Compared with Prolific")
+    twice("link", "Add places on Prolific", "Add 2 places for 8.40 GBP?")
+    twice("button", "Add 2 places", "Prolific now has 4 places")
+    twice("link", "Ask them to return", "Ask 1 person")
+    page.get_by_label("Put in").check()
+    researcher.press("Ask 1 person").reads("Ask 2 people")
+    twice("button", "Ask 2 people", "to return their submissions: 2")
+
+    assert len(prolific.studies) == 2
+    assert [id_ for id_, _ in prolific.asked_to_return] == ["sub-leaver", "sub-stranger"]

@@ -153,7 +153,7 @@ class Entry(BaseModel):
 class SessionState(BaseModel):
     participant: str
     kind: Kind
-    condition: str | None = Field(description="Only for a preview or a simulated session.")
+    trying_out: str | None = Field(description="The condition of a preview or a simulated session.")
     status: Status
     consented_at: datetime | None
     run: int

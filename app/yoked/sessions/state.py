@@ -21,7 +21,7 @@ def session_state(connection: Connection, *, session: Session, exit: Exit | None
         participant=session.participant,
         # A mark as a test can be taken back, so it changes nothing that the person sees.
         kind=session.kind if trying_out else "real",
-        condition=session.condition if trying_out else None,
+        trying_out=session.condition if trying_out else None,
         status=session.status,
         consented_at=session.consented_at,
         run=session.runs,

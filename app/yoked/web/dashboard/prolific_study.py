@@ -19,7 +19,7 @@ router = APIRouter(prefix=PREFIX, include_in_schema=False)
 
 @router.get("/draft")
 @refusals_on_the_page
-def draft_page(
+def confirm_draft(
     _: Researcher,
     request: Request,
     study: DetachedStudy,
@@ -71,7 +71,7 @@ def create_draft(
 
 @router.get("/places")
 @refusals_on_the_page
-def places_page(
+def confirm_places(
     _: Researcher,
     request: Request,
     study: DetachedStudy,
