@@ -1,5 +1,6 @@
 import fcntl
 import os
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -174,3 +175,14 @@ def test_a_newer_pg_dump_will_do_and_the_newest_pg_restore_is_taken(tmp_path, mo
     assert (find_pg_dump(98).parent, find_pg_restore().parent) == (tmp_path, tmp_path)
     with pytest.raises(YokedError, match="100 or newer"):
         find_pg_dump(100)
+
+
+def test_what_a_restore_replaced_expires_with_the_scheduled_backups(config, engine, backup):
+    config = config.model_copy(update={"backup_dir": backup.parent})
+    back_up(config, engine, backup)
+    saved = restore(config, engine, backup).replaced_data
+    month_ago = datetime.now(UTC) - timedelta(days=31)
+    old = saved.with_name(re.sub(r"\d{8}", f"{month_ago:%Y%m%d}", saved.name))
+    old.touch()
+    back_up_if_due(config, engine)
+    assert list(backup.parent.glob("before-restore-*")) == [saved]

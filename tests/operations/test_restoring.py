@@ -20,9 +20,11 @@ from yoked.operations.restore.loading import replace_with_backup
 from yoked.operations.restore.replace import restore
 from yoked.operations.restore.report import describe
 from yoked.recruitment.batches import record_batch, set_batch_status
+from yoked.recruitment.identifiers import remove_identifiers
 from yoked.recruitment.ledger import read_ledger
 from yoked.recruitment.quotes import bonuses_owed
 from yoked.recruitment.retiring import delete_study
+from yoked.sessions.admission import admit
 from yoked.sessions.overrides import override_inclusion
 from yoked.studies.store import edit_study, get_study, set_status
 from yoked.web.app import create_app
@@ -279,3 +281,63 @@ def test_an_interrupted_restore_changes_nothing_and_leaves_no_text(
         assert (done.returncode, done.stderr[:8], left) == (1, "Stopped.", {"erasures.log"})
     restore(config, engine, backup)
     assert query(engine, "SELECT count(*) FROM trials") == [(0,)]
+
+
+def test_a_new_study_with_a_draft_at_prolific_is_kept(config, engine, backup):
+    back_up(config, engine, backup)
+    make_study(engine, status="draft", recruiter={"name": "prolific", "prolific_study_id": "abc1"})
+    words = "draft, version 1, abc1 at Prolific"
+    assert restore(config, engine, backup).kept == [f"Study study: {words} (in the backup: none)"]
+    undone = restore(config, engine, backup, carry_over=False)
+    assert undone.changed == [f"Study study: gone (before: {words})"]
+
+
+def test_lost_identifiers_credit_and_reasons_come_back(config, engine, backup):
+    with serving(config) as client, engine.connect() as connection:
+        study = make_study(engine, **SONA)
+        first, _ = (Person(client, study, link={"survey_code": code}).complete() for code in "ab")
+        session = first.session(engine)
+        override_inclusion(connection, session=session, included=False, reason="Was unwell.")
+        connection.commit()
+        query(
+            engine,
+            "INSERT INTO sona_credits (session_id, attempts, granted_at) VALUES (1, 1, now())",
+        )
+        back_up(config, engine, backup)
+        before = contents(engine)
+        query(engine, "TRUNCATE recruiter_identities, sona_credits, overrides")
+        Person(client, study, link={"survey_code": "b"}).start()
+    restored = restore(config, engine, backup)
+    for name in ("sona_credits", "overrides"):
+        assert contents(engine)[name] == before[name]
+    identified = "SELECT session_id, person_id FROM recruiter_identities ORDER BY 1"
+    assert query(engine, identified) == [(1, "a"), (3, "b")]
+    assert any("credited in SONA" in line for line in restored.changed)
+
+
+def test_someone_turned_away_since_the_backup_stays_unidentified(config, engine, backup):
+    with serving(config) as client:
+        person = Person(client, make_study(engine, **SONA), link={"survey_code": "a"})
+        person.consent().raise_for_status()
+    back_up(config, engine, backup)
+    with engine.begin() as connection:
+        set_status(connection, study=get_study(connection, "study"), status="closed")
+        admit(connection, session=person.session(engine))
+    restore(config, engine, backup)
+    assert query(engine, "SELECT * FROM recruiter_identities") == []
+
+
+@pytest.mark.parametrize("carry_over", [True, False])
+def test_identifiers_stay_removed_without_the_list_of_erasures(config, engine, backup, carry_over):
+    with serving(config) as client:
+        for slug in ("study", "other"):
+            study = make_study(engine, slug=slug, **SONA)
+            Person(client, study, link={"survey_code": slug}).start()
+    query(engine, "UPDATE studies SET status = 'closed'")
+    back_up(config, engine, backup)
+    with engine.begin() as connection:
+        study, ledger = get_study(connection, "study"), config.erasure_ledger
+        remove_identifiers(connection, study=study, anyway=True, ledger=ledger, actor="test")
+    ledger.unlink()
+    restore(config, engine, backup, carry_over=carry_over)
+    assert query(engine, "SELECT person_id FROM recruiter_identities") == [("other",)]

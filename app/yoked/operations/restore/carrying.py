@@ -19,6 +19,7 @@ from sqlalchemy import (
     or_,
     select,
     true,
+    tuple_,
     update,
 )
 from sqlalchemy.dialects.postgresql import insert
@@ -27,10 +28,18 @@ from yoked.db.tables.accounts import audit_log
 from yoked.db.tables.base import metadata
 from yoked.db.tables.derived import due
 from yoked.db.tables.operations import restores
-from yoked.db.tables.recruitment import payment_batches, payments
+from yoked.db.tables.recruitment import (
+    payment_batches,
+    payment_checks,
+    payments,
+    reconciliations,
+    sona_credits,
+)
 from yoked.db.tables.sessions import (
     events,
+    overrides,
     questionnaires,
+    recruiter_identities,
     schedules,
     sessions,
     set_aside,
@@ -54,17 +63,19 @@ _ONLY_ADDED_TO = (
     restores,
 )
 """A row that is missing or different in the replaced database was damaged: the backup's stays."""
-# Otherwise the row was lost, and without it someone would be paid twice.
-_DELETED_ONLY_IF: dict[Table, ColumnElement[bool]] = {
-    payments: payments.c.batch_id.in_(
-        select(payment_batches.c.id).where(payment_batches.c.status == "not_paid")
-    )
-}
+_NEVER_DELETED = (overrides, payment_checks, reconciliations, sona_credits)
+"""Short of an erasure, which the list of erasures repeats. A row that is missing was lost."""
 
 
 def is_collected_here(rows: Table | TableClause) -> ColumnElement[bool]:
     """Whether a session is a person's, which unlike the others could not be made again."""
     return and_(rows.c.kind.not_in(("preview", "simulated")), ~rows.c.imported)
+
+
+def prolific_study_id(spec: dict[str, Any]) -> str | None:
+    """Read here, because Postgres cannot look inside JSON that holds a NUL."""
+    study_id: str | None = spec.get("recruiter", {}).get("prolific_study_id")
+    return study_id
 
 
 def carry_over(connection: Connection, replaced: Replaced) -> None:
@@ -76,10 +87,10 @@ def carry_over(connection: Connection, replaced: Replaced) -> None:
     owners = {key.column.table for table in metadata.sorted_tables for key in table.foreign_keys}
     _delete_studies_again(connection, carried)
     for table, old in carried.items():
-        if table not in owners and table not in _ONLY_ADDED_TO:
+        if table not in owners and table not in (*_ONLY_ADDED_TO, *_NEVER_DELETED):
             superseded = _has_owners(table, table, among=carried)
-            connection.execute(delete(table).where(superseded, _DELETED_ONLY_IF.get(table, true())))
-        rows = select(old).where(_has_owners(table, old), _is_wanted(table, carried))
+            connection.execute(delete(table).where(superseded, _may_have_been_deleted(table, old)))
+        rows = select(old).where(_has_owners(table, old), _is_wanted(connection, table, carried))
         statement = insert(table).from_select(old.c.keys(), rows)
         if table in _ONLY_ADDED_TO:
             statement = statement.on_conflict_do_nothing(constraint=table.primary_key)
@@ -88,6 +99,19 @@ def carry_over(connection: Connection, replaced: Replaced) -> None:
             statement = statement.on_conflict_do_update(constraint=table.primary_key, set_=newer)
         connection.execute(statement)
     _count_trials_again(connection)
+
+
+def _may_have_been_deleted(table: Table, old: TableClause) -> ColumnElement[bool]:
+    """Any other missing row was lost, and without it someone would be paid twice, or never."""
+    if table is payments:
+        cancelled = select(payment_batches.c.id).where(payment_batches.c.status == "not_paid")
+        return payments.c.batch_id.in_(cancelled)
+    if table is recruiter_identities:
+        turned_away = select(sessions.c.id).where(sessions.c.screen_out_reason == "study_full")
+        person = ("study_id", "recruiter", "person_id")
+        enrolled_now = tuple_(*table.c[person]).in_(select(*old.c[person]))
+        return table.c.session_id.in_(turned_away) | enrolled_now
+    return true()
 
 
 def _has_owners(
@@ -104,8 +128,10 @@ def _has_owners(
     return and_(true(), *conditions)
 
 
-def _is_wanted(table: Table, carried: dict[Table, TableClause]) -> ColumnElement[bool]:
-    """A new session is kept if it is a person's; a new study if it has dealt with people."""
+def _is_wanted(
+    connection: Connection, table: Table, carried: dict[Table, TableClause]
+) -> ColumnElement[bool]:
+    """A new session is kept if it is a person's; a new study if people or a recruiter know it."""
     old = carried[table]
     if table is sessions:
         return or_(old.c.id.in_(select(sessions.c.id)), is_collected_here(old))
@@ -115,7 +141,10 @@ def _is_wanted(table: Table, carried: dict[Table, TableClause]) -> ColumnElement
     for other, rows in carried.items():
         if other is sessions:
             holders.append(select(rows.c.study_id).where(is_collected_here(rows)))
-        elif other is not study_versions and "study_id" in rows.c:
+        elif other is study_versions:
+            specs = connection.execute(select(*rows.c["study_id", "spec"]))
+            holders.append({study_id for study_id, spec in specs if prolific_study_id(spec)})
+        elif "study_id" in rows.c:
             holders.append(select(rows.c.study_id))
     return or_(*map(old.c.id.in_, holders))
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from yoked.db.tables.accounts import accounts, api_tokens
-from yoked.db.tables.recruitment import payment_batches
+from yoked.db.tables.recruitment import payment_batches, sona_credits
 from yoked.db.tables.sessions import recruiter_identities, sessions
 from yoked.db.tables.studies import studies, study_versions
 from yoked.db.tables.sweeps import sweeps
-from yoked.operations.restore.carrying import is_collected_here
+from yoked.operations.restore.carrying import is_collected_here, prolific_study_id
 from yoked.operations.restore.replaced import if_readable
 
 
@@ -33,9 +33,16 @@ def _phrases(*phrases: str | bool | None) -> str:
 
 
 def _studies(connection: Connection) -> _Found:
-    query = select(studies, func.max(study_versions.c.number).label("version"))
-    for row in connection.execute(query.join(study_versions).group_by(studies.c.id)):
-        words = _phrases(row.status, row.archived_at and "archived", f"version {row.version}")
+    query = select(studies, *study_versions.c["number", "spec"]).join(study_versions)
+    # The newest version comes last, so its words are the ones that stay.
+    for row in connection.execute(query.order_by(study_versions.c.number)):
+        at_prolific = prolific_study_id(row.spec)
+        words = _phrases(
+            row.status,
+            row.archived_at and "archived",
+            f"version {row.number}",
+            at_prolific and f"{at_prolific} at Prolific",
+        )
         yield f"Study {row.slug}", Fact(words)
 
 
@@ -54,7 +61,9 @@ def _sweeps(connection: Connection) -> _Found:
 
 def _participants(connection: Connection) -> _Found:
     identified = sessions.c.id.in_(select(recruiter_identities.c.session_id)).label("identified")
-    query = select(sessions, studies.c.slug, identified).join_from(sessions, studies)
+    granted = select(sona_credits.c.session_id).where(sona_credits.c.granted_at.is_not(None))
+    credited = sessions.c.id.in_(granted).label("credited")
+    query = select(sessions, studies.c.slug, identified, credited).join_from(sessions, studies)
     decided = sessions.c.override_included.is_not(None) | sessions.c.erased_at.is_not(None)
     for row in connection.execute(query.where(is_collected_here(sessions) | decided)):
         words = _phrases(
@@ -63,6 +72,7 @@ def _participants(connection: Connection) -> _Found:
             {True: "included by a researcher", False: "excluded"}.get(row.override_included),
             row.kind == "test" and "marked as a test",
             row.identified and "known to the recruiter",
+            row.credited and "credited in SONA",
         )
         yield f"Study {row.slug}, participant {row.participant}", Fact(words, counted=True)
 

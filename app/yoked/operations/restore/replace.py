@@ -29,6 +29,7 @@ from yoked.operations.restore.replaced import (
     skip_used_ids,
 )
 from yoked.operations.restore.report import Restored, log_restore
+from yoked.operations.scheduled_backups import BEFORE_RESTORE_FORMAT
 from yoked.sessions.erase import erase_again
 
 # A connection that has just been closed lingers on the server for a moment.
@@ -120,7 +121,7 @@ def _save_present_state(config: Config, engine: Engine, connection: Connection) 
         return None
     if not tables & {study_versions.name, session_tokens.name}:
         raise ConflictError("This database holds another program's tables. Use an empty one.")
-    name = f"before-restore-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}.dump"
+    name = datetime.now(UTC).strftime(BEFORE_RESTORE_FORMAT)
     file = (config.backup_dir or config.data_dir) / name
     try:
         back_up(config, engine, file)

@@ -11,6 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from yoked.db.tables import complete_metadata
 from yoked.db.tables.accounts import audit_log
 from yoked.db.tables.sessions import sessions
+from yoked.db.tables.studies import studies
 from yoked.errors import YokedError
 from yoked.sessions.erasure_ledger import Erased, note_erasures, noted_erasures
 
@@ -18,6 +19,7 @@ from yoked.sessions.erasure_ledger import Erased, note_erasures, noted_erasures
 _BIRTHMARKS = ("uid", "created_at")
 # Postgres's codes for bad data, for objects that are missing or in the way, and for corruption.
 _SIGNS_OF_DAMAGE = ("22", "23", "427", "428", "42P", "XX")
+_REMOVAL_ENTRY = "Removed the recruiter's identifiers"
 
 
 @contextmanager
@@ -73,6 +75,21 @@ def note_its_erasures(connection: Connection, replaced: Replaced, ledger: Path) 
         if name in old.c:
             uids = {uid for uid, sign in connection.execute(select(*old.c["uid", name])) if sign}
             note_erasures(ledger, uids - noted_erasures(ledger, what), what)
+    log, old_studies = replaced.copies.get(audit_log), replaced.copies.get(studies)
+    if log is None or old_studies is None:
+        return
+    removed = select(old.c.uid).where(
+        old.c.study_id == old_studies.c.id,
+        exists().where(
+            log.c.study == old_studies.c.slug,
+            log.c.action == "erasure",
+            log.c.detail.startswith(_REMOVAL_ENTRY),
+            log.c.at > old.c.consented_at,
+        ),
+    )
+    with if_readable(connection):
+        uids = set(connection.scalars(removed))
+        note_erasures(ledger, uids - noted_erasures(ledger, "identity"), "identity")
 
 
 def continues_the_backup(connection: Connection, replaced: Replaced) -> bool:

@@ -61,6 +61,7 @@ def describe(restored: Restored) -> str:
     ]
     if restored.replaced_data:
         lines.append(f"What the database held before is in {restored.replaced_data}.")
+        lines.append("No later erasure reaches that file, so delete it once all is well.")
     return "\n".join(lines)
 
 
