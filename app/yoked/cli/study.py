@@ -52,7 +52,7 @@ def update(
         typer.Option(help="What to do where the file would undo an edit that it does not hold."),
     ] = None,
 ) -> None:
-    """Store a TOML file as the next version of the study that it names."""
+    """Store a TOML file as the next version of its study."""
     from yoked.accounts.audit import command_line_actor
     from yoked.cli.database import open_database
     from yoked.errors import ConflictError
@@ -109,7 +109,7 @@ def show(
 
 @app.command()
 def versions(slug: Slug) -> None:
-    """List a study's versions, each with its date, its author and what it changed."""
+    """List a study's versions, with dates, authors and changes."""
     from yoked.studies.history import read_history
 
     with _study(slug) as (connection, study):
@@ -141,7 +141,7 @@ def archive(
 def delete(
     slug: Slug, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False
 ) -> None:
-    """Delete a study that has no debts, and no sessions collected here from real people."""
+    """Delete a study. It must have no debts, and no sessions collected here from real people."""
     from yoked.accounts.audit import command_line_actor
     from yoked.recruitment.retiring import delete_study, refuse_if_needed
 
