@@ -1,12 +1,13 @@
 """How many places a study still needs at its recruiter, and what they will cost."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 from sqlalchemy import Connection
 
-from yoked.recruitment.ledger import CLAIMS_COMPLETION, GAVE_UP, Line, read_ledger, to_cents
+from yoked.recruitment.ledger import CLAIMS_COMPLETION, GAVE_UP, Line, to_cents
 from yoked.recruitment.reconcile import last_reconciliation
 from yoked.sessions.balance import Balance, count_places
 from yoked.studies.store import Study
@@ -30,8 +31,8 @@ class Budget:
     likely_cost: Decimal
 
 
-def read_budget(connection: Connection, study: Study) -> Budget:
-    spec, ledger = study.version.spec, read_ledger(connection, study)
+def read_budget(connection: Connection, study: Study, ledger: Sequence[Line]) -> Budget:
+    spec = study.version.spec
     balance = count_places(connection, version=study.version)
     pay, reward = spec.pay, spec.pay.reward
     held = sum(line.finished or line.status == "running" for line in ledger)

@@ -1,6 +1,6 @@
 """Gathers all that Prolific says of one study, with the child studies of a quota sample."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -56,17 +56,10 @@ def fetch_listing(prolific: Prolific, study_id: str, ledger: Sequence[Line]) -> 
     unconfirmed = [
         match for line in ledger if not line.is_confirmed and (match := listing.match(line))
     ]
-    for match, detail in zip(
-        unconfirmed, _in_parallel(prolific.submission, unconfirmed), strict=True
-    ):
+    with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
+        details = list(pool.map(prolific.submission, [match.id for match in unconfirmed]))
+    for match, detail in zip(unconfirmed, details, strict=True):
         if detail is None:
             raise NoAnswerError("Prolific lists a submission that it will not show. Try again.")
         found[match.id] = match.model_copy(update={"bonus_payments": detail.bonus_payments})
     return listing
-
-
-def _in_parallel(
-    fetch: Callable[[str], Submission | None], submissions: Sequence[Submission]
-) -> list[Submission | None]:
-    with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
-        return list(pool.map(fetch, [submission.id for submission in submissions]))

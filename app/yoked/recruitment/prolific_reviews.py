@@ -124,9 +124,8 @@ def _returns(engine: Engine, comparison: Comparison, study: Study) -> Iterator[t
     with engine.connect() as connection:
         outcomes = outcomes_by_code(connection, study)
     lines = {found.id: ln for ln in comparison.ledger if (found := comparison.listing.match(ln))}
-    for submission in comparison.listing.submissions.values():
-        if not may_be_asked_to_return(submission, comparison.ledger, outcomes):
-            continue
+    listed = comparison.listing.submissions.values()
+    for submission in may_be_asked_to_return(listed, comparison.ledger, outcomes):
         line, entered = lines.get(submission.id), outcomes.get(submission.study_code)
         outcome = (
             (line.screen_out_reason or "withdrawn") if line and line.was_turned_away else entered

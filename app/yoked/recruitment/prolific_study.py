@@ -17,6 +17,7 @@ from yoked.recruitment.asking import PastRequests, asking
 from yoked.recruitment.budget import read_budget
 from yoked.recruitment.checklist import is_example_code
 from yoked.recruitment.launch import revise_study
+from yoked.recruitment.ledger import read_ledger
 from yoked.recruitment.links import entry_link
 from yoked.recruitment.prolific_api import NoAnswerError, ProlificStudy, open_prolific
 from yoked.recruitment.prolific_reviews import RETURN_REASONS, waiting_to_return
@@ -55,10 +56,11 @@ class Draft:
 
 def propose_draft(connection: Connection, study: Study) -> Draft:
     refuse_unless_draftable(connection, study)
+    budget = read_budget(connection, study, read_ledger(connection, study))
     return Draft(
         description="You will play a learning game in your browser, in one sitting.",
         minutes=study.version.task.minutes() + _MINUTES_BESIDE_THE_TRIALS,
-        places=max(read_budget(connection, study).total_places, 1),
+        places=max(budget.total_places, 1),
         version=study.version.number,
     )
 
@@ -204,7 +206,7 @@ def add_places(
 
 def _offer(engine: Engine, comparison: Comparison, study: Study) -> PlacesOffer:
     with engine.connect() as connection:
-        budget = read_budget(connection, study)
+        budget = read_budget(connection, study, comparison.ledger)
         waiting = waiting_to_return(comparison.ledger, last_reconciliation(connection, study)).count
     remote = comparison.listing.study
     added = budget.total_places - remote.total_available_places if budget.to_add else 0

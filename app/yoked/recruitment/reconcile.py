@@ -1,7 +1,7 @@
 """Holds Prolific's account of a study against ours."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -88,14 +88,16 @@ def outcomes_by_code(connection: Connection, study: Study) -> dict[str | None, O
 
 
 def may_be_asked_to_return(
-    submission: Submission, ledger: Sequence[Line], outcomes: Mapping[str | None, Outcome]
-) -> bool:
-    """Whether it awaits review, and is not a finisher's as far as anyone can tell."""
+    listed: Iterable[Submission], ledger: Sequence[Line], outcomes: Mapping[str | None, Outcome]
+) -> Iterator[Submission]:
+    """Those that await review, and are not a finisher's as far as anyone can tell."""
     finishers = {line.payee for line in ledger if line.finished}
-    entered = outcomes.get(submission.study_code)
-    # Once finishers' identifiers are removed, only a code shows that someone was not one of them.
-    could_be_one = submission.participant_id in finishers or (None in finishers and not entered)
-    return submission.status == "awaiting_review" and entered != "finished" and not could_be_one
+    for submission in listed:
+        entered = outcomes.get(submission.study_code)
+        # Once finishers' identifiers are removed, only a code shows that someone was not one.
+        could_be_one = submission.participant_id in finishers or (None in finishers and not entered)
+        if submission.status == "awaiting_review" and entered != "finished" and not could_be_one:
+            yield submission
 
 
 def _without_session(listing: Listing, ledger: Sequence[Line]) -> list[Submission]:
@@ -126,7 +128,7 @@ def _store(connection: Connection, study: Study, listing: Listing, *, as_of: dat
 
     strangers = _without_session(listing, ledger)
     outcomes = outcomes_by_code(connection, study)
-    waiting = [each for each in strangers if may_be_asked_to_return(each, ledger, outcomes)]
+    waiting = list(may_be_asked_to_return(strangers, ledger, outcomes))
     summary = insert(reconciliations).values(
         study_id=study.id,
         reconciled_at=as_of,

@@ -74,7 +74,7 @@ def recruitment_page(
         recruiter=RECRUITERS[spec.recruiter.name],
         link=entry_link(config.public_url, study.version),
         exits=[way_out(spec.recruiter, outcome) for outcome in get_args(Outcome)],
-        budget=read_budget(connection, study),
+        budget=read_budget(connection, study, lines),
         can_ask_prolific=on_prolific and config.prolific_token is not None,
         prolific_study_id=on_prolific and reconcile.prolific_study_id(connection, study),
         reconciled=reconciled,
