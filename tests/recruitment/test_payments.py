@@ -354,6 +354,8 @@ def test_identifiers_go_only_from_a_closed_study_and_not_unasked_with_debts(engi
     press(researcher, "pay")
     assert "unsettled batches: 1" in researcher.post(remove).text
     researcher.post(f"{HERE}/reconcile")
-    assert "a1" not in researcher.post(remove).text.split("<main")[1]
+    # A form's key is random, and now and then holds any two characters.
+    page = re.sub(r'name="form_key" value="[\w-]+"', "", researcher.post(remove).text)
+    assert "a1" not in page.split("<main")[1]
     assert query(engine, "SELECT * FROM recruiter_identities") == []
     assert query(engine, "SELECT count(*) FROM payments") == [(3,)]
