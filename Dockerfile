@@ -1,8 +1,9 @@
 FROM python:3.11-slim-trixie
 
-# For backups. It can dump a Postgres of this major version, or of an older one.
+# The client makes backups, of a Postgres of this major version or an older one. With the compiler,
+# sweeps and fits of a lab's torch modules are about four times as fast.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends postgresql-client-17 fonts-liberation \
+    && apt-get install -y --no-install-recommends postgresql-client-17 fonts-liberation g++ \
     && rm -rf /var/lib/apt/lists/*
 
 ENV PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore PYTHONUNBUFFERED=1
@@ -23,6 +24,6 @@ RUN useradd --create-home --uid 10001 yoked \
 USER yoked
 # A volume, so that a backup made just before an upgrade is not discarded with the container.
 WORKDIR /backups
-ENV YOKED_DATA_DIR=/data NUMBA_CACHE_DIR=/data/kernels
+ENV YOKED_DATA_DIR=/data NUMBA_CACHE_DIR=/data/kernels TORCHINDUCTOR_CACHE_DIR=/data/torch
 EXPOSE 8000
 CMD ["yoked", "serve", "--host", "0.0.0.0"]

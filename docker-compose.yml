@@ -20,11 +20,15 @@ x-yoked: &yoked
     YOKED_BACKUP_EVERY_HOURS: ${YOKED_BACKUP_EVERY_HOURS:-}
     YOKED_BACKUP_KEEP_DAYS: ${YOKED_BACKUP_KEEP_DAYS:-}
     YOKED_LOG_LEVEL: ${YOKED_LOG_LEVEL:-}
+    YOKED_MODELS_DIR: /models
+    YOKED_MODEL_SECONDS: ${YOKED_MODEL_SECONDS:-}
+    YOKED_MODEL_MEMORY_MB: ${YOKED_MODEL_MEMORY_MB:-}
     YOKED_PROLIFIC_TOKEN: ${YOKED_PROLIFIC_TOKEN:-}
   volumes:
     - data:/data
     - backups:/backups
     - secrets:/secrets:ro
+    - ./models:/models:ro
   depends_on:
     db:
       condition: service_healthy

@@ -28,7 +28,7 @@ from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import questionnaires, sessions, trials
 from yoked.studies.store import create_study
 from yoked.studies.validation import bind_task, parse_spec
-from yoked.tasks.offline import play_offline
+from yoked.analysis.players import play_offline
 from yoked.twins.advance import advance_now
 
 TRIALS = 120_000

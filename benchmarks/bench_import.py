@@ -31,7 +31,7 @@ from yoked.datasets.importing import import_dataset
 from yoked.db.tables.sessions import events
 from yoked.studies.spec import StudySpec
 from yoked.studies.validation import bind_task, parse_spec
-from yoked.tasks.offline import play_offline
+from yoked.analysis.players import play_offline
 from yoked.tasks.records import SessionData
 
 MOST_MB = 1_500

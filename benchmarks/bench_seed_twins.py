@@ -14,7 +14,7 @@ import torch
 
 from benchmarks.figure import Figure, best_seconds
 from benchmarks.plain_seed_loop import plain_loop
-from yoked.tasks.offline import play_offline
+from yoked.analysis.players import play_offline
 from yoked.tasks.seeds.settings import SeedsSettings
 from yoked.tasks.seeds.task import SeedsTask
 from yoked.twins.derive import first_trials

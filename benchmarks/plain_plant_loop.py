@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from yoked.networks.lessons import Stage, Weights
-from yoked.tasks.offline import play_offline
+from yoked.analysis.players import play_offline
 from yoked.tasks.plants.course import read_course
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.plants.task import PlantsTask

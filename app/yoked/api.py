@@ -1,19 +1,36 @@
 """Yoked from Python: load files, analyse them, and get twins back as PyTorch models."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from yoked.analysis import training
 from yoked.datasets.dataset import Dataset
 from yoked.datasets.reading import read_dataset
 from yoked.errors import NotFoundError, YokedError
+from yoked.lessons import Lessons
+from yoked.models.registry import find_model
 from yoked.reports.analysis import Analysis, analyse
 from yoked.reports.figures import FIGURE_FORMATS, find_figure, render_figure
-from yoked.twins.derive import first_trials, trials_due
+from yoked.studies.twins import check_twins
+from yoked.studies.validation import bind_task, parse_spec
+from yoked.tasks import SessionData, Twin
+from yoked.tasks.protocol import AnyTask
 
 if TYPE_CHECKING:
     import torch
 
-__all__ = ["Analysis", "Dataset", "analyse", "load", "save_figure", "twin_module"]
+__all__ = [
+    "Analysis",
+    "Dataset",
+    "analyse",
+    "load",
+    "save_figure",
+    "twin_lessons",
+    "twin_module",
+    "with_twins",
+]
 
 
 def load(*paths: str | Path) -> Dataset:
@@ -33,20 +50,40 @@ def twin_module(
 
     A twin that learns a phase at a time is given the whole phases among them.
     """
-    sessions = {each.facts.participant: each for each in dataset.sessions if each.facts.condition}
-    if participant not in sessions:
-        raise NotFoundError(f"{participant!r} has no trials here. See the dataset's sessions.")
-    session = sessions[participant]
-    task = dataset.tasks[session.facts.study_version]
-    twins = {(each.name, each.protocol): each for each in task.twins()}
-    if not (spec := twins.get((twin, protocol))):
-        known = ", ".join(each.key for each in twins.values())
-        raise NotFoundError(f"There is no twin {twin}/{protocol}. Choose from: {known}.")
-    logged = len(session.data.trials)
+    task, chosen, session = _find(dataset, participant, twin, protocol)
+    logged = len(session.trials)
     if trials is not None and not 0 <= trials <= logged:
         raise YokedError(f"trials must be from 0 to {logged}, the number that {participant} did.")
-    due = trials_due(task, spec, logged if trials is None else trials)
-    return task.twin_module(spec, first_trials(session.data, due))
+    due = training.trials_due(task, chosen, logged if trials is None else trials)
+    return training.twin_module(task, chosen, session.first(due))
+
+
+def twin_lessons(
+    dataset: Dataset, participant: str, twin: str = "live", protocol: str = "as_seen"
+) -> Lessons:
+    """The participant's trials as that twin meets them. Its module takes their `inputs`."""
+    task, chosen, session = _find(dataset, participant, twin, protocol)
+    return training.Setup.of(task, find_model(chosen.model), chosen).lessons(session)
+
+
+def with_twins(dataset: Dataset, **twins: Mapping[str, Any]) -> Dataset:
+    """The dataset with further twins, each given as its table in a study file would be."""
+    spec = dataset.versions[max(dataset.versions)]
+    changed = parse_spec(spec.model_dump() | {"twins": {**dataset.named_twins, **twins}})
+    check_twins(changed, bind_task(changed), unless_in=spec)
+    return replace(dataset, latest_twins=changed.twins)
+
+
+def _find(
+    dataset: Dataset, participant: str, name: str, protocol: str
+) -> tuple[AnyTask, Twin, SessionData]:
+    sessions = {each.facts.participant: each for each in dataset.sessions if each.facts.condition}
+    if not (session := sessions.get(participant)):
+        raise NotFoundError(f"{participant!r} has no trials here. See the dataset's sessions.")
+    twins = {each.key: each for each in dataset.twins}
+    if not (twin := twins.get(f"{name}/{protocol}")):
+        raise NotFoundError(f"There is no twin {name}/{protocol}. Choose from: {', '.join(twins)}.")
+    return dataset.tasks[session.facts.study_version], twin, session.data
 
 
 def save_figure(analysis: Analysis, name: str, file: str | Path) -> None:

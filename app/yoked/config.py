@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +15,9 @@ def _default_data_dir() -> Path:
 
 
 class Config(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="YOKED_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="YOKED_", env_ignore_empty=True, frozen=True, protected_namespaces=()
+    )
 
     database_url: SecretStr | None = Field(
         default=None, description="Postgres. Without it, a private cluster runs in the data folder."
@@ -25,6 +28,15 @@ class Config(BaseSettings):
     data_dir: Path = Field(
         default_factory=_default_data_dir,
         description="Holds the private cluster, the list of erasures, and caches.",
+    )
+    models_dir: Path | None = Field(
+        default=None, description="The lab's own models. Unset, it is `models` in the data folder."
+    )
+    model_seconds: float = Field(
+        default=60, gt=0, description="The longest that a lab's model may take over one twin."
+    )
+    model_memory_mb: int = Field(
+        default=2048, gt=0, description="The most memory that a lab's model's process may take."
     )
     public_url: str = Field(
         default="http://localhost:8000",
@@ -74,3 +86,19 @@ class Config(BaseSettings):
 
     def with_database(self, url: str) -> "Config":
         return self.model_copy(update={"database_url": SecretStr(url)})
+
+
+def process_config() -> Config:
+    """For what holds throughout a process, whichever database it works on: the lab's models."""
+    names = ("DATA_DIR", "MODELS_DIR", "MODEL_SECONDS", "MODEL_MEMORY_MB")
+    return _read_config(*(os.environ.get(f"YOKED_{name}") for name in names))
+
+
+@lru_cache(maxsize=1)
+def _read_config(*_variables: str | None) -> Config:
+    return Config()
+
+
+def models_dir() -> Path:
+    config = process_config()
+    return (config.models_dir or config.data_dir / "models").expanduser().absolute()

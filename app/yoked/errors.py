@@ -31,6 +31,10 @@ class ThrottledError(YokedError):
     """Too many requests of this kind; a later one may succeed."""
 
 
+class UnavailableError(YokedError):
+    """Something that the server needs, such as a study's task, is missing until it is installed."""
+
+
 class FieldError(YokedError):
     """Input with mistakes in named fields, keyed by dotted path."""
 

@@ -4,6 +4,9 @@ import { Activity, inMegabytes } from "./activity.js";
 
 const SAVING_MS = 60_000;
 
+/** @type {WeakMap<Element, AbortController>} */
+const underWay = new WeakMap();
+
 export function watchDownloads() {
   document.addEventListener("click", (event) => {
     const link = event.target instanceof Element && event.target.closest("a[download]");
@@ -21,8 +24,9 @@ export function watchDownloads() {
 export async function download(control, request) {
   if (control.ariaBusy) return false;
   const activity = new Activity(control, "Preparing the download. Stay on this page…");
+  const { signal } = replacing(control.closest("form") ?? control);
   try {
-    const reply = await fetch(request);
+    const reply = await fetch(request, { signal });
     if (reply.status === 401 || reply.redirected) {
       activity.fail("Nothing was downloaded, because you are signed out. Reload the page.");
     } else if (reply.ok) {
@@ -32,9 +36,21 @@ export async function download(control, request) {
       activity.fail(`Nothing was downloaded. ${(await reply.json()).detail}`);
     }
   } catch {
-    activity.fail("Nothing was downloaded, because the server did not answer. Try again.");
+    if (signal.aborted) activity.end();
+    else activity.fail("Nothing was downloaded, because the server did not answer. Try again.");
   }
   return true;
+}
+
+/**
+ * Another of a form's buttons takes the place of the first, whose work the server then stops.
+ * @param {Element} owner
+ */
+function replacing(owner) {
+  const controller = new AbortController();
+  underWay.get(owner)?.abort();
+  underWay.set(owner, controller);
+  return controller;
 }
 
 /**

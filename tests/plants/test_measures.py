@@ -9,7 +9,7 @@ from hypothesis import given, settings
 
 from tests.support.holton import holton_expected, holton_sessions
 from tests.support.plant_players import TASK, conditions, designs, play, seeds
-from yoked.tasks.offline import play_offline
+from yoked.analysis.players import play_offline
 from yoked.tasks.plants.course import read_course
 from yoked.tasks.plants.task import PlantsTask
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from tests.support.seeds import answer, play, seeds_task
-from yoked.tasks.offline import play_offline
+from yoked.analysis.players import play_offline
 from yoked.tasks.seeds.columns import SeedMeasures
 from yoked.tasks.seeds.measures import guesser_pass_rate
 from yoked.twins.derive import first_trials

@@ -10,7 +10,7 @@ import vl_convert
 from scipy import stats
 
 from tests.support.seeds import answer, play, seeds_task
-from yoked.tasks.offline import play_offline
+from yoked.analysis.players import play_offline
 from yoked.tasks.records import Learner
 from yoked.tasks.seeds import replication
 from yoked.tasks.seeds.columns import SeedMeasures, SeedTwinMeasures

@@ -9,7 +9,7 @@ import polars as pl
 from yoked.datasets.exporting import ExportOptions, export_study
 from yoked.datasets.importing import import_dataset
 from yoked.datasets.reading import read_dataset
-from yoked.tasks.offline import play_offline
+from yoked.analysis.players import play_offline
 from yoked.tasks.plants.holton import HoltonFormat
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.plants.task import PlantsTask

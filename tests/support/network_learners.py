@@ -8,7 +8,7 @@ import polars as pl
 from yoked.networks import linear
 from yoked.networks.lessons import Stage
 from yoked.stats.circular import wrap
-from yoked.tasks.offline import play_offline
+from yoked.analysis.players import play_offline
 from yoked.tasks.plants.course import SUMMERS, WINTERS, read_course
 from yoked.tasks.plants.settings import TwinSettings
 from yoked.tasks.plants.twins import first_weights

@@ -5,7 +5,7 @@ from itertools import count
 from yoked.datasets.columns import Participation
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.studies.validation import bind_task, parse_spec
-from yoked.tasks.offline import play_offline
+from yoked.analysis.players import play_offline
 
 
 def simulated_dataset(people, *, task="plants", kind="real", settings=None):

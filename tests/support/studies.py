@@ -26,7 +26,7 @@ def make_study(engine, *, task="plants", short=True, status="open", settings=Non
 
 def catch_up(engine, *, fitted=False):
     """Do the worker's part, here and now."""
-    for lane in Lane if fitted else (Lane.LIVE, Lane.PHASE):
+    for lane in (each for each in Lane if fitted or each is not Lane.FIT):
         while advance_lane(engine, lane):
             pass
 

@@ -55,6 +55,8 @@ def analyse(
         included = sum(session.verdict.included for session in result.sessions)
         kind = "simulated participants" if result.simulated else "participants"
         typer.echo(f"{len(result.sessions)} {kind}, {included} included.")
+        for notice in result.notices:
+            typer.echo(notice, err=True)
         _print_tests(result.panels, only="human")
         typer.echo(f"Wrote the tables and {folder / REPORT_FILE}")
 

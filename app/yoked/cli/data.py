@@ -20,20 +20,23 @@ def import_study(
     from yoked.cli.progress import progress_bar
     from yoked.datasets.importing import import_dataset, record_import
     from yoked.datasets.reading import read_dataset
-    from yoked.twins.advance import advance_now
+    from yoked.twins.advance import catch_up
 
     exit_on_sigterm()
     with progress_bar("Reading", None):
         dataset = read_dataset(paths)
     count, actor = len(dataset.sessions), command_line_actor()
-    with open_database() as database, database.engine.begin() as connection:
-        with progress_bar("Storing trials", count) as advance:
+    with open_database() as database:
+        with (
+            database.engine.begin() as connection,
+            progress_bar("Storing trials", count) as advance,
+        ):
             ids = import_dataset(
                 connection, slug=slug, dataset=dataset, actor=actor, progress=advance
             )
+            imported = record_import(connection, slug=slug, dataset=dataset, actor=actor)
         with progress_bar("Training twins", count) as advance:
-            advance_now(connection, session_ids=ids, fitted=True, progress=advance)
-        imported = record_import(connection, slug=slug, dataset=dataset, actor=actor)
+            catch_up(database.engine, ids, progress=advance)
     _print_notes(imported.notes)
     typer.echo(f"{imported.in_words()} as the closed study {slug}.")
 
@@ -57,28 +60,35 @@ def export_study(
         bool,
         typer.Option("--identifiers", help="Add recruiters' identifiers and completion codes."),
     ] = False,
+    wait: Annotated[
+        bool, typer.Option(help="Train the twins that are behind, or take them as they are stored.")
+    ] = True,
 ) -> None:
     """Write a study's trials, measures and twins. A codebook and its settings go with them."""
     from yoked.accounts.audit import command_line_actor
     from yoked.cli.database import open_database
     from yoked.cli.progress import progress_bar
     from yoked.datasets import exporting
+    from yoked.twins.advance import catch_up
 
     exit_on_sigterm()
     options = exporting.ExportOptions(
         format=(format_name or ("xlsx" if out.suffix.lower() == ".xlsx" else "csv")).lower(),
         include_simulated=include_simulated,
         identifiers=identifiers,
+        wait=wait,
     )
-    with open_database() as database, progress_bar("Exporting", None) as advance:
-        exported = exporting.export_study(
-            database.engine,
-            slug=slug,
-            out=out,
-            options=options,
-            actor=command_line_actor(),
-            progress=advance,
-        )
+    with open_database() as database:
+        if awaited := exporting.sessions_awaited(database.engine, slug, options):
+            advice = "To take the twins as they are stored instead, press Ctrl-C and add --no-wait."
+            typer.echo(f"Training the twins of {len(awaited):,} session(s). {advice}", err=True)
+            with progress_bar("Training twins", len(awaited)) as advance:
+                catch_up(database.engine, awaited, progress=advance)
+        with progress_bar("Exporting", None) as advance:
+            actor = command_line_actor()
+            exported = exporting.export_study(
+                database.engine, slug=slug, out=out, options=options, actor=actor, progress=advance
+            )
     _print_notes(exported.notes)
     typer.echo(f"Exported {exported.sessions:,} session(s) to {out}.")
 

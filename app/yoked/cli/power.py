@@ -33,13 +33,15 @@ def power(
 
     from pydantic import ValidationError
 
+    from yoked.analysis.forecast import Planner
+    from yoked.analysis.sample_sizes import Aim
     from yoked.cli.progress import progress_bar
     from yoked.datasets.staging import staged
     from yoked.errors import FieldError
     from yoked.planning.files import write_plan
     from yoked.planning.panels import plan_panels
-    from yoked.planning.sample import Aim, planner_of
     from yoked.reports.wording import table_text
+    from yoked.studies.twins import check_twins
     from yoked.studies.validation import bind_task
     from yoked.studies.versions import targets_of
 
@@ -49,7 +51,8 @@ def power(
         raise FieldError.from_validation(error) from None
     spec = _find_spec(source, stored=stored)
     task = bind_task(spec)
-    planner, targets = planner_of(task), targets_of(spec, task)
+    check_twins(spec, task)
+    planner, targets = Planner(task, task.twins(spec.twins)), targets_of(spec, task)
     with staged(out) if out else nullcontext() as draft:
         results = []
         with progress_bar("Simulating", len(steps := planner.steps())) as advance:

@@ -206,7 +206,7 @@ def list_all(
     from yoked.cli.database import open_database
     from yoked.recruitment.links import entry_link
     from yoked.sessions.balance import count_places
-    from yoked.studies.store import list_studies
+    from yoked.studies.store import list_studies, unusable_studies
 
     with open_database() as database, database.engine.connect() as connection:
         for study in (each for each in list_studies(connection) if each.archived == archived):
@@ -219,3 +219,5 @@ def list_all(
                 f"{f'{usable}/{sum(version.targets.values())}':>9}  "
                 f"{entry_link(database.config.public_url, version)}"
             )
+        for slug, problem in unusable_studies(connection).items():
+            typer.echo(f"{slug} cannot be opened. {problem}", err=True)

@@ -91,8 +91,8 @@ def sweep(
 
 
 def _parse_grid(options: "Sequence[str]") -> dict[str, list[str]]:
+    from yoked.analysis.grid import split_levels
     from yoked.errors import YokedError
-    from yoked.sweeps.grid import split_levels
 
     levels: dict[str, list[str]] = {}
     for option in options:
@@ -112,16 +112,20 @@ def _start(
     levels: "Mapping[str, Sequence[str]] | None",
 ) -> "Sweep":
     from yoked.accounts.audit import command_line_actor
+    from yoked.analysis.grid import make_grid
     from yoked.cli.progress import progress_bar
-    from yoked.sweeps.grid import make_grid
+    from yoked.db.tables.sessions import sessions
     from yoked.sweeps.store import start_sweep
-    from yoked.twins.advance import advance_now, sessions_behind
+    from yoked.twins.advance import catch_up
+    from yoked.twins.backlog import sessions_behind
 
     # So that a mistake is found before any long work.
-    make_grid(study.version.task, twin=twin, levels=levels or {})
+    make_grid(study.version.task, study.version.twins, twin=twin, levels=levels or {})
     # With no worker running, nobody has yet decided who is included.
-    with engine.begin() as connection, progress_bar("Measuring participants", None):
-        advance_now(connection, session_ids=sessions_behind(connection, study_id=study.id))
+    with engine.connect() as connection:
+        behind = sessions_behind(connection, sessions.c.study_id == study.id)
+    with progress_bar("Measuring participants", len(behind)) as advance:
+        catch_up(engine, behind, lanes=(), progress=advance)
     with engine.begin() as connection:
         return start_sweep(
             connection,
@@ -143,7 +147,7 @@ def _finish(engine: "Engine", sweep: "Sweep") -> None:
     try:
         with progress_gauge("Training twins", sweep.twins) as reach:
             while sweep.status == "running":
-                if not advance_sweeps(engine, only=sweep.id):
+                if not advance_sweeps(engine, study_id=sweep.version.study_id, only=sweep.id):
                     time.sleep(_PAUSE_SECONDS)
                 with engine.connect() as connection:
                     sweep = get_sweep(connection, sweep.id)

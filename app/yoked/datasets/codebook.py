@@ -8,7 +8,7 @@ from pydantic import Field
 from yoked.datasets.columns import Column, columns_of
 from yoked.datasets.description import DESCRIPTION_FILE, Description
 from yoked.datasets.tables import Table
-from yoked.tasks.columns import Model
+from yoked.tasks.columns import Schema
 
 _TYPES = {pl.Boolean(): "boolean", pl.Int64(): "integer", pl.Float64(): "number"}
 _LIMITS = {
@@ -19,7 +19,7 @@ _LIMITS = {
 }
 
 
-class CodebookRow(Model):
+class CodebookRow(Schema):
     table: str = Field(description="The table that has the column.")
     column: str = Field(description="The column's name.")
     type: str = Field(description="text, integer, number or boolean.")

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from yoked.sessions.messages import Event, Status
 from yoked.studies.recruiting import Outcome
-from yoked.tasks.columns import Model, table_schema
+from yoked.tasks.columns import Schema, table_schema
 
 
 def utc_text(time: datetime | str) -> str:
@@ -22,7 +22,7 @@ def utc_text(time: datetime | str) -> str:
 UtcTime = Annotated[str, BeforeValidator(utc_text)]
 
 
-class Who(Model):
+class Who(Schema):
     participant: str = Field(
         min_length=1,
         max_length=200,
@@ -47,7 +47,7 @@ class Progress(Assignment):
     status: Status = Field(description="Only a `finished` session is complete.")
 
 
-class Verdict(Model):
+class Verdict(Schema):
     included: bool = Field(description="Whether the session counts in the results.")
     exclusion_reason: str | None = Field(
         default=None,
@@ -60,7 +60,7 @@ class Verdict(Model):
     points: int = Field(description="The points earned in them.")
 
 
-class Circumstances(Model):
+class Circumstances(Schema):
     seed: int | None = Field(
         default=None, ge=0, description="The random seed of the schedule and the twins."
     )
@@ -96,15 +96,15 @@ class Participation(Circumstances, Progress):
     """What is known of a session and cannot be derived from its trials, so an import keeps it."""
 
 
-class Repeated(Model):
+class Repeated(Schema):
     done_twice: bool = Field(
         description="The trial was shown twice, or a second answer to it was set aside. "
         "The first answer stands."
     )
 
 
-class WhichTwin(Model):
-    twin: str = Field(description="The kind of network.")
+class WhichTwin(Schema):
+    twin: str = Field(description="The twin's name in the study.")
     protocol: str = Field(description="What it learned from.")
 
 

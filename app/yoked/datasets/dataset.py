@@ -14,6 +14,7 @@ from yoked.studies.spec import StudySpec
 from yoked.studies.validation import bind_task
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Scalar, SessionData
+from yoked.tasks.twins import NamedTwins, Twin
 
 
 def seed_for(participant: str) -> int:
@@ -72,6 +73,19 @@ class Dataset:
     notes: Sequence[str] = ()
     """For the user: who is incomplete, and which files were passed over."""
 
+    latest_twins: NamedTwins | None = None
+    """For a part of a dataset, which may have left the latest version out."""
+
+    @property
+    def twins(self) -> tuple[Twin, ...]:
+        """Those of the study's latest version, which every session gets."""
+        return self.tasks[max(self.versions)].twins(self.named_twins)
+
+    @property
+    def named_twins(self) -> NamedTwins:
+        own = self.versions[max(self.versions)].twins
+        return own if self.latest_twins is None else self.latest_twins
+
     @cached_property
     def tasks(self) -> dict[int, AnyTask]:
         """The task, bound to each version's settings."""
@@ -99,6 +113,7 @@ class Dataset:
             replace(
                 self,
                 versions=versions,
+                latest_twins=self.named_twins,
                 sessions=[s for s in self.sessions if s.facts.study_version in versions],
             )
             for versions in groups.values()

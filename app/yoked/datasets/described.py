@@ -8,8 +8,10 @@ from yoked.datasets.description import DESCRIPTION_FILE, DESCRIPTION_NAME, Descr
 from yoked.datasets.files import FoundFiles, SourceFile
 from yoked.datasets.sheets import open_sheets
 from yoked.errors import FieldError, TooLargeError, YokedError
+from yoked.studies.twins import upgraded
 from yoked.studies.validation import bind_task
 from yoked.tasks.formats import file_error
+from yoked.tasks.registry import task_class
 
 _MAX_CHARACTERS = 64 * 2**20
 # They are written with every export and say nothing that the description does not.
@@ -55,8 +57,9 @@ def _joined(file: SourceFile, pieces: Iterator[str]) -> str:
 def _parse(file: str, text: str) -> Description:
     try:
         description = Description.model_validate_json(text)
-        for spec in description.versions.values():
-            bind_task(spec)
+        for number, spec in description.versions.items():
+            description.versions[number] = upgraded(task_class(spec.task), spec, spec.settings)
+            bind_task(description.versions[number])
     except (ValidationError, FieldError) as error:
         cause = FieldError.from_validation(error) if isinstance(error, ValidationError) else error
         problem = f"this is not as Yoked wrote it. Export the study again.\n{cause}"

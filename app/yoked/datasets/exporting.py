@@ -14,7 +14,7 @@ from yoked.datasets.codebook import codebook_markdown, codebook_table
 from yoked.datasets.columns import utc_text
 from yoked.datasets.description import DESCRIPTION_FILE, Description
 from yoked.datasets.psych_ds import write_psych_ds
-from yoked.datasets.snapshot import Snapshot, open_snapshot
+from yoked.datasets.snapshot import Snapshot, exported_sessions, open_snapshot
 from yoked.datasets.staging import staged
 from yoked.datasets.stored_tables import identifiers_table, study_tables
 from yoked.datasets.tables import Table
@@ -28,6 +28,7 @@ from yoked.studies.spec import StudySpec
 from yoked.studies.store import get_study
 from yoked.studies.versions import Version
 from yoked.tasks.protocol import AnyTask
+from yoked.twins.backlog import sessions_behind
 
 _FORMATS = {"csv": "CSV", "parquet": "Parquet", "xlsx": "Excel workbook", "psych-ds": "Psych-DS"}
 
@@ -38,6 +39,8 @@ class ExportOptions:
     include_simulated: bool = False
     identifiers: bool = False
     free_text: bool = True
+    wait: bool = True
+    """For twins that are behind. Otherwise they leave as they are stored."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +62,19 @@ def check_format(task: AnyTask, name: str) -> None:
         raise YokedError(f"This study has no format {name!r}. Use one of: {', '.join(formats)}.")
 
 
+def sessions_awaited(engine: Engine, slug: str, options: ExportOptions) -> list[int]:
+    """Those whose twins the export would wait for."""
+    with engine.connect() as connection:
+        study = get_study(connection, slug)
+        check_format(study.version.task, options.format)
+        if not (options.wait and options.format in _FORMATS):
+            return []
+        chosen = exported_sessions(
+            connection, study=study, include_simulated=options.include_simulated
+        )
+        return sessions_behind(connection, chosen)
+
+
 def export_study(
     engine: Engine,
     *,
@@ -70,7 +86,7 @@ def export_study(
 ) -> Exported:
     """Write a folder or, if `out` is named as one, a zip or a workbook.
 
-    Measures and twins that lag behind the trials are computed first, in this process.
+    Call `catch_up` on `sessions_awaited` first: only quick twins are trained here.
     """
     suffix = out.suffix.lower()
     if suffix == ".xlsx" and options.format != "xlsx":
@@ -84,6 +100,7 @@ def export_study(
             slug=slug,
             include_simulated=options.include_simulated,
             free_text=options.free_text,
+            trains=options.wait,
         ) as snapshot,
     ):
         folder = draft.with_name(f"{draft.name}.parts") if suffix in (".zip", ".xlsx") else draft
@@ -110,7 +127,7 @@ def _write(
 ) -> Description:
     private = [identifiers_table(snapshot)] if options.identifiers else []
     if options.format in _FORMATS:
-        description = _describe(snapshot, options, list(snapshot.failures()))
+        description = _describe(snapshot, options, list(snapshot.shortfalls()))
         tables = [replace(t, parts=_counted(t, progress)) for t in study_tables(snapshot) + private]
         _write_tables(description, tables, folder)
     else:

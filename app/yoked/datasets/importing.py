@@ -98,7 +98,7 @@ def _add_sessions(
     for rows in _slices(dataset.set_aside):
         refused = (r | {"digest": hashlib.sha256(r["payload"].encode()).digest()} for r in rows)
         _add_rows(connection, set_aside, refused, ids)
-    mark_due(connection, Lane.PHASE, ids.values())
+    mark_due(connection, Lane.MEASURES, ids.values())
     return list(ids.values())
 
 

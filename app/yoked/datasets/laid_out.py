@@ -30,7 +30,9 @@ Layout = tuple[type[AnyTask], FileFormat]
 
 def read_layout(description: Description | None, found: FoundFiles, *, title: str) -> Dataset:
     """The first table that is in some layout decides which. `title` is for files without one."""
-    tasks = [task_class(description.latest.task)] if description else task_classes()
+    # Files that name no task go to the one that brought their layout, not to one derived from it.
+    owners = [task for task in task_classes() if "formats" in vars(task)]
+    tasks = [task_class(description.latest.task)] if description else owners
     layouts = [(task, layout) for task in tasks for layout in task.formats()]
     grouping = Grouping()
     headers: dict[str, Collection[str]] = {}

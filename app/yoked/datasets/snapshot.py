@@ -1,59 +1,43 @@
-"""One study as it stood at one moment, with measures and twins that match its trials."""
+"""One study as it stood at one moment, with its measures and twins."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Engine, Executable, select
+from sqlalchemy import ColumnElement, Connection, Engine, select
 
+from yoked.analysis.failures import gist
+from yoked.analysis.settings import estimated_seconds
 from yoked.datasets.columns import Participation
-from yoked.datasets.tables import SessionResult, verdict_on
-from yoked.db.tables.derived import assessments, twins
+from yoked.datasets.tables import SessionResult
 from yoked.db.tables.sessions import sessions
-from yoked.sessions.data import load_session_data
 from yoked.sessions.free_text import WITHHELD
+from yoked.sessions.life import exclusion_reason
 from yoked.sessions.messages import Device
 from yoked.studies.store import Study, get_study
 from yoked.studies.versions import Version, list_versions
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Summary, TwinRecord
-from yoked.twins.advance import advance_now
-from yoked.twins.backlog import Standing, read_standings
-from yoked.twins.derive import first_trials
-from yoked.twins.rows import Case, Row, assessment_rows, twin_rows
+from yoked.twins.backlog import Backlog, Wanted, read_backlogs
+from yoked.twins.derive import load_trials, measure_person, train_twin
+from yoked.twins.read import read_people
 
-_SESSIONS_PER_COMMIT = 64
-
-TwinId = tuple[int, str]
-"""The session's id and the twin's key."""
+_SESSIONS_PER_BATCH = 64
+_QUICK_SECONDS = 0.25
 
 
 @contextmanager
 def open_snapshot(
-    engine: Engine, *, slug: str, include_simulated: bool, free_text: bool
+    engine: Engine, *, slug: str, include_simulated: bool, free_text: bool, trains: bool
 ) -> Iterator["Snapshot"]:
-    """Catches up on twins first. The snapshot only reads, so no upload waits for it."""
+    """It only reads, so no upload waits for it."""
     with engine.connect() as connection:
         connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
         study = get_study(connection, slug)
-        snapshot = _take(connection, study, include_simulated, free_text)
-        if behind := [standing.session_id for standing in snapshot.behind]:
-            connection.rollback()
-            for start in range(0, len(behind), _SESSIONS_PER_COMMIT):
-                with engine.begin() as writer:
-                    batch = behind[start : start + _SESSIONS_PER_COMMIT]
-                    advance_now(writer, session_ids=batch, fitted=True)
-            snapshot = _take(connection, study, include_simulated, free_text)
-        yield snapshot
-
-
-def _take(
-    connection: Connection, study: Study, include_simulated: bool, free_text: bool
-) -> "Snapshot":
-    chosen = exported_sessions(connection, study=study, include_simulated=include_simulated)
-    return Snapshot(connection, study, chosen, free_text)
+        chosen = exported_sessions(connection, study=study, include_simulated=include_simulated)
+        yield Snapshot(connection, study, chosen, free_text, trains)
 
 
 def exported_sessions(
@@ -74,6 +58,8 @@ class Snapshot:
     """Picks the sessions that leave."""
     free_text: bool
     """Whether what people typed may leave with them."""
+    trains: bool
+    """Whether quick twins that are behind are trained. Measures always are brought up to date."""
 
     @property
     def task(self) -> AnyTask:
@@ -86,110 +72,85 @@ class Snapshot:
         return {v.number: v for v in list_versions(self.connection, study_id=self.study.id)}
 
     @cached_property
-    def behind(self) -> list[Standing]:
-        return [s for s in read_standings(self.connection, self.chosen) if s.is_behind()]
-
-    @cached_property
-    def fresh_twins(self) -> dict[TwinId, Row]:
-        """Trained here, for people whose trials arrived while the others were catching up."""
-        return {
-            (row["session_id"], row["key"]): row
-            for task, cases in self._cases.items()
-            for twin in task.twins()
-            for row in twin_rows(task, twin, [c for c in cases if c.standing.needs(twin)])
-        }
-
-    @cached_property
-    def _cases(self) -> dict[AnyTask, list[Case]]:
-        cases = {}
-        for task in {standing.task for standing in self.behind}:
-            standings = [standing for standing in self.behind if standing.task is task]
-            ids = [standing.session_id for standing in standings]
-            data = load_session_data(self.connection, task=task, session_ids=ids)
-            cases[task] = [Case(s, first_trials(data[s.session_id], s.logged)) for s in standings]
-        return cases
-
-    @cached_property
-    def _assessments(self) -> dict[int, Row]:
-        names = ("session_id", "error", "exclusion_reason", "flags", *self._summary_columns)
-        query = select(*(assessments.c[name] for name in names)).join(sessions).where(self.chosen)
-        needy = [
-            c for cases in self._cases.values() for c in cases if c.standing.needs_assessment()
-        ]
-        stored = self._read(query)
-        fresh = assessment_rows(self.connection, needy)
-        return {row["session_id"]: row for row in (*stored, *fresh)}
-
-    @cached_property
-    def _twins(self) -> dict[TwinId, Row]:
-        names = ("session_id", "key", "trials_seen", "diverged", "error", *self._summary_columns)
-        query = select(*(twins.c[name] for name in names)).join(sessions).where(self.chosen)
-        rows = {(row["session_id"], row["key"]): row for row in self._read(query)}
-        for twin_id, fresh in self.fresh_twins.items():
-            # Between the ends of phases a twin keeps its stored summary.
-            kept = self._summary_columns if fresh["measures"] is None else ()
-            rows[twin_id] = fresh | {name: rows[twin_id][name] for name in kept}
-        return rows
-
-    @cached_property
-    def _summary_columns(self) -> Sequence[str]:
-        """The detail is large, and only a task's own tables use it."""
-        return ("measures", "detail") if self.task.extra_tables([]) else ("measures",)
-
-    @cached_property
     def results(self) -> dict[int, SessionResult]:
         """By session id, in the order of arrival."""
+        # The detail is large, and only a task's own tables use it.
+        detail, twins = bool(self.task.extra_tables([])), self.study.version.twins
+        people = read_people(self.connection, self.chosen, self.task, twins, detail=detail)
         by_id = {version.id: version for version in self.versions.values()}
-        rows = self._read(select(sessions).where(self.chosen).order_by(sessions.c.id))
-        return {row["id"]: self._result(row, by_id[row["version_id"]]) for row in rows}
+        found = self.connection.execute(select(sessions).where(self.chosen).order_by(sessions.c.id))
+        names, results = list(found.keys()), {}
+        for row in (dict(zip(names, each, strict=True)) for each in found.all()):
+            facts = _participation(row, by_id[row["version_id"]])
+            if facts.override_reason and not self.free_text:
+                facts = facts.model_copy(update={"override_reason": WITHHELD})
+            results[row["id"]] = SessionResult(
+                facts, people[row["id"]], row["trials_stored"], row["points"]
+            )
+        for start in range(0, len(self._behind), _SESSIONS_PER_BATCH):
+            self._bring_up_to_date(results, self._behind[start : start + _SESSIONS_PER_BATCH])
+        return results
 
-    def _read(self, query: Executable) -> list[Row]:
-        result = self.connection.execute(query)
-        names = list(result.keys())
-        return [dict(zip(names, row, strict=True)) for row in result.all()]
+    @cached_property
+    def _behind(self) -> list[Backlog]:
+        return [each for each in read_backlogs(self.connection, self.chosen) if each.is_behind()]
 
-    def _result(self, session: Row, version: Version) -> SessionResult:
-        facts = _participation(session, version)
-        if facts.override_reason and not self.free_text:
-            facts = facts.model_copy(update={"override_reason": WITHHELD})
-        assessment = self._assessments.get(session["id"], {})
-        return SessionResult(
-            facts=facts,
-            verdict=verdict_on(
-                facts,
-                design_reason=assessment.get("exclusion_reason"),
-                flags=[flag["name"] for flag in assessment.get("flags", ())],
-                trials=session["trials_stored"],
-                points=session["points"],
-            ),
-            **vars(_summary(assessment)),
-            twins=[
-                TwinRecord(
-                    spec=twin,
-                    trials_seen=row["trials_seen"],
-                    answers={},
-                    summary=_summary(row),
-                    diverged=row["diverged"],
+    def _trains(self, backlog: Backlog, wanted: Wanted) -> bool:
+        estimate = self.trains and estimated_seconds(backlog.task, wanted.twin)
+        return bool(estimate and estimate[0] < _QUICK_SECONDS)
+
+    def _bring_up_to_date(
+        self, results: dict[int, SessionResult], batch: Sequence[Backlog]
+    ) -> None:
+        """In memory, for people whose trials arrived while the others were catching up."""
+        batch = [each for each in batch if self.trains or each.needs_assessment()]
+        loaded = load_trials(self.connection, batch)
+        for backlog in batch:
+            result, session = results[backlog.session_id], loaded[backlog.session_id]
+            person, twins = result.person, dict(result.person.twins)
+            if backlog.needs_assessment():
+                person = measure_person(self.connection, backlog, session)
+                exclusion = exclusion_reason(
+                    status=result.facts.status,
+                    override_included=result.facts.override_included,
+                    design_reason=person.exclusion,
                 )
-                for twin in version.task.twins()
-                if (row := self._twins.get((session["id"], twin.key))) and not row["error"]
-            ],
+                person = replace(person, exclusion=exclusion)
+            for wanted in backlog.needed_twins():
+                if self._trains(backlog, wanted):
+                    record, key = train_twin(backlog, wanted, session), wanted.twin.key
+                    fresh = backlog.needs_summary(wanted)
+                    twins[key] = record if fresh else replace(record, summary=twins[key].summary)
+            in_order = {
+                w.twin.key: twins[w.twin.key] for w in backlog.wanted if w.twin.key in twins
+            }
+            results[backlog.session_id] = result._replace(person=replace(person, twins=in_order))
+
+    def shortfalls(self) -> Iterator[str]:
+        """What could not be derived, or is not up to date, in words."""
+        failed: dict[tuple[str, str], list[str]] = {}
+        for person in (result.person for result in self.results.values()):
+            errors = {f"The twin {key}": twin.error for key, twin in person.twins.items()}
+            for what, error in (errors | {"The measures": person.error}).items():
+                if error:
+                    failed.setdefault((what, gist(error)), []).append(person.participant)
+        for (what, error), people in failed.items():
+            others = f" and {len(people) - 1:,} more" if len(people) > 1 else ""
+            yield f"{what} of {people[0]}{others} could not be computed: {error}"
+        behind = Counter(
+            wanted.twin.key
+            for backlog in self._behind
+            for wanted in backlog.needed_twins()
+            if not (self._trains(backlog, wanted) or backlog.stored(wanted).failures)
         )
-
-    def failures(self) -> Iterator[str]:
-        """What could not be derived, in words."""
-        for row in (*self._assessments.values(), *self._twins.values()):
-            if row["error"]:
-                what = f"The twin {row['key']}" if "key" in row else "The measures"
-                participant = self.results[row["session_id"]].facts.participant
-                yield f"{what} of {participant} could not be computed: {row['error']}"
+        for key, count in behind.items():
+            yield (
+                f"The twin {key} is missing or behind in {count:,} of the sessions. The column "
+                "trials_seen says how far it had come."
+            )
 
 
-def _summary(row: Row) -> Summary:
-    return Summary(row.get("measures") or {}, row.get("detail") or {})
-
-
-def _participation(session: Row, version: Version) -> Participation:
+def _participation(session: dict[str, Any], version: Version) -> Participation:
     facts: dict[str, Any] = {
         name: session[name] for name in Participation.model_fields.keys() & session.keys()
     }

@@ -8,6 +8,7 @@ import polars as pl
 from sqlalchemy import ARRAY, BigInteger, ColumnElement, Select, any_, literal, select
 from sqlalchemy import Table as StoredTable
 
+from yoked.analysis.answers import twin_trial_model
 from yoked.datasets.columns import (
     Answer,
     Identity,
@@ -42,7 +43,7 @@ from yoked.sessions.free_text import WITHHELD, is_free_text
 from yoked.sessions.script import closing_questions
 from yoked.tasks.columns import Response
 from yoked.tasks.records import Scalar
-from yoked.twins.packing import unpack_answers
+from yoked.twins.write import unpack_answers
 
 _TRIALS_PER_BATCH = 20_000
 _READERS = 2
@@ -52,7 +53,8 @@ Batch = dict[int, SessionResult]
 
 def study_tables(snapshot: Snapshot) -> list[Table]:
     task, results = snapshot.task, list(snapshot.results.values())
-    has_fits = any(twin.fitted for v in snapshot.versions.values() for twin in v.task.twins())
+    study_twins = snapshot.study.version.twins
+    has_fits = any(twin.fitted for twin in study_twins)
     return [
         participants_table(task, results),
         Table(
@@ -67,14 +69,14 @@ def study_tables(snapshot: Snapshot) -> list[Table]:
             (Answer,),
             map(vars, stored_answers(snapshot)),
         ),
-        twins_table(task, results),
+        twins_table(task, study_twins, results),
         Table(
             "twin_trials",
             "Each twin's answer to each trial, in its first pass.",
-            (Who, TwinPosition, task.twin_trial_model),
+            (Who, TwinPosition, twin_trial_model(task.layout)),
             _twin_trial_batches(snapshot),
         ),
-        *([fits_table(task, results)] if has_fits else []),
+        *([fits_table(task, study_twins, results)] if has_fits else []),
         *_task_tables(snapshot),
         Table(
             "events",
@@ -104,7 +106,7 @@ def _session_batches(snapshot: Snapshot) -> Iterator[Batch]:
     batch, trials = {}, 0
     for session_id, result in snapshot.results.items():
         batch[session_id] = result
-        trials += result.verdict.trials
+        trials += result.trials
         if trials >= _TRIALS_PER_BATCH:
             yield batch
             batch, trials = {}, 0
@@ -142,7 +144,7 @@ def trial_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
     def read(batch: Batch) -> pl.DataFrame:
         lines = dict(_fetch(snapshot, select(sessions.c.id, trial_lines()), sessions.c.id, batch))
         results = list(batch.values())
-        trials = _repeat(_who(results), [result.verdict.trials for result in results]).hstack(
+        trials = _repeat(_who(results), [result.trials for result in results]).hstack(
             parse_trials(snapshot.task, [lines[session_id] for session_id in batch])
         )
         return trials.with_columns(*map(_withhold, withheld), done_twice=done_twice)
@@ -175,29 +177,23 @@ def _conflicted(snapshot: Snapshot) -> pl.Expr:
 
 
 def _twin_trial_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
-    schema = schema_of(snapshot.task.twin_trial_model)
+    schema = schema_of(twin_trial_model(snapshot.task.layout))
     query = select(twins.c.session_id, twins.c.key, twins.c.answer_columns, twins.c.answers)
 
     def read(batch: Batch) -> pl.DataFrame | None:
         stored = _fetch(snapshot, query, twins.c.session_id, batch)
-        packed = {(row[0], row[1]): row[2:] for row in stored} | {
-            twin_id: (row["answer_columns"], row["answers"])
-            for twin_id, row in snapshot.fresh_twins.items()
-        }
+        packed = {(row[0], row[1]): row[2:] for row in stored}
         listed = [
-            (result, twin, answers)
+            (result, key.rpartition("/"), twin.answers or unpack_answers(*packed[session_id, key]))
             for session_id, result in batch.items()
-            for twin in result.twins
-            if (answers := unpack_answers(*packed[session_id, twin.spec.key]))
+            for key, twin in result.person.twins.items()
+            if not twin.error
         ]
         if not listed:
             return None
-        results, records, answer_sets = zip(*listed, strict=True)
-        counts = [twin.trials_seen for twin in records]
-        names = {
-            "twin": [twin.spec.name for twin in records],
-            "protocol": [twin.spec.protocol for twin in records],
-        }
+        results, keys, answer_sets = zip(*listed, strict=True)
+        counts = [len(each["accuracy"]) for each in answer_sets]
+        names = {"twin": [key[0] for key in keys], "protocol": [key[2] for key in keys]}
         values = {name: np.concatenate([each[name] for each in answer_sets]) for name in schema}
         values["trial_index"] = np.concatenate([np.arange(count) for count in counts])
         return _repeat(_who(results) | names, counts).hstack(
@@ -276,8 +272,8 @@ def _task_tables(snapshot: Snapshot) -> Iterator[Table]:
     for results in designs.values():
         number = min(result.facts.study_version for result in results)
         who = pl.DataFrame(_who(results))
-        learners = [result.learner() for result in results]
-        for table in extra_tables(snapshot.versions[number].task, learners):
+        people = [result.person for result in results]
+        for table in extra_tables(snapshot.versions[number].task, people):
             name = table.name if len(designs) == 1 else f"{table.name}_v{number}"
             models, rows = table.models, table.frame()
             if "participant" in rows:

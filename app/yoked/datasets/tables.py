@@ -1,8 +1,8 @@
 """The tables that exports and `yoked analyse` write, each defined once."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import polars as pl
 from pydantic import BaseModel
@@ -16,9 +16,9 @@ from yoked.datasets.columns import (
     Verdict,
     schema_of,
 )
-from yoked.sessions.life import exclusion_reason
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Json, Learner, Scalar, Summary, TwinRecord
+from yoked.tasks.records import Person, Scalar
+from yoked.tasks.twins import Twin
 
 
 @dataclass(frozen=True)
@@ -57,44 +57,23 @@ class Table:
         return pl.concat(self.batches())
 
 
-@dataclass(frozen=True, kw_only=True)
-class SessionResult:
-    """One session with all that was derived from it."""
+class SessionResult(NamedTuple):
+    """One session's facts, with all that was derived from it."""
 
     facts: Participation
-    verdict: Verdict
-    measures: Mapping[str, Scalar]
-    detail: Json = field(default_factory=dict)
-    twins: Sequence[TwinRecord] = ()
-    """The tables here do not look at their answers."""
+    person: Person
+    trials: int
+    points: int
 
-    def learner(self) -> Learner:
-        return Learner(
-            participant=self.facts.participant,
-            condition=self.facts.condition or "",
-            summary=Summary(self.measures, self.detail),
-            twins={twin.spec.key: twin.summary for twin in self.twins if not twin.diverged},
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict(
+            included=self.person.exclusion is None,
+            exclusion_reason=self.person.exclusion,
+            flags=" ".join(flag.name for flag in self.person.flags) or None,
+            trials=self.trials,
+            points=self.points,
         )
-
-
-def verdict_on(
-    facts: Participation,
-    *,
-    design_reason: str | None,
-    flags: Iterable[str],
-    trials: int,
-    points: int,
-) -> Verdict:
-    reason = exclusion_reason(
-        status=facts.status, override_included=facts.override_included, design_reason=design_reason
-    )
-    return Verdict(
-        included=reason is None,
-        exclusion_reason=reason,
-        flags=" ".join(flags) or None,
-        trials=trials,
-        points=points,
-    )
 
 
 def participants_table(task: AnyTask, results: Sequence[SessionResult]) -> Table:
@@ -102,45 +81,50 @@ def participants_table(task: AnyTask, results: Sequence[SessionResult]) -> Table
         "participants",
         "One row for each session, with its measures.",
         (Progress, Verdict, task.measures_model, Circumstances),
-        ({**result.measures, **vars(result.verdict), **vars(result.facts)} for result in results),
+        (
+            {**result.person.summary.measures, **vars(result.verdict), **vars(result.facts)}
+            for result in results
+        ),
     )
 
 
-def twins_table(task: AnyTask, results: Sequence[SessionResult]) -> Table:
+def twins_table(task: AnyTask, twins: Sequence[Twin], results: Sequence[SessionResult]) -> Table:
     return Table.of_rows(
         "twins",
-        "One row for each network that was trained on a session's trials, with its measures.",
+        "One row for each twin that was trained on a session's trials, with its measures.",
         (Assignment, TwinState, task.twin_measures_model),
-        _twin_rows(results, fitted=False),
+        _twin_rows([twin for twin in twins if not twin.fitted], results),
     )
 
 
-def fits_table(task: AnyTask, results: Sequence[SessionResult]) -> Table:
+def fits_table(task: AnyTask, twins: Sequence[Twin], results: Sequence[SessionResult]) -> Table:
     return Table.of_rows(
         "fits",
-        "One row for each network that was fitted to a person's own answers.",
+        "One row for each twin that was fitted to a person's own answers.",
         (Assignment, TwinState, task.fit_model),
-        _twin_rows(results, fitted=True),
+        _twin_rows([twin for twin in twins if twin.fitted], results),
     )
 
 
-def _twin_rows(results: Sequence[SessionResult], *, fitted: bool) -> Iterator[dict[str, Scalar]]:
+def _twin_rows(
+    twins: Sequence[Twin], results: Sequence[SessionResult]
+) -> Iterator[dict[str, Scalar]]:
     for result in results:
         person = {name: getattr(result.facts, name) for name in Assignment.model_fields}
-        for twin in result.twins:
-            if twin.spec.fitted == fitted:
+        for twin in twins:
+            if (record := result.person.twins.get(twin.key)) and not record.error:
                 yield {
-                    **twin.summary.measures,
+                    **record.summary.measures,
                     **person,
-                    "twin": twin.spec.name,
-                    "protocol": twin.spec.protocol,
-                    "trials_seen": twin.trials_seen,
-                    "diverged": twin.diverged,
+                    "twin": twin.name,
+                    "protocol": twin.protocol,
+                    "trials_seen": record.trials_seen,
+                    "diverged": record.diverged,
                 }
 
 
-def extra_tables(task: AnyTask, learners: Sequence[Learner]) -> list[Table]:
+def extra_tables(task: AnyTask, people: Sequence[Person]) -> list[Table]:
     return [
         Table(name, " ".join((extra.model.__doc__ or "").split()), (extra.model,), [extra.rows])
-        for name, extra in task.extra_tables(learners).items()
+        for name, extra in task.extra_tables(people).items()
     ]

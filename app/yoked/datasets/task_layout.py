@@ -22,8 +22,7 @@ def write_task_layout(
         result.facts.participant: result.facts
         for result in snapshot.results.values()
         if result.facts.status == "finished"
-        and result.verdict.trials
-        == snapshot.versions[result.facts.study_version].task.phase_ends()[-1]
+        and result.trials == snapshot.versions[result.facts.study_version].task.phase_ends()[-1]
     }
     answers = [answer for answer in stored_answers(snapshot) if answer.participant in complete]
     answers_of = answers_by_participant(answers)

@@ -7,6 +7,12 @@ from yoked.datasets.exporting import Exported, ExportOptions, export_study
 from yoked.datasets.importing import Imported, import_dataset, record_import
 from yoked.datasets.reading import read_dataset
 from yoked.db.engine import temporary_engine
+from yoked.twins.advance import catch_up
+
+
+def train_twins(config: Config, session_ids: list[int]) -> None:
+    with temporary_engine(config) as engine:
+        catch_up(engine, session_ids)
 
 
 def export_file(

@@ -13,24 +13,38 @@ from sqlalchemy import Connection, insert, text
 
 from yoked.db.tables.derived import due
 
-Queue = Literal["live", "compute", "errands"]
-"""`live` has a process to itself. `compute` runs one job at a time, highest priority first.
-`errands` is for jobs that mostly wait."""
+Queue = Literal["measures", "live", "lab", "compute", "errands"]
+"""No queue waits for another. `errands` is for jobs that mostly wait."""
 
 
 @dataclass(frozen=True)
 class Job:
     name: str
     queue: Queue
-    priority: int = 0
+
+
+BACKGROUND = Job("background", "compute")
 
 
 class Lane(Enum):
-    """Twins by urgency. Each lane hands what it does not train to the next."""
+    """What a marked session waits for. Each lane hands on what it does not do itself."""
 
-    LIVE = Job("advance_live", "live")
-    PHASE = Job("advance_phase", "compute", priority=20)
-    FIT = Job("advance_fit", "compute", priority=10)
+    LIVE = "Twins of the library that follow every trial."
+    MEASURES = "The person's measures and exclusion. No model runs here."
+    LAB = "A lab's own live twins, each apart from the others."
+    PHASE = "Twins that follow phases, are too slow to be live, or are new to the session."
+    FIT = "Fitted twins."
+
+    @property
+    def job(self) -> Job:
+        return _URGENT_JOBS.get(self, BACKGROUND)
+
+
+_URGENT_JOBS = {
+    Lane.LIVE: Job("advance_live", "live"),
+    Lane.MEASURES: Job("measure", "measures"),
+    Lane.LAB: Job("advance_lab", "lab"),
+}
 
 
 @cache
@@ -42,7 +56,6 @@ def enqueue(connection: Connection, job: Job, **arguments: JSONValue) -> None:
     _client().configure_task(
         job.name,
         queue=job.queue,
-        priority=job.priority,
         connection=connection.connection.driver_connection,
     ).defer(**arguments)
 
@@ -72,7 +85,9 @@ def is_wanted(connection: Connection, job: Job, **arguments: JSONValue) -> bool:
     return bool(connection.scalar(wanted, {"name": job.name, "arguments": json.dumps(arguments)}))
 
 
-def mark_due(connection: Connection, lane: Lane, session_ids: Iterable[int]) -> None:
-    if marks := [{"lane": lane.name, "session_id": session_id} for session_id in session_ids]:
+def mark_due(
+    connection: Connection, lane: Lane, session_ids: Iterable[int], *, twin: str | None = None
+) -> None:
+    if marks := [{"lane": lane.name, "session_id": each, "twin": twin} for each in session_ids]:
         connection.execute(insert(due), marks)
-        enqueue(connection, lane.value)
+        enqueue(connection, lane.job)

@@ -11,30 +11,21 @@ from sqlalchemy import Engine
 
 from yoked.config import Config
 from yoked.db.engine import conninfo
-from yoked.db.queue import Job, Lane, is_wanted, wake
+from yoked.db.queue import BACKGROUND, Job, Lane, is_wanted
 from yoked.errors import YokedError
-from yoked.planning.store import PLAN, advance_plans
+from yoked.jobs.background import Background
 from yoked.recruitment.sona import GRANT_CREDITS, grant_due_credits
 from yoked.sessions.simulated import SIMULATE
-from yoked.sweeps.store import SWEEP
-from yoked.sweeps.work import advance_sweeps
 from yoked.twins.advance import advance_lane
-from yoked.twins.recent import RecentTrials
+from yoked.twins.derive import RecentTrials
 
 # Without a pause, a steady trickle of trials would keep a whole core busy with tiny batches.
-_SECONDS_BETWEEN_LIVE_BATCHES = 0.05
+_SECONDS_BETWEEN_BATCHES = 0.05
 
 
-def _advance_live(engine: Engine, recent: RecentTrials) -> None:
-    while advance_lane(engine, Lane.LIVE, recent):
-        time.sleep(_SECONDS_BETWEEN_LIVE_BATCHES)
-
-
-def _advance(engine: Engine, lane: Lane) -> None:
-    """One batch a job, so that more urgent jobs of its queue get their turn."""
-    if advance_lane(engine, lane):
-        with engine.begin() as connection:
-            wake(connection, lane.value)
+def _advance(engine: Engine, lane: Lane, recent: RecentTrials | None) -> None:
+    while advance_lane(engine, lane, recent):
+        time.sleep(_SECONDS_BETWEEN_BATCHES)
 
 
 async def _simulate(
@@ -57,13 +48,12 @@ async def _simulate(
 def _handlers(config: Config, engine: Engine) -> dict[Job, Callable[..., Any]]:
     """A handler takes the job's arguments by keyword. One that is not async runs in a thread."""
     return {
-        Lane.LIVE.value: partial(_advance_live, engine, RecentTrials()),
-        Lane.PHASE.value: partial(_advance, engine, Lane.PHASE),
-        Lane.FIT.value: partial(_advance, engine, Lane.FIT),
+        Lane.MEASURES.job: partial(_advance, engine, Lane.MEASURES, None),
+        Lane.LIVE.job: partial(_advance, engine, Lane.LIVE, RecentTrials()),
+        Lane.LAB.job: partial(_advance, engine, Lane.LAB, RecentTrials()),
+        BACKGROUND: Background(engine).work,
         GRANT_CREDITS: partial(grant_due_credits, engine),
         SIMULATE: partial(_simulate, config, engine),
-        PLAN: partial(advance_plans, engine),
-        SWEEP: partial(advance_sweeps, engine),
     }
 
 

@@ -1,4 +1,4 @@
-"""The worker's two processes: one for live twins, and one, at low priority, for all else."""
+"""The worker's two processes: one for measures and live twins, and one for all else."""
 
 import asyncio
 import logging
@@ -7,6 +7,7 @@ import os
 import signal
 import threading
 from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import procrastinate
@@ -27,7 +28,8 @@ from yoked.operations.worker_status import Role
 
 # On a shared machine, participants come before live twins, and those before all else.
 _NICENESS: dict[Role, int] = {"live": 3, "background": 15}
-_ERRANDS_AT_ONCE = 8
+_JOBS_AT_ONCE: dict[Queue, int] = {"errands": 8, "lab": 6}
+_THREADS = 24
 
 
 def run_process(config: Config, role: Role) -> None:
@@ -46,11 +48,13 @@ def _exit_with_parent() -> None:
 
 
 async def _work(config: Config, role: Role) -> None:
+    # More than all the queues can use, so that no job waits for another's thread.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     engine = open_engine(config)
     app = create_job_app(config, engine)
     async with app.open_async():
         duties = (
-            [_serve(app, "live")]
+            [_serve(app, "measures"), _serve(app, "live"), _serve(app, "lab")]
             if role == "live"
             else [
                 _serve(app, "compute"),
@@ -72,7 +76,7 @@ def _serve(app: procrastinate.App, queue: Queue) -> Coroutine[Any, Any, None]:
     return app.run_worker_async(
         name=queue,
         queues=[queue],
-        concurrency=_ERRANDS_AT_ONCE if queue == "errands" else 1,
+        concurrency=_JOBS_AT_ONCE.get(queue, 1),
         delete_jobs="always",
         install_signal_handlers=False,
         update_heartbeat_interval=HEARTBEAT_SECONDS,

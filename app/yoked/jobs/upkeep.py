@@ -9,18 +9,18 @@ from procrastinate.jobs import Status
 from sqlalchemy import Engine, exists, select
 
 from yoked.accounts.sent_forms import forget_old_forms
+from yoked.analysis.settings import twin_digest
 from yoked.config import Config
-from yoked.db.queue import Lane, wake
+from yoked.db.queue import BACKGROUND, Lane, wake
 from yoked.db.tables.derived import due
 from yoked.errors import YokedError
+from yoked.jobs.background import waiting_studies
 from yoked.operations.scheduled_backups import back_up_if_due
 from yoked.operations.worker_status import BEAT, Role
-from yoked.planning.store import wake_plans
 from yoked.recruitment.sona import GRANT_CREDITS, next_credit
 from yoked.sessions.balance import time_out_silent
 from yoked.sessions.simulated import SIMULATE
 from yoked.studies.store import list_studies
-from yoked.sweeps.work import wake_sweeps
 from yoked.twins.backlog import mark_overlooked
 
 HEARTBEAT_SECONDS = 5
@@ -32,11 +32,13 @@ _MOST_ATTEMPTS = 5
 
 
 async def keep_up(app: procrastinate.App, engine: Engine) -> None:
+    seen: dict[int, list[str]] = {}
     for round_number in count():
         await _restart_stalled_jobs(app)
         await asyncio.to_thread(_quick_round, engine)
         if round_number % _ROUNDS_PER_SEARCH == 0:
-            await asyncio.to_thread(search_for_overlooked, engine)
+            seen.clear()
+        await asyncio.to_thread(search_for_overlooked, engine, seen)
         await asyncio.sleep(_ROUND_SECONDS)
 
 
@@ -70,17 +72,23 @@ def _quick_round(engine: Engine) -> None:
     with engine.begin() as connection:
         for lane in Lane:
             if connection.scalar(select(exists().where(due.c.lane == lane.name))):
-                wake(connection, lane.value)
+                wake(connection, lane.job)
         if next_credit(connection):
             wake(connection, GRANT_CREDITS)
-        wake_sweeps(connection)
-        wake_plans(connection)
+        if waiting_studies(connection):
+            wake(connection, BACKGROUND)
         time_out_silent(connection)
         forget_old_forms(connection)
 
 
-def search_for_overlooked(engine: Engine) -> None:
+def search_for_overlooked(engine: Engine, seen: dict[int, list[str]] | None = None) -> None:
+    """In each study whose twins, or their models' files, are not as they were last `seen`."""
+    seen = {} if seen is None else seen
     with engine.connect() as connection:
         for study in list_studies(connection):
-            mark_overlooked(connection, study_id=study.id)
-            connection.commit()
+            task = study.version.task
+            recipes = [f"{twin.key} {twin_digest(task, twin)}" for twin in study.version.twins]
+            if seen.get(study.id) != recipes:
+                mark_overlooked(connection, study=study)
+                connection.commit()
+                seen[study.id] = recipes

@@ -16,6 +16,7 @@ from yoked.errors import YokedError
 from yoked.operations.scheduled_backups import scheduled_backups
 from yoked.operations.storage import free_bytes, storage_problem
 from yoked.operations.worker_status import worker_problem
+from yoked.studies.store import unusable_studies
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,12 @@ def _twins(_config: Config, connection: Connection) -> Finding:
     if failed:
         return Finding("warn", f"{failed} could not be computed. Their session pages say why.")
     return Finding("ok", "None has failed.")
+
+
+def _tasks(_config: Config, connection: Connection) -> Finding:
+    for slug, problem in unusable_studies(connection).items():
+        return Finding("FAIL", f"The study {slug} cannot be opened. {problem}")
+    return Finding("ok", "Every study's task is installed.")
 
 
 def _storage(config: Config, connection: Connection) -> Finding:
@@ -87,6 +94,7 @@ def _address(config: Config, _connection: Connection) -> Finding:
 _CHECKS: dict[str, Callable[[Config, Connection], Finding]] = {
     "database": _database,
     "worker": _worker,
+    "tasks": _tasks,
     "twins": _twins,
     "storage": _storage,
     "backups": _backups,

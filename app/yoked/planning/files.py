@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from yoked.analysis.forecast import Forecast
+from yoked.analysis.sample_sizes import Aim, Need, needs
 from yoked.datasets.tables import Table
 from yoked.planning.panels import plan_panels
-from yoked.planning.sample import Aim, Need, needs
 from yoked.reports.folder import write_folder
 from yoked.reports.report import report_html
-from yoked.tasks.planning import Forecast
 
 
 def write_plan(

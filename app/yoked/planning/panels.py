@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from yoked.planning.sample import Aim, Need, needs, planned_effects
+from yoked.analysis.forecast import Forecast
+from yoked.analysis.sample_sizes import Aim, Need, needs, planned_effects
 from yoked.reports.results import marked_simulated
 from yoked.reports.wording import format_number
 from yoked.stats.power import LARGEST_SAMPLE, Effect, power
 from yoked.tasks.charts import HUMAN_COLOUR, Curve, Guide, curve_chart
 from yoked.tasks.panels import Figure, Panel, Table
-from yoked.tasks.planning import Forecast
 
 _CURVE_POINTS = 40
 _SHORTEST_AXIS = 200
@@ -36,7 +36,7 @@ def assumptions(forecast: Forecast, aim: Aim) -> list[tuple[str, str]]:
         "excluded, and group means to be normally distributed."
     )
     caution = (
-        "The effects rest on one small published sample, and such effects tend to be too large. "
+        "Effects from one published sample, or from a simulation, tend to be too large. "
         "Those who drop out or fail the checks are not counted."
     )
     return [*forecast.assumptions, ("Method", method), ("Caution", caution)]

@@ -1,21 +1,21 @@
 """A study's plan, which the worker simulates one short step a job."""
 
+import hashlib
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import Connection, Engine, select, update
+from sqlalchemy import Connection, Engine, delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from yoked.analysis.failures import as_text, gist
+from yoked.analysis.forecast import Forecast, Planner
+from yoked.analysis.settings import twin_digest
 from yoked.db.locks import try_lock
-from yoked.db.queue import Job, enqueue, wake
+from yoked.db.queue import BACKGROUND, enqueue
 from yoked.db.tables.sweeps import plans
-from yoked.planning.sample import planner_of
-from yoked.studies.store import Study
-from yoked.studies.versions import get_version
-from yoked.tasks.planning import Forecast
-
-PLAN = Job("plan", "compute", priority=5)
+from yoked.studies.store import Study, get_study_by_id
 
 Status = Literal["absent", "running", "finished", "failed"]
 
@@ -30,14 +30,21 @@ class Plan:
     queued: bool = False
 
 
+def _planner(study: Study) -> Planner:
+    return Planner(study.version.task, study.version.twins)
+
+
+def _digest(study: Study) -> str:
+    version = study.version
+    twins = [(twin.label, twin_digest(version.task, twin)) for twin in version.twins]
+    return hashlib.sha256(repr((version.design, twins)).encode()).hexdigest()[:16]
+
+
 def find_plan(connection: Connection, *, study: Study) -> Plan:
-    """One that was made for another design, or by another engine, is as good as absent."""
-    columns = plans.c["version_id", "engine_version", "steps", "steps_done", "error"]
-    row = connection.execute(select(*columns).where(plans.c.study_id == study.id)).first()
-    if (
-        row is None
-        or row.engine_version != study.version.task.engine_version
-        or get_version(connection, row.version_id).design != study.version.design
+    """One that was made for another design, or with other twins, is as good as absent."""
+    own = select(*plans.c["steps", "steps_done", "error"])
+    if not (
+        row := connection.execute(own.filter_by(study_id=study.id, digest=_digest(study))).first()
     ):
         return Plan(status="absent")
     share = row.steps_done / row.steps
@@ -51,62 +58,53 @@ def read_forecast(connection: Connection, *, study: Study) -> Forecast | None:
     if find_plan(connection, study=study).status != "finished":
         return None
     results = select(plans.c.results).where(plans.c.study_id == study.id)
-    return planner_of(study.version.task).forecast(connection.execute(results).scalar_one())
+    return _planner(study).forecast(connection.execute(results).scalar_one())
 
 
 def request_plan(connection: Connection, *, study: Study) -> None:
     """Unless it is made or under way: it would come out the same."""
-    task = study.version.task
-    steps = len(planner_of(task).steps())
     if find_plan(connection, study=study).status in ("running", "finished"):
         return
     new = insert(plans).values(
         study_id=study.id,
         version_id=study.version.id,
-        engine_version=task.engine_version,
-        steps=steps,
+        digest=_digest(study),
+        steps=len(_planner(study).steps()),
         steps_done=0,
         results=[],
     )
     replace = new.on_conflict_do_update(index_elements=plans.primary_key, set_=dict(new.excluded))
     connection.execute(replace)
-    enqueue(connection, PLAN)
+    enqueue(connection, BACKGROUND)
 
 
-def wake_plans(connection: Connection) -> None:
-    if connection.scalar(select(plans.c.study_id).where(_RUNNING).limit(1)):
-        wake(connection, PLAN)
+def cancel_plan(connection: Connection, *, study: Study) -> None:
+    """A step that is under way stores nothing. A finished plan stays."""
+    connection.execute(delete(plans).where(plans.c.study_id == study.id, _RUNNING))
 
 
-def advance_plans(engine: Engine) -> bool:
-    """One step of a plan that no other worker has in hand. False if there is none."""
+def planning_studies(connection: Connection) -> Sequence[int]:
+    return connection.scalars(select(plans.c.study_id).where(_RUNNING)).all()
+
+
+def advance_plan(engine: Engine, *, study_id: int) -> bool:
+    """One step, unless there is none or another worker has it in hand."""
+    own = (plans.c.study_id == study_id, _RUNNING)
     with engine.begin() as connection:
-        waiting = connection.scalars(select(plans.c.study_id).where(_RUNNING)).all()
-        study_id = next((each for each in waiting if try_lock(connection, f"plan {each}")), None)
-        if study_id is None:
+        free = try_lock(connection, f"plan {study_id}")
+        if not (free and (row := connection.execute(select(plans).where(*own)).first())):
             return False
-        _take_step(connection, study_id)
-    with engine.begin() as connection:
-        wake_plans(connection)
+        # The study may be edited, and a new plan asked for, while the step runs.
+        unchanged = (*own, plans.c.digest == row.digest, plans.c.steps_done == row.steps_done)
+        try:
+            study = get_study_by_id(connection, study_id)
+            if _digest(study) != row.digest:
+                connection.execute(delete(plans).where(*unchanged))
+                return True
+            result = _planner(study).steps()[row.steps_done]()
+            changes = {"results": [*row.results, result], "steps_done": row.steps_done + 1}
+        except Exception as error:  # The step would fail again, for ever.
+            logging.getLogger(__name__).exception("The plan of study %s failed.", study_id)
+            changes = {"error": f"The simulation failed. {gist(as_text(error))}"}
+        connection.execute(update(plans).where(*unchanged).values(changes))
     return True
-
-
-def _take_step(connection: Connection, study_id: int) -> None:
-    row = connection.execute(select(plans).where(plans.c.study_id == study_id, _RUNNING)).first()
-    if row is None:
-        return
-    task = get_version(connection, row.version_id).task
-    # The study may be edited, and a new plan asked for, while the step runs.
-    unchanged = update(plans).filter_by(
-        study_id=study_id, version_id=row.version_id, steps_done=row.steps_done
-    )
-    try:
-        result = planner_of(task).steps()[row.steps_done]()
-    except Exception as error:  # The step would fail again, for ever.
-        logging.getLogger(__name__).exception("The plan of study %s failed.", study_id)
-        problem = f"The simulation failed ({type(error).__name__}). See the worker's log."
-        connection.execute(unchanged.values(error=problem))
-        return
-    connection.execute(
-        unchanged.values(results=[*row.results, result], steps_done=row.steps_done + 1)
-    )

@@ -6,12 +6,12 @@ from pydantic import Field
 
 from yoked.datasets.tables import Table
 from yoked.stats.result import Alternative
-from yoked.tasks.columns import Model
+from yoked.tasks.columns import Schema
 from yoked.tasks.panels import Comparison, Panel
 from yoked.tasks.records import Json
 
 
-class ComparisonRow(Model):
+class ComparisonRow(Schema):
     learner: str = Field(description="`human`, or the twin and protocol that were tested.")
     name: str = Field(description="The test's short name.")
     title: str = Field(description="The test, in words.")

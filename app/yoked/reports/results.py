@@ -1,49 +1,107 @@
-"""A study's results, whatever its task and wherever its data come from."""
+"""A study's results and its report, whatever its task and wherever its data come from."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+from yoked.analysis.methods import twins_in_words
+from yoked.analysis.panels import study_panels
 from yoked.reports.comparisons import comparison_row
-from yoked.reports.sample import Member, analysed, sample_panel, untrained_twins
-from yoked.tasks.panels import Figure, Panel
+from yoked.reports.report import report_html
+from yoked.reports.sample import analysed, sample_panel, untrained_twins
+from yoked.tasks.panels import HUMAN, Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Json, Learner
+from yoked.tasks.records import Json, Person, Scalar
+from yoked.tasks.twins import Twin
 
 
-def study_results(
-    task: AnyTask, members: Sequence[Member], *, exclusions: bool = True, simulated: bool = False
-) -> list[Panel]:
-    """The sample's flow, then the task's own panels."""
-    kept = analysed(members, exclusions=exclusions)
-    panels = [
-        sample_panel(task, members, exclusions=exclusions),
-        *_task_panels(task, kept),
-    ]
-    if not simulated:
-        return panels
-    return [replace(panel, figures=list(map(marked_simulated, panel.figures))) for panel in panels]
+@dataclass(frozen=True, kw_only=True)
+class Results:
+    task: AnyTask
+    twins: Sequence[Twin]
+    people: Sequence[Person]
+    """Everyone who began, whether or not they are analysed."""
+    title: str
+    exclusions: bool = True
+    simulated: bool = False
+    notices: Sequence[str] = ()
+
+    @cached_property
+    def panels(self) -> list[Panel]:
+        """The figures, tables and tests, as on the results page.
+
+        No twin is tested on the part of the sample that the worker happens to have reached. Quick
+        twins stay in the figures meanwhile, so that a live page holds still as people finish.
+        """
+        untrained = untrained_twins(self.twins, analysed(self.people, exclusions=self.exclusions))
+        slow = {twin.key for twin in self.twins if twin.fitted} & untrained.keys()
+        panels = self._task_panels(without=slow, exclusions=self.exclusions)
+        if untrained.keys() != slow:
+            complete = self._task_panels(without=untrained, exclusions=self.exclusions)
+            tests = {panel.name: panel.comparisons for panel in complete}
+            panels = [replace(panel, comparisons=tests.get(panel.name, ())) for panel in panels]
+        panels.insert(
+            0, sample_panel(self.task, self.twins, self.people, exclusions=self.exclusions)
+        )
+        if not self.simulated:
+            return panels
+        return [replace(each, figures=list(map(marked_simulated, each.figures))) for each in panels]
+
+    def report(self, *, show_p: bool = True, notices: Sequence[str] = ()) -> str:
+        """The results, the same tests under the other choice of exclusions, and the methods."""
+        matters = any(person.exclusion and not person.obstacle for person in self.people)
+        panels = [*self.panels, *([self._other_choice()] if matters else []), self._methods()]
+        warnings = [
+            *["These participants are simulated. Nothing here is about people."] * self.simulated,
+            *["The study is still recruiting, so p-values are withheld."] * (not show_p),
+        ]
+        notices = [*warnings, *self.notices, *notices]
+        return report_html(title=self.title, panels=panels, notices=notices, show_p=show_p)
+
+    def _task_panels(self, *, without: Collection[str], exclusions: bool) -> list[Panel]:
+        kept = [
+            replace(
+                each, twins={key: twin for key, twin in each.twins.items() if key not in without}
+            )
+            for each in analysed(self.people, exclusions=exclusions)
+        ]
+        return study_panels(self.task, self.twins, kept)
+
+    def _other_choice(self) -> Panel:
+        choice, count = (
+            "without" if self.exclusions else "with",
+            len(analysed(self.people, exclusions=not self.exclusions)),
+        )
+        panels = self._task_panels(without=(), exclusions=not self.exclusions)
+        tests = (test for panel in panels for test in panel.comparisons if test.learner == HUMAN)
+        return Panel(
+            name=f"{choice}-exclusions",
+            title=f"The tests on people, {choice} exclusions",
+            note=f"From {count} people, to show what the exclusions change.",
+            comparisons=[replace(test, published="") for test in tests],
+        )
+
+    def _methods(self) -> Panel:
+        rows = _settings_rows(self.task.settings.model_dump(mode="json"))
+        settings = Table(
+            name="settings", title="Settings", header=["Setting", "Value"], rows=rows, folded=True
+        )
+        lifted = (
+            "" if self.exclusions else " The exclusion criteria were not applied in this analysis."
+        )
+        note = f"{self.task.methods()} {twins_in_words(self.task, self.twins)}{lifted}".strip()
+        return Panel(name="methods", title="Methods", note=note, tables=[settings])
 
 
-def _task_panels(task: AnyTask, kept: Sequence[Member]) -> list[Panel]:
-    """No twin is tested on the part of the sample that the worker happens to have reached.
-
-    Quick twins stay in the figures meanwhile, so that a live page holds still as people finish.
-    """
-    learners = [member.learner for member in kept if member.learner]
-    untrained = untrained_twins(task, kept)
-    panels = task.study_panels(_without(learners, {twin.key for twin in untrained if twin.fitted}))
-    if all(twin.fitted for twin in untrained):
-        return list(panels)
-    complete = task.study_panels(_without(learners, {twin.key for twin in untrained}))
-    tests = {panel.name: panel.comparisons for panel in complete}
-    return [replace(panel, comparisons=tests.get(panel.name, ())) for panel in panels]
-
-
-def _without(learners: Sequence[Learner], keys: Collection[str]) -> list[Learner]:
-    return [
-        replace(each, twins={key: twin for key, twin in each.twins.items() if key not in keys})
-        for each in learners
-    ]
+def _settings_rows(settings: Mapping[str, object], prefix: str = "") -> list[list[Scalar]]:
+    rows: list[list[Scalar]] = []
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            rows += _settings_rows(value, f"{prefix}{name}.")
+        else:
+            text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+            rows.append([prefix + name, text])
+    return rows
 
 
 def panels_as_data(panels: Sequence[Panel], *, show_p: bool) -> list[Json]:

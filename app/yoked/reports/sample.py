@@ -1,60 +1,40 @@
 """Who is in a study's results, who is not, and why."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
 
-from yoked.tasks.charts import GREY, HUMAN_COLOUR, themed, twin_label
+from yoked.analysis.failures import gist
+from yoked.tasks.charts import GREY, HUMAN_COLOUR, themed
 from yoked.tasks.charts.theme import part
 from yoked.tasks.panels import Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Json, Learner, Scalar, TwinSpec
-
-NOT_YET_MEASURED = "not yet measured"
+from yoked.tasks.records import Json, Person, Scalar
+from yoked.tasks.twins import Twin
+from yoked.twins.read import NOT_YET_MEASURED
 
 _MOST_NAMED = 60
 _LINE_PX = 15
 _BOX_WIDTH_PX = 190
 
 
-@dataclass(frozen=True, kw_only=True)
-class Member:
-    """Anyone who began the study, whether they come from the database or from a file."""
-
-    participant: str
-    condition: str | None
-    learner: Learner | None
-    """None unless they finished and have been measured."""
-    reason: str | None = None
-    """Why they have no `learner`, or else why they are excluded."""
-    lost_twins: Mapping[str, str] = field(default_factory=dict)
-    """`diverged` or `failed`, by the twin's key."""
+def analysed(people: Sequence[Person], *, exclusions: bool) -> list[Person]:
+    return [each for each in people if not (each.obstacle or (exclusions and each.exclusion))]
 
 
-def analysed(members: Sequence[Member], *, exclusions: bool) -> list[Member]:
-    return [member for member in members if member.learner and not (exclusions and member.reason)]
-
-
-def untrained_twins(task: AnyTask, kept: Sequence[Member]) -> dict[TwinSpec, int]:
+def untrained_twins(twins: Sequence[Twin], kept: Sequence[Person]) -> Counter[str]:
     """For how many of these people each twin is still to come, where it is for any."""
-    counts = Counter(
-        twin
-        for twin in task.twins()
-        for member in kept
-        if member.learner
-        and twin.key not in member.learner.twins
-        and twin.key not in member.lost_twins
-    )
-    return dict(counts)
+    return Counter(twin.key for twin in twins for person in kept if twin.key not in person.twins)
 
 
-def sample_panel(task: AnyTask, members: Sequence[Member], *, exclusions: bool) -> Panel:
+def sample_panel(
+    task: AnyTask, twins: Sequence[Twin], members: Sequence[Person], *, exclusions: bool
+) -> Panel:
     if not members:
         return Panel(name="sample", title="Sample", waiting_for="Nobody has begun the study yet.")
     kept = analysed(members, exclusions=exclusions)
-    unfinished = [member for member in members if not member.learner]
-    finished = [member for member in members if member.learner]
-    excluded = [member for member in finished if member.reason]
+    unfinished = [member for member in members if member.obstacle]
+    finished = [member for member in members if not member.obstacle]
+    excluded = [member for member in finished if member.exclusion]
     stages = [
         ("Began", members),
         *((f"Not counted: {reason}", group) for reason, group in _by_reason(unfinished).items()),
@@ -72,29 +52,29 @@ def sample_panel(task: AnyTask, members: Sequence[Member], *, exclusions: bool) 
     tables = [
         _counts_table(task.conditions(), stages),
         _exclusions_table(task.exclusion_reasons, excluded),
-        _twins_table(task, kept),
+        _twins_table(twins, kept),
     ]
     return Panel(
         name="sample",
         title="Sample",
         note="" if exclusions else "Exclusions are not applied: everyone who finished is analysed.",
-        waiting_for=_unfinished_work(task, kept, unfinished),
+        waiting_for=_unfinished_work(twins, kept, unfinished),
         figures=[Figure(name="sample-flow", title="From enrolment to analysis", spec=flow)],
         tables=[table for table in tables if table.rows],
     )
 
 
-def _unfinished_work(task: AnyTask, kept: Sequence[Member], left_out: Sequence[Member]) -> str:
-    """A fitted twin that nobody has may never have been asked for; its own panel says so."""
+def _unfinished_work(
+    twins: Sequence[Twin], kept: Sequence[Person], left_out: Sequence[Person]
+) -> str:
     sentences = []
-    if unmeasured := sum(member.reason == NOT_YET_MEASURED for member in left_out):
+    if unmeasured := sum(member.obstacle == NOT_YET_MEASURED for member in left_out):
         sentences.append(
             f"Not yet measured, and so in no figure or test: {unmeasured:,} who finished."
         )
     missing = [
-        f"{twin.key} for {count:,} of {len(kept):,} people"
-        for twin, count in untrained_twins(task, kept).items()
-        if count < len(kept) or not twin.fitted
+        f"{key} for {count:,} of {len(kept):,} people"
+        for key, count in untrained_twins(twins, kept).items()
     ]
     if missing:
         sentences.append(
@@ -103,16 +83,16 @@ def _unfinished_work(task: AnyTask, kept: Sequence[Member], left_out: Sequence[M
     return " ".join(sentences)
 
 
-def _by_reason(members: Sequence[Member]) -> dict[str, list[Member]]:
-    reasons = Counter(member.reason for member in members)
-    return {
-        str(reason).replace("_", " "): [member for member in members if member.reason == reason]
-        for reason, _ in reasons.most_common()
-    }
+def _by_reason(members: Sequence[Person]) -> dict[str, list[Person]]:
+    """The commonest first."""
+    groups = defaultdict(list)
+    for member in members:
+        groups[str(member.obstacle or member.exclusion).replace("_", " ")].append(member)
+    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
 def _counts_table(
-    conditions: Collection[str], stages: Sequence[tuple[str, Sequence[Member]]]
+    conditions: Collection[str], stages: Sequence[tuple[str, Sequence[Person]]]
 ) -> Table:
     rows: list[list[Scalar]] = []
     for stage, members in stages:
@@ -122,13 +102,13 @@ def _counts_table(
     return Table(name="sample", title="By condition", header=header, rows=rows)
 
 
-def _exclusions_table(meanings: Mapping[str, str], excluded: Sequence[Member]) -> Table:
+def _exclusions_table(meanings: Mapping[str, str], excluded: Sequence[Person]) -> Table:
     rows = []
     for reason, group in _by_reason(excluded).items():
         names = ", ".join(member.participant for member in group[:_MOST_NAMED])
         if len(group) > _MOST_NAMED:
             names += f" and {len(group) - _MOST_NAMED} more; the participants table has them all"
-        meaning = meanings.get(str(group[0].reason), "Decided by a researcher.")
+        meaning = meanings.get(str(group[0].exclusion), "Decided by a researcher.")
         rows.append([reason.capitalize(), meaning, names])
     header = ["Reason", "Meaning", "Participants"]
     return Table(
@@ -136,25 +116,23 @@ def _exclusions_table(meanings: Mapping[str, str], excluded: Sequence[Member]) -
     )
 
 
-def _twins_table(task: AnyTask, kept: Sequence[Member]) -> Table:
+def _twins_table(twins: Sequence[Twin], kept: Sequence[Person]) -> Table:
     rows: list[list[Scalar]] = []
-    for twin in task.twins():
-        ready = sum(twin.key in member.learner.twins for member in kept if member.learner)
-        lost = Counter(member.lost_twins.get(twin.key) for member in kept)
-        diverged, failed = lost["diverged"], lost["failed"]
-        if kept and (ready or diverged or failed or not twin.fitted):
-            untrained = len(kept) - ready - diverged - failed
-            protocol = twin.protocol.replace("_", " ")
-            rows.append(
-                [twin_label(twin), protocol, ready, diverged, failed, untrained, twin.description]
-            )
+    for twin in twins:
+        records = [person.twins[twin.key] for person in kept if twin.key in person.twins]
+        errors = [record.error for record in records if record.error]
+        diverged, untrained = sum(record.diverged for record in records), len(kept) - len(records)
+        about = f"It failed: {gist(errors[0])}" if errors else twin.description
+        if kept and (records or not twin.fitted):
+            counts = [len(records) - diverged - len(errors), diverged, len(errors), untrained]
+            rows.append([twin.label, twin.protocol.replace("_", " "), *counts, about])
     header = ["Twin", "Protocol", "In the means", "Diverged", "Failed", "Not yet trained", "About"]
     all_ready = all(row[2] == len(kept) for row in rows)
     title = "Twins of those analysed" + (": none diverged or failed" if all_ready else "")
     return Table(name="twins", title=title, header=header, rows=rows, folded=all_ready)
 
 
-def _flow_chart(stages: Sequence[str], losses: Sequence[Sequence[Member]]) -> Json:
+def _flow_chart(stages: Sequence[str], losses: Sequence[Sequence[Person]]) -> Json:
     """Boxes down the page, with those who were lost between two of them in a box to the side."""
     stem, side = 70, 110
     rows: list[Json] = []

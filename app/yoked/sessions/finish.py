@@ -29,7 +29,7 @@ def finish(connection: Connection, *, session: Session, answers: Mapping[str, An
     checked = _checked_answers(session, answers)
     connection.execute(insert(questionnaires).values(session_id=session.id, answers=checked))
     move(connection, session, "finished", finished_at=func.now(), last_seen_at=func.now())
-    mark_due(connection, Lane.LIVE, [session.id])
+    mark_due(connection, Lane.MEASURES, [session.id])
     return True
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, and_, case, exists, func, select, update
 
+from yoked.analysis.people import INCOMPLETE as INCOMPLETE
 from yoked.db.tables.derived import assessments
 from yoked.db.tables.sessions import sessions, trials
 from yoked.errors import ConflictError
@@ -20,7 +21,6 @@ TRANSITIONS: dict[Status, tuple[Status, ...]] = {
 }
 TAKES_NEW_TRIALS: tuple[Status, ...] = ("running", "timed_out")
 
-INCOMPLETE = "incomplete"
 BY_RESEARCHER = "by_researcher"
 
 WITH_ASSESSMENTS = sessions.outerjoin(assessments)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, StringConstraints, computed_field
 
 from yoked.studies.recruiting import Outcome
 from yoked.studies.store import StudyStatus
-from yoked.tasks.columns import Model
+from yoked.tasks.columns import Schema
 from yoked.tasks.records import Json
 
 Kind = Literal["real", "test", "preview", "simulated"]
@@ -24,14 +24,14 @@ Answers = Annotated[
 ]
 
 
-class Device(Model):
+class Device(Schema):
     kind: Literal["desktop", "tablet", "phone"] = "desktop"
     width_px: int = Field(default=0, ge=0, le=100_000)
     height_px: int = Field(default=0, ge=0, le=100_000)
     automated: bool = Field(default=False, description="The browser's `navigator.webdriver`.")
 
 
-class Arrival(Model):
+class Arrival(Schema):
     token: Token = Field(description="Made up by the browser, so that a repeat is harmless.")
     link: dict[Label, Annotated[str, StringConstraints(max_length=2_000)]] = Field(
         default_factory=dict, max_length=50, description="The entry link's query parameters."
@@ -48,12 +48,12 @@ class Consent(Arrival):
     )
 
 
-class CheckAttempt(Model):
+class CheckAttempt(Schema):
     attempt: int = Field(ge=1, le=100, description="From 1. A repeat uses up no further try.")
     answers: Answers
 
 
-class Upload(Model):
+class Upload(Schema):
     """Items are checked one by one, so that a bad one cannot hold up the others."""
 
     trials: list[Any] = Field(
@@ -62,7 +62,7 @@ class Upload(Model):
     events: list[Any] = Field(default_factory=list, max_length=MAX_BATCH)
 
 
-class Event(Model):
+class Event(Schema):
     """Something that happened around the trials, such as a hidden tab."""
 
     run: int = Field(ge=1, le=1_000_000, description="The page load that reported it, from 1.")
@@ -84,11 +84,11 @@ class Receipt(BaseModel):
     set_aside: int
 
 
-class Questionnaire(Model):
+class Questionnaire(Schema):
     answers: Answers
 
 
-class Rescue(Model):
+class Rescue(Schema):
     """The file that a browser offers when it cannot save."""
 
     token: Token

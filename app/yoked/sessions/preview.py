@@ -3,6 +3,7 @@
 import numpy as np
 from sqlalchemy import Connection
 
+from yoked.analysis.players import simulate
 from yoked.errors import FieldError
 from yoked.sessions.admission import admit
 from yoked.sessions.enrol import create_session
@@ -38,6 +39,6 @@ def _play_until(connection: Connection, session_id: int, trials: int) -> None:
     shown = [session.task.reveal(step) for step in load_schedule(connection, session)]
     responses: list[Response] = []
     while len(responses) < trials:  # Some simulated learners drop out.
-        responses = list(session.task.simulate(shown, np.random.default_rng()).responses)
+        responses = list(simulate(session.task, shown, np.random.default_rng()).responses)
     items = [response.model_dump() for response in responses[:trials]]
     record_upload(connection, session=session, trial_items=items)

@@ -65,7 +65,7 @@ def _store_trials(connection: Connection, session: Session, items: Sequence[Any]
         except YokedError as error:
             refusals.append(_Refusal("invalid", str(error), item, scorer.claimed_index(item)))
     if connection.exec_driver_sql(APPEND_TRIALS, append_parameters(scored)).scalar_one():
-        enqueue(connection, Lane.LIVE.value)
+        enqueue(connection, Lane.LIVE.job)
 
     query = select(trials.c.trial_index, trials.c.data).where(
         trials.c.session_id == session.id,

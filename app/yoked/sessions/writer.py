@@ -123,7 +123,7 @@ class TrialWriter:
     def _wake(self) -> None:
         try:
             with self._engine.begin() as connection:
-                wake(connection, Lane.LIVE.value)
+                wake(connection, Lane.LIVE.job)
         except Exception as error:
             # The worker's own round finds the marks.
             log.warning("The worker could not be woken: %s", type(error).__name__)

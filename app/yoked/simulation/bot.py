@@ -7,6 +7,7 @@ from typing import Any
 import httpx
 import numpy as np
 
+from yoked.analysis.players import simulate
 from yoked.errors import YokedError
 from yoked.sessions.messages import MAX_BATCH, Question, SessionState, Ticket
 from yoked.tasks.columns import Response
@@ -42,7 +43,7 @@ async def take_part(client: httpx.AsyncClient, ticket: Ticket, *, paced: bool) -
     await post(client, "/api/session/runs", token=token)
     attempt = {"attempt": 1, "answers": {check.key: check.correct for check in task.checks}}
     state = SessionState(**await post(client, "/api/session/checks", token=token, body=attempt))
-    performance = task.simulate(state.steps, np.random.default_rng())
+    performance = simulate(task, state.steps, np.random.default_rng())
     await _send(client, token, performance.responses, paced=paced)
     if len(performance.responses) < len(state.steps):
         return False

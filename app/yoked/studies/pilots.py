@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from yoked.accounts.audit import read_audit_log
 from yoked.db.locks import lock
-from yoked.studies.store import create_study, list_studies
+from yoked.studies.store import create_study, list_studies, unusable_studies
 from yoked.studies.validation import parse_spec
 from yoked.tasks.registry import task_classes
 
@@ -23,7 +23,11 @@ def pilot_slug(task_name: str) -> str:
 def add_pilots(connection: Connection, *, local: bool) -> None:
     """One for each task, if there never was a study. Anyone could guess a public server's."""
     lock(connection, "pilots")
-    if list_studies(connection) or read_audit_log(connection, limit=1, action="deletion"):
+    if (
+        list_studies(connection)
+        or unusable_studies(connection)
+        or read_audit_log(connection, limit=1, action="deletion")
+    ):
         return
     for task in task_classes():
         document = {

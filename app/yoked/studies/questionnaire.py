@@ -4,13 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from yoked.tasks.columns import Model
+from yoked.tasks.columns import Schema
 
 Key = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 Line = Annotated[str, StringConstraints(min_length=1, max_length=1_000)]
 
 
-class QuestionSpec(Model):
+class QuestionSpec(Schema):
     key: Key = Field(description="The answer's name in exports: small letters, digits and `_`.")
     prompt: Line = Field(description="The question as the participant reads it.")
     type: Literal["choice", "number", "text"] = Field(

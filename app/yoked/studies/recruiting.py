@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from pydantic import Field, StringConstraints, field_validator
 
-from yoked.tasks.columns import Model
+from yoked.tasks.columns import Schema
 
 Outcome = Literal[
     "finished", "no_consent", "failed_comprehension", "unsuitable_device", "study_full", "withdrawn"
@@ -20,7 +20,7 @@ Url = Annotated[
 Money = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=2)]
 
 
-class RecruiterSettings(Model):
+class RecruiterSettings(Schema):
     name: RecruiterName = Field(
         default="open", description="Who sends the participants; `open` is a link for anyone."
     )
@@ -65,7 +65,7 @@ class RecruiterSettings(Model):
         return url
 
 
-class PaySettings(Model):
+class PaySettings(Schema):
     currency: str = Field(default="GBP", pattern=r"^[A-Z]{3}$", description="An ISO 4217 code.")
     reward: Money = Field(
         default=Decimal(0), description="What the recruiter pays each finisher, to estimate costs."

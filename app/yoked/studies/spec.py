@@ -2,12 +2,12 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import Field, StrictBool, StringConstraints, field_validator
 
 from yoked.studies.amounts import with_plain_amounts
 from yoked.studies.questionnaire import DEFAULT_QUESTIONS, QuestionSpec
 from yoked.studies.recruiting import PaySettings, RecruiterSettings
-from yoked.tasks.columns import Model
+from yoked.tasks.columns import Schema
 
 SLUG_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,62}$"
 DEFAULT_TARGET = 50
@@ -17,7 +17,7 @@ Page = Annotated[str, StringConstraints(max_length=50_000)]
 DeviceKind = Literal["desktop", "tablet", "phone"]
 
 
-class StudySpec(Model):
+class StudySpec(Schema):
     slug: str = Field(
         pattern=SLUG_PATTERN,
         description="The study's name in its link: small letters, digits, `-` and `_`.",
@@ -25,7 +25,12 @@ class StudySpec(Model):
     title: str = Field(min_length=1, max_length=200, description="Participants see it.")
     task: str = Field(max_length=100, description="The kind of experiment.")
     settings: dict[str, Any] = Field(
-        default_factory=dict, description="The task's settings, twins included."
+        default_factory=dict, description="The task's settings, which make up the design."
+    )
+    twins: dict[str, dict[str, StrictBool | int | float | str]] = Field(
+        default_factory=dict,
+        description="By name, a `model` and its settings. They are added to the task's twins, or "
+        "change those of the same name. Every session gets those of the latest version.",
     )
     targets: dict[str, Annotated[int, Field(ge=0, le=100_000)]] = Field(
         default_factory=dict,

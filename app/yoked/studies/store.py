@@ -7,15 +7,22 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Connection, func, select, update
+from sqlalchemy import ColumnElement, Connection, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from yoked.db.locks import lock
 from yoked.db.tables.studies import studies, study_versions
-from yoked.errors import ConflictError, FieldError, NotFoundError
+from yoked.errors import ConflictError, FieldError, NotFoundError, UnavailableError
 from yoked.studies.spec import SLUG_PATTERN, StudySpec
 from yoked.studies.validation import NO_TARGET, bind_task
-from yoked.studies.versions import Version, list_versions, select_versions, targets_of
+from yoked.studies.versions import (
+    Version,
+    latest_version_id,
+    list_versions,
+    select_versions,
+    targets_of,
+    usable_versions,
+)
 
 StudyStatus = Literal["draft", "open", "paused", "closed"]
 
@@ -39,15 +46,14 @@ class Study:
 
 
 def _select_studies(connection: Connection, *conditions: ColumnElement[bool]) -> list[Study]:
-    latest = (
-        select(func.max(study_versions.c.id))
-        .where(study_versions.c.study_id == studies.c.id)
-        .scalar_subquery()
-    )
-    query = select(studies, latest.label("version_id")).where(*conditions)
+    """A study that is asked for raises if its task is not installed. A listing leaves it out."""
+    query = select(studies, latest_version_id(studies.c.id).label("version_id")).where(*conditions)
     rows = connection.execute(query.order_by(studies.c.id)).all()
     wanted = study_versions.c.id.in_([row.version_id for row in rows])
-    versions = {version.id: version for version in select_versions(connection, wanted)}
+    if conditions:
+        versions = {version.id: version for version in select_versions(connection, wanted)}
+    else:
+        versions = usable_versions(connection, wanted)
     return [
         Study(
             row.id,
@@ -58,11 +64,23 @@ def _select_studies(connection: Connection, *conditions: ColumnElement[bool]) ->
             archived=row.archived_at is not None,
         )
         for row in rows
+        if row.version_id in versions
     ]
 
 
 def list_studies(connection: Connection) -> list[Study]:
     return _select_studies(connection)
+
+
+def unusable_studies(connection: Connection) -> dict[str, str]:
+    """Why each of the studies that `list_studies` leaves out cannot be opened, by its slug."""
+    usable, problems = [study.id for study in list_studies(connection)], {}
+    for slug in connection.scalars(select(studies.c.slug).where(studies.c.id.not_in(usable))).all():
+        try:
+            get_study(connection, slug)
+        except UnavailableError as error:
+            problems[slug] = f"{error} Its data are safe. Install the task, and restart Yoked."
+    return problems
 
 
 def get_study(connection: Connection, slug: str) -> Study:

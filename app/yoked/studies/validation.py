@@ -7,10 +7,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from yoked.errors import FieldError, NotFoundError
+from yoked.errors import FieldError, UnavailableError
 from yoked.studies.advice import in_plain_words
 from yoked.studies.spec import StudySpec
 from yoked.studies.texts import default_texts
+from yoked.studies.twins import naming_problems, refuse_former_settings
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.registry import task_class
 
@@ -29,7 +30,12 @@ def parse_spec(document: Mapping[str, Any]) -> StudySpec:
         raise in_plain_words(error) from None
     task = bind_task(spec)
     problems = dict(
-        (*_target_problems(spec, task), *_text_problems(spec, task), *_other_problems(spec, task))
+        (
+            *_target_problems(spec, task),
+            *_text_problems(spec, task),
+            *_other_problems(spec, task),
+            *naming_problems(spec, task),
+        )
     )
     problems |= task.problems(default_texts(type(task)) | spec.texts)
     if problems:
@@ -40,8 +46,9 @@ def parse_spec(document: Mapping[str, Any]) -> StudySpec:
 def bind_task(spec: StudySpec) -> AnyTask:
     try:
         task = task_class(spec.task)
+        refuse_former_settings(task, spec)
         return task(task.settings_model.model_validate(spec.settings))
-    except NotFoundError as error:
+    except UnavailableError as error:
         raise FieldError({"task": str(error)}) from None
     except ValidationError as error:
         raise in_plain_words(error, under="settings") from None

@@ -1,17 +1,33 @@
 """One unchanging version of a study. A session keeps the version that it began with."""
 
+import json
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, lru_cache
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Text, cast, select
+from pydantic import ValidationError
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    CursorResult,
+    ScalarSelect,
+    Text,
+    cast,
+    func,
+    select,
+)
 
 from yoked.db.tables.studies import study_versions
+from yoked.errors import FieldError, UnavailableError
 from yoked.studies.spec import DEFAULT_TARGET, StudySpec
 from yoked.studies.texts import participant_texts
+from yoked.studies.twins import upgraded, with_twins_moved
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.registry import task_class
+from yoked.tasks.twins import Twin
 
 _ENROLMENTS_PER_TARGET = 1.5
 
@@ -22,7 +38,7 @@ class Version:
     study_id: int
     number: int
     design: str
-    """Equal for versions that differ only in wording or recruitment."""
+    """Equal for versions that differ only in wording, recruitment or twins."""
     spec: StudySpec
     task: AnyTask
     created_at: datetime
@@ -42,6 +58,11 @@ class Version:
     @cached_property
     def texts(self) -> dict[str, str]:
         return participant_texts(self.spec)
+
+    @cached_property
+    def twins(self) -> tuple[Twin, ...]:
+        """Those of a study's latest version are given to all its sessions."""
+        return self.task.twins(self.spec.twins)
 
     def task_for(self, *, shortened: bool) -> AnyTask:
         return self._shortened_task if shortened else self.task
@@ -68,16 +89,43 @@ def _parse(
     author: str | None,
     from_file: bool,
 ) -> Version:
-    spec = StudySpec.model_validate_json(spec_json)
+    spec, stored = StudySpec.model_validate_json(spec_json), json.loads(settings_json)
     task = task_class(spec.task)
-    settings = task.settings_model.model_validate_json(settings_json)
+    spec, own = upgraded(task, spec, stored), json.dumps(with_twins_moved(task, stored)[0])
+    try:
+        settings = task.settings_model.model_validate_json(own)
+    except ValidationError as error:
+        problem = FieldError.from_validation(error)
+        raise UnavailableError(
+            f"The task {task.name!r} no longer takes its settings. {problem}"
+        ) from None
     return Version(
         version_id, study_id, number, design, spec, task(settings), created_at, author, from_file
     )
 
 
 def select_versions(connection: Connection, *conditions: ColumnElement[bool]) -> list[Version]:
-    """Oldest first."""
+    """Oldest first. Raises if one's task is not installed."""
+    return [_parse(*row) for row in _select_rows(connection, *conditions)]
+
+
+def usable_versions(connection: Connection, *conditions: ColumnElement[bool]) -> dict[int, Version]:
+    """By id, without any whose task is not installed."""
+    versions = {}
+    for row in _select_rows(connection, *conditions):
+        with suppress(UnavailableError):
+            versions[row.id] = _parse(*row)
+    return versions
+
+
+def latest_version_id(study_id: ColumnElement[int] | int) -> ScalarSelect[int]:
+    own = study_versions.alias()
+    return select(func.max(own.c.id)).where(own.c.study_id == study_id).scalar_subquery()
+
+
+def _select_rows(
+    connection: Connection, *conditions: ColumnElement[bool]
+) -> CursorResult[*tuple[Any, ...]]:
     version = study_versions.c
     query = select(
         version.id,
@@ -90,8 +138,7 @@ def select_versions(connection: Connection, *conditions: ColumnElement[bool]) ->
         version.author,
         version.from_file,
     )
-    rows = connection.execute(query.where(*conditions).order_by(version.id))
-    return [_parse(*row) for row in rows]
+    return connection.execute(query.where(*conditions).order_by(version.id))
 
 
 def get_version(connection: Connection, version_id: int) -> Version:

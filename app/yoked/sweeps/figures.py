@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from yoked.analysis.grid import level_text
+from yoked.analysis.grid_view import View
 from yoked.reports.results import marked_simulated
-from yoked.sweeps.grid import level_text
 from yoked.sweeps.outcome import Outcome
-from yoked.sweeps.view import View
 from yoked.tasks.charts import HUMAN_COLOUR, MEANS_KEY, Curve, Sample, curve_chart, means_chart
 from yoked.tasks.panels import Figure, Panel, Table
 from yoked.tasks.records import Json, Scalar
@@ -49,15 +49,15 @@ def sweep_panel(outcome: Outcome, view: View, *, suffix: str = "") -> Panel:
 
 def _figure(outcome: Outcome, view: View, column: int, suffix: str) -> Figure:
     name = outcome.measures[column]
-    field = view.grid.sweeper.measures_model.model_fields[name]
+    title = outcome.sweep.version.task.headlines()[name]
     levels = view.grid.levels[view.x]
-    continuous = len(levels) > 1 and not isinstance(levels[0], str)
+    continuous = len(levels) > 1 and not isinstance(levels[0], str | bool)
     draw = _curves if continuous else _means
     return Figure(
         name=f"{name.replace('_', '-')}{suffix}",
-        title=str(field.title),
-        caption=f"{field.description} {'' if continuous else MEANS_KEY}".strip(),
-        spec=draw(outcome, view, column, str(field.title)),
+        title=title,
+        caption=f"{outcome.about(name)} {'' if continuous else MEANS_KEY}".strip(),
+        spec=draw(outcome, view, column, title),
     )
 
 
@@ -143,7 +143,7 @@ def _diverged_table(outcome: Outcome) -> Table:
     places = np.flatnonzero(diverged)
     rows: list[list[Scalar]] = [
         [
-            *(level_text(getattr(grid.points[place], name)) for name in grid.varied),
+            *(level_text(grid.points[place][name]) for name in grid.varied),
             int(diverged[place]),
             int(trained[place]),
         ]

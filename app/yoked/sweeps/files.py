@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 
+from yoked.analysis.grid import level_text
+from yoked.analysis.grid_view import choose_view
 from yoked.config import Config
 from yoked.datasets.writers import write_csv
 from yoked.db.engine import temporary_engine
 from yoked.reports.report import report_html
 from yoked.sweeps.figures import sweep_panel
-from yoked.sweeps.grid import level_text
 from yoked.sweeps.outcome import Outcome, read_outcome
 from yoked.sweeps.store import Sweep
 from yoked.sweeps.tables import TableName, sweep_tables
-from yoked.sweeps.view import choose_view
 from yoked.sweeps.wording import sample_in_words, sample_notices
 from yoked.tasks.panels import Panel
 

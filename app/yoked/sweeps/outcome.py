@@ -31,7 +31,12 @@ class Outcome:
 
     @property
     def measures(self) -> list[str]:
-        return list(self.sweep.grid.sweeper.measures_model.model_fields)
+        return list(self.sweep.version.task.headlines())
+
+    def about(self, measure: str) -> str:
+        task = self.sweep.version.task
+        field = task.twin_measures_model.model_fields.get(measure)
+        return (field and field.description) or f"{task.headlines()[measure]}."
 
     @property
     def groups(self) -> dict[str, NDArray[np.bool_]]:
@@ -52,13 +57,13 @@ def read_outcome(engine: Engine, sweep_id: int) -> Outcome:
             .where(sessions.c.id.in_(select(parts.subquery().c.session_id)))
             .order_by(sessions.c.id)
         ).all()
-        sweeper, row_of = sweep.grid.sweeper, {person.id: at for at, person in enumerate(people)}
-        names = list(sweeper.measures_model.model_fields)
+        task, row_of = sweep.version.task, {person.id: at for at, person in enumerate(people)}
+        names = list(task.headlines())
         table = np.full((len(people), sweep.grid.size, 1 + len(names)), np.nan, np.float32)
         for part in connection.execute(parts):
             results = np.frombuffer(part.results, RESULT_TYPE).reshape(part.points, -1)
             table[row_of[part.session_id], part.first_point :][: part.points] = results
-    counted = [sweeper.of_person(person.measures or {}) for person in people]
+    counted = [task.counted(person.measures or {}) for person in people]
     values = np.array([[each.get(name) for name in names] for each in counted], np.float64)
     return Outcome(
         sweep=sweep,

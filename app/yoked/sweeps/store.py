@@ -1,16 +1,18 @@
 """Starts, lists, cancels and deletes sweeps."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
+from pydantic import TypeAdapter
 from sqlalchemy import (
     ARRAY,
     BigInteger,
     ColumnElement,
     Connection,
     Integer,
+    Row,
     delete,
     func,
     insert,
@@ -20,8 +22,10 @@ from sqlalchemy import (
     update,
 )
 
+from yoked.analysis.grid import Grid, Levels, make_grid
+from yoked.analysis.settings import twin_digest
 from yoked.db.locks import lock
-from yoked.db.queue import Job, enqueue
+from yoked.db.queue import BACKGROUND, enqueue
 from yoked.db.tables.derived import assessments
 from yoked.db.tables.sessions import sessions
 from yoked.db.tables.sweeps import sweep_parts, sweeps
@@ -30,15 +34,14 @@ from yoked.reports.scope import Scope, choose_scope
 from yoked.sessions.life import INCLUDED, WITH_ASSESSMENTS
 from yoked.studies.store import Study
 from yoked.studies.versions import Version, get_version
-from yoked.sweeps.grid import Grid, make_grid, sweeper_of
-from yoked.tasks.sweeping import Level
 
-SWEEP = Job("sweep", "compute", priority=0)
 MOST_KEPT = 50
 
 STILL_COUNTS = INCLUDED & (sessions.c.kind == sweeps.c.kind)
 """Whether a swept session is still in the results. Select from `SWEPT`."""
 SWEPT = sweep_parts.join(sweeps).join(WITH_ASSESSMENTS, sessions.c.id == sweep_parts.c.session_id)
+
+_GRID = TypeAdapter(Grid)
 
 Status = Literal["running", "finished", "cancelled", "failed"]
 
@@ -95,20 +98,19 @@ def start_sweep(
     study: Study,
     design: str | None = None,
     twin: str | None = None,
-    levels: Mapping[str, Sequence[Level]] | None = None,
+    levels: Levels | None = None,
     actor: str,
 ) -> Sweep:
     """Without `levels`, on the task's suggested grid."""
     scope = choose_scope(connection, study=study, design=design, exclusions=True)
     version = scope.design.versions[-1]
-    levels = sweeper_of(version.task).suggested if levels is None else levels
-    grid = make_grid(version.task, twin=twin, levels=levels)
+    grid = make_grid(version.task, study.version.twins, twin=twin, levels=levels)
     if not (session_ids := sweepable_sessions(connection, scope)):
         raise ConflictError(
             "A sweep needs someone who has finished, is included and has been measured. "
             "Wait for participants, or simulate some."
         )
-    grid.require_bearable(len(session_ids))
+    grid = grid.sized_for(version.task, len(session_ids))
     lock(connection, f"sweeps of study {study.id}")
     kept = select(func.count()).where(sweeps.c.study_id == study.id)
     if connection.execute(kept).scalar_one() >= MOST_KEPT:
@@ -119,12 +121,16 @@ def start_sweep(
         kind=scope.selection.kind,
         twin=grid.twin.key,
         grid=grid.levels,
+        definition=_GRID.dump_python(grid, mode="json"),
+        digest=twin_digest(version.task, grid.twin),
         engine_version=version.task.engine_version,
         started_by=actor,
     )
     sweep_id = connection.execute(new.returning(sweeps.c.id)).scalar_one()
-    _add_parts(connection, sweep_id, list(grid.runs()), lock_living(connection, session_ids))
-    enqueue(connection, SWEEP)
+    _add_parts(
+        connection, sweep_id, list(grid.runs(version.task)), lock_living(connection, session_ids)
+    )
+    enqueue(connection, BACKGROUND)
     return get_sweep(connection, sweep_id)
 
 
@@ -195,7 +201,7 @@ def _select_sweeps(connection: Connection, *conditions: ColumnElement[bool]) -> 
             id=row.id,
             version=(version := get_version(connection, row.version_id)),
             simulated=row.kind == "simulated",
-            grid=make_grid(version.task, twin=row.twin, levels=row.grid),
+            grid=stored_grid(version, row),
             started_by=row.started_by,
             started_at=row.started_at,
             stopped=row.stopped_at is not None,
@@ -207,6 +213,14 @@ def _select_sweeps(connection: Connection, *conditions: ColumnElement[bool]) -> 
         )
         for row in connection.execute(query).all()
     ]
+
+
+def stored_grid(version: Version, sweep: Row[*tuple[Any, ...]]) -> Grid:
+    if sweep.definition:
+        return _GRID.validate_python(sweep.definition)
+    # Format 1 kept only the levels, whose order is that of the stored points.
+    grid = make_grid(version.task, version.twins, twin=sweep.twin, levels=sweep.grid)
+    return replace(grid, levels=dict.fromkeys(sweep.grid, ()) | dict(grid.levels))
 
 
 def stop_sweep(connection: Connection, sweep_id: int, *, error: str | None = None) -> None:

@@ -1,32 +1,32 @@
 """A sweep's two tables: one row a twin, and the means."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
-from pydantic import Field
+from pydantic import Field, create_model
 
 from yoked.datasets.tables import Table
 from yoked.stats.samples import mean_with_margin
 from yoked.sweeps.outcome import Outcome
-from yoked.tasks.columns import Model
+from yoked.tasks.columns import Schema, decimal_columns
 
 TableName = Literal["means", "twins"]
 
 
-class Cell(Model):
+class Cell(Schema):
     kind: str = Field(description="Whether the sessions are real or simulated.")
     condition: str = Field(description="The sessions' condition.")
     protocol: str = Field(description="What the twins were taught from.")
 
 
-class SweptTwin(Model):
+class SweptTwin(Schema):
     participant: str = Field(description="The person whose trials the twin was trained on.")
     diverged: bool = Field(description="Its weights grew without bound, so it has no measures.")
 
 
-class Mean(Model):
+class Mean(Schema):
     measure: str = Field(description="The measure, named as in the table of twins.")
     n: int = Field(description="Twins that have the measure. Those that diverged do not.")
     diverged: int = Field(description="Twins that diverged.")
@@ -38,18 +38,24 @@ class Mean(Model):
 
 
 def sweep_tables(outcome: Outcome) -> dict[TableName, Table]:
-    sweeper = outcome.sweep.grid.sweeper
+    grid = outcome.sweep.grid
+    fields: Any = {
+        name: (type(levels[0]), Field(description=grid.about[name][1]))
+        for name, levels in grid.levels.items()
+    }
+    settings = create_model("Settings", __base__=Schema, **fields)
+    measures = decimal_columns("Measures", {name: outcome.about(name) for name in outcome.measures})
     return {
         "means": Table(
             "means",
             "One row for each point of the grid, condition and measure.",
-            (Cell, sweeper.point_model, Mean),
+            (Cell, settings, Mean),
             _means(outcome),
         ),
         "twins": Table(
             "twins",
-            "One row for each network that the sweep trained.",
-            (SweptTwin, Cell, sweeper.point_model, sweeper.measures_model),
+            "One row for each twin that the sweep trained.",
+            (SweptTwin, Cell, settings, measures),
             _twins(outcome),
         ),
     }
@@ -57,7 +63,7 @@ def sweep_tables(outcome: Outcome) -> dict[TableName, Table]:
 
 def _points(outcome: Outcome) -> pl.DataFrame:
     sweep = outcome.sweep
-    return pl.DataFrame(map(vars, sweep.grid.points)).with_columns(
+    return pl.DataFrame(sweep.grid.points).with_columns(
         kind=pl.lit("simulated" if sweep.simulated else "real"),
         protocol=pl.lit(sweep.grid.twin.protocol),
     )

@@ -4,61 +4,72 @@ A worker claims parts with locks that last as long as its transaction. So no two
 same part, and the parts of a worker that is killed are free again at once.
 """
 
-import logging
 from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
 from sqlalchemy import Connection, Engine, bindparam, exists, select, update
 
+from yoked.analysis.grid import Grid
+from yoked.analysis.settings import twin_digest
+from yoked.analysis.training import Swept
 from yoked.db.locks import try_lock
-from yoked.db.queue import wake
+from yoked.db.queue import BACKGROUND, wake
 from yoked.db.tables.sweeps import sweep_parts, sweeps
 from yoked.errors import YokedError
 from yoked.sessions.data import load_session_data
 from yoked.studies.versions import get_version
-from yoked.sweeps.grid import Grid, make_grid
-from yoked.sweeps.store import SWEEP, lock_living, stop_sweep
+from yoked.sweeps.store import lock_living, stop_sweep, stored_grid
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.sweeping import Swept
 
 RESULT_TYPE = np.dtype("<f4")
 
-_MOST_SESSIONS_PER_JOB = 32
 _UNDONE = sweep_parts.c.results.is_(None)
 _RUNNING = sweeps.c.stopped_at.is_(None) & exists().where(
     sweep_parts.c.sweep_id == sweeps.c.id, _UNDONE
 )
 
 
-def wake_sweeps(connection: Connection) -> None:
-    if connection.scalar(select(sweeps.c.id).where(_RUNNING).limit(1)):
-        wake(connection, SWEEP)
+def sweeping_studies(connection: Connection) -> Sequence[int]:
+    return connection.scalars(select(sweeps.c.study_id).where(_RUNNING)).all()
 
 
-def advance_sweeps(engine: Engine, *, only: int | None = None) -> bool:
-    """Trains some parts of the oldest sweep that has any free. False if none has."""
+def advance_sweeps(engine: Engine, *, study_id: int, only: int | None = None) -> bool:
+    """Trains some parts of the study's oldest sweep that has any free. False if none has."""
     with engine.begin() as connection:
-        running = select(sweeps).where(_RUNNING).order_by(sweeps.c.id)
-        for row in connection.execute(running).all():
+        running = select(sweeps).where(_RUNNING, sweeps.c.study_id == study_id)
+        for row in connection.execute(running.order_by(sweeps.c.id)).all():
             if only not in (None, row.id):
                 continue
-            task = get_version(connection, row.version_id).task
-            if task.engine_version != row.engine_version:
-                problem = "Yoked was updated while this sweep ran. Start it again."
-                stop_sweep(connection, row.id, error=problem)
-                continue
-            grid = make_grid(task, twin=row.twin, levels=row.grid)
-            if claim := _claim(connection, row.id, grid):
+            try:
+                version = get_version(connection, row.version_id)
+                task, grid = version.task, stored_grid(version, row)
+                if task.engine_version != row.engine_version or row.digest not in (
+                    None,
+                    twin_digest(task, grid.twin),
+                ):
+                    raise YokedError(
+                        "Yoked or the model was updated while this sweep ran. Start it again."
+                    )
+                if not (claim := _claim(connection, row.id, task, grid)):
+                    continue
                 # Before the training, so that an idle worker can join in.
                 with engine.begin() as apart:
-                    wake(apart, SWEEP)
-                _train(connection, row.id, task, grid, *claim)
-                return True
+                    wake(apart, BACKGROUND)
+                run, session_ids = claim
+                loaded = load_session_data(connection, task=task, session_ids=session_ids)
+                swept = grid.train(task, list(loaded.values()), run)
+            except YokedError as error:  # It would fail again, and hold up later sweeps.
+                stop_sweep(connection, row.id, error=str(error))
+            else:
+                _store(connection, row.id, run, dict(zip(loaded, swept, strict=True)))
+            return True
     return False
 
 
-def _claim(connection: Connection, sweep_id: int, grid: Grid) -> tuple[range, list[int]] | None:
+def _claim(
+    connection: Connection, sweep_id: int, task: AnyTask, grid: Grid
+) -> tuple[range, list[int]] | None:
     """A run of points, and sessions on which nobody has trained it or is training it."""
     undone = (sweep_parts.c.sweep_id == sweep_id, _UNDONE)
     runs = select(*sweep_parts.c["first_point", "points"]).where(*undone).order_by("first_point")
@@ -78,33 +89,11 @@ def _claim(connection: Connection, sweep_id: int, grid: Grid) -> tuple[range, li
             for session_id in connection.scalars(waiting).all()
             if try_lock(connection, f"sweep {sweep_id} {after} {session_id}")
         )
-        mine = list(islice(free, min(grid.sessions_per_job(run), _MOST_SESSIONS_PER_JOB)))
+        mine = list(islice(free, grid.sessions_per_job(task, run)))
         # Another worker may have finished some between the look and the lock.
         if mine := list(connection.scalars(waiting.where(sweep_parts.c.session_id.in_(mine)))):
             return run, mine
     return None
-
-
-def _train(
-    connection: Connection,
-    sweep_id: int,
-    task: AnyTask,
-    grid: Grid,
-    run: range,
-    session_ids: Sequence[int],
-) -> None:
-    loaded = load_session_data(connection, task=task, session_ids=session_ids)
-    if not loaded:
-        return
-    points = grid.points_in(run)
-    try:
-        swept = grid.sweeper.train(grid.twin, list(loaded.values()), points)
-    except Exception as error:  # Training again would fail again, and hold up later sweeps.
-        logging.getLogger(__name__).exception("Sweep %s failed.", sweep_id)
-        cause = error if isinstance(error, YokedError) else type(error).__name__
-        stop_sweep(connection, sweep_id, error=f"Training failed ({cause}). See the worker's log.")
-        return
-    _store(connection, sweep_id, run, dict(zip(loaded, swept, strict=True)))
 
 
 def _store(connection: Connection, sweep_id: int, run: range, swept: dict[int, Swept]) -> None:

@@ -1,1 +1,31 @@
-"""What a task must provide, and the tasks that ship with Yoked."""
+"""What a task must provide, and the tasks that ship with Yoked. They know no model's code."""
+
+from yoked.lessons import Lessons
+from yoked.tasks.cohorts import Cohorts, Contrast
+from yoked.tasks.columns import Response, Schema, Step, Trial
+from yoked.tasks.panels import Figure, Panel, Table
+from yoked.tasks.protocol import Performance, Task
+from yoked.tasks.records import Choice, Flag, Json, Phase, SessionData, Summary
+from yoked.tasks.twins import Twin
+
+__all__ = [
+    "Choice",
+    "Cohorts",
+    "Contrast",
+    "Figure",
+    "Flag",
+    "Json",
+    "Lessons",
+    "Panel",
+    "Performance",
+    "Phase",
+    "Response",
+    "Schema",
+    "SessionData",
+    "Step",
+    "Summary",
+    "Table",
+    "Task",
+    "Trial",
+    "Twin",
+]

@@ -4,30 +4,31 @@ One model gives validation, the table's schema, the export header and the codebo
 needs a description and a scalar type.
 """
 
+from collections.abc import Mapping
 from functools import cache
 from types import NoneType
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 InputKind = Literal["mouse", "touch", "pen", "keyboard", "assistive", "simulated"]
 Milliseconds = Annotated[float, Field(ge=0, le=1e12)]
 
 
-class Model(BaseModel):
+class Schema(BaseModel):
     """Strict about unknown fields, so that a typing mistake is an error and not a default."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Step(Model):
+class Step(Schema):
     """One step of a schedule, with everything that the server knows about it."""
 
     phase: str = Field(description="The part of the task that the trial belongs to.")
 
 
-class Response(Model):
+class Response(Schema):
     """What the browser reports about one trial."""
 
     trial_index: int = Field(ge=0, description="Position in the session's schedule, from 0.")
@@ -72,10 +73,15 @@ class Trial(Response, Step):
     points: int = Field(default=0, description="Points earned, as scored by the server.")
 
 
-class TwinTrial(Model):
-    """A twin's answer to one trial, in its first pass."""
+def optional(description: str, **options: Any) -> Any:
+    """A column that may be empty."""
+    return Field(default=None, description=description, **options)
 
-    accuracy: float | None = Field(default=None, description="From 0 (worst) to 1 (right).")
+
+def decimal_columns(name: str, descriptions: Mapping[str, str]) -> type[Schema]:
+    fields: Any = {column: (float | None, optional(text)) for column, text in descriptions.items()}
+    model: type[Schema] = create_model(name, __base__=Schema, **fields)
+    return model
 
 
 _DTYPES: dict[type, pl.DataType] = {

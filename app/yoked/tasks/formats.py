@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import polars as pl
 
 from yoked.errors import YokedError
-from yoked.tasks.columns import Model
+from yoked.tasks.columns import Schema
 from yoked.tasks.records import Scalar, SessionData
 
 FILE, ROW = "source file", "source row"
@@ -191,7 +191,7 @@ class FileFormat(ABC):
 
     name: ClassVar[str]
     title: ClassVar[str]
-    row_model: ClassVar[type[Model]]
+    row_model: ClassVar[type[Schema]]
     """The columns that `read` is given, described for the codebook."""
     telltale_columns: ClassVar[Collection[str]]
     """A table with any of these is taken to be in this layout, and checked as such."""

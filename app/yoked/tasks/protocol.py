@@ -1,5 +1,6 @@
-"""What a task must provide. `docs/adding-a-task.md` walks through a small one."""
+"""What a task must provide, and what it may. `docs/adding-a-task.md` walks through a small one."""
 
+import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -7,36 +8,35 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 import polars as pl
+from pydantic import create_model
 
-from yoked.errors import YokedError
-from yoked.tasks.columns import Model, Response, Step, Trial, TwinTrial
+from yoked.lessons import Layout, Lessons, Probes, Run, Stage
+from yoked.tasks import defaults
+from yoked.tasks.cohorts import Cohorts, Contrast, Published
+from yoked.tasks.columns import Response, Schema, Step, Trial, table_schema
+from yoked.tasks.outlook import Outlook
 from yoked.tasks.panels import Panel
 from yoked.tasks.records import (
     Choice,
     Flag,
     Json,
-    Learner,
+    Measured,
+    Person,
     Phase,
     Scalar,
     SessionData,
     Summary,
-    TrainedTwin,
-    TwinRecord,
-    TwinSpec,
 )
+from yoked.tasks.twins import AS_SEEN, NamedTwins, Twin, study_twins
 
 if TYPE_CHECKING:
-    import torch
-
     from yoked.tasks.formats import FileFormat
-    from yoked.tasks.planning import Planner
-    from yoked.tasks.sweeping import AnySweeper
 
-SettingsT = TypeVar("SettingsT", bound=Model)
+SettingsT = TypeVar("SettingsT", bound=Schema)
 StepT = TypeVar("StepT", bound=Step)
 ResponseT = TypeVar("ResponseT", bound=Response)
 
@@ -61,42 +61,61 @@ class Replication:
     """Takes a random seed, and a function to tell the share done."""
 
 
+class ExtraTable(NamedTuple):
+    model: type[Schema]
+    """Describes the columns for the codebook."""
+    rows: pl.DataFrame
+
+
 class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     """A kind of experiment, bound to one study's settings. It never touches a database or a page.
 
-    The web process imports this, so network engines are imported inside the methods that train.
+    It must give its design, its scoring and its lessons. All the rest has a default.
     """
 
     name: ClassVar[str]
     title: ClassVar[str]
-    citation: ClassVar[str] = ""
-    static_dir: ClassVar[Path]
-    """Holds `task.js`, and is served at `/static/tasks/NAME/`."""
-    texts_file: ClassVar[Path]
-    """TOML with every word that a participant sees. Keys ending in `_page` hold Markdown."""
-    engine_version: ClassVar[int] = 1
-    """Raise it when measures or twins would come out differently: stored ones are then rebuilt."""
-    counterbalanced_cells: ClassVar[int] = 1
-    """The server evens out `seed % counterbalanced_cells` within each condition."""
-
     settings_model: type[SettingsT]
     step_model: type[StepT]
     response_model: type[ResponseT]
-    trial_model: ClassVar[type[Trial]]
-    measures_model: ClassVar[type[Model]]
-    twin_measures_model: ClassVar[type[Model]]
-    twin_trial_model: ClassVar[type[TwinTrial]] = TwinTrial
-    fit_model: ClassVar[type[Model]] = Model
+    answer_column: ClassVar[str]
+    """The field of the response that its lessons are about."""
 
+    trial_model: ClassVar[type[Trial]]
+    """By default, the columns of the step, the response and the score."""
+    static_dir: ClassVar[Path]
+    """Holds `task.js` and `task.css`. By default it is `static`, beside the class's file."""
+    texts_file: ClassVar[Path]
+    """Every word that a participant sees. By default it is `texts.toml`, beside that file too."""
+    citation: ClassVar[str] = ""
+    engine_version: ClassVar[int] = 1
+    """Raise it when measures or lessons would come out differently: all is then rebuilt."""
+    counterbalanced_cells: ClassVar[int] = 1
+    """The server evens out `seed % counterbalanced_cells` within each condition."""
     checks: ClassVar[Sequence[Choice]] = ()
     """The comprehension check."""
     questions: ClassVar[Sequence[Choice]] = ()
     """Closing questions that the analysis relies on, so a study cannot remove them."""
     exclusion_reasons: ClassVar[Mapping[str, str]] = {}
     """Each reason that `exclusion` gives, with its meaning."""
+    moved_settings: ClassVar[Mapping[str, Sequence[str]]] = {}
+    """For each former setting of the twins, by its path, the `TWIN.SETTING`s that it became."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "step_model" in vars(cls) or "response_model" in vars(cls):
+            for name, place in (("static_dir", "static"), ("texts_file", "texts.toml")):
+                if not hasattr(cls, name):
+                    setattr(cls, name, Path(inspect.getfile(cls)).with_name(place))
+            if "trial_model" not in vars(cls):
+                bases: Any = (Trial, cls.response_model, cls.step_model)
+                cls.trial_model = create_model(f"{cls.__name__}Trial", __base__=bases)
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
+
+    def __reduce__(self) -> tuple[type[Self], tuple[SettingsT]]:
+        return type(self), (self.settings,)
 
     # The design
 
@@ -155,15 +174,25 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     def score(self, step: StepT, response: ResponseT) -> Trial:
         """Raises ValueError for a response that does not fit its step."""
 
-    @abstractmethod
-    def simulate(self, shown: Sequence[Json], random: np.random.Generator) -> Performance:
-        """Play like a person, from the revealed steps alone."""
+    def scored(self, step: StepT, response: ResponseT, **score: Any) -> Trial:
+        """The trial, with its `accuracy`, its `points` and any other columns of the score."""
+        return self.trial_model(**vars(step) | vars(response) | score)
+
+    def simulate(self, shown: Sequence[Json], random: np.random.Generator) -> Performance | None:
+        """Play like a person, from the revealed steps alone. By default a model plays."""
+        return None
 
     # Measures
 
-    @abstractmethod
+    @cached_property
+    def measures_model(self) -> type[Schema]:
+        """The columns of what `summarise` gives."""
+        return defaults.accuracy_columns(tuple(phase.name for phase in self.phases()))
+
     def summarise(self, session: SessionData) -> Summary:
         """The person's measures. It is given whole phases, perhaps none."""
+        accuracy = session.trials["accuracy"].to_numpy()[None]
+        return Summary(defaults.of_member(defaults.phase_accuracies(self, accuracy)))
 
     def exclusion(self, session: SessionData) -> str | None:
         """Why the design leaves out a complete session, if it does."""
@@ -172,45 +201,98 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     def quality_flags(self, session: SessionData) -> Sequence[Flag]:
         return ()
 
-    # Twins
+    def counted(self, found: Mapping[str, Scalar]) -> Mapping[str, Scalar]:
+        """A person's measures as results, sweeps and plans count them."""
+        return found
+
+    # Lessons and twins
+
+    default_twins: ClassVar[Sequence[Twin]] = (defaults.LIVE_TWIN,)
+    """The first follows every trial, and is the one that participants meet."""
+    protocols: ClassVar[Sequence[str]] = (AS_SEEN,)
+    """The ways in which a twin can be taught."""
+    encoding_model: ClassVar[type[Schema]] = Schema
+    """Settings that every twin of this task has, for how trials become its inputs."""
+    fit_model: ClassVar[type[Schema]] = Schema
+    looks_back: ClassVar[int | None] = None
+    """How many earlier trials a lesson depends on. Given that, a live twin reads no others."""
 
     @abstractmethod
-    def twins(self) -> Sequence[TwinSpec]:
-        """The first follows every trial, and is the one that participants meet."""
+    def lessons(self, trials: pl.DataFrame) -> Lessons:
+        """The trials as a model meets them, with nothing that the person was not shown."""
 
-    @abstractmethod
-    def train(self, twin: TwinSpec, sessions: Sequence[SessionData]) -> Sequence[TrainedTwin]:
-        """Train from the start. A result must not depend on the other sessions given with it."""
+    def lessons_for(self, trials: pl.DataFrame, protocol: str, encoding: Any) -> Lessons:
+        """For a task that has protocols or an encoding."""
+        return self.lessons(trials)
 
-    def twin_module(self, twin: TwinSpec, session: SessionData) -> "torch.nn.Module":
-        """The trained twin as a PyTorch model."""
-        raise YokedError(f"The {self.name} task does not offer its twins as PyTorch models.")
+    @cached_property
+    def layout(self) -> Layout:
+        return self.lessons(table_schema(self.trial_model).to_frame()).layout
 
-    def sweeper(self) -> "AnySweeper | None":
-        """For sweeps of the twins' settings, if the task offers them."""
-        return None
+    def twins(self, named: NamedTwins) -> tuple[Twin, ...]:
+        return study_twins(self.default_twins, named, self.encoding_model)
 
-    def planner(self) -> "Planner | None":
-        """For predictions and sample sizes, if the task offers them."""
-        return None
+    @cached_property
+    def twin_measures_model(self) -> type[Schema]:
+        return self.measures_model
+
+    def watch(
+        self, session: SessionData, lessons: Lessons, passes: int, encoding: Any, *, detailed: bool
+    ) -> tuple[Sequence[Stage], Probes | None]:
+        """Which answers and hidden activity `measure_twins` needs, from some whole phases."""
+        return defaults.phase_stages(self, lessons, passes), None
+
+    def measure_twins(self, session: SessionData, run: Run, detail: Json | None) -> Measured:
+        """The measures of all the run's members. For a single twin, it also fills in `detail`.
+
+        By default a twin's answers are scored and summarised as the person's are.
+        """
+        if type(self).summarise is Task.summarise:
+            return defaults.phase_accuracies(self, defaults.trial_accuracies(session, run))
+        return defaults.measured_as_people(self, session, run, detail)
+
+    def fit(self, session: SessionData) -> tuple[Summary, Mapping[str, float] | None]:
+        """For a fitted twin: the fit, and its model's settings once there are any."""
+        raise NotImplementedError
 
     # The researcher
 
-    @abstractmethod
-    def session_panels(
-        self, session: SessionData, twins: Mapping[str, TwinRecord]
-    ) -> Sequence[Panel]:
-        """One person beside their twins (by key), at any point of the session."""
+    published: ClassVar[Published] = Published()
+    subgroups: ClassVar[Mapping[str, tuple[str, str]]] = {}
+    """By name, a condition and a measure. Those whose measure has that name belong to it."""
+    suggested_sweep: ClassVar[tuple[str, Mapping[str, Sequence[Any]]]] = ("", {})
+    """A twin and a grid, for someone who names none."""
 
-    @abstractmethod
-    def study_panels(self, learners: Sequence[Learner]) -> Sequence[Panel]:
-        """The results for a sample of complete sessions, however small."""
+    def headlines(self) -> Mapping[str, str]:
+        """The twins' measures that default results, sweeps and plans show, with their titles."""
+        return defaults.numeric_measures(self.twin_measures_model)
+
+    def contrasts(self) -> Sequence[Contrast]:
+        """The main tests. By default, each headline is compared between the conditions."""
+        return list(defaults.between_conditions(self.headlines(), self.conditions()))
+
+    def outlook(self) -> Outlook:
+        return Outlook()
+
+    def finisher(self, condition: str, seed: int) -> SessionData | None:
+        """A simulated session for plans, if the task can make one faster than by playing it."""
+        return None
+
+    def session_panels(
+        self, session: SessionData, person: Person, twins: Sequence[Twin]
+    ) -> Sequence[Panel]:
+        """At any point of the session. Twins that these leave out get default figures."""
+        return ()
+
+    def study_panels(self, sample: Cohorts) -> Sequence[Panel]:
+        """For a sample however small. Twins that these leave out get default figures and tests."""
+        return ()
 
     def methods(self) -> str:
-        """A paragraph for a paper, written from the settings."""
+        """A paragraph for a paper, written from the settings. Yoked describes the twins."""
         return ""
 
-    def extra_tables(self, learners: Sequence[Learner]) -> Mapping[str, "ExtraTable"]:
+    def extra_tables(self, people: Sequence[Person]) -> Mapping[str, ExtraTable]:
         """Tables of the task's own for exports, by name."""
         return {}
 
@@ -222,13 +304,6 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     @classmethod
     def replications(cls) -> Sequence[Replication]:
         return ()
-
-
-@dataclass(frozen=True)
-class ExtraTable:
-    model: type[Model]
-    """Describes the columns for the codebook."""
-    rows: pl.DataFrame
 
 
 AnyTask = Task[Any, Any, Any]

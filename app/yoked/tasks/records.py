@@ -1,8 +1,8 @@
 """The data that pass between a task and the rest of Yoked."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 Scalar = bool | int | float | str | None
 Json = dict[str, Any]
+Measured = dict[str, NDArray[Any]]
+"""The measures that apply, each with a value for every member of a run."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class SessionData:
     answers: Mapping[str, Scalar] = field(default_factory=dict)
     """The questionnaire, once it is stored."""
 
+    def first(self, trials: int) -> Self:
+        return (
+            self if trials == len(self.trials) else replace(self, trials=self.trials.head(trials))
+        )
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -41,6 +48,9 @@ class Summary:
     """Small, rounded arrays for figures, so that results never have to read trials."""
 
 
+NO_SUMMARY = Summary({})
+
+
 @dataclass(frozen=True)
 class Flag:
     """A doubt about a session's data. It is shown with its evidence and excludes nobody."""
@@ -49,53 +59,41 @@ class Flag:
     evidence: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class TwinSpec:
-    """One of the twins that each session gets."""
+@dataclass(frozen=True, kw_only=True, slots=True)
+class TwinRecord:
+    """What one twin did on one session."""
 
-    name: str
-    protocol: str = "as_seen"
-    pace: Literal["trial", "phase"]
-    """Whether it follows every trial, or is given whole phases only."""
-    from_paper: bool = False
-    fitted: bool = False
-    """Fitted to the person's answers: slow to train, and reported in the `fits` table."""
-    description: str
+    trials_seen: int
+    answers: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    """For each twin-trial column, a value for every trial seen; NaN for none. Read on request."""
+    summary: Summary = NO_SUMMARY
+    """From the phases that have ended."""
+    diverged: bool = False
+    error: str | None = None
+    seconds_per_trial: float | None = None
+    """What it took to follow one more trial."""
 
     @property
-    def key(self) -> str:
-        return f"{self.name}/{self.protocol}"
-
-
-@dataclass(frozen=True)
-class TrainedTwin:
-    answers: Mapping[str, NDArray[np.float64]]
-    """For each of the task's twin-trial columns, a value for every trial given; NaN for none."""
-    summarise: Callable[[], Summary]
-    """Deferred, because a twin that follows every trial is summarised only as phases end."""
-    diverged: bool = False
+    def is_sound(self) -> bool:
+        return not (self.diverged or self.error)
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwinRecord:
-    """A twin as it is stored."""
-
-    spec: TwinSpec
-    trials_seen: int
-    answers: Mapping[str, NDArray[np.float64]]
-    summary: Summary
-    diverged: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
-class Learner:
-    """One person of a sample, with their twins."""
+class Person:
+    """One session with all that is derived from it, whether it comes from Postgres or a file."""
 
     participant: str
-    condition: str
-    summary: Summary
-    twins: Mapping[str, Summary]
-    """By `TwinSpec.key`. Twins that diverged, failed or are behind are left out."""
+    condition: str | None
+    summary: Summary = NO_SUMMARY
+    flags: Sequence[Flag] = ()
+    error: str | None = None
+    """Why they could not be measured."""
+    obstacle: str | None = None
+    """Why they cannot be in the results, such as that they are still taking part."""
+    exclusion: str | None = None
+    """Why they do not count, by the design or by a researcher's decision."""
+    twins: Mapping[str, TwinRecord] = field(default_factory=dict)
+    """By `Twin.key`. One that is not trained yet is absent."""
 
 
 @dataclass(frozen=True)

@@ -1,115 +1,182 @@
-"""Brings sessions' measures and twins level with their trials.
+"""Brings sessions' measures and twins up to date, a lane and a short batch at a time."""
 
-A twin is always trained from the start, so the stored one is the one that a rebuild would give.
-"""
-
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from time import monotonic
 
-from sqlalchemy import Connection, Engine, delete, select, text
+from sqlalchemy import ColumnElement, Connection, Engine, delete, func, select, text
 
+from yoked.db.locks import try_lock
 from yoked.db.queue import Lane, mark_due
 from yoked.db.tables.derived import due
 from yoked.db.tables.sessions import sessions
-from yoked.sessions.data import load_session_data
-from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import TwinSpec
-from yoked.twins.backlog import Standing, read_standings
-from yoked.twins.derive import first_trials
-from yoked.twins.recent import RecentTrials
-from yoked.twins.rows import Case, Row, assessment_rows, twin_rows
-from yoked.twins.write import write_derived
+from yoked.twins.backlog import Backlog, Wanted, read_backlogs
+from yoked.twins.derive import RecentTrials, load_trials, measure_person, train_twin
+from yoked.twins.write import Row, assessment_row, twin_row, write_derived
 
-# Small enough that a batch of one lane keeps more urgent jobs waiting for only a moment.
-_MARKS_PER_BATCH = {Lane.LIVE: 200, Lane.PHASE: 64, Lane.FIT: 8}
-_NEXT_LANE = {Lane.LIVE: Lane.PHASE, Lane.PHASE: Lane.FIT}
-
-
-def _trains(lane: Lane, twin: TwinSpec) -> bool:
-    if lane is Lane.LIVE:
-        return twin.pace == "trial"
-    return lane is Lane.FIT or not twin.fitted
+_MARKS_PER_BATCH = {Lane.LIVE: 200, Lane.LAB: 100, Lane.FIT: 16}
+_USUAL_BATCH = 64
+_BATCH_SECONDS = 1
+_MARKED = due.outerjoin(sessions, sessions.c.id == due.c.session_id)
+_TRAINED_BY = {
+    Lane.MEASURES: (),
+    Lane.LIVE: (Lane.LIVE,),
+    Lane.LAB: (Lane.LAB,),
+    Lane.PHASE: (Lane.LIVE, Lane.LAB, Lane.PHASE),
+    Lane.FIT: (Lane.FIT,),
+}
 
 
-def advance_lane(engine: Engine, lane: Lane, recent: RecentTrials | None = None) -> int:
-    """Do one batch of the lane's marked sessions, and say how many there were.
+def marked_studies(connection: Connection, *lanes: Lane) -> Sequence[int]:
+    """0 stands for sessions that have since been deleted."""
+    studies = select(func.coalesce(sessions.c.study_id, 0)).select_from(_MARKED).distinct()
+    return connection.scalars(studies.where(due.c.lane.in_([lane.name for lane in lanes]))).all()
+
+
+def advance_lane(
+    engine: Engine, lane: Lane, recent: RecentTrials | None = None, *, study_id: int | None = None
+) -> int:
+    """Do one batch of the lane's marked sessions, and say how many were done.
 
     The marks go in the transaction that stores the results, so a killed worker loses nothing.
     """
     with engine.begin() as connection:
         # Derived rows need not wait for the disk: if they are lost, so is the removal of the marks.
         connection.execute(text("SET LOCAL synchronous_commit = off"))
-        session_ids = _claim(connection, lane)
-        if session_ids:
-            advance_sessions(connection, session_ids=session_ids, lane=lane, recent=recent)
-    return len(session_ids)
+        chosen, only = [due.c.lane == lane.name], None
+        if lane is Lane.LAB:
+            study_id, only = _take_one_twin(connection)
+            chosen.append(due.c.twin == only)
+        if study_id is not None:
+            chosen.append(func.coalesce(sessions.c.study_id, 0) == study_id)
+        if not (marks := _claim(connection, chosen, _MARKS_PER_BATCH.get(lane, _USUAL_BATCH))):
+            return 0
+        found = {b.session_id: b for b in read_backlogs(connection, sessions.c.id.in_(marks))}
+        backlogs = [found[session_id] for session_id in marks if session_id in found]
+
+        def trains(wanted: Wanted) -> bool:
+            return wanted.lane in _TRAINED_BY[lane] and only in (None, wanted.twin.key)
+
+        measures = lane is Lane.MEASURES
+        left = _advance(connection, backlogs, trains, measures, recent, _BATCH_SECONDS)
+        _hand_on(connection, lane, [each for each in backlogs if each.session_id not in left])
+        done = [mark for session_id, own in marks.items() if session_id not in left for mark in own]
+        connection.execute(delete(due).where(due.c.id.in_(done)))
+    return len(marks) - len(left)
 
 
-def _claim(connection: Connection, lane: Lane) -> set[int]:
-    """The sessions with the oldest marks. All their marks go, as one look will cover them."""
-    in_lane = due.c.lane == lane.name
-    oldest = select(due.c.session_id).where(in_lane).order_by(due.c.id)
-    chosen = set(
-        connection.scalars(oldest.limit(_MARKS_PER_BATCH[lane]).with_for_update(skip_locked=True))
+def _take_one_twin(connection: Connection) -> tuple[int, str]:
+    """One that nobody else has in hand, so that a model which hangs holds up only itself."""
+    study = func.coalesce(sessions.c.study_id, 0)
+    waiting = select(study, due.c.twin).select_from(_MARKED).where(due.c.lane == Lane.LAB.name)
+    oldest_first = waiting.group_by(sessions.c.study_id, due.c.twin).order_by(func.min(due.c.id))
+    for study_id, key in connection.execute(oldest_first).all():
+        if try_lock(connection, f"twin {study_id} {key}"):
+            return study_id, key
+    return -1, ""
+
+
+def _claim(
+    connection: Connection, chosen: Sequence[ColumnElement[bool]], most: int
+) -> dict[int, list[int]]:
+    """All the marks of some sessions. Studies take turns, each with its oldest."""
+    turn = func.row_number().over(partition_by=sessions.c.study_id, order_by=due.c.id)
+    turns = select(due.c.id, turn.label("turn")).select_from(_MARKED).where(*chosen).subquery()
+    first = (
+        select(due.c.session_id)
+        .join(turns, turns.c.id == due.c.id)
+        .order_by(turns.c.turn, due.c.id)
     )
-    if chosen:
-        marks = select(due.c.id).where(in_lane, due.c.session_id.in_(chosen))
-        connection.execute(delete(due).where(due.c.id.in_(marks.with_for_update(skip_locked=True))))
-    return chosen
+    first = first.limit(most).with_for_update(of=due, skip_locked=True)
+    marks: dict[int, list[int]] = {session_id: [] for session_id in connection.scalars(first)}
+    if marks:
+        every = select(due.c.id, due.c.session_id).select_from(_MARKED)
+        every = every.where(*chosen, due.c.session_id.in_(marks))
+        for mark, session_id in connection.execute(every.with_for_update(of=due, skip_locked=True)):
+            marks[session_id].append(mark)
+    return marks
 
 
-def advance_sessions(
+def _advance(
     connection: Connection,
-    *,
-    session_ids: Collection[int],
-    lane: Lane,
+    backlogs: Sequence[Backlog],
+    trains: Callable[[Wanted], bool],
+    measures: bool,
     recent: RecentTrials | None = None,
-) -> None:
-    by_task: dict[AnyTask, list[Standing]] = defaultdict(list)
-    for standing in read_standings(connection, sessions.c.id.in_(session_ids)):
-        by_task[standing.task].append(standing)
+    seconds: float = math.inf,
+) -> set[int]:
+    """Gives the sessions that there was no time for. Only a live lane has `recent` trials."""
+    work = [
+        (b, measures and b.needs_assessment(), list(filter(trains, b.needed_twins())))
+        for b in backlogs
+    ]
+    work = [each for each in work if any(each[1:])]
+    loaded = load_trials(connection, [backlog for backlog, _, _ in work], recent)
+    deadline, left = monotonic() + seconds, set()
     assessed: list[Row] = []
     trained: list[Row] = []
-    handed_on = set()
-    for task, standings in by_task.items():
-        session_ids = [standing.session_id for standing in standings]
-        data = load_session_data(connection, task=task, session_ids=session_ids, known=recent)
-        if recent is not None:
-            recent.keep(data)
-        # Trials may have arrived since the standings were read, or an erasure.
-        cases = [
-            Case(standing, first_trials(data[standing.session_id], standing.logged))
-            for standing in standings
-            if standing.session_id in data
-        ]
-        assessed += assessment_rows(connection, [c for c in cases if c.standing.needs_assessment()])
-        for twin in task.twins():
-            needy = [case for case in cases if case.standing.needs(twin)]
-            if _trains(lane, twin):
-                trained += twin_rows(task, twin, needy)
-            else:
-                handed_on |= {standing.session_id for standing, _ in needy}
+    for backlog, measure, needed in work:
+        if (assessed or trained) and monotonic() > deadline:
+            left.add(backlog.session_id)
+        elif session := loaded.get(backlog.session_id):
+            if measure:
+                assessed.append(
+                    assessment_row(backlog, measure_person(connection, backlog, session))
+                )
+            for wanted in needed:
+                record = train_twin(backlog, wanted, session, keep=recent is not None)
+                trained.append(twin_row(backlog, wanted, record))
     write_derived(connection, assessment_rows=assessed, twin_rows=trained)
-    if handed_on:
-        mark_due(connection, _NEXT_LANE[lane], sorted(handed_on))
+    return left
 
 
-def sessions_behind(connection: Connection, *, study_id: int, fitted: bool = False) -> list[int]:
-    standings = read_standings(connection, sessions.c.study_id == study_id)
-    return [standing.session_id for standing in standings if standing.is_behind(fitted=fitted)]
+def _hand_on(connection: Connection, lane: Lane, backlogs: Sequence[Backlog]) -> None:
+    """Marks each session in the lanes that are to do the rest."""
+    marks: dict[tuple[Lane, str | None], list[int]] = defaultdict(list)
+    for backlog in backlogs:
+        to: set[tuple[Lane, str | None]] = set()
+        if lane is Lane.LIVE and backlog.needs_assessment():
+            to.add((Lane.MEASURES, None))
+        for twin, _, own in backlog.needed_twins():
+            if lane is Lane.LIVE and own is Lane.LAB:
+                to.add((Lane.LAB, twin.key))
+            elif lane is Lane.PHASE and own is Lane.FIT:
+                to.add((Lane.FIT, None))
+            elif lane not in (own, Lane.PHASE, Lane.FIT) and (lane, own) != (Lane.LAB, Lane.LIVE):
+                to.add((Lane.PHASE, None))
+        for place in to:
+            marks[place].append(backlog.session_id)
+    for (next_lane, key), session_ids in marks.items():
+        mark_due(connection, next_lane, session_ids, twin=key)
 
 
 def advance_now(
     connection: Connection,
     *,
+    session_ids: Collection[int],
+    lanes: Collection[Lane] = tuple(Lane),
+    seconds: float = math.inf,
+) -> set[int]:
+    """Measure and train here and now, for commands that must not depend on a worker.
+
+    Gives the sessions that there was no time for.
+    """
+    backlogs = list(read_backlogs(connection, sessions.c.id.in_(session_ids)))
+    return _advance(connection, backlogs, lambda each: each.lane in lanes, True, None, seconds)
+
+
+def catch_up(
+    engine: Engine,
     session_ids: Sequence[int],
-    fitted: bool = False,
+    *,
+    lanes: Collection[Lane] = tuple(Lane),
     progress: Callable[[int], None] = lambda _sessions: None,
 ) -> None:
-    """Train here and now, for commands that must not depend on a worker."""
-    lane = Lane.FIT if fitted else Lane.PHASE
-    size = _MARKS_PER_BATCH[lane]
-    for start in range(0, len(session_ids), size):
-        batch = session_ids[start : start + size]
-        advance_sessions(connection, session_ids=batch, lane=lane)
-        progress(len(batch))
+    """The same in short transactions, so that what is done stays if the rest is abandoned."""
+    for start in range(0, len(session_ids), _USUAL_BATCH):
+        left = set(session_ids[start : start + _USUAL_BATCH])
+        while before := len(left):
+            with engine.begin() as connection:
+                left = advance_now(connection, session_ids=left, lanes=lanes, seconds=5)
+            progress(before - len(left))

@@ -1,99 +1,92 @@
-"""From trials to measures and twins. No database: the worker and `yoked analyse` both use this."""
+"""Works out what sessions lack: their measures, and their twins. It stores nothing."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+import logging
+from collections import OrderedDict, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from yoked.sessions.life import INCOMPLETE
+import polars as pl
+from sqlalchemy import Connection, select
+
+from yoked.analysis.failures import as_text
+from yoked.analysis.people import assess
+from yoked.analysis.training import train
+from yoked.db.tables.sessions import events, sessions
+from yoked.sessions.data import load_session_data
+from yoked.sessions.quality import Circumstances, LoggedEvent, quality_flags
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import SessionData, Summary, TrainedTwin, TwinRecord, TwinSpec
+from yoked.tasks.records import Person, SessionData, TwinRecord
+from yoked.twins.backlog import Backlog, Wanted
 
-_SESSIONS_PER_BATCH = 64
+log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True, kw_only=True)
-class Assessment:
-    summary: Summary
-    trials_seen: int
-    exclusion_reason: str | None
-    """Settled only once the session has finished."""
+_MOST_RECENT = 4_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Derived:
-    session: SessionData
-    assessment: Assessment
-    twins: dict[str, TwinRecord]
-    """By key. A twin that has no trials to learn from yet is absent."""
+class RecentTrials(OrderedDict[int, pl.DataFrame]):
+    """The trials that a live lane has lately read, since reading costs more than training.
+
+    A restore could make it wrong, but is refused while a worker runs.
+    """
+
+    def keep(self, loaded: Mapping[int, SessionData]) -> None:
+        for session_id, session in loaded.items():
+            self.pop(session_id, None)
+            if not session.answers:  # Otherwise it has finished.
+                self[session_id] = session.trials
+        while len(self) > _MOST_RECENT:
+            self.popitem(last=False)
 
 
-def first_trials(session: SessionData, count: int) -> SessionData:
-    if count == len(session.trials):
-        return session
-    return replace(session, trials=session.trials.head(count))
+def load_trials(
+    connection: Connection, backlogs: Sequence[Backlog], recent: RecentTrials | None = None
+) -> dict[int, SessionData]:
+    """As far as the backlogs reach, though more may have arrived. An erased session is absent."""
+    by_task: dict[AnyTask, list[int]] = defaultdict(list)
+    for backlog in backlogs:
+        by_task[backlog.task].append(backlog.session_id)
+    loaded: dict[int, SessionData] = {}
+    for task, ids in by_task.items():
+        loaded |= load_session_data(connection, task=task, session_ids=ids, known=recent)
+    if recent is not None:
+        recent.keep(loaded)
+    return {
+        b.session_id: loaded[b.session_id].first(b.logged)
+        for b in backlogs
+        if b.session_id in loaded
+    }
 
 
-def trials_due(task: AnyTask, twin: TwinSpec, logged: int) -> int:
-    """How many trials a twin that is level with its person has seen."""
-    return logged if twin.pace == "trial" else task.whole_phase_trials(logged)
+def measure_person(connection: Connection, backlog: Backlog, session: SessionData) -> Person:
+    """A session that fails gets a record that says so."""
+    task, own = backlog.task, sessions.c.id == backlog.session_id
+    device = connection.scalar(select(sessions.c.device).where(own))
+    logged = connection.execute(select(*events.c[LoggedEvent._fields]).join(sessions).where(own))
+    circumstances = Circumstances(
+        max_gap_minutes=backlog.version.spec.max_gap_minutes,
+        events=[LoggedEvent(*row) for row in logged],
+        automated=bool(device and device["automated"]),
+    )
+    try:
+        whole = session.first(task.whole_phase_trials(backlog.logged))
+        person = assess(task, session, finished=backlog.finished)
+        return replace(person, flags=quality_flags(task, whole, circumstances))
+    except Exception as error:
+        log.exception("Session %d could not be measured", backlog.session_id)
+        return Person(participant=session.participant, condition=None, error=as_text(error))
 
 
-def assess(task: AnyTask, session: SessionData, *, finished: bool) -> Assessment:
-    seen = task.whole_phase_trials(len(session.trials))
-    reason = None
-    if finished:
-        reason = task.exclusion(session) if seen == task.phase_ends()[-1] else INCOMPLETE
-    summary = task.summarise(first_trials(session, seen))
-    return Assessment(summary=summary, trials_seen=seen, exclusion_reason=reason)
-
-
-def train(task: AnyTask, twin: TwinSpec, sessions: Sequence[SessionData]) -> Sequence[TrainedTwin]:
-    given = [first_trials(each, trials_due(task, twin, len(each.trials))) for each in sessions]
-    return [
-        trained
-        if task.whole_phase_trials(len(session.trials)) == len(session.trials)
-        else replace(trained, summarise=partial(_summary_at_last_phase_end, task, twin, session))
-        for session, trained in zip(given, task.train(twin, given), strict=True)
-    ]
-
-
-def _summary_at_last_phase_end(task: AnyTask, twin: TwinSpec, session: SessionData) -> Summary:
-    """So that a summary does not depend on the moment at which the worker happened to look."""
-    whole = task.whole_phase_trials(len(session.trials))
-    return task.train(twin, [first_trials(session, whole)])[0].summarise() if whole else Summary({})
-
-
-def derive(
-    task: AnyTask,
-    sessions: Sequence[SessionData],
-    *,
-    fitted: bool = False,
-    progress: Callable[[int], None] = lambda _sessions: None,
-) -> list[Derived]:
-    """Everything for sessions that are over. `progress` hears of each batch's size when done."""
-    twins = [twin for twin in task.twins() if fitted or not twin.fitted]
-    derived: list[Derived] = []
-    for start in range(0, len(sessions), _SESSIONS_PER_BATCH):
-        batch = [
-            Derived(session=session, assessment=assess(task, session, finished=True), twins={})
-            for session in sessions[start : start + _SESSIONS_PER_BATCH]
-        ]
-        for twin in twins:
-            _add_twin(task, twin, batch)
-        derived += batch
-        progress(len(batch))
-    return derived
-
-
-def _add_twin(task: AnyTask, twin: TwinSpec, batch: Sequence[Derived]) -> None:
-    ready = [each for each in batch if trials_due(task, twin, len(each.session.trials))]
-    if not ready:
-        return
-    for each, trained in zip(ready, train(task, twin, [e.session for e in ready]), strict=True):
-        each.twins[twin.key] = TwinRecord(
-            spec=twin,
-            trials_seen=trials_due(task, twin, len(each.session.trials)),
-            answers=trained.answers,
-            summary=trained.summarise(),
-            diverged=trained.diverged,
+def train_twin(
+    backlog: Backlog, wanted: Wanted, session: SessionData, *, keep: bool = False
+) -> TwinRecord:
+    """Between the ends of phases it has no summary, and the stored one stands."""
+    summarise, name = backlog.needs_summary(wanted), backlog.session_id if keep else None
+    record = train(backlog.task, wanted.twin, session, summarise=summarise, kept_as=name)
+    if record.error:
+        log.error(
+            "The twin %s failed on session %d:\n%s",
+            wanted.twin.key,
+            backlog.session_id,
+            record.error,
         )
+    return record

@@ -1,83 +1,126 @@
-"""Reads one session's stored measures and twins."""
+"""Reads people back, with their stored measures and twins."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, select
+import orjson
+from sqlalchemy import ColumnElement, Connection, Row, Text, cast, null, select
 
+from yoked.analysis.settings import twin_digest
 from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import sessions
 from yoked.errors import ConflictError
 from yoked.sessions.data import load_session_data
-from yoked.sessions.life import EXCLUSION_REASON, INCLUDED, WITH_ASSESSMENTS
+from yoked.sessions.life import EXCLUSION_REASON, INCOMPLETE, WITH_ASSESSMENTS
 from yoked.sessions.messages import TwinCurves
 from yoked.sessions.store import Session
-from yoked.tasks.records import Flag, SessionData, Summary, TwinRecord
-from yoked.twins.packing import unpack_answers
+from yoked.studies.store import get_study_by_id
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Flag, Person, SessionData, Summary, TwinRecord
+from yoked.tasks.twins import Twin
+from yoked.twins.write import unpack_answers
+
+NOT_YET_MEASURED = "not yet measured"
+
+_UNFINISHED = {"started": "at the checks", "running": "still taking part"}
 
 
-@dataclass(frozen=True, kw_only=True)
-class SessionView:
-    data: SessionData | None
-    """None before the checks are passed, and after erasure."""
-    summary: Summary
-    included: bool
-    exclusion_reason: str | None
-    flags: list[Flag]
-    twins: dict[str, TwinRecord]
-    """By key. None of them has seen more trials than `data` holds."""
-    errors: dict[str, str]
-    """Why a twin, or the person's `measures`, could not be computed."""
+def read_people(
+    connection: Connection,
+    chosen: ColumnElement[bool],
+    task: AnyTask,
+    study_twins: Sequence[Twin],
+    *,
+    detail: bool = True,
+    answers: bool = False,
+    twins_where: Sequence[ColumnElement[bool]] = (),
+) -> dict[int, Person]:
+    """By session id, in order of arrival. A twin that was made by another recipe is left out."""
 
+    def summary_of(table: Any) -> list[Any]:
+        return [cast(table.c.measures, Text), cast(table.c.detail, Text) if detail else null()]
 
-def view_session(connection: Connection, session: Session) -> SessionView:
-    # Twins first: trials only grow, so those read afterwards cover all that the twins have seen.
-    stored = connection.execute(
-        select(twins).where(
-            twins.c.session_id == session.id, twins.c.engine_version == session.task.engine_version
-        )
-    ).all()
-    rows = {row.key: row for row in stored}
-    person = connection.execute(
-        select(assessments, INCLUDED.label("included"), EXCLUSION_REASON.label("reason"))
-        .select_from(WITH_ASSESSMENTS)
-        .where(sessions.c.id == session.id)
-    ).one()
-    data = load_session_data(connection, task=session.task, session_ids=[session.id])
-    errors = {row.key: row.error for row in stored} | {"measures": person.error}
-    return SessionView(
-        data=data.get(session.id),
-        summary=Summary(person.measures or {}, person.detail or {}),
-        included=person.included,
-        exclusion_reason=person.reason,
-        flags=[Flag(**flag) for flag in person.flags or ()],
-        twins={
-            twin.key: TwinRecord(
-                spec=twin,
-                trials_seen=row.trials_seen,
-                answers=unpack_answers(row.answer_columns, row.answers),
-                summary=Summary(row.measures or {}, row.detail or {}),
-                diverged=row.diverged,
+    digests = {twin.key: twin_digest(task, twin) for twin in study_twins}
+    records: dict[int, dict[str, TwinRecord]] = defaultdict(dict)
+    state = twins.c["session_id", "key", "digest", "trials_seen", "diverged", "error"]
+    packed = twins.c["answer_columns", "answers"] if answers else ()
+    query = select(*state, *summary_of(twins), *packed).join(sessions).where(chosen, *twins_where)
+    for session_id, key, digest, seen, diverged, error, *rest in connection.execute(query):
+        if digests.get(key) == digest:
+            records[session_id][key] = TwinRecord(
+                trials_seen=seen,
+                summary=_summary(*rest[:2]),
+                answers=unpack_answers(*rest[2:]) if answers else {},
+                diverged=diverged,
+                error=error,
             )
-            for twin in session.task.twins()
-            if (row := rows.get(twin.key)) and not row.failures
-        },
-        errors={key: error for key, error in errors.items() if error},
+    people = select(
+        *summary_of(assessments),
+        *sessions.c["id", "participant", "condition", "status", "erased_by_researcher"],
+        *assessments.c["final", "engine_version", "error", "flags"],
+        EXCLUSION_REASON.label("exclusion"),
     )
+    rows = connection.execute(
+        people.select_from(WITH_ASSESSMENTS).where(chosen).order_by(sessions.c.id)
+    )
+    return {
+        row.id: Person(
+            participant=row.participant,
+            condition=row.condition,
+            summary=_summary(*row[:2]),
+            flags=[Flag(**flag) for flag in row.flags or ()],
+            error=row.error,
+            obstacle=_obstacle(task, row),
+            exclusion=row.exclusion,
+            twins={key: own[key] for own in [records[row.id]] for key in digests if key in own},
+        )
+        for row in rows
+    }
+
+
+def _summary(measures: str | None, detail: str | None) -> Summary:
+    return Summary(orjson.loads(measures or "{}"), orjson.loads(detail or "{}"))
+
+
+def _obstacle(task: AnyTask, person: Row[*tuple[Any, ...]]) -> str | None:
+    if person.erased_by_researcher:
+        return "erased by a researcher"
+    if person.status != "finished":
+        return _UNFINISHED.get(person.status) or str(person.status)
+    if person.error:
+        return "could not be measured"
+    if not person.final or person.engine_version != task.engine_version:
+        return NOT_YET_MEASURED
+    return INCOMPLETE if person.exclusion == INCOMPLETE else None
+
+
+def read_session(
+    connection: Connection, session: Session
+) -> tuple[SessionData | None, Person, Sequence[Twin]]:
+    """With the twins' answers. There are no trials before the checks, or after erasure."""
+    study_twins = get_study_by_id(connection, session.version.study_id).version.twins
+    # Twins first: trials only grow, so those read afterwards cover all that the twins have seen.
+    people = read_people(
+        connection, sessions.c.id == session.id, session.task, study_twins, answers=True
+    )
+    data = load_session_data(connection, task=session.task, session_ids=[session.id])
+    return data.get(session.id), people[session.id], study_twins
 
 
 def twin_curves(connection: Connection, session: Session) -> TwinCurves:
     """Only for a finisher: earlier, the accuracies would give away the answers."""
     if session.status != "finished" or not session.version.spec.meet_twin:
         raise ConflictError("This session cannot meet its twin.")
-    view = view_session(connection, session)
-    person = view.data.trials["accuracy"].to_list() if view.data else []
-    twin = view.twins.get(session.task.twins()[0].key)
-    answers = twin.answers["accuracy"] if twin and twin.trials_seen == len(person) else None
+    data, person, study_twins = read_session(connection, session)
+    own = data.trials["accuracy"].to_list() if data else []
+    twin = person.twins.get(study_twins[0].key)
+    answers = twin.answers.get("accuracy") if twin and twin.trials_seen == len(own) else None
     return TwinCurves(
         ready=answers is not None,
         phase_names=[phase.name for phase in session.task.phases()],
         phase_ends=session.task.phase_ends(),
-        person=person,
+        person=own,
         twin=[] if answers is None else [None if np.isnan(a) else a for a in answers.tolist()],
     )

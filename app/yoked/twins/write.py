@@ -1,13 +1,22 @@
 """Stores derived rows, unless the session was erased or another worker got further."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection, case, func, select, tuple_
 from sqlalchemy.dialects.postgresql import insert
 
 from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import sessions
-from yoked.twins.rows import Row
+from yoked.tasks.records import Person, TwinRecord
+from yoked.twins.backlog import Backlog, Wanted
+
+Row = dict[str, Any]
+
+_STORED_TYPE = np.dtype("<f8")
 
 _new_assessment = insert(assessments).values(summarised_at=func.clock_timestamp())
 _ASSESS = _new_assessment.on_conflict_do_update(
@@ -30,8 +39,46 @@ _kept_summary = {
 _TRAIN = _new_twin.on_conflict_do_update(
     index_elements=twins.primary_key,
     set_=dict(_new_twin.excluded) | _kept_summary,
-    where=twins.c.trials_seen <= _new_twin.excluded.trials_seen,
+    where=(twins.c.trials_seen <= _new_twin.excluded.trials_seen)
+    | (twins.c.digest != _new_twin.excluded.digest),
 )
+
+
+def assessment_row(backlog: Backlog, person: Person) -> Row:
+    return {
+        "session_id": backlog.session_id,
+        "trials_seen": backlog.task.whole_phase_trials(backlog.logged),
+        "final": backlog.finished,
+        "engine_version": backlog.task.engine_version,
+        "failures": backlog.assessment.failures + 1 if person.error else 0,
+        "error": person.error,
+        "exclusion_reason": person.exclusion,
+        "flags": list(map(asdict, person.flags)),
+        "measures": dict(person.summary.measures),
+        "detail": person.summary.detail,
+    }
+
+
+def twin_row(backlog: Backlog, wanted: Wanted, record: TwinRecord) -> Row:
+    summarised = record.error or backlog.needs_summary(wanted)
+    return {
+        "session_id": backlog.session_id,
+        "key": wanted.twin.key,
+        "digest": wanted.digest,
+        "failures": backlog.stored(wanted).failures + 1 if record.error else 0,
+        "answer_columns": list(record.answers),
+        "answers": np.array(list(record.answers.values()), _STORED_TYPE).tobytes(),
+        "measures": dict(record.summary.measures) if summarised else None,
+        "detail": record.summary.detail if summarised else None,
+        **{
+            n: getattr(record, n) for n in ("trials_seen", "diverged", "error", "seconds_per_trial")
+        },
+    }
+
+
+def unpack_answers(columns: Sequence[str], packed: bytes) -> dict[str, NDArray[np.float64]]:
+    values = np.frombuffer(packed, dtype=_STORED_TYPE).reshape(len(columns), -1) if columns else ()
+    return dict(zip(columns, values, strict=True))
 
 
 def write_derived(

@@ -24,6 +24,7 @@ _STATUSES: dict[type[Exception], int] = {
     errors.TooLargeError: 413,
     errors.FieldError: 422,
     errors.ThrottledError: 429,
+    errors.UnavailableError: 503,
     errors.YokedError: 400,
 }
 _FAILURES = (sqlalchemy.exc.DBAPIError, sqlalchemy.exc.TimeoutError, psycopg.Error, OSError)

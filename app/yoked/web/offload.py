@@ -1,18 +1,23 @@
 """Runs a researcher's heavy request where it cannot hold up participants."""
 
+import asyncio
 import os
 from collections.abc import Callable
 from typing import TypeVar, TypeVarTuple
 
+import anyio
 from anyio import CapacityLimiter, to_process
 from anyio.lowlevel import RunVar
+from starlette.requests import ClientDisconnect, Request
 
 ResultT = TypeVar("ResultT")
 ArgumentsT = TypeVarTuple("ArgumentsT")
 
 _NICENESS = 10
 _MOST_CHILDREN = 2
+_MOST_LONG_CHILDREN = 4
 _limiter = RunVar[CapacityLimiter]("offload limiter")
+_long_limiter = RunVar[CapacityLimiter]("limiter of long work")
 
 
 async def run_apart(work: Callable[[*ArgumentsT], ResultT], *arguments: *ArgumentsT) -> ResultT:
@@ -20,6 +25,30 @@ async def run_apart(work: Callable[[*ArgumentsT], ResultT], *arguments: *Argumen
     limiter = _limiter.get(None) or CapacityLimiter(_MOST_CHILDREN)
     _limiter.set(limiter)
     return await to_process.run_sync(lower_priority_and_call, work, *arguments, limiter=limiter)
+
+
+async def run_while_wanted(
+    request: Request, work: Callable[[*ArgumentsT], None], *arguments: *ArgumentsT
+) -> None:
+    """The same for work of unknown length. It has children of its own, and ends with the client."""
+    with anyio.CancelScope() as scope:
+
+        async def cancel_on_leaving() -> None:
+            while (await request.receive())["type"] != "http.disconnect":
+                pass
+            scope.cancel()
+
+        watcher = asyncio.create_task(cancel_on_leaving())
+        limiter = _long_limiter.get(None) or CapacityLimiter(_MOST_LONG_CHILDREN)
+        _long_limiter.set(limiter)
+        try:
+            await to_process.run_sync(
+                lower_priority_and_call, work, *arguments, cancellable=True, limiter=limiter
+            )
+        finally:
+            watcher.cancel()
+    if scope.cancelled_caught:
+        raise ClientDisconnect
 
 
 def lower_priority_and_call(

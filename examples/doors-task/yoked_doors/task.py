@@ -1,70 +1,54 @@
 """Which of two doors hides the coin? For one group, the better door changes halfway."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Self
+from typing import Literal
 
 import numpy as np
 import polars as pl
+from pydantic import Field
 
-from yoked.tasks.charts import MEANS_KEY, Curve, Sample, curve_chart, means_chart
-from yoked.tasks.panels import Figure, Panel
-from yoked.tasks.protocol import Performance, Task
-from yoked.tasks.records import (
-    Choice,
-    Json,
-    Learner,
-    Phase,
-    SessionData,
-    Summary,
-    TrainedTwin,
-    TwinRecord,
-    TwinSpec,
-)
-from yoked_doors import columns
-from yoked_doors.columns import Door, DoorsResponse, DoorsSettings, DoorsStep, DoorsTrial
-from yoked_doors.twin import forecast
+from yoked.tasks import Choice, Json, Lessons, Phase, Response, Schema, Step, Task, Trial
 
-OTHER: dict[Door, Door] = {"left": "right", "right": "left"}
-LIVE = TwinSpec(name="live", pace="trial", description="One sigmoid unit that follows the coin.")
+DOORS = ("left", "right")
+
+
+class DoorsSettings(Schema):
+    phase_trials: int = Field(30, ge=1, le=500, description="Trials in each half.")
+    reliability: float = Field(0.8, ge=0.5, le=1, description="How often the better door wins.")
+    feedback_ms: int = Field(700, ge=50, le=10_000, description="How long a coin shows.")
+
+
+class DoorsStep(Step):
+    better: Literal["left", "right"] = Field(description="The door that more often hides the coin.")
+    coin: Literal["left", "right"] = Field(description="The door that hides it on this trial.")
+
+
+class DoorsResponse(Response):
+    choice: Literal["left", "right"] = Field(description="The door opened.")
 
 
 class DoorsTask(Task[DoorsSettings, DoorsStep, DoorsResponse]):
-    name = "doors"
-    title = "Two doors and a coin"
-    static_dir = Path(__file__).with_name("static")
-    texts_file = Path(__file__).with_name("texts.toml")
-
-    settings_model = DoorsSettings
-    step_model = DoorsStep
-    response_model = DoorsResponse
-    trial_model = DoorsTrial
-    measures_model = twin_measures_model = columns.DoorsMeasures
-    twin_trial_model = columns.DoorsTwinTrial
-
+    name, title, answer_column = "doors", "Two doors and a coin", "choice"
+    settings_model, step_model, response_model = DoorsSettings, DoorsStep, DoorsResponse
     checks = (Choice("check_coin", ("one", "both"), correct="one"),)
+    moved_settings = dict.fromkeys(["learning_rate"], ())  # Version 1.0 stored this one.
 
-    def conditions(self) -> Sequence[str]:
-        return ("stable", "reversing")
+    def conditions(self) -> list[str]:
+        return ["stable", "reversing"]
 
-    def phases(self) -> Sequence[Phase]:
+    def phases(self) -> list[Phase]:
         return [Phase(name, self.settings.phase_trials) for name in ("early", "late")]
 
-    def draw_schedule(self, condition: str, seed: int) -> Sequence[DoorsStep]:
+    def draw_schedule(self, condition: str, seed: int) -> list[DoorsStep]:
         random = np.random.default_rng(seed)
-        better: Door = "left" if random.random() < 0.5 else "right"
+        better, other = DOORS if random.random() < 0.5 else DOORS[::-1]
         steps = []
         for phase in self.phases():
             for usual in random.random(phase.trials) < self.settings.reliability:
-                coin = better if usual else OTHER[better]
+                coin = better if usual else other
                 steps.append(DoorsStep(phase=phase.name, better=better, coin=coin))
             if condition == "reversing":
-                better = OTHER[better]
+                better, other = other, better
         return steps
-
-    def shortened(self) -> Self:
-        return type(self)(self.settings.model_copy(update={"phase_trials": 2}))
 
     def briefing(self) -> Json:
         return {"feedback_ms": self.settings.feedback_ms}
@@ -72,68 +56,10 @@ class DoorsTask(Task[DoorsSettings, DoorsStep, DoorsResponse]):
     def reveal(self, step: DoorsStep) -> Json:
         return {"coin": step.coin}
 
-    def score(self, step: DoorsStep, response: DoorsResponse) -> DoorsTrial:
-        return DoorsTrial(
-            **vars(step),
-            **vars(response),
-            accuracy=float(response.choice == step.better),
-            points=int(response.choice == step.coin),
-        )
+    def score(self, step: DoorsStep, response: DoorsResponse) -> Trial:
+        right, found = response.choice == step.better, response.choice == step.coin
+        return self.scored(step, response, accuracy=right, points=found)
 
-    def simulate(self, shown: Sequence[Json], random: np.random.Generator) -> Performance:
-        """Opens the door that hid the last coin."""
-        choices = ["left", *(step["coin"] for step in shown[:-1])]
-        responses = [
-            DoorsResponse(
-                trial_index=index, choice=choice, input="simulated", rt_ms=random.gamma(9, 70)
-            )
-            for index, choice in enumerate(choices)
-        ]
-        return Performance(responses=responses, answers={})
-
-    def summarise(self, session: SessionData) -> Summary:
-        by_phase = session.trials.group_by("phase").agg(pl.mean("accuracy"))
-        return Summary({f"{phase}_accuracy": mean for phase, mean in by_phase.iter_rows()})
-
-    def twins(self) -> Sequence[TwinSpec]:
-        return [LIVE]
-
-    def train(self, twin: TwinSpec, sessions: Sequence[SessionData]) -> Sequence[TrainedTwin]:
-        return [self._train_one(session) for session in sessions]
-
-    def _train_one(self, session: SessionData) -> TrainedTwin:
-        trials = session.trials
-        p_right = forecast(trials["coin"].to_numpy() == "right", self.settings.learning_rate)
-        accuracy = ((p_right > 0.5) == (trials["better"].to_numpy() == "right")).astype(float)
-        as_twin = replace(session, trials=trials.with_columns(accuracy=accuracy))
-        return TrainedTwin(
-            answers={"accuracy": accuracy, "p_right": p_right},
-            summarise=lambda: self.summarise(as_twin),
-        )
-
-    def session_panels(
-        self, session: SessionData, twins: Mapping[str, TwinRecord]
-    ) -> Sequence[Panel]:
-        accuracies = {"Person": session.trials["accuracy"].to_numpy()}
-        if LIVE.key in twins:
-            accuracies["Twin"] = twins[LIVE.key].answers["accuracy"]
-        curves = [
-            Curve(x=range(1, len(accuracy) + 1), values=np.cumsum(accuracy)[None], series=learner)
-            for learner, accuracy in accuracies.items()
-        ]
-        chart = curve_chart(curves, x_title="Trial", y_title="Times opened so far")
-        figure = Figure(name="choices", title="The better door", spec=chart)
-        return [Panel(name="learning", title="Learning", figures=[figure])]
-
-    def study_panels(self, learners: Sequence[Learner]) -> Sequence[Panel]:
-        samples = []
-        for condition in self.conditions():
-            group = [learner for learner in learners if learner.condition == condition]
-            people = [learner.summary for learner in group]
-            twins = [learner.twins[LIVE.key] for learner in group if LIVE.key in learner.twins]
-            for series, summaries in (("People", people), ("Twins", twins)):
-                late = np.array([each.measures["late_accuracy"] for each in summaries], float)
-                samples.append(Sample(values=late, group=condition, series=series))
-        chart = means_chart(samples, y_title="Accuracy", y_domain=(0, 1))
-        figure = Figure(name="late", title="The second half", caption=MEANS_KEY, spec=chart)
-        return [Panel(name="reversal", title="The cost of a reversal", figures=[figure])]
+    def lessons(self, trials: pl.DataFrame) -> Lessons:
+        choice, coin, better = trials["choice", "coin", "better"]
+        return Lessons.of("choice", options=DOORS, response=choice, feedback=coin, correct=better)

@@ -6,6 +6,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Double,
     Index,
     Integer,
     LargeBinary,
@@ -38,7 +39,9 @@ twins = Table(
     reference("session_id", "sessions", primary_key=True),
     Column("key", Text, primary_key=True),
     Column("trials_seen", Integer, nullable=False),
-    Column("engine_version", Integer, nullable=False),
+    # Of its model's source and its settings.
+    Column("digest", Text, nullable=False, server_default=""),
+    Column("seconds_per_trial", Double),
     Column("diverged", Boolean, nullable=False),
     Column("failures", Integer, nullable=False, server_default="0"),
     Column("error", Text),
@@ -59,6 +62,8 @@ due = Table(
     id_column(),
     Column("lane", Text, nullable=False),
     Column("session_id", BigInteger, nullable=False),
+    # In the lane of a lab's live twins, which one.
+    Column("twin", Text),
     stamp("marked_at"),
     Index(None, "lane", "id"),
 )

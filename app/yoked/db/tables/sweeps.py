@@ -16,6 +16,9 @@ sweeps = Table(
     # The values of every setting, those that are not varied too.
     Column("grid", JSON, nullable=False),
     Column("engine_version", Integer, nullable=False),
+    # The whole grid, and the digest of its twin. A sweep from format 1 has neither.
+    Column("definition", JSON(none_as_null=True)),
+    Column("digest", Text),
     Column("started_by", Text, nullable=False),
     stamp("started_at"),
     # Cancelled, or given up if there is an error.
@@ -50,7 +53,8 @@ plans = Table(
     metadata,
     reference("study_id", "studies", primary_key=True),
     reference("version_id", "study_versions"),
-    Column("engine_version", Integer, nullable=False),
+    # Of the design and the twins.
+    Column("digest", Text, nullable=False, server_default=""),
     Column("steps", Integer, nullable=False),
     # One for each step that is done.
     Column("results", JSON, nullable=False),

@@ -10,7 +10,6 @@ from yoked.tasks.charts.theme import (
     Guide,
     colour_encoding,
     themed,
-    twin_label,
 )
 
 __all__ = [
@@ -27,5 +26,4 @@ __all__ = [
     "matrix_chart",
     "means_chart",
     "themed",
-    "twin_label",
 ]

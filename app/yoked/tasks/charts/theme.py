@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from yoked.tasks.records import Json, TwinSpec
+from yoked.tasks.records import Json
 
 # Okabe and Ito's palette, which stays distinct under every common colour blindness.
 HUMAN_COLOUR = "#0072B2"
-TWIN_COLOURS = ("#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-"""In the order of a task's twins, so the one that follows every trial is always vermilion."""
+_OKABE_ITO = ("#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+TWIN_COLOURS = (*_OKABE_ITO, "#882255", "#999933", "#332288", "#44AA99", "#AA4499", "#777777")
+"""In the order of a study's twins, so the first is always vermilion. The later ones are Tol's."""
 GREY = "#767676"
 INK = "#222222"
 
@@ -61,12 +62,6 @@ class Guide:
 def themed(spec: Json, rows: Sequence[Json]) -> Json:
     """A whole spec, whose views read `rows`."""
     return {"config": _CONFIG, "data": {"name": "rows"}, **spec, "datasets": {"rows": list(rows)}}
-
-
-def twin_label(twin: TwinSpec) -> str:
-    """The twin's name with its origin, which every figure must give."""
-    origin = "paper's" if twin.from_paper else "ours"
-    return f"{twin.name.capitalize()} twin ({origin})"
 
 
 def colour_encoding(colours: Mapping[str, str], *, legend: bool = True) -> Json:

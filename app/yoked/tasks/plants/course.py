@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yoked.networks.lessons import Lessons
 from yoked.stats.circular import Angles, circular_mean, signed
 from yoked.tasks.plants.settings import PICTURES, PlantSettings
 
@@ -67,15 +66,6 @@ class Course:
         """The plants of a phase, in the order of their summers around the dial."""
         plants, first = np.unique(self.plant[phase], return_index=True)
         return plants[np.argsort(self.location[phase][first])]
-
-    def lessons(self, protocol: str = "as_seen") -> Lessons:
-        taught = self.feedback
-        if protocol == "published":
-            taught = np.where(np.isnan(self.feedback), np.nan, self.location)
-            taught[self.b] = self.location[self.b]
-        targets = np.empty((len(self), 2), np.float32)
-        targets[:, 0], targets[:, 1] = np.cos(taught), np.sin(taught)
-        return Lessons(self.plant, np.arange(len(self)) & 1, targets, PICTURES)
 
     def _rule(self, phase: slice) -> float:
         locations = self.location[phase]

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,17 +10,15 @@ from numpy.typing import NDArray
 from yoked.stats.circular import Angles, accuracy, signed
 from yoked.stats.mixture import fit_mixture
 from yoked.stats.t_tests import one_sample_t
-from yoked.tasks.plants.columns import LearnerMeasures
+from yoked.tasks.defaults import of_member
+from yoked.tasks.plants.columns import PlantMeasures
 from yoked.tasks.plants.course import SUMMERS, WINTERS, Course, read_course
 from yoked.tasks.plants.questions import AIDS
 from yoked.tasks.plants.settings import PlantSettings
-from yoked.tasks.records import Json, Scalar, SessionData, Summary
+from yoked.tasks.records import Json, Measured, Scalar, SessionData, Summary
 
 _SAME_RULE_RAD = 1e-6
 _PROFILES, _NO_PROFILE = np.array(["splitter", "lumper"], object), np.array(None)
-
-Measured = dict[str, NDArray[Any]]
-"""The measures that apply, each with a value for every learner."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,10 +64,9 @@ def summarise(settings: PlantSettings, session: SessionData) -> Summary:
     onsets = session.trials["accuracy"].to_numpy()[course.retest.stop :]
     asked = settings.onset_repeats * settings.block_trials
     recall = float(onsets.mean()) if 0 < asked <= len(onsets) else None
-    return Summary(
-        of_one_learner(measure(course, session.condition, evidence)) | {"onset_recall": recall},
-        describe(course, evidence),
-    )
+    found = of_member(measure(course, session.condition, evidence)) | {"onset_recall": recall}
+    measures = {name: found.get(name) for name in PlantMeasures.model_fields}
+    return Summary(measures, describe(course, evidence))
 
 
 def measure(course: Course, condition: str, evidence: Evidence) -> Measured:
@@ -94,23 +90,21 @@ def measure(course: Course, condition: str, evidence: Evidence) -> Measured:
             interference=fit.weight, interference_kappa=fit.kappa, interference_flat=fit.flat
         )
         if condition == "near" and "learned_b" in measures:
-            profiles = _PROFILES[_favours_b(course, evidence.rules_retest).astype(int), ...]
+            lumps = _favours_b(course, evidence.rules_retest)
+            measures["lumper"] = np.where(measures["learned_b"], lumps, np.nan)
+            profiles = _PROFILES[lumps.astype(int), ...]
             measures["profile"] = np.where(measures["learned_b"], profiles, _NO_PROFILE)
     return measures
 
 
-def of_one_learner(measures: Measured) -> dict[str, Scalar]:
-    """With None for those that do not apply."""
-    known = {name: value.item() for name, value in measures.items()}
-    return dict.fromkeys(LearnerMeasures.model_fields) | known
+def counted(measures: Mapping[str, Scalar]) -> Mapping[str, Scalar]:
+    """Someone who did not learn rule B cannot show interference from it, and so has none.
 
-
-def failed_b(measures: Mapping[str, Scalar]) -> bool:
-    """Such a person cannot show interference from rule B, and is left out of its comparisons.
-
-    With one block of B there is nothing to judge by, so nobody fails.
+    With one block of B there is nothing to judge by, so nobody is left out.
     """
-    return measures.get("learned_b") is False
+    interference = None if measures.get("learned_b") is False else measures.get("interference")
+    lumper = {"lumper": 1.0, "splitter": 0.0}.get(str(measures.get("profile")))
+    return {**measures, "interference": interference, "lumper": lumper}
 
 
 def describe(course: Course, evidence: Evidence) -> Json:

@@ -1,10 +1,10 @@
 """Every number of the design. The defaults are those of Holton et al. (2025)."""
 
-from typing import Literal, NamedTuple, Self, get_args
+from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from yoked.tasks.columns import Model
+from yoked.tasks.columns import Schema
 
 Condition = Literal["same", "near", "far"]
 
@@ -12,64 +12,7 @@ PICTURES = 12
 """The plants that have been drawn. A twin has one input for each."""
 
 
-class Regime(NamedTuple):
-    """What sets one twin apart from the others."""
-
-    init_scale: float
-    learning_rate: float
-    passes: int
-
-
-class TwinSettings(Model):
-    """The networks that learn beside each participant."""
-
-    architecture: Literal["linear", "relu"] = Field(
-        default="linear", description="What the hidden units do with their input."
-    )
-    hidden_units: int = Field(default=50, ge=2, le=1000, description="Width of the hidden layer.")
-    output_init_scale: float = Field(
-        default=0.001, gt=0, le=10, description="Standard deviation of the first output weights."
-    )
-    passes: int = Field(
-        default=100,
-        ge=1,
-        le=1000,
-        description="How often the rich and lazy twins go through a phase before the next.",
-    )
-    learning_rate: float = Field(
-        default=0.01, gt=0, le=1, description="Step size of the rich and lazy twins."
-    )
-    rich_init_scale: float = Field(
-        default=0.001,
-        gt=0,
-        le=10,
-        description="Standard deviation of the rich twin's first input weights.",
-    )
-    lazy_init_scale: float = Field(
-        default=2.0,
-        gt=0,
-        le=10,
-        description="Standard deviation of the lazy twin's first input weights.",
-    )
-    live_init_scale: float = Field(
-        default=0.07,
-        gt=0,
-        le=10,
-        description="Standard deviation of the live twin's first input weights.",
-    )
-    live_learning_rate: float = Field(
-        default=0.1, gt=0, le=1, description="Step size of the live twin."
-    )
-
-    def regime(self, name: str) -> Regime:
-        return {
-            "live": Regime(self.live_init_scale, self.live_learning_rate, 1),
-            "rich": Regime(self.rich_init_scale, self.learning_rate, self.passes),
-            "lazy": Regime(self.lazy_init_scale, self.learning_rate, self.passes),
-        }[name]
-
-
-class PlantSettings(Model):
+class PlantSettings(Schema):
     conditions: tuple[Condition, ...] = Field(
         default=get_args(Condition),
         min_length=1,
@@ -144,9 +87,6 @@ class PlantSettings(Model):
     )
     chance_alpha: float = Field(
         default=0.05, gt=0, lt=1, description="Level of the test that someone is above chance."
-    )
-    twins: TwinSettings = Field(
-        default=TwinSettings(), description="The networks that learn beside each participant."
     )
 
     @model_validator(mode="after")

@@ -14,12 +14,16 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from yoked.stats.circular import wrap
 from yoked.tasks.plants.columns import OnsetChoice, PlantResponse
 from yoked.tasks.plants.questions import AIDS
+from yoked.tasks.plants.schedule import draw_schedule
+from yoked.tasks.plants.scoring import RIGHT_ONSET, reveal
+from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.protocol import Performance
-from yoked.tasks.records import Json
+from yoked.tasks.records import Json, SessionData
 
 Style = Literal["lumper", "splitter", "guesser"]
 
@@ -194,3 +198,25 @@ def play(shown: Sequence[Json], traits: Traits, random: np.random.Generator) -> 
         )
         clock_ms = round(clock_ms + rt_ms + _FEEDBACK_MS, 1)
     return responses
+
+
+def finisher(settings: PlantSettings, condition: str, seed: int) -> SessionData:
+    """One who does not drop out, with only the columns that measures and lessons read."""
+    steps, random = draw_schedule(settings, condition, seed), np.random.default_rng([seed, 1])
+    decisions = decide(list(map(reveal, steps)), draw_traits(random), random)
+    onsets = (RIGHT_ONSET[step.plant_set] for step in steps)
+    angles = {
+        "location_rad": [step.location_rad for step in steps],
+        "feedback_rad": [step.feedback_rad for step in steps],
+        "response_rad": [None if isinstance(each, str) else each for each in decisions],
+        "accuracy": [float(each == right) for each, right in zip(decisions, onsets, strict=True)],
+    }
+    columns = {name: np.array(values, np.float64) for name, values in angles.items()}
+    shown = {"trial_index": np.arange(len(steps)), "plant": np.array([s.plant for s in steps])}
+    return SessionData(
+        participant=f"simulated-{condition}-{seed}",
+        condition=condition,
+        seed=seed,
+        trials=pl.DataFrame({**shown, **columns}),
+        answers=draw_answers(random),
+    )

@@ -1,61 +1,53 @@
 """The plant task, as the rest of Yoked sees it."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import polars as pl
 
+from yoked.lessons import Lessons, Probes, Run, Stage
 from yoked.resources import STATIC_DIR
-from yoked.tasks.formats import FileFormat
-from yoked.tasks.panels import Panel
+from yoked.tasks import Contrast, Flag, Json, Performance, Phase, SessionData, Summary, Task, Twin
+from yoked.tasks.charts import Guide
+from yoked.tasks.outlook import Axis, Outlook
 from yoked.tasks.plants import (
+    columns,
     measures,
     quality,
     questions,
     schedule,
     scoring,
     simulated,
-    twin_specs,
+    twin_measures,
+    twins,
 )
-from yoked.tasks.plants.columns import (
-    PlantMeasures,
-    PlantResponse,
-    PlantStep,
-    PlantTrial,
-    PlantTwinMeasures,
-    PlantTwinTrial,
-)
-from yoked.tasks.plants.fit.columns import PlantFit
-from yoked.tasks.plants.fit.results_panels import fit_panels
-from yoked.tasks.plants.fit.session_panel import fit_panel
-from yoked.tasks.plants.holton import HoltonFormat
-from yoked.tasks.plants.methods import methods
-from yoked.tasks.plants.planning import PlantPlanner
-from yoked.tasks.plants.replication import replicate
-from yoked.tasks.plants.results import study_panels
-from yoked.tasks.plants.session_charts import session_panels
+from yoked.tasks.plants.columns import PlantResponse, PlantStep, PlantTrial
+from yoked.tasks.plants.course import read_course
 from yoked.tasks.plants.settings import PlantSettings
-from yoked.tasks.plants.sweep import PlantSweeper
-from yoked.tasks.protocol import Performance, Replication, Task
-from yoked.tasks.records import (
-    Flag,
-    Json,
-    Learner,
-    Phase,
-    SessionData,
-    Summary,
-    TrainedTwin,
-    TwinRecord,
-    TwinSpec,
-)
-
-if TYPE_CHECKING:
-    import torch
+from yoked.tasks.records import Measured, Scalar
 
 _USUAL_RESPONSE_SECONDS = 2.4
 """The mean of the median participant in Holton et al.'s first sample."""
+_SCALES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 2.0)
+_HEADLINES = {
+    "transfer": "Transfer",
+    "interference": "Interference",
+    "lumper": "Share of lumpers",
+    "generalisation": "Generalisation",
+    "summer_accuracy": "Summer accuracy",
+    "dimensions_after_a": "Dimensions after A",
+    "dimensions_after_b": "Dimensions after B",
+    "principal_angle_deg": "Principal angle (degrees)",
+}
+_PREDICTED_ORDER = (
+    ("transfer", "same", "far"),
+    ("transfer", "near", "far"),
+    ("transfer", "same", "near"),
+    ("interference", "near", "far"),
+)
+# Interference is what defines the two profiles, so a test of it would be circular.
+_BY_PROFILE = ("transfer", "generalisation", "summer_accuracy", "onset_recall")
 
 
 class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
@@ -63,16 +55,21 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
     title = "Plants and seasons"
     citation = "Holton et al. (2025), Nature Human Behaviour, doi:10.1038/s41562-025-02318-y"
     static_dir = STATIC_DIR / "tasks" / "plants"
-    texts_file = Path(__file__).with_name("texts.toml")
 
     settings_model = PlantSettings
     step_model = PlantStep
     response_model = PlantResponse
     trial_model = PlantTrial
-    measures_model = PlantMeasures
-    twin_measures_model = PlantTwinMeasures
-    twin_trial_model = PlantTwinTrial
-    fit_model = PlantFit
+    measures_model = columns.PlantMeasures
+    twin_measures_model = columns.PlantTwinMeasures
+    answer_column = "response_rad"
+
+    default_twins: ClassVar[Sequence[Twin]] = twins.TWINS
+    protocols = tuple(twins.PROTOCOLS)
+    moved_settings = twins.MOVED_SETTINGS
+    looks_back = 1
+    subgroups = dict.fromkeys(("lumper", "splitter"), ("near", "profile"))
+    suggested_sweep = "rich", {"learning_rate": (0.001, 0.003, 0.01), "init_scale": _SCALES}
 
     checks = questions.CHECKS
     questions = (questions.AIDS,)
@@ -130,54 +127,62 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
     def quality_flags(self, session: SessionData) -> Sequence[Flag]:
         return quality.quality_flags(self.settings, session)
 
-    def twins(self) -> Sequence[TwinSpec]:
-        return twin_specs.TWINS
+    def counted(self, found: Mapping[str, Scalar]) -> Mapping[str, Scalar]:
+        return measures.counted(found)
 
-    def train(self, twin: TwinSpec, sessions: Sequence[SessionData]) -> Sequence[TrainedTwin]:
-        from yoked.tasks.plants import twins
-        from yoked.tasks.plants.fit import twin as fitted
+    def lessons(self, trials: pl.DataFrame) -> Lessons:
+        return twins.lessons(self.settings, trials, "as_seen")
 
-        if twin.fitted:
-            return [fitted.train(self.settings, session) for session in sessions]
-        return twins.train(self.settings, twin, sessions)
+    def lessons_for(self, trials: pl.DataFrame, protocol: str, encoding: Any) -> Lessons:
+        return twins.lessons(self.settings, trials, protocol)
 
-    def twin_module(self, twin: TwinSpec, session: SessionData) -> "torch.nn.Module":
-        from yoked.tasks.plants import twins
-        from yoked.tasks.plants.fit import twin as fitted
+    def watch(
+        self, session: SessionData, lessons: Lessons, passes: int, encoding: Any, *, detailed: bool
+    ) -> tuple[Sequence[Stage], Probes]:
+        return twin_measures.watch(read_course(self.settings, session.trials), passes)
 
-        if twin.fitted:
-            return fitted.as_module(self.settings, session)
-        return twins.as_module(self.settings, twin, session)
+    def measure_twins(self, session: SessionData, run: Run, detail: Json | None) -> Measured:
+        course = read_course(self.settings, session.trials)
+        return twin_measures.measure_twins(course, session.condition, run, detail)
 
-    def sweeper(self) -> PlantSweeper:
-        return PlantSweeper(self.settings)
+    def headlines(self) -> Mapping[str, str]:
+        return _HEADLINES
 
-    def planner(self) -> PlantPlanner:
-        return PlantPlanner(self.settings)
-
-    @classmethod
-    def formats(cls) -> Sequence[FileFormat]:
-        return (HoltonFormat(),)
-
-    def session_panels(
-        self, session: SessionData, twins: Mapping[str, TwinRecord]
-    ) -> Sequence[Panel]:
-        return [
-            *session_panels(self.settings, session, twins),
-            fit_panel(self.settings, session, twins),
+    def contrasts(self) -> Sequence[Contrast]:
+        tests = [
+            Contrast("transfer_anova", "transfer by condition", "transfer", self.conditions(), None)
         ]
+        for name, higher, lower in _PREDICTED_ORDER:
+            title = f"{name}, {higher.capitalize()} > {lower.capitalize()}"
+            tests.append(
+                Contrast(f"{name}_{higher}_vs_{lower}", title, name, (higher, lower), "greater")
+            )
+        for name in _BY_PROFILE:
+            title = f"{name.replace('_', ' ')}, lumpers − splitters"
+            tests.append(
+                Contrast(f"{name}_lumpers_vs_splitters", title, name, list(self.subgroups))
+            )
+        return tests
 
-    def study_panels(self, learners: Sequence[Learner]) -> Sequence[Panel]:
-        return [*study_panels(self.settings, learners), *fit_panels(self.settings, learners)]
+    def outlook(self) -> Outlook:
+        def shifted(shift_deg: float) -> PlantsTask:
+            changes = {"conditions": ("far",), "far_shift_deg": shift_deg}
+            return type(self)(self.settings.model_copy(update=changes))
 
-    def methods(self) -> str:
-        return methods(self.settings)
-
-    @classmethod
-    def replications(cls) -> Sequence[Replication]:
-        description = "The network results of Holton et al. (2025), Figs. 2–4"
-        return (
-            Replication(
-                name="holton", description=description, run=partial(replicate, cls(PlantSettings()))
+        shifts = {each: self.settings.rule_shift_deg(each) for each in self.conditions()}
+        return Outlook(
+            people=1_000,
+            measures=("transfer", "interference"),
+            axis=Axis(
+                title="Rule shift (degrees)",
+                levels=(0, 10, 20, 30, 45, 60, 90, 120, 150, 180),
+                design=shifted,
+                guides=[Guide(at, name.capitalize()) for name, at in shifts.items() if at],
             ),
+            about_people="They are calibrated on the 202 people of Holton et al.'s first sample, "
+            "at shifts of 0°, 30° and 180°. For any other design they are an extrapolation. Those "
+            "who do not learn rule B are left out of the tests of interference and of profiles.",
         )
+
+    def finisher(self, condition: str, seed: int) -> SessionData:
+        return simulated.finisher(self.settings, condition, seed)

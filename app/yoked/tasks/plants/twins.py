@@ -1,105 +1,80 @@
-"""Trains the live, rich and lazy twins."""
+"""The plant task's lessons, and the twins that each participant gets."""
 
 import zlib
-from collections.abc import Sequence
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 
-from yoked.networks import linear
-from yoked.networks.lessons import Stage, Trace, Weights, draw_start, scale_start
-from yoked.stats.circular import accuracy, wrap
-from yoked.tasks.plants.course import Course, read_course
-from yoked.tasks.plants.settings import PICTURES, PlantSettings, TwinSettings
-from yoked.tasks.plants.twin_measures import first_pass, plan_stages, summarise_twin
-from yoked.tasks.records import SessionData, TrainedTwin, TwinSpec
+from yoked.lessons import Lessons
+from yoked.tasks.plants.settings import PICTURES, PlantSettings
+from yoked.tasks.twins import Twin
 
-if TYPE_CHECKING:
-    import torch
+PROTOCOLS = {
+    "as_seen": "It learns from the feedback that the participant saw.",
+    "published": "It learns from the true locations, as the paper's networks did.",
+}
+NETWORK = {"architecture": "linear", "width": 50, "output_init_scale": 0.001}
 
-OUTPUTS = 4
-"""Cosine and sine for summer, then for winter."""
+LIVE = Twin(
+    name="live",
+    model="linear",
+    settings=NETWORK | {"passes": 1, "learning_rate": 0.1, "init_scale": 0.07},
+    stream=zlib.crc32(b"live"),
+    description="Goes once through exactly what the participant has seen. Not in the paper.",
+)
+TWINS = (
+    LIVE,
+    *(
+        Twin(
+            name=name,
+            model="linear",
+            settings=NETWORK | {"passes": 100, "learning_rate": 0.01, "init_scale": scale},
+            protocol=protocol,
+            pace="phase",
+            stream=zlib.crc32(name.encode()),
+            origin="paper's",
+            description=f"Starts from {size} weights and repeats each phase many times. {teaching}",
+        )
+        for protocol, teaching in PROTOCOLS.items()
+        for name, size, scale in (("rich", "small", 0.001), ("lazy", "large", 2.0))
+    ),
+)
 
-
-def train(
-    settings: PlantSettings, twin: TwinSpec, sessions: Sequence[SessionData]
-) -> list[TrainedTwin]:
-    relu = settings.twins.architecture == "relu"
-    return [
-        _trained_twin(session, course, stages, traces, relu=relu)
-        for session, course, stages, traces in _run(settings, twin, sessions)
-    ]
-
-
-def as_module(settings: PlantSettings, twin: TwinSpec, session: SessionData) -> "torch.nn.Module":
-    """Maps a one-hot picture to cosine and sine of its summer place, then of its winter place."""
-    from yoked.networks.two_layer_module import two_layer_module
-
-    [(_, _, _, traces)] = _run(settings, twin, [session])
-    relu = settings.twins.architecture == "relu"
-    start = first_weights(settings.twins, twin.name, session.seed)
-    if not traces:
-        weights = start
-    elif relu:
-        weights = traces[-1].weights
-    else:
-        weights = linear.restore_width(traces[-1].weights, start)
-    return two_layer_module(weights, inputs=PICTURES, relu=relu)
-
-
-def unit_start(name: str, seed: int, width: int) -> Weights:
-    """Both protocols start from the same weights, so they differ only in what they are taught."""
-    random = np.random.default_rng([seed, zlib.crc32(name.encode())])
-    return draw_start(random, inputs=PICTURES, outputs=OUTPUTS, width=width)
-
-
-def first_weights(settings: TwinSettings, name: str, seed: int) -> Weights:
-    return scale_start(
-        unit_start(name, seed, settings.hidden_units),
-        inputs=PICTURES,
-        input_scale=settings.regime(name).init_scale,
-        output_scale=settings.output_init_scale,
+_ALL, _PAPERS = ("live", "rich", "lazy"), ("rich", "lazy")
+MOVED_SETTINGS = {
+    f"twins.{old}": [f"{name}.{new}" for name in names]
+    for old, new, names in (
+        ("architecture", "architecture", _ALL),
+        ("hidden_units", "width", _ALL),
+        ("output_init_scale", "output_init_scale", _ALL),
+        ("passes", "passes", _PAPERS),
+        ("learning_rate", "learning_rate", _PAPERS),
+        ("live_learning_rate", "learning_rate", ["live"]),
+        *((f"{name}_init_scale", "init_scale", [name]) for name in _ALL),
     )
+}
 
 
-# The live twin is trained again after every trial, and its start costs more than its training.
-@lru_cache(maxsize=4096)
-def _reduced_weights(settings: TwinSettings, name: str, seed: int) -> Weights:
-    return linear.reduce_width(first_weights(settings, name, seed))
-
-
-def _run(
-    settings: PlantSettings, twin: TwinSpec, sessions: Sequence[SessionData]
-) -> list[tuple[SessionData, Course, list[Stage], list[Trace]]]:
-    network = settings.twins
-    _, rate, passes = network.regime(twin.name)
-    courses = [read_course(settings, session.trials) for session in sessions]
-    plans = [plan_stages(course, twin.protocol, passes) for course in courses]
-    if network.architecture == "relu":
-        from yoked.networks.relu import train_cohort
-
-        starts = [first_weights(network, twin.name, session.seed) for session in sessions]
-        traces = train_cohort(starts, rate, plans)
-    else:
-        traces = [
-            linear.train_one(_reduced_weights(network, twin.name, session.seed), rate, stages)
-            for session, stages in zip(sessions, plans, strict=True)
-        ]
-    return list(zip(sessions, courses, plans, traces, strict=True))
-
-
-def _trained_twin(
-    session: SessionData, course: Course, stages: list[Stage], traces: list[Trace], *, relu: bool
-) -> TrainedTwin:
-    responses, accuracies = np.full((2, len(session.trials)), np.nan)
-    diverged = bool(traces and traces[-1].diverged)
-    if traces:
-        answers = first_pass(stages, traces)
-        responses[: len(course)] = wrap(answers)
-        accuracies[: len(course)] = accuracy(answers - course.location)
-    return TrainedTwin(
-        answers={"accuracy": accuracies, "response_rad": responses},
-        summarise=partial(summarise_twin, course, session.condition, stages, traces, relu=relu),
-        diverged=diverged,
+def lessons(settings: PlantSettings, trials: pl.DataFrame, protocol: str) -> Lessons:
+    """Summer and winter are two questions about a picture. A winter's anchor is its summer."""
+    index, plant, location, feedback, response = (
+        trials.get_column(name).to_numpy()
+        for name in ("trial_index", "plant", "location_rad", "feedback_rad", "response_rad")
+    )
+    winter = index & 1
+    if protocol == "published":
+        block = index // settings.block_trials - settings.blocks_a
+        in_b = (block >= 0) & (block < settings.blocks_b)
+        feedback = np.where(np.isnan(feedback) & ~in_b, np.nan, location)
+    return Lessons.of(
+        "angle",
+        asked=~np.isnan(location),
+        inputs=plant,
+        stimuli=PICTURES,
+        question=winter,
+        questions=2,
+        feedback=feedback,
+        response=response,
+        correct=location,
+        anchors=np.where(winter, np.concatenate([[np.nan], feedback])[:-1], np.nan),
     )

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from yoked.tasks.columns import Milliseconds, Model, Response, Step, Trial, TwinTrial
+from yoked.tasks.columns import Milliseconds, Response, Schema, Step, Trial, optional
 from yoked.tasks.seeds.settings import Feature
 from yoked.tasks.seeds.stimuli import Band, Domain, Outcome
 
@@ -15,10 +15,6 @@ MAX_PATH_POINTS = 300
 _FEATURE = "(100|[1-9][0-9]?)"
 _POINT = rf"\[(0|[1-9][0-9]{{0,8}}),{_FEATURE},{_FEATURE}\]"
 _LONGEST_POINT = "[999999999,100,100],"
-
-
-def _optional(description: str, **options: Any) -> Any:
-    return Field(default=None, description=description, **options)
 
 
 class SeedStep(Step):
@@ -35,54 +31,54 @@ class SeedStep(Step):
     )
     outcome: Outcome = Field(description="The right answer. In navigation, the outcome asked for.")
     grow_side: Side = Field(description="The side of the key and button that mean grow.")
-    novelty: Novelty | None = _optional(
+    novelty: Novelty | None = optional(
         "In tests: trained with this seed (old), only with the other (other_domain), or with "
         "neither (unseen)."
     )
-    boundary_distance: float | None = _optional(
+    boundary_distance: float | None = optional(
         "Distance from the band's edge along the task-relevant axis, in feature units."
     )
-    congruent: bool | None = _optional(
+    congruent: bool | None = optional(
         "The irrelevant features would give the other seed the same outcome."
     )
-    switched: bool | None = _optional(
+    switched: bool | None = optional(
         "The seed differs from the last trial's. Empty on the first trial of a block, and in "
         "blocked training."
     )
 
 
 class SeedResponse(Response):
-    choice: Outcome | None = _optional("The prediction. Empty if missed, and in navigation.")
-    end_f1: Feature | None = _optional("In navigation, water or x where the seed was planted.")
-    end_f2: Feature | None = _optional("In navigation, sun or y where the seed was planted.")
-    path: str | None = _optional(
+    choice: Outcome | None = optional("The prediction. Empty if missed, and in navigation.")
+    end_f1: Feature | None = optional("In navigation, water or x where the seed was planted.")
+    end_f2: Feature | None = optional("In navigation, sun or y where the seed was planted.")
+    path: str | None = optional(
         f"In navigation, the way taken, as a JSON list of up to {MAX_PATH_POINTS} [ms, f1, f2].",
         pattern=rf"^\[{_POINT}(,{_POINT}){{0,{MAX_PATH_POINTS - 1}}}\]$",
         max_length=MAX_PATH_POINTS * len(_LONGEST_POINT) + 1,
     )
-    fixation_intended_ms: Milliseconds | None = _optional("How long fixation was meant to last.")
-    fixation_actual_ms: Milliseconds | None = _optional("How long fixation lasted.")
-    seed_intended_ms: Milliseconds | None = _optional("How long the seed was meant to be shown.")
-    seed_actual_ms: Milliseconds | None = _optional("How long the seed was shown.")
-    features_intended_ms: Milliseconds | None = _optional("The longest the features could stay.")
-    features_actual_ms: Milliseconds | None = _optional(
+    fixation_intended_ms: Milliseconds | None = optional("How long fixation was meant to last.")
+    fixation_actual_ms: Milliseconds | None = optional("How long fixation lasted.")
+    seed_intended_ms: Milliseconds | None = optional("How long the seed was meant to be shown.")
+    seed_actual_ms: Milliseconds | None = optional("How long the seed was shown.")
+    features_intended_ms: Milliseconds | None = optional("The longest the features could stay.")
+    features_actual_ms: Milliseconds | None = optional(
         "How long the features stayed. A response ends them."
     )
-    previous_feedback_delay_ms: Milliseconds | None = _optional(
+    previous_feedback_delay_ms: Milliseconds | None = optional(
         "From the last trial's press, or its deadline, to the first frame of its feedback."
     )
-    previous_feedback_intended_ms: Milliseconds | None = _optional(
+    previous_feedback_intended_ms: Milliseconds | None = optional(
         "How long the last trial's feedback was meant to last. A trial is stored before its own."
     )
-    previous_feedback_actual_ms: Milliseconds | None = _optional(
+    previous_feedback_actual_ms: Milliseconds | None = optional(
         "How long the last trial's feedback lasted. Empty after a reload."
     )
-    dropped_frames: int | None = _optional(
+    dropped_frames: int | None = optional(
         "Animation frames that the browser skipped in the timed displays before the response.",
         ge=0,
         le=1_000_000_000,
     )
-    refresh_hz: float | None = _optional(
+    refresh_hz: float | None = optional(
         "The display's refresh rate, as measured by the browser.", gt=0, le=10_000
     )
 
@@ -91,15 +87,11 @@ class SeedTrial(Trial, SeedResponse, SeedStep):
     missed: bool = Field(default=False, description="No answer came in time. It counts as wrong.")
 
 
-class SeedTwinTrial(TwinTrial):
-    p_grow: float | None = _optional("The twin's output before learning; over 0.5 means grow.")
-
-
 def _share(trials: str) -> Any:
-    return _optional(f"Share correct, 0–1, {trials}.", title=f"Correct {trials}")
+    return optional(f"Share correct, 0–1, {trials}.", title=f"Correct {trials}")
 
 
-class Accuracies(Model):
+class Accuracies(Schema):
     """What people and twins have in common. A twin's training covers all of its passes."""
 
     conceptual_accuracy: float | None = _share("with the conceptual seed, in training and tests")
@@ -139,7 +131,7 @@ class Accuracies(Model):
 
 
 def _median_rt(trials: str) -> Any:
-    return _optional(
+    return optional(
         f"Median response time {trials}, right or wrong; misses have none.",
         title=f"Median ms {trials}",
     )
@@ -149,7 +141,7 @@ class SeedMeasures(Accuracies):
     navigation_accuracy: float | None = _share("in navigation")
     navigation_conceptual_accuracy: float | None = _share("in navigation with the conceptual seed")
     navigation_spatial_accuracy: float | None = _share("in navigation with the spatial seed")
-    missed_share: float | None = _optional(
+    missed_share: float | None = optional(
         "Share of training and test trials missed, 0–1.", title="Missed in training and tests"
     )
     training_rt_ms: float | None = _median_rt("in training")
@@ -158,13 +150,13 @@ class SeedMeasures(Accuracies):
     spatial_rt_ms: float | None = _median_rt("with the spatial seed")
     repeat_rt_ms: float | None = _median_rt("after the same seed")
     switch_rt_ms: float | None = _median_rt("after the other seed")
-    navigation_rt_ms: float | None = _optional(
+    navigation_rt_ms: float | None = optional(
         "Median time taken to plant a seed in navigation.", title="Median ms in navigation"
     )
 
 
 def _rsa(model: str, scope: str) -> Any:
-    return _optional(
+    return optional(
         f"Spearman correlation of the twin's hidden distances with the {model} model, {scope}, "
         "over the training configurations, after training.",
         title=f"{model.capitalize()} model, {scope}",

@@ -1,16 +1,44 @@
-"""How a trial reaches a network's six inputs."""
+"""How a trial reaches a twin's six inputs."""
 
 from math import sqrt
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
+from yoked.tasks.columns import Schema
 from yoked.tasks.seeds.stimuli import HIGHEST, LOWEST
-from yoked.tasks.seeds.twin_settings import NetworkSettings
 
 INPUTS = 6
 _CENTRE, _HALF_RANGE = (HIGHEST + LOWEST) / 2, (HIGHEST - LOWEST) / 2
+
+
+class Encoding(Schema):
+    """The defaults are the live twin's, which are tuned for learning in one pass."""
+
+    checkpoints: int = Field(
+        default=8,
+        ge=1,
+        le=40,
+        description="How many times in training representational similarity is measured.",
+    )
+    input_scale: float = Field(
+        default=2.0, gt=0, le=100, description="The input for a feature at its highest value."
+    )
+    context_off: float = Field(
+        default=0.0, ge=-100, le=100, description="The context input of the seed that is not shown."
+    )
+    context_on: float = Field(
+        default=1.0, ge=-100, le=100, description="The context input of the seed that is shown."
+    )
+    similarity: float = Field(
+        default=0.7,
+        ge=0,
+        le=1,
+        title="Similarity c",
+        description="The cosine between the inputs for water and x, and for sun and y.",
+    )
 
 
 def mix(latents: NDArray[np.float64], similarity: float) -> NDArray[np.float32]:
@@ -25,11 +53,11 @@ def mix(latents: NDArray[np.float64], similarity: float) -> NDArray[np.float32]:
 
 
 def encode(
-    network: NetworkSettings, features: NDArray[Any], spatial: NDArray[np.bool_]
+    encoding: Encoding, features: NDArray[Any], spatial: NDArray[np.bool_]
 ) -> NDArray[np.float32]:
     """The inputs for rows of water, sun, x and y, shown with the spatial seed or the other."""
     latents = np.empty((*spatial.shape, INPUTS))
-    latents[..., :4] = (features - _CENTRE) * (network.input_scale / _HALF_RANGE)
-    latents[..., 4] = np.where(spatial, network.context_off, network.context_on)
-    latents[..., 5] = np.where(spatial, network.context_on, network.context_off)
-    return mix(latents, network.feature_similarity)
+    latents[..., :4] = (features - _CENTRE) * (encoding.input_scale / _HALF_RANGE)
+    latents[..., 4] = np.where(spatial, encoding.context_off, encoding.context_on)
+    latents[..., 5] = np.where(spatial, encoding.context_on, encoding.context_off)
+    return mix(latents, encoding.similarity)

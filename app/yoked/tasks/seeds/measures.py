@@ -9,7 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import bdtr
 
-from yoked.tasks.records import Json, Scalar, Summary
+from yoked.tasks.defaults import of_member
+from yoked.tasks.records import Json, Measured, Scalar, Summary
 from yoked.tasks.seeds.schedule import phases
 from yoked.tasks.seeds.settings import SeedsSettings
 from yoked.tasks.seeds.stimuli import DOMAINS
@@ -78,11 +79,16 @@ class Design:
         return dict(zip(DOMAINS, (~self.spatial, self.spatial), strict=True))
 
 
-def summarise_accuracy(settings: SeedsSettings, design: Design, correct: Array) -> Summary:
-    measures = {
-        f"{name}_accuracy": _mean(correct[chosen])
-        for name, chosen in _selections(settings, design).items()
-    }
+def accuracies(settings: SeedsSettings, design: Design, correct: Array) -> Measured:
+    """From a row of trials for each learner."""
+    chosen = _selections(settings, design)
+    masks = np.array(list(chosen.values()), np.float64)
+    with np.errstate(invalid="ignore"):
+        means = masks @ correct.T / masks.sum(axis=1, keepdims=True)
+    return {f"{name}_accuracy": own for name, own in zip(chosen, means, strict=True)}
+
+
+def describe(design: Design, correct: Array) -> Json:
     curves = {
         domain: _curve(correct[design.training & shown]) for domain, shown in design.domains.items()
     }
@@ -90,7 +96,7 @@ def summarise_accuracy(settings: SeedsSettings, design: Design, correct: Array) 
         "training": _by_distance(design.outside_band, correct, design.training),
         "test": _by_distance(design.outside_band, correct, design.test),
     }
-    return Summary(measures, {"curves": curves, "distances": distances})
+    return {"curves": curves, "distances": distances}
 
 
 def summarise_person(settings: SeedsSettings, trials: pl.DataFrame) -> Summary:
@@ -98,7 +104,6 @@ def summarise_person(settings: SeedsSettings, trials: pl.DataFrame) -> Summary:
     correct = trials.get_column("accuracy").to_numpy()
     rts_ms = trials.get_column("rt_ms").to_numpy()
     missed = where(trials, "missed", True)
-    shared = summarise_accuracy(settings, design, correct)
     navigation = ~design.classification
     splits = design.domains | {"repeat": design.repeat, "switch": design.switch}
     timed = {"training": design.training, "test": design.test, "navigation": navigation} | {
@@ -106,7 +111,7 @@ def summarise_person(settings: SeedsSettings, trials: pl.DataFrame) -> Summary:
     }
     answered = ~missed & ~np.isnan(rts_ms)
     measures: dict[str, Scalar] = {
-        **shared.measures,
+        **of_member(accuracies(settings, design, correct[None])),
         "navigation_accuracy": _mean(correct[navigation]),
         **{
             f"navigation_{domain}_accuracy": _mean(correct[navigation & shown])
@@ -115,14 +120,14 @@ def summarise_person(settings: SeedsSettings, trials: pl.DataFrame) -> Summary:
         "missed_share": _mean(missed[design.classification]),
         **{f"{name}_rt_ms": _median(rts_ms[chosen & answered]) for name, chosen in timed.items()},
     }
-    return Summary(measures, shared.detail)
+    return Summary(measures, describe(design, correct))
 
 
 def exclusion(settings: SeedsSettings, trials: pl.DataFrame) -> str | None:
     classified = ~where(trials, "phase", "navigation")
     correct = trials.get_column("accuracy").to_numpy()
-    accuracies = [_mean(correct[classified & where(trials, "domain", name)]) for name in DOMAINS]
-    below = [share is not None and share < settings.chance_threshold for share in accuracies]
+    shares = [_mean(correct[classified & where(trials, "domain", name)]) for name in DOMAINS]
+    below = [share is not None and share < settings.chance_threshold for share in shares]
     return "at_chance" if all(below) else None
 
 

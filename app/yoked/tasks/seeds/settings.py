@@ -6,10 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from yoked.tasks.columns import Model
+from yoked.tasks.columns import Schema
 from yoked.tasks.seeds import stimuli
 from yoked.tasks.seeds.stimuli import HIGHEST, LOWEST, Band, Configuration, Domain
-from yoked.tasks.seeds.twin_settings import TwinSettings
 
 Feature = Annotated[int, Field(ge=LOWEST, le=HIGHEST)]
 Configurations = Annotated[tuple[tuple[Feature, Feature], ...], Field(min_length=2, max_length=60)]
@@ -27,7 +26,7 @@ class Lengths:
 PRESETS = {"online": Lengths(2, 8, 0), "paper": Lengths(8, 32, 8)}
 
 
-class StimulusSets(Model):
+class StimulusSets(Schema):
     """Pairs of features, each from 1 to 100: water and sun, or x and y."""
 
     conceptual_training: Configurations = Field(
@@ -44,7 +43,7 @@ class StimulusSets(Model):
         return self.conceptual_training if domain == "conceptual" else self.spatial_training
 
 
-class SeedsSettings(Model):
+class SeedsSettings(Schema):
     preset: Literal["online", "paper"] = Field(
         default="online",
         description="The length of the tests and of navigation: a short session for online "
@@ -168,13 +167,16 @@ class SeedsSettings(Model):
         description="Whoever is less accurate than this with both seeds, over training and tests, "
         "is excluded. 0 excludes nobody.",
     )
-    twins: TwinSettings = Field(default=TwinSettings(), description="The twins' networks.")
 
     @property
     def lengths(self) -> Lengths:
         preset = PRESETS[self.preset]
         given = {name: getattr(self, name) for name in vars(preset)}
         return replace(preset, **{name: n for name, n in given.items() if n is not None})
+
+    @property
+    def tested(self) -> bool:
+        return bool(self.lengths.test_repetitions or self.lengths.second_test_repetitions)
 
     @model_validator(mode="after")
     def _check_stimuli(self) -> Self:

@@ -5,7 +5,7 @@ A matrix covers the training configurations, conceptual ones first. It is kept a
 
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -14,9 +14,9 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import Field
 
-from yoked.tasks.columns import Model, table_schema
+from yoked.tasks.columns import Schema, table_schema
 from yoked.tasks.protocol import ExtraTable
-from yoked.tasks.records import Learner, Summary
+from yoked.tasks.records import Person, Summary
 from yoked.tasks.seeds.settings import StimulusSets
 from yoked.tasks.seeds.stimuli import CONDITIONS, DOMAINS, axis_position, band_of
 
@@ -54,6 +54,7 @@ def axis_positions(sets: StimulusSets, condition: str) -> NDArray[np.int64]:
     )
 
 
+@lru_cache(maxsize=64)
 def model_distances(sets: StimulusSets, condition: str) -> dict[str, Array]:
     """For each scope, a row of distances for each of `MODELS`."""
     points, positions = configurations(sets), axis_positions(sets, condition)
@@ -102,7 +103,7 @@ def mean_matrix(sets: StimulusSets, condition: str, twins: Sequence[Summary]) ->
     return matrix[np.ix_(order, order)]
 
 
-class ModelPair(Model):
+class ModelPair(Schema):
     """The six model matrices of each group: a row for each pair of training configurations."""
 
     condition: str = Field(description="The group whose rules the distances follow.")
@@ -119,7 +120,7 @@ class ModelPair(Model):
     )
 
 
-class TwinMatrix(Model):
+class TwinMatrix(Schema):
     """Each twin's hidden distances between the training configurations: a row for each scope."""
 
     participant: str = Field(description="Whose trials the twin was trained on.")
@@ -132,7 +133,7 @@ class TwinMatrix(Model):
     )
 
 
-def matrix_tables(sets: StimulusSets, learners: Sequence[Learner]) -> Mapping[str, ExtraTable]:
+def matrix_tables(sets: StimulusSets, people: Sequence[Person]) -> Mapping[str, ExtraTable]:
     points, pairs = configurations(sets).tolist(), scope_pairs(len(sets.conceptual_training))
     models = [
         (condition, scope, pair, *points[a], *points[b], *distances[:, pair].tolist())
@@ -142,15 +143,15 @@ def matrix_tables(sets: StimulusSets, learners: Sequence[Learner]) -> Mapping[st
     ]
     twins = [
         (
-            learner.participant,
-            learner.condition,
+            person.participant,
+            person.condition,
             key.partition("/")[0],
             scope,
             _as_list(matrices[scope]),
         )
-        for learner in learners
-        for key, twin in sorted(learner.twins.items())
-        if (matrices := twin.detail.get("dissimilarities"))
+        for person in people
+        for key, twin in sorted(person.twins.items())
+        if (matrices := twin.summary.detail.get("dissimilarities"))
         for scope in SCOPES
     ]
     return {

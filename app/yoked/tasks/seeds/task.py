@@ -1,46 +1,43 @@
 """The seed grow/die task, as the rest of Yoked sees it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
+from yoked.lessons import Lessons, Probes, Run, Stage
 from yoked.resources import STATIC_DIR
-from yoked.tasks.panels import Panel
-from yoked.tasks.protocol import ExtraTable, Performance, Replication, Task
-from yoked.tasks.records import (
-    Choice,
-    Flag,
-    Json,
-    Learner,
-    Phase,
-    SessionData,
-    Summary,
-    TrainedTwin,
-    TwinRecord,
-    TwinSpec,
+from yoked.tasks import Choice, Flag, Json, Performance, Phase, SessionData, Summary, Task
+from yoked.tasks.defaults import phase_stages
+from yoked.tasks.outlook import Axis, Outlook
+from yoked.tasks.protocol import ExtraTable
+from yoked.tasks.records import Measured, Person
+from yoked.tasks.seeds import (
+    columns,
+    measures,
+    quality,
+    schedule,
+    scoring,
+    similarity,
+    simulated,
+    twin_measures,
+    twins,
 )
-from yoked.tasks.seeds import measures, quality, schedule, scoring, similarity, simulated
-from yoked.tasks.seeds.columns import (
-    SeedMeasures,
-    SeedResponse,
-    SeedStep,
-    SeedTrial,
-    SeedTwinMeasures,
-    SeedTwinTrial,
-)
-from yoked.tasks.seeds.methods import methods
-from yoked.tasks.seeds.planning import SeedPlanner
+from yoked.tasks.seeds.columns import SeedResponse, SeedStep, SeedTrial
+from yoked.tasks.seeds.encoding import Encoding
 from yoked.tasks.seeds.problems import find_problems
 from yoked.tasks.seeds.settings import SeedsSettings
 from yoked.tasks.seeds.stimuli import CONDITIONS
-from yoked.tasks.seeds.sweep import SeedSweeper
-from yoked.tasks.seeds.twin_settings import twin_specs
 
-if TYPE_CHECKING:
-    import torch
-
+_SIMILARITIES = (0.0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9)
+_HEADLINES = {
+    "training_accuracy": "Training accuracy",
+    "test_old_accuracy": "Test accuracy, old items",
+    "test_new_accuracy": "Test accuracy, new items",
+    "rsa_stimulus_across": "Stimulus-bound similarity",
+    "rsa_relevant_across": "Task-relevant similarity",
+}
 _PREVIEW_TRIALS = 4
 
 
@@ -53,15 +50,20 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
     )
     counterbalanced_cells = 4  # Two key sides by two orders of blocks.
     static_dir = STATIC_DIR / "tasks" / "seeds"
-    texts_file = Path(__file__).with_name("texts.toml")
 
     settings_model = SeedsSettings
     step_model = SeedStep
     response_model = SeedResponse
     trial_model = SeedTrial
-    measures_model = SeedMeasures
-    twin_measures_model = SeedTwinMeasures
-    twin_trial_model = SeedTwinTrial
+    measures_model = columns.SeedMeasures
+    twin_measures_model = columns.SeedTwinMeasures
+    answer_column = "choice"
+
+    default_twins = twins.TWINS
+    encoding_model = Encoding
+    moved_settings = twins.MOVED_SETTINGS
+    looks_back = 0
+    suggested_sweep = "replay", {"passes": (3, 10), "similarity": _SIMILARITIES}
 
     checks = (
         Choice("check_brown", ("position", "weather", "both"), correct="weather"),
@@ -110,52 +112,28 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
     def quality_flags(self, session: SessionData) -> Sequence[Flag]:
         return quality.quality_flags(self.settings, session.trials)
 
-    def twins(self) -> Sequence[TwinSpec]:
-        return twin_specs(self.settings.twins)
+    def lessons(self, trials: pl.DataFrame) -> Lessons:
+        return twins.lessons(trials, Encoding())
 
-    def train(self, twin: TwinSpec, sessions: Sequence[SessionData]) -> Sequence[TrainedTwin]:
-        from yoked.tasks.seeds.twins import Trainer
+    def lessons_for(self, trials: pl.DataFrame, protocol: str, encoding: Any) -> Lessons:
+        return twins.lessons(trials, encoding)
 
-        return Trainer(self.settings, twin).train(sessions)
+    def watch(
+        self, session: SessionData, lessons: Lessons, passes: int, encoding: Any, *, detailed: bool
+    ) -> tuple[Sequence[Stage], Probes]:
+        stages = phase_stages(self, lessons, passes)
+        return twin_measures.watch(self.settings.stimuli, stages, encoding, detailed=detailed)
 
-    def twin_module(self, twin: TwinSpec, session: SessionData) -> "torch.nn.Module":
-        from yoked.tasks.seeds.twins import Trainer
+    def measure_twins(self, session: SessionData, run: Run, detail: Json | None) -> Measured:
+        return twin_measures.measure_twins(self.settings, session, run, detail)
 
-        return Trainer(self.settings, twin).module(session)
+    def headlines(self) -> Mapping[str, str]:
+        return _HEADLINES
 
-    def sweeper(self) -> SeedSweeper:
-        return SeedSweeper(self.settings)
+    def outlook(self) -> Outlook:
+        axis = Axis(title="Similarity c", levels=_SIMILARITIES, setting="similarity")
+        predicted = ["training_accuracy", *["test_new_accuracy"] * self.settings.tested]
+        return Outlook(people=100, schedules=100, axis=axis, measures=predicted)
 
-    def planner(self) -> SeedPlanner:
-        return SeedPlanner(self)
-
-    def extra_tables(self, learners: Sequence[Learner]) -> Mapping[str, ExtraTable]:
-        return similarity.matrix_tables(self.settings.stimuli, learners)
-
-    def session_panels(
-        self, session: SessionData, twins: Mapping[str, TwinRecord]
-    ) -> Sequence[Panel]:
-        from yoked.tasks.seeds.session_charts import session_panels
-
-        return session_panels(self.settings, session, twins)
-
-    def study_panels(self, learners: Sequence[Learner]) -> Sequence[Panel]:
-        from yoked.tasks.seeds.results import study_panels
-
-        return study_panels(self.settings, learners)
-
-    def methods(self) -> str:
-        return methods(self.settings)
-
-    @classmethod
-    def replications(cls) -> Sequence[Replication]:
-        description = (
-            "Menghi et al.'s Fig. 6: how feature similarity slows learning of a shared rule."
-        )
-        return [Replication(name="menghi", description=description, run=_replicate)]
-
-
-def _replicate(seed: int, progress: Callable[[float], None]) -> Sequence[Panel]:
-    from yoked.tasks.seeds.replication import replicate
-
-    return replicate(seed, progress)
+    def extra_tables(self, people: Sequence[Person]) -> Mapping[str, ExtraTable]:
+        return similarity.matrix_tables(self.settings.stimuli, people)

@@ -1,143 +1,68 @@
-"""Trains twins on logged trials. Importing this loads the network engine."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import TYPE_CHECKING
+"""The seed task's lessons, and the twins that each participant gets."""
 
 import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
-from yoked.networks.classifier import Classifier, Lesson, Training
-from yoked.stats.rsa import correlation_distances, rank_correlations
-from yoked.tasks.records import Json, Scalar, SessionData, Summary, TrainedTwin, TwinSpec
-from yoked.tasks.seeds import similarity
-from yoked.tasks.seeds.encoding import INPUTS, encode
-from yoked.tasks.seeds.measures import Array, Design, Mask, summarise_accuracy, where
-from yoked.tasks.seeds.settings import SeedsSettings
-from yoked.tasks.seeds.stimuli import CONDITIONS
+from yoked.lessons import Lessons
+from yoked.tasks.seeds.encoding import Encoding, encode
+from yoked.tasks.seeds.measures import where
+from yoked.tasks.twins import Twin
 
-if TYPE_CHECKING:
-    import torch
+_NETWORK = {"architecture": "relu", "hidden_layers": 1, "width": 100, "init_scale": 1.0}
+_PAPERS_INPUTS = Encoding(input_scale=0.5, context_off=-0.5, context_on=0)
+_PAPERS = _NETWORK | vars(_PAPERS_INPUTS) | {"passes": 10, "learning_rate": 0.001}
 
-_WEIGHTS_STREAM = 2
-"""Keeps the starting weights independent of the schedule, which is drawn from the same seed."""
+TWINS = (
+    Twin(
+        name="live",
+        model="mlp",
+        settings=_NETWORK | vars(Encoding()) | {"passes": 1, "learning_rate": 0.01},
+        description="Learns from each trial as it happens. With the default settings it performs "
+        "at people's level, but does not show their group effect in training.",
+    ),
+    Twin(
+        name="replay",
+        model="mlp",
+        settings=_PAPERS,
+        pace="phase",
+        origin="paper's",
+        description="Goes over the participant's training repeatedly. With the default settings it "
+        "is the paper's network and shows the group effect, which it loses when the similarity c "
+        "is 0.",
+    ),
+    Twin(
+        name="linear",
+        model="mlp",
+        settings=_PAPERS | {"architecture": "linear"},
+        pace="phase",
+        description="A control. A linear network cannot learn a band, and stays at chance.",
+    ),
+)
 
-
-@dataclass(frozen=True)
-class _Trials:
-    """A session as a network meets it."""
-
-    session: SessionData
-    inputs: NDArray[np.float32]
-    grows: Mask
-    training: Mask
-    test: Mask
-    missed: Mask
-
-
-class Trainer:
-    """One kind of twin, for any number of sessions."""
-
-    def __init__(self, settings: SeedsSettings, twin: TwinSpec) -> None:
-        self._settings = settings
-        self._network = settings.twins.network(twin)
-        self._classifier = Classifier(
-            inputs=INPUTS,
-            width=self._network.hidden_units,
-            layers=self._network.hidden_layers,
-            activation=self._network.architecture,
-        )
-
-    def train(self, sessions: Sequence[SessionData]) -> list[TrainedTwin]:
-        cohort = [self._read(session) for session in sessions]
-        return list(map(self._answer, cohort, self._learn(cohort)))
-
-    def module(self, session: SessionData) -> "torch.nn.Module":
-        """It takes the six inputs that `encode` gives, and returns the probability of growing."""
-        (training,) = self._learn([self._read(session)])
-        return self._classifier.as_module(training.weights)
-
-    def starting_weights(self, seed: int) -> NDArray[np.float32]:
-        random = np.random.default_rng([seed, _WEIGHTS_STREAM])
-        return self._classifier.glorot_weights(random, self._network.init_scale)
-
-    def _read(self, session: SessionData) -> _Trials:
-        trials = session.trials
-        columns = [trials.get_column(name).to_numpy() for name in ("water", "sun", "x", "y")]
-        training = where(trials, "phase", "training")
-        return _Trials(
-            session,
-            encode(self._network, np.stack(columns, axis=1), where(trials, "domain", "spatial")),
-            grows=where(trials, "outcome", "grow"),
-            training=training,
-            test=~training & ~where(trials, "phase", "navigation"),
-            missed=where(trials, "missed", True),
-        )
-
-    def _learn(self, cohort: Sequence[_Trials]) -> list[Training]:
-        lessons = [
-            Lesson(
-                weights=self.starting_weights(trials.session.seed),
-                inputs=trials.inputs[trials.training],
-                # "Too slow" told the participant nothing, so the twin is told nothing.
-                targets=np.where(trials.missed, np.float32("nan"), trials.grows)[trials.training],
-            )
-            for trials in cohort
-        ]
-        return self._classifier.train_cohort(
-            lessons,
-            passes=self._network.passes,
-            learning_rate=self._network.learning_rate,
-            intervals=self._settings.twins.checkpoints,
-        )
-
-    def _answer(self, trials: _Trials, training: Training) -> TrainedTwin:
-        p_grow = np.full(len(trials.grows), np.nan)
-        p_grow[trials.training] = training.outputs[0]
-        p_grow[trials.test] = self._classifier.outputs(training.weights, trials.inputs[trials.test])
-        accuracy = np.where(np.isnan(p_grow), np.nan, (p_grow > 0.5) == trials.grows)
-        return TrainedTwin(
-            answers={"accuracy": accuracy, "p_grow": p_grow},
-            summarise=partial(self._summarise, trials, training, accuracy),
-            diverged=not np.isfinite(training.weights).all(),
-        )
-
-    def _summarise(self, trials: _Trials, training: Training, accuracy: Array) -> Summary:
-        every_pass = np.tile(np.flatnonzero(trials.training), len(training.outputs))
-        rows = np.concatenate([every_pass, np.flatnonzero(trials.test)])
-        learning = (training.outputs.ravel() > 0.5) == trials.grows[every_pass]
-        correct = np.concatenate([learning, accuracy[trials.test] == 1]).astype(np.float64)
-        design = Design.of(trials.session.trials).take(rows)
-        behaviour = summarise_accuracy(self._settings, design, correct)
-        geometry = self._geometry(training, trials.session.condition)
-        return Summary(
-            {**behaviour.measures, **geometry.measures}, behaviour.detail | geometry.detail
-        )
-
-    def _geometry(self, training: Training, condition: str) -> Summary:
-        activity = [self._classifier.mean_activity(at, self._probes) for at in training.snapshots]
-        matrices = correlation_distances(np.stack(activity))
-        measures: dict[str, Scalar] = {}
-        detail: Json = {"rsa": {}, "dissimilarities": {}}
-        for scope, (a, b) in similarity.scope_pairs(len(self._probes) // 2).items():
-            distances = matrices[:, a, b]
-            detail["dissimilarities"][scope] = similarity.pack(distances[-1])
-            curves = rank_correlations(distances, self._models[condition][scope]).T
-            for model, curve in zip(similarity.MODELS, curves, strict=True):
-                measures[f"rsa_{model}_{scope}"] = _known(curve)[-1]
-                detail["rsa"][f"{model}_{scope}"] = _known(curve.round(3))
-        return Summary(measures, detail)
-
-    @cached_property
-    def _probes(self) -> NDArray[np.float32]:
-        return encode(self._network, *similarity.probes(self._settings.stimuli))
-
-    @cached_property
-    def _models(self) -> dict[str, dict[str, Array]]:
-        sets = self._settings.stimuli
-        return {condition: similarity.model_distances(sets, condition) for condition in CONDITIONS}
+_FORMER_NAMES = {"width": "hidden_units", "similarity": "feature_similarity"}
+MOVED_SETTINGS = {
+    f"twins.{twin.name}.{_FORMER_NAMES.get(name, name)}": [f"{twin.name}.{name}"]
+    for twin in TWINS
+    for name in twin.settings
+} | {"twins.checkpoints": [f"{twin.name}.checkpoints" for twin in TWINS]}
 
 
-def _known(values: Array) -> list[float | None]:
-    return [value if value == value else None for value in values.tolist()]
+def lessons(trials: pl.DataFrame, encoding: Encoding) -> Lessons:
+    """The seed is the context. Navigation is no lesson."""
+    features = [trials.get_column(name).to_numpy() for name in ("water", "sun", "x", "y")]
+    phase, outcome = (trials.get_column(name).to_numpy() for name in ("phase", "outcome"))
+    spatial = where(trials, "domain", "spatial")
+    # "Too slow" told the participant nothing, so the twin is told nothing.
+    told = (phase == "training") & ~where(trials, "missed", True)
+    return Lessons.of(
+        "choice",
+        options=("die", "grow"),
+        asked=phase != "navigation",
+        inputs=encode(encoding, np.stack(features, axis=1), spatial)[:, :4],
+        context=spatial,
+        contexts=2,
+        context_levels=(encoding.context_off, encoding.context_on),
+        feedback=np.where(told, outcome, np.array(None)),
+        response=trials.get_column("choice").to_numpy(),
+        correct=outcome,
+    )

@@ -9,15 +9,14 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
-from yoked.datasets.exporting import ExportOptions, check_format, export_formats
+from yoked.datasets.exporting import ExportOptions, export_formats, sessions_awaited
 from yoked.datasets.holdings import count_holdings
-from yoked.datasets.transfers import export_file
-from yoked.studies.store import get_study
+from yoked.datasets.transfers import export_file, train_twins
 from yoked.web.access import Viewer
 from yoked.web.dashboard.pages import render
 from yoked.web.dashboard.transfers import Scratch, transfer_turn
 from yoked.web.dependencies import Database, StudyInPath
-from yoked.web.offload import run_apart
+from yoked.web.offload import run_apart, run_while_wanted
 
 router = APIRouter(tags=["data"])
 
@@ -56,6 +55,9 @@ async def download_export(
     identifiers: Annotated[
         bool, Query(description="Add recruiters' identifiers and completion codes.")
     ] = False,
+    wait: Annotated[
+        bool, Query(description="False takes the twins as they are stored, and trains none.")
+    ] = True,
 ) -> Response:
     """The study at one moment, as a zip or a workbook. It is logged.
 
@@ -63,16 +65,19 @@ async def download_export(
     """
     if identifiers and not account.may("researcher"):
         raise HTTPException(403, f"Identifiers need the researcher role. Yours is {account.role}.")
-    await run_in_threadpool(_check_asked, request, slug, format_name)
     options = ExportOptions(
         format=format_name,
         include_simulated=include_simulated,
         identifiers=identifiers,
         free_text=account.may("researcher"),
+        wait=wait,
     )
+    config, engine = request.app.state.config, request.app.state.engine
+    # Before its turn, so that no other export waits for these twins.
+    if awaited := await run_in_threadpool(sessions_awaited, engine, slug, options):
+        await run_while_wanted(request, train_twins, config, awaited)
     file = scratch / ("export.xlsx" if format_name == "xlsx" else "export.zip")
     async with transfer_turn(request):
-        config = request.app.state.config
         exported = await run_apart(export_file, config, slug, file, options, account.actor)
     name = [slug, format_name]
     name += ["simulated"] if exported.simulated else []
@@ -80,9 +85,3 @@ async def download_export(
     return FileResponse(
         file, filename="-".join(name) + file.suffix, media_type=_MEDIA_TYPES[file.suffix]
     )
-
-
-def _check_asked(request: Request, slug: str, format_name: str) -> None:
-    """Before waiting for a turn."""
-    with request.app.state.engine.connect() as connection:
-        check_format(get_study(connection, slug).version.task, format_name)

@@ -10,6 +10,7 @@ from fastapi.responses import RedirectResponse
 from starlette.routing import NoMatchFound
 
 from yoked.accounts.roles import Account, Role
+from yoked.analysis.failures import gist
 from yoked.reports.wording import format_cell
 from yoked.studies.store import Study
 from yoked.web.cookies import NOTICE
@@ -20,6 +21,7 @@ from yoked.web.templating import templates
 _TABS: tuple[tuple[str, str, Role], ...] = (
     ("Monitor", "monitor_page", "viewer"),
     ("Results", "results_page", "viewer"),
+    ("Twins", "twins_page", "viewer"),
     ("Data", "data_page", "viewer"),
     ("Recruitment", "recruitment_page", "researcher"),
     ("Sweeps", "sweeps_page", "viewer"),
@@ -28,7 +30,9 @@ _TABS: tuple[tuple[str, str, Role], ...] = (
 )
 _MAX_NOTICE_LENGTH = 300
 
-templates.env.filters.update(cell=format_cell, label=label, thousands="{:,}".format, ticked=ticked)
+templates.env.filters.update(
+    cell=format_cell, gist=gist, label=label, thousands="{:,}".format, ticked=ticked
+)
 templates.env.globals.update(current_phase=current_phase)
 
 

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, Field
 
+from yoked.analysis.sample_sizes import Aim, Need, needs
 from yoked.errors import ConflictError
 from yoked.planning.panels import assumptions, plan_panels
-from yoked.planning.sample import Aim, Need, needs
-from yoked.planning.store import Status, find_plan, read_forecast, request_plan
+from yoked.planning.store import Status, cancel_plan, find_plan, read_forecast, request_plan
 from yoked.reports.figures import FigureFormat, find_figure
 from yoked.reports.markup import panels_payload
 from yoked.reports.results import panels_as_data
@@ -68,6 +68,12 @@ def ask_for_plan(
     return redirect(request, f"{study_url(study)}/planning")
 
 
+@router.post(f"{_PAGE}/cancel", include_in_schema=False)
+def cancel(_: Researcher, request: Request, study: StudyInPath, connection: Database) -> Response:
+    cancel_plan(connection, study=study)
+    return redirect(request, f"{study_url(study)}/planning")
+
+
 @router.get(f"{_PAGE}/panels", include_in_schema=False)
 def planning_panels(_: Viewer, request: Request, slug: str, panels: PlanPanels) -> Json:
     figures, query = f"{_API.format(slug=slug)}/figures", request.url.query
@@ -92,6 +98,13 @@ def read_plan(_: Viewer, aim: AskedAim, study: StudyInPath, connection: Database
 def create_plan(_: Researcher, study: StudyInPath, connection: Database) -> PlanState:
     """Asks the worker for the plan, unless it is made or under way."""
     request_plan(connection, study=study)
+    return PlanState(**vars(find_plan(connection, study=study)))
+
+
+@router.post(f"{_API}/cancel")
+def stop_plan(_: Researcher, study: StudyInPath, connection: Database) -> PlanState:
+    """A plan that has finished stays."""
+    cancel_plan(connection, study=study)
     return PlanState(**vars(find_plan(connection, study=study)))
 
 

@@ -23,6 +23,7 @@ from yoked.web.dashboard import (
     sweep_api,
     sweeps,
     trying,
+    twins,
     worker_banner,
 )
 
@@ -39,6 +40,7 @@ ROUTERS = (
     study_files.router,
     retiring.router,
     trying.router,
+    twins.router,
     data.router,
     importing.router,
     payments.router,

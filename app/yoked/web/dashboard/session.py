@@ -16,7 +16,6 @@ from yoked.sessions.rescue import take_in_rescue
 from yoked.sessions.store import Session, get_study_session
 from yoked.sessions.tokens import issue_token, session_link
 from yoked.studies.store import Study
-from yoked.twins.read import view_session
 from yoked.web.access import Researcher, Viewer
 from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.parameters import Id, LockedSession, SessionInPath, Text
@@ -149,7 +148,7 @@ def take_in_file(
 def _page(
     request: Request, connection: Connection, study: Study, session: Session, **extra: Any
 ) -> Response:
-    context = session_context(connection, session, view_session(connection, session))
+    context = session_context(connection, session)
     return render(request, "dashboard/session.html", study=study, **context, **extra)
 
 

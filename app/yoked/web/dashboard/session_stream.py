@@ -12,6 +12,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from sqlalchemy import Engine, Row
 
 from yoked.accounts.roles import Account
+from yoked.analysis.panels import session_panels
 from yoked.db.engine import to_json
 from yoked.errors import NotFoundError
 from yoked.reports.markup import panels_payload
@@ -19,7 +20,6 @@ from yoked.sessions.store import get_session
 from yoked.studies.store import Study
 from yoked.tasks.records import Json
 from yoked.twins.changes import session_stamp
-from yoked.twins.read import view_session
 from yoked.web.access import Viewer, find_account
 from yoked.web.dashboard.pages import study_url
 from yoked.web.dashboard.parameters import SessionInPath
@@ -53,17 +53,17 @@ class _Watcher:
     def update(self, account: Account) -> str:
         with self.engine.connect() as connection:
             session = get_session(connection, self.session_id)
-            view = view_session(connection, session)
-            context = session_context(connection, session, view)
+            context = session_context(connection, session)
         regions = templates.get_template("dashboard/session_regions.html").render(
             context, account=account, study=self.study, study_url=study_url(self.study), problems={}
         )
-        panels = session.task.session_panels(view.data, view.twins) if view.data else ()
+        data, person, twins = (context[name] for name in ("data", "person", "twins"))
+        panels = session_panels(session.task, data, person, twins) if data else ()
         payload = panels_payload(panels)
         specs, sent = payload["specs"], self.sent_specs
         payload["specs"] = {name: spec for name, spec in specs.items() if spec != sent.get(name)}
         self.sent_specs = specs
-        live = view.twins.get(session.task.twins()[0].key)
+        live = person.twins.get(twins[0].key)
         twin_trials = live.trials_seen if live else 0
         return to_json({"regions": regions, "panels": payload, "twin_trials": twin_trials})
 

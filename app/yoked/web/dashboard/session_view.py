@@ -12,9 +12,9 @@ from yoked.sessions.history import read_history
 from yoked.sessions.life import EXCLUSION_REASONS
 from yoked.sessions.script import closing_questions
 from yoked.sessions.store import Session
-from yoked.tasks.charts import twin_label
-from yoked.tasks.records import Scalar, TwinSpec
-from yoked.twins.read import SessionView
+from yoked.tasks.records import Scalar
+from yoked.tasks.twins import Twin
+from yoked.twins.read import read_session
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,14 @@ class MeasureRow:
     """The person's, then each twin's."""
 
 
-def session_context(connection: Connection, session: Session, view: SessionView) -> dict[str, Any]:
-    task = session.task
-    answers = view.data.answers if view.data else {}
-    twins = [twin for twin in view.twins.values() if twin.summary.measures and not twin.spec.fitted]
-    summaries = [view.summary, *(twin.summary for twin in twins)]
+def session_context(connection: Connection, session: Session) -> dict[str, Any]:
+    task, (data, person, study_twins) = session.task, read_session(connection, session)
+    answers = data.answers if data else {}
+    records = {twin.key: person.twins.get(twin.key) for twin in study_twins if not twin.fitted}
+    measured = {
+        key: each.summary for key, each in records.items() if each and each.summary.measures
+    }
+    summaries = [person.summary, *measured.values()]
     fields = {
         name: field
         for model in (task.measures_model, task.twin_measures_model)
@@ -41,11 +44,13 @@ def session_context(connection: Connection, session: Session, view: SessionView)
     ]
     return {
         "session": session,
-        "view": view,
+        "data": data,
+        "person": person,
+        "twins": study_twins,
         "history": read_history(connection, session),
         "exclusion_reasons": {**EXCLUSION_REASONS, **task.exclusion_reasons},
-        "twin_labels": _twin_labels(task.twins()),
-        "measured_twins": [twin.spec.key for twin in twins],
+        "twin_labels": _twin_labels(study_twins),
+        "measured_twins": list(measured),
         "measures": [row for row in rows if any(value is not None for value in row.values)],
         "answers": [
             (question, answer, is_free_text([question], question.key, answer))
@@ -56,11 +61,11 @@ def session_context(connection: Connection, session: Session, view: SessionView)
     }
 
 
-def _twin_labels(twins: Sequence[TwinSpec]) -> dict[str, str]:
+def _twin_labels(twins: Sequence[Twin]) -> dict[str, str]:
     """A twin that is trained under several protocols is named with each."""
     protocols = Counter(twin.name for twin in twins)
     return {
-        twin.key: twin_label(twin)
+        twin.key: twin.label
         + (f", {twin.protocol.replace('_', ' ')}" if protocols[twin.name] > 1 else "")
         for twin in twins
     }

@@ -7,7 +7,7 @@ from yoked.errors import FieldError, YokedError
 from yoked.sessions.roster import overview
 from yoked.studies.editing import add_study, copied_spec
 from yoked.studies.files import read_toml
-from yoked.studies.store import Study, get_study, list_studies
+from yoked.studies.store import Study, get_study, list_studies, unusable_studies
 from yoked.studies.validation import parse_spec
 from yoked.tasks.registry import task_classes
 from yoked.web.access import Researcher, Viewer, open_to
@@ -36,6 +36,7 @@ def studies_page(
         studies=studies,
         counts=overview(connection, studies),
         archived=archived,
+        unusable=unusable_studies(connection),
         in_archive=sum(study.archived for study in every),
     )
 

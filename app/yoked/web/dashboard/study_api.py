@@ -24,7 +24,7 @@ from yoked.studies.history import read_history
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study, StudyStatus, get_study_by_id, list_studies
 from yoked.studies.validation import parse_spec
-from yoked.tasks.columns import Model
+from yoked.tasks.columns import Schema
 from yoked.web.access import Researcher, Viewer
 from yoked.web.dependencies import Database, ServerConfig, StudyInPath
 
@@ -49,11 +49,11 @@ class VersionState(BaseModel):
     changes: list[Change] = Field(description="From the version before.")
 
 
-class Archiving(Model):
+class Archiving(Schema):
     archived: bool
 
 
-class Revision(Model):
+class Revision(Schema):
     spec: StudySpec
     based_on: int = Field(description="The version that was edited. 409 if it is not the latest.")
     new_design: bool = Field(
@@ -61,22 +61,22 @@ class Revision(Model):
     )
 
 
-class Copy(Model):
+class Copy(Schema):
     slug: str
     title: str
 
 
-class StatusChange(Model):
+class StatusChange(Schema):
     status: Literal["open", "paused", "closed"]
 
 
-class Preview(Model):
+class Preview(Schema):
     condition: str
     phase: str | None = Field(default=None, description="Without one, from the consent page.")
     shortened: bool = False
 
 
-class Simulation(Model):
+class Simulation(Schema):
     participants: int
     paced: bool = False
 

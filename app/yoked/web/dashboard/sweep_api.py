@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
+from yoked.models.contract import Setting
 from yoked.reports.figures import FigureFormat, find_figure
 from yoked.studies.store import get_study
 from yoked.sweeps.files import stored_panel, write_table
@@ -21,8 +22,7 @@ from yoked.sweeps.store import (
     stop_sweep,
 )
 from yoked.sweeps.tables import TableName
-from yoked.tasks.columns import Model
-from yoked.tasks.sweeping import Level
+from yoked.tasks.columns import Schema
 from yoked.web.access import Researcher, Viewer
 from yoked.web.dashboard.downloads import PICTURE, picture_response
 from yoked.web.dashboard.parameters import Id
@@ -33,8 +33,8 @@ from yoked.web.offload import run_apart
 router = APIRouter(prefix="/api/studies/{slug}/sweeps", tags=["sweeps"])
 
 
-class NewSweep(Model):
-    grid: dict[str, list[Level]] | None = Field(
+class NewSweep(Schema):
+    grid: dict[str, list[Setting]] | None = Field(
         default=None, description="The values of each setting. Without it, the suggested grid."
     )
     twin: str | None = Field(
@@ -51,7 +51,7 @@ class SweepState(BaseModel):
     simulated: bool
     design: str
     twin: str
-    grid: Mapping[str, Sequence[Level]]
+    grid: Mapping[str, Sequence[Setting]]
     sessions: int = Field(description="Those that it covers and that are still in the results.")
     sessions_reached: int = Field(description="Of those, the ones with at least one twin.")
     sessions_left_out: int = Field(description="Excluded or marked as tests since it began.")

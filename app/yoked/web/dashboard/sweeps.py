@@ -5,11 +5,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Request, Response
 from sqlalchemy import Connection
 
+from yoked.analysis import grid as grids
+from yoked.analysis.grid_view import choose_view
 from yoked.errors import FieldError, YokedError
 from yoked.reports.markup import panels_payload
 from yoked.reports.scope import choose_scope
 from yoked.studies.store import Study
-from yoked.sweeps import grid as grids
 from yoked.sweeps.files import stored_panel
 from yoked.sweeps.store import (
     delete_sweep,
@@ -18,7 +19,6 @@ from yoked.sweeps.store import (
     stop_sweep,
     sweepable_sessions,
 )
-from yoked.sweeps.view import choose_view
 from yoked.sweeps.wording import sample_in_words, sample_notices
 from yoked.tasks.records import Json
 from yoked.web.access import Researcher, Viewer
@@ -36,15 +36,20 @@ templates.env.filters.update(
 
 
 async def _typed(request: Request) -> dict[str, str]:
-    """The form's fields depend on the task."""
+    """The form's fields depend on the twin."""
     return {name: text for name, text in (await request.form()).items() if isinstance(text, str)}
 
 
 @router.get("")
 def sweeps_page(
-    _: Viewer, request: Request, study: StudyInPath, connection: Database, design: str = ""
+    _: Viewer,
+    request: Request,
+    study: StudyInPath,
+    connection: Database,
+    design: str = "",
+    twin: str = "",
 ) -> Response:
-    return _list_page(request, connection, study, design=design, typed=None)
+    return _list_page(request, connection, study, design=design, twin=twin, typed=None)
 
 
 @router.post("")
@@ -55,34 +60,52 @@ def start(
     study: StudyInPath,
     connection: Database,
 ) -> Response:
-    design = typed.get("design", "")
-    settings = grids.sweeper_of(study.version.task).point_model.model_fields
+    design, twin = typed.get("design", ""), typed.get("twin", "")
     try:
+        settings = grids.make_grid(
+            study.version.task, study.version.twins, twin=twin or None, levels={}
+        ).levels
         sweep = start_sweep(
             connection,
             study=study,
             design=design,
-            twin=typed.get("twin"),
+            twin=twin or None,
             levels={name: grids.split_levels(typed.get(name, "")) for name in settings},
             actor=account.actor,
         )
     except YokedError as error:
         problems = error.problems if isinstance(error, FieldError) else {"": str(error)}
         context = {"typed": typed, "problems": problems, "status": 422}
-        return _list_page(request, connection, study, design=design, **context)
+        return _list_page(request, connection, study, design=design, twin=twin, **context)
     return redirect(request, f"{study_url(study)}/sweeps/{sweep.id}")
 
 
 def _list_page(
-    request: Request, connection: Connection, study: Study, *, design: str, **context: Any
+    request: Request,
+    connection: Connection,
+    study: Study,
+    *,
+    design: str,
+    twin: str,
+    **context: Any,
 ) -> Response:
     scope = choose_scope(connection, study=study, design=design, exclusions=True)
+    task, twins = scope.design.versions[-1].task, study.version.twins
+    choices = grids.sweepable(task, twins)
+    chosen = next((each for each in choices if twin in (each.key, each.name)), choices[0])
+    try:
+        grid, unusable = grids.make_grid(task, twins, twin=chosen.key, levels=None), None
+    except YokedError as error:
+        grid, unusable = None, str(error)
     return render(
         request,
         "dashboard/sweeps.html",
         study=study,
         scope=scope,
-        sweeper=scope.design.versions[-1].task.sweeper(),
+        twins=choices,
+        chosen=chosen,
+        grid=grid,
+        unusable=unusable,
         sessions=len(sweepable_sessions(connection, scope)),
         sweeps=list_sweeps(connection, study=study),
         limits=grids,

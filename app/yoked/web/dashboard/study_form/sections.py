@@ -15,7 +15,17 @@ from yoked.web.dashboard.study_form.fields import Field, Group, field_of, groups
 
 _SAMPLE = ("max_enrolments", "timeout_minutes", "max_gap_minutes", "check_attempts")
 _PAGES = ("consent", "debrief")
-_ELSEWHERE = ("slug", "task", "settings", "targets", "texts", "questionnaire", "recruiter", "pay")
+_ELSEWHERE = (
+    "slug",
+    "task",
+    "settings",
+    "twins",
+    "targets",
+    "texts",
+    "questionnaire",
+    "recruiter",
+    "pay",
+)
 
 # Where the dashboard can say it better than the schema.
 _ADJUSTMENTS: dict[str, dict[str, Any]] = {
@@ -51,8 +61,9 @@ def sections_of(version: Version) -> list[Section]:
         Section("questionnaire", "Questionnaire", "Asked after the task's own questions.", []),
         Section(
             "settings",
-            "Task and twins",
-            "These make up the design. Sessions with different designs are never pooled.",
+            "Task",
+            "These make up the design. Sessions with different designs are never pooled. "
+            "Twins have a tab of their own.",
             groups_of(task.settings_model, "settings"),
         ),
         Section(

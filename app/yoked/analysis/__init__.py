@@ -1,0 +1,1 @@
+"""Any model on any task: training, default results, sweeps and plans. It needs no database."""

@@ -1,0 +1,283 @@
+"""Trains twins: any model on any task's sessions. Every twin of Yoked is trained here."""
+
+from collections import OrderedDict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from threading import Lock
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from pydantic import ValidationError
+
+from yoked.analysis import answers
+from yoked.analysis.failures import as_text
+from yoked.analysis.sandbox import contained
+from yoked.analysis.settings import described_here, require_suited, settings_schema
+from yoked.errors import FieldError, YokedError
+from yoked.lessons import Floats, Lessons, Mask, Run, Stage
+from yoked.models.population import Population, Starts
+from yoked.models.registry import Source, find_model, load
+from yoked.models.running import LANES, Batching, Course, go_through, has_run_away, start
+from yoked.tasks.defaults import of_member, phase_stages
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import NO_SUMMARY, Json, SessionData, Summary, TwinRecord
+from yoked.tasks.twins import Twin
+
+if TYPE_CHECKING:
+    import torch
+
+_MOST_KEPT, _MOST_KEPT_BYTES = 5_000, 500 * 2**20
+
+
+def trials_due(task: AnyTask, twin: Twin, logged: int) -> int:
+    """How many trials a twin that is up to date has seen."""
+    return logged if twin.pace == "trial" else task.whole_phase_trials(logged)
+
+
+def train(
+    task: AnyTask,
+    twin: Twin,
+    session: SessionData,
+    *,
+    summarise: bool = True,
+    kept_as: Hashable = None,
+) -> TwinRecord:
+    """On the trials that are due. A failure is recorded, and never raised.
+
+    A twin that is `kept_as` something is kept in memory, and next time goes on from where it was.
+    That gives the same result as a fresh start.
+    """
+    session = session.first(trials_due(task, twin, len(session.trials)))
+    try:
+        source = find_model(twin.model)
+        work = contained(source, _train, subject=twin.recipe)
+        return work(task, source, twin, session, summarise, kept_as)
+    except YokedError as error:
+        return TwinRecord(
+            trials_seen=len(session.trials), error=as_text(error.with_traceback(None))
+        )
+
+
+def twin_module(task: AnyTask, twin: Twin, session: SessionData) -> "torch.nn.Module":
+    """Trained in this process, which is the user's own."""
+    if twin.fitted:
+        if (fitted := task.fit(session)[1]) is None:
+            raise YokedError(f"{session.participant} has done too few trials for a fitted twin.")
+        twin = replace(twin, settings={**twin.settings, **fitted})
+    setup = Setup.of(task, find_model(twin.model), twin)
+    progress = _Progress(setup.start(session, [setup.point], [twin.stream]))
+    progress.go_on(setup, session)
+    return progress.population.as_module()
+
+
+class Setup(NamedTuple):
+    """A twin's settings, parted between its model, its schedule and its task."""
+
+    task: AnyTask
+    model: type
+    protocol: str
+    point: Mapping[str, Any]
+    passes: int
+    encoding: Any
+
+    @classmethod
+    def of(cls, task: AnyTask, source: Source, twin: Twin, **changes: Any) -> "Setup":
+        description = described_here(source)
+        require_suited(task, twin.model, description)
+        try:
+            schema = settings_schema(description, task.encoding_model)
+            rest = dict(vars(schema(**{**twin.settings, **changes})))
+        except ValidationError as error:
+            raise FieldError.from_validation(error, under=f"twins.{twin.name}") from None
+        point = {parameter.name: rest.pop(parameter.name) for parameter in description.parameters}
+        passes = rest.pop("passes")
+        encoding = _encoding(task.encoding_model, tuple(rest.items()))
+        return cls(task, load(source), twin.protocol, point, passes, encoding)
+
+    def lessons(self, session: SessionData, since: int = 0) -> Lessons:
+        back = self.task.looks_back
+        first = 0 if back is None else max(since - back, 0)
+        trials = session.trials.slice(first) if first else session.trials
+        lessons = self.task.lessons_for(trials, self.protocol, self.encoding)
+        if not since:
+            return lessons
+        lessons = replace(lessons, trial=lessons.trial + first)
+        return lessons[int(lessons.trial.searchsorted(since)) :]
+
+    def start(
+        self,
+        session: SessionData,
+        points: Sequence[Mapping[str, Any]],
+        streams: Sequence[int],
+        batching: Batching = None,
+    ) -> Population:
+        starts = Starts([(session.seed, stream) for stream in streams])
+        return start(self.model, self.task.layout, points, starts, batching)
+
+    def course(self, session: SessionData, *, detailed: bool) -> Course:
+        lessons = self.lessons(session)
+        watched = self.task.watch(session, lessons, self.passes, self.encoding, detailed=detailed)
+        return Course(lessons, *watched)
+
+
+@lru_cache(maxsize=256)
+def _encoding(model: type, settings: tuple[tuple[str, Any], ...]) -> Any:
+    return model(**dict(settings))
+
+
+@dataclass
+class _Progress:
+    """One twin, some way through its session."""
+
+    population: Population
+    trials: int = 0
+    columns: Floats | None = None
+    """A row for each twin-trial column."""
+    diverged: bool = False
+
+    def take(self, run: Run | None, task: AnyTask, trials: int) -> None:
+        """Notes the answers of a run that brought it as far as `trials`."""
+        if self.columns is None:
+            shape = (len(answers.column_names(task.layout)), max(task.phase_ends()[-1], trials))
+            self.columns = np.full(shape, np.nan)
+        if run:
+            self.columns[:, run.lessons.trial] = answers.as_columns(run)
+            self.diverged |= bool(has_run_away(self.population, run).any())
+        self.trials = trials
+
+    def go_on(self, setup: Setup, session: SessionData) -> None:
+        lessons, run = setup.lessons(session, self.trials), None
+        if len(lessons):
+            once = [Stage(slice(None), np.ones((1, len(lessons)), np.bool_))]
+            stages = once if setup.passes == 1 else phase_stages(setup.task, lessons, setup.passes)
+            [run] = go_through([self.population], [Course(lessons, stages)])
+        self.take(run, setup.task, len(session.trials))
+
+
+_kept: OrderedDict[Hashable, tuple[Setup, _Progress]] = OrderedDict()
+_kept_bytes, _kept_turn = 0, Lock()
+_warm: set[Source] = set()
+
+
+def _train(
+    task: AnyTask, source: Source, twin: Twin, session: SessionData, summarise: bool, name: Hashable
+) -> TwinRecord:
+    began, trials, summary = perf_counter(), len(session.trials), NO_SUMMARY
+    key = name and (name, session.participant, session.seed, twin.recipe, source)
+    if twin.fitted:
+        summary, fitted = task.fit(session)
+        if fitted is None:
+            unanswered = dict.fromkeys(answers.column_names(task.layout), np.full(trials, np.nan))
+            return TwinRecord(trials_seen=trials, answers=unanswered, summary=summary)
+        twin, summarise, key = replace(twin, settings={**twin.settings, **fitted}), False, None
+    kept = _take_kept(key)
+    if kept and not summarise and kept[1].trials <= trials:
+        setup, progress = kept
+    else:
+        setup = Setup.of(task, source, twin)
+        progress = _Progress(setup.start(session, [setup.point], [twin.stream]))
+    new = trials - progress.trials if setup.passes == 1 else 1
+    if summarise and (whole := task.whole_phase_trials(trials)):
+        summary = _summarise(setup, progress, session.first(whole))
+    progress.go_on(setup, session)
+    assert progress.columns is not None
+    if progress.diverged and not source.is_ours:
+        when = answers.first_spoiled(progress.columns, setup.lessons(session))
+        raise YokedError(
+            f"The model {twin.model} predicted NaN or infinity{when}. "
+            "A target is NaN wherever the person was shown none, and weights can run away if the "
+            "learning rate is too high."
+        )
+    if key and setup.passes == 1 and trials < task.phase_ends()[-1]:
+        _keep(key, setup, progress)
+    # A model's first call loads its libraries, which says nothing about its pace.
+    seconds = (perf_counter() - began) / max(new, 1) if source in _warm else None
+    _warm.add(source)
+    columns = progress.columns[:, :trials].copy()
+    return TwinRecord(
+        trials_seen=trials,
+        answers=dict(zip(answers.column_names(task.layout), columns, strict=True)),
+        summary=summary,
+        # A fit rests on all the settings tried, so it stands even if this one network diverged.
+        diverged=progress.diverged and not twin.fitted,
+        seconds_per_trial=seconds,
+    )
+
+
+def _summarise(setup: Setup, progress: _Progress, session: SessionData) -> Summary:
+    task, course = setup.task, setup.course(session, detailed=True)
+    run = go_through([progress.population], [course])[0] if course.stages else None
+    progress.take(run, task, len(session.trials))
+    measures: Json = dict.fromkeys(task.twin_measures_model.model_fields)
+    if run is None or progress.diverged:
+        return Summary(measures)
+    assert progress.columns is not None
+    detail = answers.curve_detail(task, progress.columns[0, : progress.trials])
+    found = of_member(task.measure_twins(session, run, detail))
+    return Summary({name: found.get(name) for name in measures}, detail)
+
+
+def _take_kept(key: Hashable) -> tuple[Setup, _Progress] | None:
+    """Taken out, so that one which then fails halfway is not used again."""
+    global _kept_bytes
+    with _kept_turn:
+        if kept := _kept.pop(key, None):
+            _kept_bytes -= kept[1].population.stored_bytes()
+    return kept
+
+
+def _keep(key: Hashable, setup: Setup, progress: _Progress) -> None:
+    global _kept_bytes
+    with _kept_turn:
+        _kept[key] = (setup, progress)
+        _kept_bytes += progress.population.stored_bytes()
+    while len(_kept) > _MOST_KEPT or _kept_bytes > _MOST_KEPT_BYTES:
+        _take_kept(next(iter(_kept)))
+
+
+class Swept(NamedTuple):
+    """One session's twins, a row for each point."""
+
+    measures: Floats
+    """A column for each headline; NaN where one does not apply, or the twin diverged."""
+    diverged: Mask
+
+
+def train_points(
+    task: AnyTask,
+    source: Source,
+    twin: Twin,
+    sessions: Sequence[SessionData],
+    points: Sequence[tuple[Mapping[str, Any], int]],
+    batching: Batching = None,
+) -> list[Swept]:
+    """On whole sessions, for each point's changes to the twin and its random stream.
+
+    Call it through `contained`.
+    """
+    names = list(task.headlines())
+    tables = np.full((len(sessions), len(points), len(names)), np.nan)
+    diverged = np.zeros(tables.shape[:2], np.bool_)
+    setups = [Setup.of(task, source, twin, **changes) for changes, _ in points]
+    alike: dict[Hashable, list[int]] = {}
+    for column, setup in enumerate(setups):
+        structure = (value for value in setup.point.values() if not isinstance(value, float))
+        alike.setdefault((setup.passes, setup.encoding, *structure), []).append(column)
+    for columns in alike.values():
+        setup, streams = setups[columns[0]], [points[column][1] for column in columns]
+        members = [setups[column].point for column in columns]
+        together = max(LANES // len(columns), 1) if batching else 1
+        for first in range(0, len(sessions), together):
+            batch = sessions[first : first + together]
+            populations = [setup.start(each, members, streams, batching) for each in batch]
+            runs = go_through(populations, [setup.course(each, detailed=False) for each in batch])
+            for row, (population, run) in enumerate(zip(populations, runs, strict=True), first):
+                lost = diverged[row, columns] = has_run_away(population, run)
+                if not lost.all():
+                    sound = run.of_members(~lost) if lost.any() else run
+                    measured = task.measure_twins(sessions[row], sound, None)
+                    for place, name in enumerate(names):
+                        tables[row, np.array(columns)[~lost], place] = measured.get(name, np.nan)
+    return list(map(Swept, tables, diverged))

@@ -1,0 +1,50 @@
+"""The work that can wait. Studies share it evenly, by the time that each has had."""
+
+from collections.abc import Callable
+from functools import partial
+from time import monotonic
+
+from sqlalchemy import Connection, Engine
+
+from yoked.db.queue import BACKGROUND, Lane, wake
+from yoked.planning.store import advance_plan, planning_studies
+from yoked.sweeps.work import advance_sweeps, sweeping_studies
+from yoked.twins.advance import advance_lane, marked_studies
+
+# A study's own work, most urgent first. Each does one short piece, and says whether there was any.
+_KINDS: tuple[Callable[..., int], ...] = (
+    partial(advance_lane, lane=Lane.PHASE),
+    partial(advance_lane, lane=Lane.FIT),
+    advance_plan,
+    advance_sweeps,
+)
+
+
+def waiting_studies(connection: Connection) -> set[int]:
+    marked = marked_studies(connection, Lane.PHASE, Lane.FIT)
+    return {*marked, *planning_studies(connection), *sweeping_studies(connection)}
+
+
+class Background:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._seconds: dict[int, float] = {}
+
+    def take_turn(self) -> bool:
+        """One piece, for the study that has had least. False if there is nothing to do."""
+        with self._engine.connect() as connection:
+            waiting = waiting_studies(connection)
+        # A newcomer starts level with the least served, so it gains nothing by having been idle.
+        least = min((self._seconds[each] for each in waiting & self._seconds.keys()), default=0)
+        self._seconds = {each: self._seconds.get(each, least - 1e-3) for each in waiting}
+        for study_id in sorted(waiting, key=self._seconds.__getitem__):
+            began = monotonic()
+            if any(kind(self._engine, study_id=study_id) for kind in _KINDS):
+                self._seconds[study_id] += monotonic() - began
+                return True
+        return False
+
+    def work(self) -> None:
+        if self.take_turn():
+            with self._engine.begin() as connection:
+                wake(connection, BACKGROUND)

@@ -1,0 +1,1 @@
+"""The models that ship with Yoked. Importing them loads neither Numba nor torch."""

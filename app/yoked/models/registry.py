@@ -1,0 +1,145 @@
+"""Finds models: in the library, in the lab's folder, and through the `yoked.models` entry point.
+
+Finding a model runs none of its code. Only `load` does.
+"""
+
+import hashlib
+import re
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from importlib.metadata import entry_points
+from importlib.util import find_spec
+from pathlib import Path
+from pkgutil import resolve_name
+from types import ModuleType
+from typing import Literal
+
+from yoked.config import models_dir
+from yoked.errors import NotFoundError, YokedError
+from yoked.models.contract import is_model
+
+LIBRARY = {
+    "linear": "linear:Linear",
+    "mlp": "mlp:Mlp",
+    "ewc": "mlp:Ewc",
+    "rehearsal": "mlp:Rehearsal",
+    "gated": "mlp:Gated",
+    "delta": "delta:Delta",
+    "exemplar": "exemplar:Exemplar",
+    "latent_context": "latent_context:LatentContext",
+}
+
+_IMPORTED = re.compile(rb"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    origin: Literal["library", "package", "file"]
+    place: str
+    """`module:Class`, or a file's path."""
+    digest: str
+    """It changes whenever the model's code does."""
+
+    @property
+    def is_ours(self) -> bool:
+        return self.origin == "library"
+
+
+def model_names() -> list[str]:
+    """A file that shares its name with an installed model is called by its whole name."""
+    installed = [*LIBRARY, *sorted(_packages().keys() - LIBRARY.keys())]
+    files = [file for file in sorted(models_dir().glob("*.py")) if file.name[0] not in "_."]
+    return installed + [file.name if file.stem in installed else file.stem for file in files]
+
+
+def find_model(name: str) -> Source:
+    """By its name or, for a file anywhere, by its absolute path."""
+    if name in LIBRARY:
+        place = f"yoked.models.library.{LIBRARY[name]}"
+        return Source(name, "library", place, _package_digest(Path(__file__).parent))
+    if name in _packages():
+        place = _packages()[name]
+        spec = find_spec(re.split(r"[.:]", place)[0])
+        file = Path(spec.origin or "") if spec else Path()
+        whole = file.name == "__init__.py"
+        return Source(name, "package", place, _package_digest(file.parent if whole else file))
+    file = models_dir() / f"{name.removesuffix('.py')}.py"
+    try:
+        return Source(file.stem, "file", str(file), _digest(_with_helpers(file)))
+    except FileNotFoundError:
+        raise NotFoundError(
+            f"No model is called {name!r}. Put {file.name} in {file.parent} on every machine that "
+            f"runs Yoked, or choose from: {', '.join(model_names())}."
+        ) from None
+    except OSError as error:
+        raise YokedError(f"The model {name} cannot be read: {error}") from None
+
+
+def named_on_command_line(name: str) -> str:
+    """For `find_model`. Only there may a model be named by a path."""
+    is_path = name.endswith(".py") and (Path(name).is_file() or Path(name).name != name)
+    return str(Path(name).absolute()) if is_path else name
+
+
+@lru_cache(maxsize=64)
+def load(source: Source) -> type:
+    if source.origin != "file":
+        found: type = resolve_name(source.place)
+        return found
+    file = Path(source.place)
+    module = ModuleType(f"lab_model_{source.digest}")
+    module.__file__, sys.modules[module.__name__] = str(file), module
+    if str(file.parent) not in sys.path:
+        # Last, so that a model called numpy.py cannot stand in for NumPy.
+        sys.path.append(str(file.parent))
+    # From its text, since Python's own cache misses an edit made within the same second.
+    exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    return _model_in(module, file)
+
+
+def _model_in(module: ModuleType, file: Path) -> type:
+    classes = (each for each in vars(module).values() if isinstance(each, type))
+    models = list(dict.fromkeys(c for c in classes if c.__module__ == module.__name__))
+    models = list(filter(is_model, models))
+    named = [each for each in models if _letters(each.__name__) == _letters(file.stem)]
+    if len(named or models) == 1:
+        return (named or models)[0]
+    if not models:
+        raise YokedError(
+            f"{file.name} defines no model. It needs a class with the methods predict and learn, "
+            "or a torch.nn.Module."
+        )
+    names = ", ".join(each.__name__ for each in models)
+    raise YokedError(f"{file.name} defines {names}. Name the file after the one that is the model.")
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
+
+
+@cache
+def _packages() -> dict[str, str]:
+    return {entry.name: entry.value for entry in entry_points(group="yoked.models")}
+
+
+def _with_helpers(file: Path) -> list[Path]:
+    """With the files and folders beside it that it imports, and those that they do."""
+    files = [file]
+    for each in files:
+        for name in _IMPORTED.findall(each.read_bytes()):
+            helper = file.with_name(name.decode())
+            found = [*sorted(helper.rglob("*.py")), helper.with_suffix(".py")]
+            files += [path for path in found if path.is_file() and path not in files]
+    return files
+
+
+@cache
+def _package_digest(path: Path) -> str:
+    return _digest([path] if path.suffix else sorted(path.glob("**/*.py")) if path.name else [])
+
+
+def _digest(files: Iterable[Path]) -> str:
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()[:16]

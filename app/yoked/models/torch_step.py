@@ -1,0 +1,158 @@
+"""One step of learning for a batch of members of a lab's torch module, as a single graph."""
+
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call, grad, vmap
+from torch.fx.experimental.proxy_tensor import make_fx
+
+from yoked.lessons import Layout
+from yoked.models import torch_loop
+from yoked.models.running import LANES
+
+Tensors = dict[str, Tensor]
+"""By a module's own names, with a first axis over members. Names with a slash are Yoked's."""
+
+_MOST_WEIGHTS = 2**24
+_MOMENTS = {
+    torch.optim.SGD: ("first",),
+    torch.optim.Adam: ("first", "second"),
+    torch.optim.AdamW: ("first", "second"),
+}
+_UNBATCHED_OPTIONS = ("nesterov", "dampening", "amsgrad", "maximize")
+
+
+def loose_numbers(module: nn.Module) -> dict[str, Any]:
+    """The decimal numbers and tensors that a module keeps as plain attributes."""
+    return {
+        f"{path}.{name}".lstrip("."): value
+        for path, layer in module.named_modules()
+        for name, value in vars(layer).items()
+        if isinstance(value, float | Tensor)
+    }
+
+
+def options_of(optimiser: torch.optim.Optimizer) -> list[float]:
+    """The rate, the weight decay, the two moments' decays and epsilon."""
+    [group] = optimiser.param_groups
+    decays = group.get("betas") or (group["momentum"], 0)
+    return [group["lr"], group["weight_decay"], *decays, group.get("eps", 0)]
+
+
+class _Caller(nn.Module):
+    """Calls a function of the module, so that `functional_call` covers its loss too."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return function(self.module, *arguments)
+
+
+class Step:
+    """Raises if the module or its optimiser cannot be batched."""
+
+    def __init__(
+        self, module: nn.Module, optimiser: torch.optim.Optimizer, layout: Layout, varied: list[str]
+    ) -> None:
+        self.layout, self.varied = layout, varied
+        self._template = _Caller(deepcopy(module))
+        for name in varied:
+            path, _, own = f"module.{name}".rpartition(".")
+            delattr(self._template.get_submodule(path), own)
+            self._template.get_submodule(path).register_buffer(own, torch.zeros(()))
+        [group], self._kind = optimiser.param_groups, type(optimiser)
+        plain_sgd = self._kind is torch.optim.SGD and not hasattr(module, "optimiser")
+        self.moments = () if plain_sgd else _MOMENTS[self._kind]
+        optimised = {id(weight) for weight in group["params"] if weight.requires_grad}
+        self.trained = [name for name, each in module.named_parameters() if id(each) in optimised]
+        weights = sum(each.numel() for each in module.parameters())
+        if weights * LANES > _MOST_WEIGHTS or any(map(group.get, _UNBATCHED_OPTIONS)):
+            raise NotImplementedError
+        self._graphs: dict[bool, Callable[..., Tensor]] = {}
+
+    def call(self, tensors: Mapping[str, Tensor], *arguments: Any) -> Any:
+        own = {f"module.{name}": each for name, each in tensors.items() if "/" not in name}
+        return functional_call(self._template, own, arguments)
+
+    def run(
+        self, tensors: Tensors, lessons: Sequence[Tensor], passes: int, *, compiled: bool
+    ) -> Tensor:
+        """Changes the tensors of `LANES` members. Each of `lessons` is (trials, members, ...)."""
+        teaches, names, outputs = (~lessons[-1].isnan()).any(dim=-1), list(tensors), []
+        state, trials = list(tensors.values()), [each.unbind() for each in lessons]
+        with torch.no_grad():
+            for _ in range(passes):
+                factors = self._factors(tensors["/options"], tensors["/steps"], teaches)
+                tensors["/steps"] += teaches.sum(dim=0)
+                for lesson in zip(*trials, factors.unbind(), strict=True):
+                    if compiled not in self._graphs:
+                        self._graphs[compiled] = self._graph(names, [*lesson, *state], compiled)
+                    outputs.append(self._graphs[compiled](*lesson, *state))
+        return torch.stack(outputs, dim=1)
+
+    def _factors(self, options: Tensor, steps: Tensor, teaches: Tensor) -> Tensor:
+        """The numbers of `_update`, for each trial. Without a target, they change nothing."""
+        rate, decay, beta_1, beta_2, epsilon = options.double().unbind(dim=1)
+        keep, gains = torch.ones_like(rate), (torch.ones_like(rate), 0 * rate)
+        if self._kind is torch.optim.AdamW:
+            keep, decay = 1 - rate * decay, 0 * decay
+        if "second" in self.moments:
+            done = (steps + teaches.cumsum(dim=0)).clamp(min=1)
+            correction, gains = (1 - beta_2**done).sqrt(), (1 - beta_1, 1 - beta_2)
+            rate, epsilon = rate * correction / (1 - beta_1**done), epsilon * correction
+        factors = (rate, keep, decay, beta_1, gains[0], beta_2, gains[1], epsilon)
+        idle = (0, 1, 0, 1, 0, 1, 0, 1)
+        pairs = zip(factors, idle, strict=True)
+        return torch.stack([torch.where(teaches, *pair) for pair in pairs], dim=1).float()
+
+    def _graph(
+        self, names: Sequence[str], examples: Sequence[Tensor], compiled: bool
+    ) -> Callable[..., Tensor]:
+        def step(*arguments: Tensor) -> Tensor:
+            inputs, asked, target, factors, *state = arguments
+            tensors = dict(zip(names, state, strict=True))
+            weights = {name: tensors[name] for name in self.trained}
+            slopes, outputs = vmap(grad(self._loss, has_aux=True))(
+                weights, tensors, inputs, asked, target
+            )
+            for name in weights:
+                self._update(tensors, name, slopes[name], factors)
+            return outputs  # type: ignore[no-any-return]
+
+        # Traced once, since vmap's own work would otherwise take half of each step.
+        graph: Callable[..., Tensor] = make_fx(step)(*(each.clone() for each in examples))
+        if compiled and any(map(shutil.which, ("g++", "clang++"))):
+            return torch.compile(graph, dynamic=False)
+        return graph
+
+    def _loss(
+        self, weights: Tensors, tensors: Tensors, inputs: Tensor, asked: Tensor, target: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        def loss(module: nn.Module) -> tuple[Tensor, Tensor]:
+            outputs = torch_loop.by_question(module, self.layout, module(inputs[None]))
+            output = (outputs * asked).sum(dim=0)
+            return torch_loop.loss_of(module, output, target), output.detach()
+
+        return self.call(tensors | weights, loss)  # type: ignore[no-any-return]
+
+    def _update(self, tensors: Tensors, name: str, slope: Tensor, factors: Tensor) -> None:
+        weight = tensors[name]
+        rate, keep, decay, beta_1, gain_1, beta_2, gain_2, epsilon = factors.reshape(
+            len(factors), -1, *[1] * (weight.ndim - 1)
+        )
+        if self.moments:
+            slope = slope.addcmul(decay, weight)
+            move = tensors[f"{name}/first"].mul_(beta_1).addcmul_(gain_1, slope)
+            if "second" in self.moments:
+                second = tensors[f"{name}/second"].mul_(beta_2).addcmul_(gain_2 * slope, slope)
+                move = move / second.sqrt().add_(epsilon)
+            slope = move
+        if self._kind is torch.optim.AdamW:
+            weight.mul_(keep)
+        weight.addcmul_(rate, slope, value=-1)

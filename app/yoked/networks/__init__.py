@@ -1,1 +1,0 @@
-"""Engines that train networks. They know nothing of any task."""

@@ -1,0 +1,1 @@
+"""What is particular to a published paper: its values, figures, simulations and files."""

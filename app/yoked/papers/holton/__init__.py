@@ -1,0 +1,1 @@
+"""Holton et al. (2025), whose task is the plant task."""

@@ -1,0 +1,193 @@
+"""Learning, transfer and interference, by condition (the paper's Fig. 3)."""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain
+
+import numpy as np
+
+from yoked.papers.holton.published import LAST_BLOCK_WINTER_ACCURACY
+from yoked.tasks import Cohorts, Figure, Json, Panel, Table
+from yoked.tasks.charts import GREY, Guide, Sample, curve_chart, histogram_chart
+from yoked.tasks.cohorts import Cohort, by_condition, curves_by_condition, mean_text, means_table
+from yoked.tasks.panels import Comparison
+from yoked.tasks.records import Scalar
+
+DIAL_PHASES = ("Task A", "Task B", "Retest")
+ERROR_BINS: Json = {"edges": range(-180, 181, 10), "x_ticks": range(-180, 181, 90), "width": 260}
+
+# Each measure's title, its part of the paper's Fig. 3, and how it is drawn.
+_MEASURES: dict[str, tuple[str, Json]] = {
+    "transfer": ("d and e", {"y_title": "Change in winter accuracy", "y_guides": [Guide(0)]}),
+    "interference": ("i and j", {"y_title": "Probability of rule B", "y_domain": (-0.04, 1.04)}),
+}
+
+
+def phase_guides(lengths: Sequence[int]) -> list[Guide]:
+    """A line at the start of each phase, on an axis that counts from 1."""
+    starts = zip(DIAL_PHASES, accumulate(lengths, initial=0), strict=False)
+    return [Guide(start + 0.5, title) for title, start in starts]
+
+
+def learning_panel(sample: Cohorts) -> Panel:
+    settings = sample.settings
+    blocks = (settings.blocks_a, settings.blocks_b, settings.blocks_retest)
+    cohorts = [sample.people, sample.twins[0], *sample.added]
+    captions = {
+        "winter": "Winter follows from summer by the rule, and gets no feedback in the retest.",
+        "summer": "Summer locations must be remembered plant by plant.",
+    }
+    figures = [
+        Figure(
+            name=f"learning-{season}",
+            title=f"{season.capitalize()} accuracy by block",
+            caption=f"{caption} Bands are 95% intervals.",
+            spec=curve_chart(
+                curves_by_condition(cohorts, f"{season}_by_block", range(1, sum(blocks) + 1)),
+                x_title="Block",
+                y_title=f"{season.capitalize()} accuracy",
+                colours=sample.colours,
+                x_domain=(0.5, sum(blocks) + 0.5),
+                y_domain=(0, 1),
+                x_guides=phase_guides(blocks),
+                y_guides=[Guide(0.5)],
+                width=260,
+            ),
+        )
+        for season, caption in captions.items()
+    ]
+    rows: list[list[Scalar]] = []
+    curves = [sample.people.details("winter_by_block", each) for each in settings.conditions]
+    for phase, end in zip("AB", accumulate(blocks), strict=False):
+        published = LAST_BLOCK_WINTER_ACCURACY[phase]
+        rows += [
+            [f"Task {phase}", *(mean_text([each[end - 1] for each in group]) for group in curves)],
+            [f"Task {phase}, published", *(f"{published[c]:.2f}" for c in settings.conditions)],
+        ]
+    last_block = Table(
+        name="last-block",
+        title="People's winter accuracy in the last block: mean ± half its 95% interval",
+        header=["Phase", *map(str.capitalize, settings.conditions)],
+        rows=rows,
+    )
+    note = (
+        "Accuracy runs from 0 (the far side of the dial) to 1; guessing gives 0.5. The live twin "
+        "is ours, not the paper's: it goes once through exactly what its person saw."
+    )
+    return sample.panel("learning", "Learning", note=note, figures=figures, tables=[last_block])
+
+
+def measure_parts(
+    sample: Cohorts, cohorts: Sequence[Cohort], measure: str, prefix: str = ""
+) -> tuple[list[Figure], list[Table], list[Comparison]]:
+    """Transfer or interference, drawn, listed and tested. Same has one rule, so no interference."""
+    conditions = [c for c in sample.people.conditions if (measure, c) != ("interference", "same")]
+    if not conditions:
+        return [], [], []
+    (letters, chart), title = _MEASURES[measure], measure.capitalize()
+    samples, caption = (
+        by_condition(cohorts, measure, conditions),
+        f"As in the paper's Fig. 3{letters}.",
+    )
+    contrasts = [
+        c for c in sample.task.contrasts() if c.measure == measure and "lumper" not in c.groups
+    ]
+    return (
+        [sample.figure(prefix + measure, f"{title} by condition", samples, caption, **chart)],
+        [means_table(cohorts, measure, title, conditions)],
+        [test for cohort in cohorts for test in cohort.test(*contrasts)],
+    )
+
+
+def transfer_panel(sample: Cohorts) -> Panel:
+    people = sample.people
+    figures, tables, tests = measure_parts(sample, [people, *sample.twins], "transfer")
+    histograms = Figure(
+        name="transfer-errors",
+        title="People's winter errors in the first block of B",
+        caption="Dashed lines mark the error that each rule would give. Signs are flipped where "
+        "needed, so that rule A lies on one side for everyone. As in the paper's Fig. 3a–c, "
+        "but counting every trial.",
+        spec=_error_histograms(sample, {"errors_first_b_deg": (people.label, people.colour)}, "B"),
+    )
+    return sample.panel(
+        "transfer",
+        "Transfer",
+        note="Winter accuracy in the first block of B, minus that in the last block of A. Zero "
+        "means that meeting new plants cost nothing.",
+        figures=[*figures, histograms],
+        tables=tables,
+        comparisons=tests,
+        waiting_for=_short_of_people(people, "transfer", people.conditions, "people"),
+    )
+
+
+def interference_panel(sample: Cohorts) -> Panel:
+    people = sample.people
+    series = {"errors_a_deg": ("Task A", GREY), "errors_retest_deg": ("Retest", people.colour)}
+    histograms = Figure(
+        name="interference-errors",
+        title="People's winter errors in task A and in its retest",
+        caption="Dashed lines mark the error that each rule would give. A shift towards rule B "
+        "is interference. As in the paper's Fig. 3f–h.",
+        spec=_error_histograms(sample, series, "A"),
+    )
+    if not (two_rules := list(filter(sample.settings.rule_shift_deg, people.conditions))):
+        note = "Interference needs two different rules, which this design does not have."
+        return sample.panel("interference", "Interference", note=note, figures=[histograms])
+    figures, tables, tests = measure_parts(sample, [people, *sample.twins], "interference")
+    rows: list[list[Scalar]] = []
+    for condition in two_rules:
+        compared = np.isfinite(people.values("interference", condition))
+        flat = people.values("interference_flat", condition)[compared]
+        rows.append([condition.capitalize(), int((~compared).sum()), len(flat), int(flat.sum())])
+    header = ["Condition", "Did not learn B", "Compared", "Of whom flat fits"]
+    return sample.panel(
+        "interference",
+        "Interference",
+        note="The probability of using rule B when retested on A, from a mixture of two von Mises "
+        "distributions. People who did not learn rule B are left out of the means and tests; "
+        "twins all stay in. So do flat fits (κ under 0.1), as in the paper. Twins that all give "
+        "one value have no test.",
+        figures=[*figures, histograms],
+        tables=[
+            *tables,
+            Table(name="interference-fits", title="Who is compared", header=header, rows=rows),
+        ],
+        comparisons=tests,
+        waiting_for=_short_of_people(people, "interference", two_rules, "people who learned B"),
+    )
+
+
+def _short_of_people(people: Cohort, measure: str, conditions: Sequence[str], who: str) -> str:
+    short = [each.capitalize() for each in conditions if people.count(measure, each) < 2]
+    if not short or len(conditions) < 2:
+        return ""
+    return f"The tests need two {who} in each condition. Still short: {', '.join(short)}."
+
+
+def pooled_degrees(lists: Iterable[Sequence[int]]) -> np.ndarray:
+    """Whole degrees lie on the edges of bins, so each is split evenly between its two sides."""
+    degrees = np.fromiter(chain.from_iterable(lists), dtype=np.float64)
+    return np.asarray((np.concatenate([degrees - 0.25, degrees + 0.25]) + 180) % 360 - 180)
+
+
+def _error_histograms(sample: Cohorts, series: dict[str, tuple[str, str]], right_rule: str) -> Json:
+    """`series` has a label and a colour for each list of errors."""
+    samples, guides = [], []
+    for condition in sample.people.conditions:
+        facet = condition.capitalize()
+        guides += rule_guides(sample.settings.rule_shift_deg(condition), right_rule, facet=facet)
+        for detail, (label, _) in series.items():
+            errors = pooled_degrees(sample.people.details(detail, condition))
+            samples.append(Sample(values=errors, series=label, facet=facet))
+    titles: Json = {"x_title": "Winter error (degrees)", "y_title": "Share of trials"}
+    colours = dict(series.values())
+    return histogram_chart(samples, colours=colours, x_guides=guides, **titles, **ERROR_BINS)
+
+
+def rule_guides(shift_deg: float, right_rule: str, *, facet: str | None = None) -> list[Guide]:
+    """Rule B lies on the positive side of rule A, and the right rule gives no error."""
+    if not shift_deg:
+        return [Guide(0, "A = B", facet)]
+    rule_a = 0 if right_rule == "A" else -shift_deg
+    return [Guide(rule_a, "A", facet), Guide(rule_a + shift_deg, "B", facet)]

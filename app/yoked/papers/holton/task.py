@@ -1,0 +1,71 @@
+"""The plant task with all that Holton et al.'s paper adds to it."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from yoked.papers.holton import behaviour, networks, profiles, published
+from yoked.papers.holton.files import HoltonFormat
+from yoked.papers.holton.fit.columns import FITTED, PlantFit
+from yoked.papers.holton.fit.results_panels import fit_panels
+from yoked.papers.holton.fit.session_panel import fit_panel
+from yoked.papers.holton.methods import methods
+from yoked.papers.holton.replication import replicate
+from yoked.papers.holton.session_charts import session_panels
+from yoked.tasks import Cohorts, Panel, SessionData, Summary, Twin
+from yoked.tasks.formats import FileFormat
+from yoked.tasks.plants.settings import PlantSettings
+from yoked.tasks.plants.task import PlantsTask
+from yoked.tasks.protocol import Replication
+from yoked.tasks.records import Person
+
+
+class HoltonTask(PlantsTask):
+    default_twins = (*PlantsTask.default_twins, FITTED)
+    fit_model = PlantFit
+    published = published.PUBLISHED
+
+    def fit(self, session: SessionData) -> tuple[Summary, Mapping[str, float] | None]:
+        from yoked.papers.holton.fit.twin import fit
+
+        return fit(self, session)
+
+    def session_panels(
+        self, session: SessionData, person: Person, twins: Sequence[Twin]
+    ) -> Sequence[Panel]:
+        return [*session_panels(self.settings, session, person, twins), fit_panel(person, twins)]
+
+    def study_panels(self, sample: Cohorts) -> Sequence[Panel]:
+        return [
+            *_departures(self.settings),
+            behaviour.learning_panel(sample),
+            behaviour.transfer_panel(sample),
+            behaviour.interference_panel(sample),
+            profiles.profiles_panel(sample),
+            networks.loss_panel(sample, "as_seen"),
+            networks.geometry_panel(sample, "as_seen"),
+            networks.protocol_panel(sample),
+            *fit_panels(sample),
+        ]
+
+    def methods(self) -> str:
+        return methods(self.settings)
+
+    @classmethod
+    def formats(cls) -> Sequence[FileFormat]:
+        return (HoltonFormat(),)
+
+    @classmethod
+    def replications(cls) -> Sequence[Replication]:
+        description = "The network results of Holton et al. (2025), Figs. 2–4"
+        run = partial(replicate, cls(PlantSettings()))
+        return [Replication(name="holton", description=description, run=run)]
+
+
+def _departures(settings: PlantSettings) -> list[Panel]:
+    changed = settings.model_dump(exclude_defaults=True, exclude={"conditions"})
+    listed = ", ".join(f"{name} = {value}" for name, value in changed.items())
+    note = (
+        f"This study departs from the defaults, which follow the paper: {listed}. Published values "
+        "are for the defaults."
+    )
+    return [Panel(name="departures", title="Design", note=note)] if changed else []

@@ -1,0 +1,97 @@
+"""What the session page and the results draw alike."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from yoked.stats.samples import Values
+from yoked.tasks import Cohorts, Figure, Summary
+from yoked.tasks.charts import Curve, Guide, Sample, curve_chart
+from yoked.tasks.cohorts import Cohort
+from yoked.tasks.seeds.similarity import MODELS, SCOPES
+
+CHANCE = (Guide(0.5),)
+ACCURACY = "Share correct"
+DOMAIN_TITLES = {"conceptual": "Conceptual", "spatial": "Spatial"}
+GROUP_TITLES = {"same": "Same", "different": "Different"}
+TWINS_NOTE = (
+    "The replay twin is the network of Menghi et al.; the live and linear twins are ours, as is "
+    "training any of them on a participant's trials. With the default settings, live performs at "
+    "people's level but lacks their group effect in training; replay shows it, and loses it at "
+    "c = 0; linear is a control that cannot learn a band."
+)
+MATRIX_ORDER = (
+    "Conceptual configurations come first, then spatial, each sorted along its task-relevant "
+    "axis, so the seeds that grow lie in the middle of each half."
+)
+_MODEL_MEANINGS = {
+    "stimulus": "distance in the two features",
+    "relevant": "distance along each seed's own task-relevant axis",
+}
+
+
+def learners(sample: Cohorts) -> list[Cohort]:
+    """People and twins, but not the control, which learns nothing that could be broken down."""
+    return [sample.people, *(each for each in sample.twins if each.key != "linear/as_seen")]
+
+
+def accuracy_range(drawn: Sequence[Values]) -> tuple[float, float]:
+    """Up to 1, from the round number under the lowest value drawn."""
+    lowest = np.fmin.reduce(np.concatenate([[0.4], *drawn]))
+    return float(np.floor(lowest * 10) / 10), 1
+
+
+def accuracy_figure(
+    sample: Cohorts,
+    name: str,
+    title: str,
+    samples: Sequence[Sample],
+    x_title: str | None = "Structure",
+) -> Figure:
+    chart = {"y_domain": accuracy_range([each.values for each in samples]), "y_guides": CHANCE}
+    return sample.figure(name, title, samples, "", y_title=ACCURACY, x_title=x_title, **chart)
+
+
+def split_figure(sample: Cohorts, name: str, title: str, measures: Mapping[str, str]) -> Figure:
+    """Some accuracies, by their labels, side by side within each group."""
+    samples = [
+        cohort.sample(measure, group, at=label, facet=f"{group_title} structure")
+        for group, group_title in GROUP_TITLES.items()
+        for label, measure in measures.items()
+        for cohort in learners(sample)
+    ]
+    return accuracy_figure(sample, name, title, samples, None)
+
+
+def similarity_figure(
+    model: str, twins: Mapping[str, Sequence[Summary]], colours: Mapping[str, str], group: str = ""
+) -> Figure:
+    """Each kind of twin's correlation with one of the models, through training."""
+    curves = []
+    for scope, facet in SCOPES.items():
+        for label, summaries in twins.items():
+            values = [summary.detail["rsa"][f"{model}_{scope}"] for summary in summaries]
+            progress = np.linspace(0, 100, len(values[0]) if values else 0).tolist()
+            curves.append(Curve(x=progress, values=values, series=label, facet=facet))
+    return Figure(
+        name=f"rsa-{model}-{group}" if group else f"rsa-{model}",
+        title=f"{MODELS[model]} model" + (f", {group} group" if group else ""),
+        caption="Spearman correlation between the twin's hidden distances (1 − Pearson's r) and "
+        f"{_MODEL_MEANINGS[model]}. Training covers all of a twin's passes."
+        + (" Bands are 95% intervals." if group else ""),
+        spec=curve_chart(
+            curves,
+            x_title="Training done (%)",
+            y_title="Spearman's ρ",
+            colours=colours,
+            x_domain=(0, 100),
+            y_domain=(-0.2 if _lowest(curves) > -0.2 else -1, 1),
+            y_guides=[Guide(0)],
+            width=190,
+        ),
+    )
+
+
+def _lowest(curves: Sequence[Curve]) -> float:
+    values = [np.asarray(curve.values, dtype=np.float64).ravel() for curve in curves]
+    return float(np.fmin.reduce(np.concatenate([[0.0], *values])))

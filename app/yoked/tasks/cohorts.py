@@ -1,0 +1,209 @@
+"""A sample arranged by kind of learner and by group, with the tests and charts that tasks share."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from yoked.stats.anova import one_way_anova
+from yoked.stats.result import Alternative, Inference
+from yoked.stats.samples import Values, complete_cases, mean_with_margin
+from yoked.stats.t_tests import student_t
+from yoked.tasks.charts import HUMAN_COLOUR, MEANS_KEY, Curve, Sample, means_chart
+from yoked.tasks.panels import HUMAN, Comparison, Figure, Panel, Table
+from yoked.tasks.records import Person, Summary
+from yoked.tasks.twins import AS_SEEN, Twin
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from yoked.tasks.protocol import AnyTask
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A test of one measure between groups. Results make it, and plans work out its power."""
+
+    name: str
+    title: str
+    measure: str
+    groups: Sequence[str]
+    """Conditions, or the task's `subgroups`. A t-test takes the first minus the second."""
+    alternative: Alternative | None = "two-sided"
+    """None for a one-way ANOVA."""
+
+
+@dataclass(frozen=True)
+class Published:
+    """A paper's values, to show beside a study's own. Twins that a study has changed get none."""
+
+    tests: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    """By the learner's key and the test's name."""
+    means: Mapping[tuple[str, str, str | None], float] = field(default_factory=dict)
+    """By the learner's key, the measure and the group."""
+
+
+class Cohort:
+    """The people of a sample, or all their twins of one kind."""
+
+    def __init__(
+        self, task: "AnyTask", twin: Twin | None, members: Sequence[tuple[str | None, Summary]]
+    ) -> None:
+        self.twin, self.conditions = twin, task.conditions()
+        self.key, self.label, self.colour = (
+            (twin.key, twin.label, twin.colour) if twin else (HUMAN, "People", HUMAN_COLOUR)
+        )
+        self._published = Published() if twin and twin.origin != "paper's" else task.published
+        self.groups: dict[str | None, list[Summary]] = {
+            condition: [summary for own, summary in members if own == condition]
+            for condition in self.conditions
+        }
+        """By condition, by subgroup and, under None, all together."""
+        self.groups[None] = [summary for group in self.groups.values() for summary in group]
+        for name, (condition, measure) in task.subgroups.items():
+            within = self.groups.get(condition, [])
+            self.groups[name] = [each for each in within if each.measures.get(measure) == name]
+
+    def __len__(self) -> int:
+        return len(self.groups[None])
+
+    def values(self, measure: str, group: str | None = None) -> "NDArray[np.float64]":
+        """One for each member, which is NaN if they lack the measure."""
+        members = self.groups.get(group, ())
+        return np.array([each.measures.get(measure) for each in members], np.float64)
+
+    def count(self, measure: str, group: str | None = None) -> int:
+        return int(np.isfinite(self.values(measure, group)).sum())
+
+    def details(self, name: str, group: str | None = None) -> list[Any]:
+        return [each.detail[name] for each in self.groups.get(group, ()) if name in each.detail]
+
+    def sample(self, measure: str, group: str | None, *, at: str, facet: str = "") -> Sample:
+        published = self._published.means.get((self.key, measure, group))
+        values = self.values(measure, group)
+        return Sample(values=values, group=at, series=self.label, facet=facet, published=published)
+
+    def report(
+        self, name: str, title: str, inference: Inference | None, *, beside: "Cohort | None" = None
+    ) -> list[Comparison]:
+        """Nothing, for a test that could not be made. It may be of this cohort `beside` another."""
+        if inference is None:
+            return []
+        title = (
+            f"{self.label} and {beside.label}: {title}"
+            if beside is not None
+            else f"{self.label}: {title}"
+        )
+        both_as_published = beside is None or beside._published is self._published
+        known = self._published.tests.get((self.key, name), "") if both_as_published else ""
+        return [
+            Comparison(
+                learner=self.key, name=name, title=title, inference=inference, published=known
+            )
+        ]
+
+    def test(self, *contrasts: Contrast) -> Iterator[Comparison]:
+        for each in contrasts:
+            samples = [complete_cases(self.values(each.measure, group)) for group in each.groups]
+            if each.alternative:
+                inference = student_t(samples[0], samples[1], alternative=each.alternative)
+            else:
+                inference = one_way_anova([sample for sample in samples if len(sample)])
+            yield from self.report(each.name, each.title, inference)
+
+
+class Cohorts:
+    """What a task's results are drawn from: finished people, and their twins."""
+
+    def __init__(self, task: "AnyTask", twins: Sequence[Twin], people: Sequence[Person]) -> None:
+        self.task, self.settings, self.persons = task, task.settings, people
+        counted = [Summary(task.counted(p.summary.measures), p.summary.detail) for p in people]
+        conditions = [person.condition for person in people]
+        self.people = Cohort(task, None, list(zip(conditions, counted, strict=True)))
+        self.by_key = {twin.key: Cohort(task, twin, _sound(people, twin)) for twin in twins}
+        self.twins = [self.by_key[twin.key] for twin in twins if is_companion(twin)]
+        """Those to draw beside the people."""
+        self.added = [self.by_key[twin.key] for twin in twins if twin.added]
+        self.colours = {each.label: each.colour for each in (self.people, *self.by_key.values())}
+
+    def figure(
+        self, name: str, title: str, samples: Sequence[Sample], caption: str = "", **chart: Any
+    ) -> Figure:
+        """A `means_chart`, in the learners' colours."""
+        chart.setdefault("colours", self.colours)
+        spec = means_chart(samples, **chart)
+        return Figure(name=name, title=title, caption=f"{caption} {MEANS_KEY}".strip(), spec=spec)
+
+    def panel(self, name: str, title: str, *, note: str = "", **parts: Any) -> Panel:
+        """One that says what it is waiting for. Give `comparisons` only if it has tests."""
+        sizes = {each: len(self.people.groups[each]) for each in self.people.conditions}
+        if not any(sizes.values()):
+            waiting_for = "This needs someone who has finished and is included."
+            return Panel(name=name, title=title, note=note, waiting_for=waiting_for)
+        if "comparisons" in parts and min(sizes.values()) < 2:
+            so_far = ", ".join(f"{size} {condition}" for condition, size in sizes.items())
+            needed = f"Comparisons need two finished sessions in each group (so far {so_far})."
+            parts.setdefault("waiting_for", needed)
+        elif not parts.get("comparisons", True):
+            parts.setdefault("waiting_for", "The tests need scores that vary between participants.")
+        return Panel(name=name, title=title, note=note, **parts)
+
+
+def is_companion(twin: Twin) -> bool:
+    """Whether it belongs in the figures that set people beside twins."""
+    return twin.added or (twin.protocol == AS_SEEN and not twin.fitted)
+
+
+def _sound(people: Sequence[Person], twin: Twin) -> list[tuple[str | None, Summary]]:
+    records = ((person.condition, person.twins.get(twin.key)) for person in people)
+    return [(condition, each.summary) for condition, each in records if each and each.is_sound]
+
+
+def by_condition(
+    cohorts: Sequence[Cohort], measure: str, conditions: Sequence[str] = ()
+) -> list[Sample]:
+    """A facet for each cohort, with the conditions along its x axis."""
+    return [
+        cohort.sample(measure, condition, at=condition.capitalize(), facet=cohort.label)
+        for cohort in cohorts
+        for condition in conditions or cohort.conditions
+    ]
+
+
+def curves_by_condition(
+    cohorts: Sequence[Cohort], detail: str, x: Sequence[float], columns: Any = slice(None)
+) -> list[Curve]:
+    """A facet for each condition, with each cohort's lists of that name."""
+    return [
+        Curve(
+            x=x,
+            values=np.array(lists, np.float64)[:, columns] if lists else (),
+            series=cohort.label,
+            facet=condition.capitalize(),
+        )
+        for condition in cohorts[0].conditions
+        for cohort in cohorts
+        for lists in [cohort.details(detail, condition)]
+    ]
+
+
+def means_table(
+    cohorts: Sequence[Cohort], measure: str, title: str, conditions: Sequence[str] = ()
+) -> Table:
+    conditions = conditions or cohorts[0].conditions
+    return Table(
+        name=measure,
+        title=f"{title}: mean ± half its 95% interval",
+        header=["Learner", *(condition.capitalize() for condition in conditions)],
+        rows=[
+            [cohort.label, *(mean_text(cohort.values(measure, each)) for each in conditions)]
+            for cohort in cohorts
+        ],
+    )
+
+
+def mean_text(values: Values) -> str | None:
+    mean, margin, n = mean_with_margin(np.asarray(values, dtype=np.float64))
+    spread = f" ± {margin:.3f}" if n > 1 else ""
+    return f"{mean:z.3f}{spread} (n = {n})".replace("-", "−") if n else None
