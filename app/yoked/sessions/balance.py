@@ -13,7 +13,7 @@ from yoked.db.tables.sessions import sessions
 from yoked.db.tables.studies import study_versions
 from yoked.sessions.life import INCLUDED, WITH_ASSESSMENTS
 from yoked.sessions.messages import Kind
-from yoked.studies.versions import Version, select_versions
+from yoked.studies.versions import Version, usable_versions
 
 KeyT = TypeVar("KeyT")
 
@@ -127,7 +127,7 @@ def has_room(connection: Connection, *, version: Version) -> bool:
 def time_out_silent(connection: Connection) -> None:
     running = sessions.c.status == "running"
     in_use = study_versions.c.id.in_(select(sessions.c.version_id).where(running))
-    for version in select_versions(connection, in_use):
+    for version in usable_versions(connection, in_use).values():
         silent = (
             select(sessions.c.id)
             .where(running, sessions.c.version_id == version.id, _timeout(version) < _SILENCE)
