@@ -12,7 +12,6 @@ from pathlib import Path
 import httpx
 import pytest
 
-from benchmarks.rig import free_port
 from tests.support.database import new_database
 from tests.support.processes import (
     CLEAN_ENVIRONMENT,
@@ -21,6 +20,7 @@ from tests.support.processes import (
     take_part_and_meet_twin,
     wait_until_serving,
 )
+from tests.support.rig import free_port
 from tests.support.server import wait_until
 
 ROOT = Path(__file__).parents[2]

@@ -7,10 +7,10 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from benchmarks.rig import free_port
 from tests.support.database import new_database
 from tests.support.image import Image
 from tests.support.processes import pilot, running, take_part_and_meet_twin, wait_until_serving
+from tests.support.rig import free_port
 
 ROOT = Path(__file__).parents[2]
 SOCKET = ".s.PGSQL.5432"

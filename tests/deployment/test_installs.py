@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.rig import free_port
 from tests.support.processes import (
     CLEAN_ENVIRONMENT,
     pilot,
@@ -15,6 +14,7 @@ from tests.support.processes import (
     take_part_and_meet_twin,
     wait_until_serving,
 )
+from tests.support.rig import free_port
 
 pytestmark = pytest.mark.slow
 

@@ -10,7 +10,6 @@ from pathlib import Path
 import httpx
 import pytest
 
-from benchmarks.rig import answers, free_port
 from tests.support.accounts import api_token
 from tests.support.processes import (
     CLEAN_ENVIRONMENT,
@@ -19,6 +18,7 @@ from tests.support.processes import (
     take_part_and_meet_twin,
     wait_until_serving,
 )
+from tests.support.rig import answers, free_port
 from tests.support.server import environment, run_yoked, wait_until
 from tests.support.studies import Person, make_study
 from yoked.cli.database import read_config

@@ -9,8 +9,8 @@ import httpx
 import numpy as np
 import pytest
 
-from benchmarks.rig import open_rig
 from tests.support.accounts import api_token
+from tests.support.rig import open_rig
 from tests.support.server import wait_until
 from tests.support.studies import Person, query
 from tests.support.sweeps import finished_study, start, state

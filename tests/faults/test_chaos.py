@@ -1,7 +1,7 @@
 import pytest
 
-from benchmarks.rig import open_rig
 from tests.faults.chaos import Chaos
+from tests.support.rig import open_rig
 from tests.support.server import wait_until
 from tests.support.studies import query
 from yoked.twins.advance import advance_now, sessions_behind

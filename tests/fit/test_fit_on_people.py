@@ -8,13 +8,13 @@ from functools import cache
 import numpy as np
 import pytest
 from scipy import stats
+from yoked.tasks.plants.fit import ensemble, model
+from yoked.tasks.plants.twin_specs import FITTED
 
 from tests.support.holton import holton_dataset, holton_expected, holton_sessions
 from yoked.stats.forecasts import area_under_curve, brier_score
 from yoked.stats.samples import mean_with_margin
 from yoked.tasks.plants.course import read_course
-from yoked.tasks.plants.fit import ensemble, model
-from yoked.tasks.plants.twin_specs import FITTED
 
 CONDITIONS = ("same", "near", "far")
 

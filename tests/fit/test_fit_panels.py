@@ -1,11 +1,11 @@
 import pytest
+from yoked.tasks.plants.fit.results_panels import fit_panels
+from yoked.tasks.plants.twin_specs import FITTED
 
 from tests.support.network_learners import network_learner
 from yoked.reports.figures import render_figure
-from yoked.tasks.plants.fit.results_panels import fit_panels
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.plants.task import PlantsTask
-from yoked.tasks.plants.twin_specs import FITTED
 from yoked.tasks.records import Learner, Summary
 from yoked.twins.derive import derive, first_trials
 

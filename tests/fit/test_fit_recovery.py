@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from scipy import stats
+from yoked.tasks.plants.fit import grid
+from yoked.tasks.plants.twin_specs import FITTED
 
 from tests.support.network_learners import network_learner
-from yoked.tasks.plants.fit import grid
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.plants.task import PlantsTask
-from yoked.tasks.plants.twin_specs import FITTED
 
 TASK = PlantsTask(PlantSettings())
 

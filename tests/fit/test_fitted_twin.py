@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
+from yoked.tasks.plants.fit import kernels, model
+from yoked.tasks.plants.fit.baseline import fit_baseline
+from yoked.tasks.plants.fit.columns import PlantFit
+from yoked.tasks.plants.twin_specs import FITTED
 
 from tests.support.network_learners import network_learner, with_answers
 from yoked.errors import YokedError
 from yoked.stats.circular import signed
 from yoked.tasks.plants.course import WINTERS, read_course
-from yoked.tasks.plants.fit import kernels, model
-from yoked.tasks.plants.fit.baseline import fit_baseline
-from yoked.tasks.plants.fit.columns import PlantFit
 from yoked.tasks.plants.settings import PlantSettings, TwinSettings
 from yoked.tasks.plants.task import PlantsTask
-from yoked.tasks.plants.twin_specs import FITTED
 from yoked.twins.derive import first_trials
 
 TASK = PlantsTask(PlantSettings())

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
-from benchmarks.plain_plant_loop import plain_loop
 from yoked.networks.lessons import Lessons, Stage, draw_start, scale_start
 from yoked.networks.linear import reduce_width, restore_width, train_lanes, train_one
 from yoked.networks.relu import train_cohort
+
+from benchmarks.plain_plant_loop import plain_loop
 
 
 def stages(seed, *, inputs=12, trials=30, passes=(3, 2)):

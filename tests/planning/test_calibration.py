@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
+from yoked.tasks.plants.planning import finisher, outcome
 
 from tests.support.holton import holton_sessions
 from tests.support.plant_players import TASK
 from yoked.tasks.plants import simulated
-from yoked.tasks.plants.planning import finisher, outcome
 from yoked.tasks.plants.settings import PlantSettings
 
 SETTINGS = PlantSettings()

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 from statsmodels.stats.power import FTestAnovaPower, TTestIndPower
-
 from yoked.planning.sample import Aim, needs
-from yoked.stats.power import Effect, Group, power, sample_needed
 from yoked.tasks.planning import Forecast
+
+from yoked.stats.power import Effect, Group, power, sample_needed
 
 
 def effect(*means, shares=(1, 1, 1), **options):

@@ -7,11 +7,11 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from yoked.networks.lessons import Lessons, Stage
 
 from benchmarks.plain_plant_loop import plain_loop
 from tests.support.holton import holton_expected, holton_sessions
 from tests.support.plant_players import TASK, conditions, designs, play, seeds, twin
-from yoked.networks.lessons import Lessons, Stage
 from yoked.stats.circular import accuracy, signed
 from yoked.stats.mixture import fit_mixture
 from yoked.tasks.plants.settings import PlantSettings

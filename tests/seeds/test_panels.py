@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 import vl_convert
 from scipy import stats
+from yoked.tasks.seeds.results.published import PUBLISHED_TESTS
 
 from tests.support.seeds import answer, play, seeds_task
 from yoked.analysis.players import play_offline
 from yoked.tasks.records import Learner
 from yoked.tasks.seeds import replication
 from yoked.tasks.seeds.columns import SeedMeasures, SeedTwinMeasures
-from yoked.tasks.seeds.results.published import PUBLISHED_TESTS
 from yoked.twins.derive import derive, first_trials
 
 TASK = seeds_task()

@@ -10,10 +10,10 @@ import pytest
 import torch
 from scipy.spatial.distance import pdist
 from scipy.stats import spearmanr
+from yoked.networks.classifier import BatchLearner, Classifier, Lesson
 
 from benchmarks.plain_seed_loop import plain_inputs, plain_loop
 from tests.support.seeds import answer, play, seeds_task
-from yoked.networks.classifier import BatchLearner, Classifier, Lesson
 from yoked.stats.rsa import correlation_distances, rank_correlations
 from yoked.tasks.records import Learner
 from yoked.tasks.seeds import stimuli

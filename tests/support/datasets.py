@@ -6,13 +6,13 @@ from itertools import count
 import openpyxl
 import polars as pl
 
+from yoked.analysis.players import play_offline
 from yoked.datasets.exporting import ExportOptions, export_study
 from yoked.datasets.importing import import_dataset
 from yoked.datasets.reading import read_dataset
-from yoked.analysis.players import play_offline
-from yoked.tasks.plants.holton import HoltonFormat
+from yoked.papers.holton.files import HoltonFormat
+from yoked.papers.holton.task import HoltonTask
 from yoked.tasks.plants.settings import PlantSettings
-from yoked.tasks.plants.task import PlantsTask
 
 FORMATS = ("csv", "parquet", "xlsx", "psych-ds", "holton")
 AWKWARD_TEXT = "=1+1 \"double\", 'single';\r\n漢字 🌱 \0 <script>alert(1)</script> _x0041_ "
@@ -53,7 +53,7 @@ def all_text(folder):
 
 @cache
 def whole_session(condition):
-    task = PlantsTask(PlantSettings())
+    task = HoltonTask(PlantSettings())
     sessions = (play_offline(task, condition, seed) for seed in count())
     whole = (session for session in sessions if len(session.trials) == task.phase_ends()[-1])
     return next(session for session in whole if not task.exclusion(session))
@@ -61,6 +61,6 @@ def whole_session(condition):
 
 def holton_rows(participant="p1", condition="near"):
     """One participant's file."""
-    task = PlantsTask(PlantSettings())
+    task = HoltonTask(PlantSettings())
     rows = HoltonFormat().write(task, whole_session(condition), simulated=False)
     return rows.with_columns(participant=pl.lit(participant))

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from yoked.networks import linear
-from yoked.networks.lessons import Stage
-from yoked.stats.circular import wrap
 from yoked.analysis.players import play_offline
+from yoked.lessons import Stage
+from yoked.models.library.linear import Linear
+from yoked.models.population import Starts
+from yoked.models.running import Course, go_through, start
+from yoked.stats.circular import wrap
 from yoked.tasks.plants.course import SUMMERS, WINTERS, read_course
-from yoked.tasks.plants.settings import TwinSettings
-from yoked.tasks.plants.twins import first_weights
+from yoked.tasks.plants.twins import LIVE, NETWORK
 
 
 def with_answers(session, trials, answers):
@@ -39,10 +40,15 @@ def network_learner(
     while len((session := play_offline(task, condition, seed)).trials) < task.phase_ends()[-1]:
         seed += 10_000
     course = read_course(task.settings, session.trials)
-    start = first_weights(TwinSettings(live_init_scale=init_scale), "live", seed + 1)
-    stage = Stage(course.lessons(), np.ones((1, len(course)), bool))
-    [trace] = linear.train_one(linear.reduce_width(start), learning_rate, [stage])
-    summer, winter = np.arctan2(trace.outputs[:, 1::2], trace.outputs[:, ::2], dtype=float).T
+    point = NETWORK | {"init_scale": init_scale, "learning_rate": learning_rate}
+    network = start(Linear, task.layout, [point], Starts([(seed + 1, LIVE.stream)]))
+    # Before each lesson it is also asked about the other season, and learns nothing from that.
+    lessons = task.lessons(session.trials)[np.arange(len(course)).repeat(2)]
+    lessons.question[::2] ^= 1
+    lessons.targets[::2] = np.nan
+    once = Stage(slice(None), np.ones((1, len(lessons)), bool))
+    [run] = go_through([network], [Course(lessons, [once])])
+    summer, winter = (run.first_pass()[0, lessons.question == season] for season in (0, 1))
 
     random = np.random.default_rng(seed)
     showings = len(course) // 2

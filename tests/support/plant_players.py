@@ -5,14 +5,14 @@ import math
 import polars as pl
 from hypothesis import strategies as st
 
+from yoked.papers.holton.task import HoltonTask
 from yoked.tasks.columns import table_schema
 from yoked.tasks.plants.columns import PlantResponse, PlantTrial
 from yoked.tasks.plants.scoring import RIGHT_ONSET
-from yoked.tasks.plants.settings import PlantSettings, TwinSettings
-from yoked.tasks.plants.task import PlantsTask
+from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.records import SessionData
 
-TASK = PlantsTask(PlantSettings())
+TASK = HoltonTask(PlantSettings())
 
 conditions = st.sampled_from(TASK.conditions())
 seeds = st.integers(0, 2**48)
@@ -26,7 +26,6 @@ designs = st.builds(
     held_out_plants=st.integers(0, 2),
     near_shift_deg=st.floats(0, 180),
     feedback_noise_deg=st.floats(0, 45),
-    twins=st.builds(TwinSettings, hidden_units=st.integers(2, 30), passes=st.integers(1, 12)),
 )
 
 
@@ -54,5 +53,7 @@ def play(place=perfectly, *, task=TASK, condition="near", seed=1, answers=None, 
     )
 
 
-def twin(key):
-    return next(spec for spec in TASK.twins() if spec.key == key)
+def twin(key, **settings):
+    """One of the task's twins, in a study that gives it these settings."""
+    twins = TASK.twins({key.partition("/")[0]: settings})
+    return next(each for each in twins if each.key == key)

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import httpx
 
-from benchmarks.rig import answers
+from tests.support.rig import answers
 from tests.support.server import wait_until
 from tests.support.studies import Person
 from yoked.studies.pilots import pilot_slug

@@ -2,16 +2,16 @@
 
 from itertools import count
 
+from yoked.analysis.players import play_offline
 from yoked.datasets.columns import Participation
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.studies.validation import bind_task, parse_spec
-from yoked.analysis.players import play_offline
 
 
-def simulated_dataset(people, *, task="plants", kind="real", settings=None):
+def simulated_dataset(people, *, task="plants", kind="real", settings=None, twins=None):
     """`people` finishers, dealt to the conditions in turn."""
     document = {"slug": "study", "title": "A study", "task": task, "settings": settings or {}}
-    spec = parse_spec(document | {"consent": "I agree."})
+    spec = parse_spec(document | {"consent": "I agree.", "twins": twins or {}})
     bound, seeds, sessions = bind_task(spec), count(), []
     for number in range(people):
         condition = bound.conditions()[number % len(bound.conditions())]

@@ -2,17 +2,17 @@
 
 import polars as pl
 
+from yoked.papers.menghi.task import MenghiTask
 from yoked.tasks.columns import table_schema
 from yoked.tasks.records import SessionData
 from yoked.tasks.seeds.columns import SeedResponse, SeedTrial
 from yoked.tasks.seeds.settings import SeedsSettings
-from yoked.tasks.seeds.task import SeedsTask
 
 _IN_BOTH_BANDS, _IN_NEITHER = (50, 50), (1, 50)
 
 
 def seeds_task(**settings):
-    return SeedsTask(SeedsSettings.model_validate(settings))
+    return MenghiTask(SeedsSettings.model_validate(settings))
 
 
 def answer(step, *, right=True):

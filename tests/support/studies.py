@@ -6,6 +6,7 @@ from itertools import count
 import numpy as np
 from sqlalchemy import text
 
+from yoked.analysis.players import simulate
 from yoked.db.queue import Lane
 from yoked.sessions.messages import MAX_BATCH
 from yoked.sessions.simulated import start_simulated
@@ -26,9 +27,9 @@ def make_study(engine, *, task="plants", short=True, status="open", settings=Non
 
 def catch_up(engine, *, fitted=False):
     """Do the worker's part, here and now."""
-    for lane in (each for each in Lane if fitted or each is not Lane.FIT):
-        while advance_lane(engine, lane):
-            pass
+    lanes = [lane for lane in Lane if fitted or lane is not Lane.FIT]
+    while sum(advance_lane(engine, lane) for lane in lanes):
+        pass
 
 
 def query(engine, sql, **parameters):
@@ -79,7 +80,7 @@ class Person:
             self.answer_checks().raise_for_status()
         if steps := self.state["steps"]:
             plays = (
-                self.task.simulate(steps, np.random.default_rng([self.seed, n])) for n in count()
+                simulate(self.task, steps, np.random.default_rng([self.seed, n])) for n in count()
             )
             whole = next(play for play in plays if len(play.responses) == len(steps))
             self.responses = [response.model_dump(mode="json") for response in whole.responses]

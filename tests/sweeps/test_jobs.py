@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from yoked.sweeps.view import choose_view
+from yoked.tasks.plants.sweep import PlantSweeper
 
 from tests.support.studies import query
 from tests.support.sweeps import finished_study, start, state, work_off
@@ -22,9 +24,7 @@ from yoked.sweeps.files import grid_in_words
 from yoked.sweeps.outcome import read_outcome
 from yoked.sweeps.store import SWEEP, delete_sweep, stop_sweep
 from yoked.sweeps.tables import sweep_tables
-from yoked.sweeps.view import choose_view
 from yoked.sweeps.wording import sample_notices
-from yoked.tasks.plants.sweep import PlantSweeper
 from yoked.tasks.plants.task import PlantsTask
 
 INCLUDED = (

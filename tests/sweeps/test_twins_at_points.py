@@ -2,17 +2,17 @@
 
 import numpy as np
 import pytest
+from yoked.networks.directions import directions
+from yoked.networks.linear import reduce_width, train_lanes, train_one
+from yoked.sweeps.grid import MOST_JOB_SECONDS, make_grid
+from yoked.sweeps.view import choose_view
+from yoked.tasks.plants.sweep import LUMPS
 
 from tests.support.samples import simulated_dataset
 from yoked.errors import FieldError, TooLargeError
-from yoked.networks.directions import directions
-from yoked.networks.linear import reduce_width, train_lanes, train_one
 from yoked.stats.mixture import fit_mixture
-from yoked.sweeps.grid import MOST_JOB_SECONDS, make_grid
-from yoked.sweeps.view import choose_view
 from yoked.tasks.plants.course import read_course
 from yoked.tasks.plants.settings import PlantSettings
-from yoked.tasks.plants.sweep import LUMPS
 from yoked.tasks.plants.task import PlantsTask
 from yoked.tasks.plants.twin_measures import plan_stages
 from yoked.tasks.plants.twins import first_weights

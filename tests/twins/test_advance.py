@@ -1,4 +1,5 @@
 import pytest
+from yoked.twins.recent import RecentTrials
 
 from tests.support.server import wait_until
 from tests.support.studies import Person, catch_up, make_study, query
@@ -8,7 +9,6 @@ from yoked.tasks.plants.task import PlantsTask
 from yoked.tasks.registry import task_names
 from yoked.twins.advance import advance_lane
 from yoked.twins.backlog import MAX_FAILURES
-from yoked.twins.recent import RecentTrials
 
 
 def trials_seen(engine):
