@@ -23,13 +23,11 @@ from sqlalchemy import text
 
 from benchmarks.browser import signed_in_browser, signed_in_client
 from benchmarks.figure import Figure, best_seconds
-from benchmarks.plain_plant_loop import plain_twin_seconds, whole_session
+from benchmarks.plain_plant_loop import PLANTS, plain_twin_seconds, whole_session
 from benchmarks.rig import Rig, open_rig
 from yoked.datasets.importing import import_dataset
 from yoked.datasets.reading import read_dataset
-from yoked.tasks.plants.holton import HoltonFormat
-from yoked.tasks.plants.settings import PlantSettings
-from yoked.tasks.plants.task import PlantsTask
+from yoked.papers.holton.files import HoltonFormat
 from yoked.twins.advance import advance_now
 
 _ORIGINALS = 30
@@ -53,9 +51,8 @@ assessed AS (
     FROM pair JOIN assessments ON session_id = pair.original
 )
 INSERT INTO twins
-(session_id, key, trials_seen, engine_version, diverged, answer_columns, answers, measures, detail)
-SELECT pair.id, key, trials_seen, engine_version, diverged, answer_columns, answers,
-    measures, detail
+(session_id, key, trials_seen, digest, diverged, answer_columns, answers, measures, detail)
+SELECT pair.id, key, trials_seen, digest, diverged, answer_columns, answers, measures, detail
 FROM pair JOIN twins ON session_id = pair.original
 """
 
@@ -82,11 +79,10 @@ def run() -> Iterator[Figure]:
 
 
 def _write_files(folder: Path, people: int) -> Path:
-    task = PlantsTask(PlantSettings())
     folder.mkdir()
     for number in range(people):
-        session = whole_session(task, task.conditions()[number % 3], 100 * number)
-        HoltonFormat().write(task, session, simulated=True).write_csv(folder / f"{number}.csv")
+        session = whole_session(PLANTS, PLANTS.conditions()[number % 3], 100 * number)
+        HoltonFormat().write(PLANTS, session, simulated=True).write_csv(folder / f"{number}.csv")
     return folder
 
 
@@ -116,7 +112,7 @@ def _results_page(files: Path) -> Iterator[Figure]:
 def _fill(rig: Rig, files: Path) -> None:
     with rig.engine.begin() as connection:
         ids = import_dataset(connection, slug="source", dataset=read_dataset([files]))
-        advance_now(connection, session_ids=ids, fitted=True)
+        advance_now(connection, session_ids=ids)
         source = connection.scalar(text("SELECT id FROM studies WHERE slug = 'source'"))
     for people in (300, 3000):
         study = rig.add_study(slug=f"people-{people}", task="plants")

@@ -31,9 +31,8 @@ SECONDS_PER_TRIAL = 3
 WATCHED = 60
 _SPARE_TRIALS = 100
 
-_LEVEL = (
-    "SELECT session_id, trials_seen FROM twins WHERE session_id = ANY(%s) AND key LIKE 'live/%%'"
-)
+_LEVEL = """SELECT session_id, trials_seen FROM twins
+WHERE session_id = ANY(%s) AND key = %s AND error IS NULL"""
 
 
 @dataclass
@@ -46,8 +45,8 @@ class Round:
 
 
 class Crowd:
-    def __init__(self, rig: Rig, url: str, studies: Sequence[Study]) -> None:
-        self.rig, self.url, self.studies = rig, url, studies
+    def __init__(self, rig: Rig, url: str, studies: Sequence[Study], twin: str = "live") -> None:
+        self.rig, self.url, self.studies, self.key = rig, url, studies, f"{twin}/as_seen"
         self.random = np.random.default_rng(0)
         self.players: list[Player] = []
         self.sent: dict[int, int] = {}
@@ -64,6 +63,13 @@ class Crowd:
             self.players.append(player)
             self.sent[player.session_id] = done
         wait_for(self.rig.worker_is_idle, seconds=900)
+
+    def play_while_watched(self) -> Round:
+        with signed_in_browser(self.rig, self.url) as browser:
+            browser.new_page().goto("/admin/studies/plants?kind=simulated")
+            browser.new_page().goto(f"/admin/studies/plants/sessions/{self.players[0].session_id}")
+            with ThreadPoolExecutor(1) as apart:  # Playwright holds this thread's event loop.
+                return apart.submit(uvloop.run, self.play()).result()
 
     async def play(self) -> Round:
         lines = [await Line.open(self.url) for _ in self.players]
@@ -102,7 +108,7 @@ class Crowd:
             while True:
                 waiting = list({session_id for session_id, _ in result.unseen})
                 seen: dict[int, int] = dict(
-                    await (await connection.execute(_LEVEL, [waiting])).fetchall()
+                    await (await connection.execute(_LEVEL, [waiting, self.key])).fetchall()
                 )
                 for session_id, trials in list(result.unseen):
                     if seen.get(session_id, 0) >= trials:
@@ -119,12 +125,7 @@ def run() -> Iterator[Figure]:
         rig.start("worker")
         for size in CROWDS:
             crowd.grow_to(size)
-            with signed_in_browser(rig, crowd.url) as browser:
-                browser.new_page().goto("/admin/studies/plants?kind=simulated")
-                session_id = crowd.players[0].session_id
-                browser.new_page().goto(f"/admin/studies/plants/sessions/{session_id}")
-                with ThreadPoolExecutor(1) as apart:  # Playwright holds this thread's event loop.
-                    result = apart.submit(uvloop.run, crowd.play()).result()
+            result = crowd.play_while_watched()
             acknowledgement_ms = 1000 * np.percentile(result.acknowledgement_s, 99)
             lag_ms = 1000 * np.percentile(result.lag_s, 95)
             held = bool(not result.errors and acknowledgement_ms < 100 and lag_ms < 1000)

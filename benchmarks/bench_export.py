@@ -18,6 +18,7 @@ from sqlalchemy import Connection, Engine, Table, func, insert, literal, select,
 
 from benchmarks.figure import Figure, best_seconds
 from benchmarks.rig import open_rig
+from yoked.analysis.players import play_offline
 from yoked.config import Config
 from yoked.datasets.columns import Participation
 from yoked.datasets.dataset import Dataset, RecordedSession
@@ -28,7 +29,6 @@ from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import questionnaires, sessions, trials
 from yoked.studies.store import create_study
 from yoked.studies.validation import bind_task, parse_spec
-from yoked.analysis.players import play_offline
 from yoked.twins.advance import advance_now
 
 TRIALS = 120_000
@@ -62,7 +62,7 @@ def prepare(engine: Engine) -> None:
     copies = -(-TRIALS // sum(len(session.trials) for session in originals.sessions))
     with engine.begin() as connection:
         ids = import_dataset(connection, slug="originals", dataset=originals)
-        advance_now(connection, session_ids=ids, fitted=True)
+        advance_now(connection, session_ids=ids)
         # Checking a million references would take longer than all the rest.
         connection.execute(text("SET LOCAL session_replication_role = replica"))
         _copy(connection, ids, "small", copies)

@@ -11,22 +11,20 @@ the steps that a fit trains, is what the same networks would cost there, before 
 from collections.abc import Iterator
 
 from benchmarks.figure import Figure, best_seconds
-from benchmarks.plain_plant_loop import plain_twin_seconds, whole_session
+from benchmarks.plain_plant_loop import PLANTS, plain_twin_seconds, rich_twin, whole_session
+from benchmarks.twins import train_each
+from yoked.papers.holton.fit import ensemble, grid
+from yoked.papers.holton.fit.columns import FITTED
 from yoked.tasks.plants.course import read_course
-from yoked.tasks.plants.fit import ensemble, grid
-from yoked.tasks.plants.settings import PlantSettings
-from yoked.tasks.plants.task import PlantsTask
-from yoked.tasks.plants.twin_specs import FITTED
 
 PARTICIPANTS = 20
 TARGET_SECONDS = 0.15
 
 
 def run() -> Iterator[Figure]:
-    task = PlantsTask(PlantSettings())
-    sessions = [whole_session(task, "near", 100 * index) for index in range(PARTICIPANTS)]
-    task.train(FITTED, sessions[:1])
-    seconds = best_seconds(lambda: task.train(FITTED, sessions)) / PARTICIPANTS
+    sessions = [whole_session(PLANTS, "near", 100 * index) for index in range(PARTICIPANTS)]
+    train_each(PLANTS, FITTED, sessions[:1])
+    seconds = best_seconds(lambda: train_each(PLANTS, FITTED, sessions)) / PARTICIPANTS
     yield Figure(
         "Fitted twin, one participant on one core",
         f"{seconds:.3f} s",
@@ -40,10 +38,10 @@ def run() -> Iterator[Figure]:
         f"{plain / seconds:,.0f}× faster ({plain:.1f} s)",
     )
 
-    course = read_course(task.settings, sessions[0].trials)
+    course = read_course(PLANTS.settings, sessions[0].trials)
     networks = grid.INIT_SCALES.size * grid.LEARNING_RATES.size * ensemble.STARTS
     imagined_retest = course.retest.stop - course.retest.start
-    plain_step = plain / (len(course) * task.settings.twins.passes)
+    plain_step = plain / (len(course) * rich_twin().settings["passes"])
     plain_fit = plain_step * networks * (len(course) + imagined_retest)
     yield Figure(
         f"A whole fit, against its {networks:,} networks in the plain PyTorch loop",

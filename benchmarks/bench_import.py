@@ -22,6 +22,7 @@ from sqlalchemy import Engine, insert
 
 from benchmarks.figure import Figure
 from benchmarks.rig import open_rig
+from yoked.analysis.players import play_offline
 from yoked.datasets.columns import Participation
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.datasets.exporting import ExportOptions, export_study
@@ -31,7 +32,6 @@ from yoked.datasets.importing import import_dataset
 from yoked.db.tables.sessions import events
 from yoked.studies.spec import StudySpec
 from yoked.studies.validation import bind_task, parse_spec
-from yoked.analysis.players import play_offline
 from yoked.tasks.records import SessionData
 
 MOST_MB = 1_500

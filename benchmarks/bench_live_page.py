@@ -19,7 +19,6 @@ from benchmarks.figure import Figure
 from benchmarks.load import Player, prepare_player
 from benchmarks.rig import Rig, open_rig, wait_for
 from yoked.sessions.messages import MAX_BATCH
-from yoked.tasks.registry import task_names
 
 TRIALS = 30
 WARM_UP_TRIALS = 2
@@ -43,7 +42,7 @@ def run() -> Iterator[Figure]:
         url = rig.serve()
         page = stack.enter_context(signed_in_browser(rig, url)).new_page()
         page.set_default_timeout(120_000)
-        for task in task_names():
+        for task in ("plants", "seeds"):
             player = prepare_player(rig.engine, rig.add_study(slug=task, task=task), random)
             address = f"{url}/admin/studies/{task}/sessions/{player.session_id}"
             with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:

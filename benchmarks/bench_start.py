@@ -12,7 +12,6 @@ from pathlib import Path
 from benchmarks.browser import headless_chromium
 from benchmarks.figure import Figure, best_seconds
 from benchmarks.rig import open_rig
-from yoked.tasks.registry import task_names
 
 _RECEIVED = "() => performance.getEntries().reduce((sum, e) => sum + (e.transferSize ?? 0), 0)"
 
@@ -23,7 +22,7 @@ def run() -> Iterator[Figure]:
     yield Figure("`yoked --help`", f"{seconds:.2f} s", "0.3 s", seconds < 0.3)
     with open_rig() as rig, headless_chromium() as browser:
         url = rig.serve()
-        for task in task_names():
+        for task in ("plants", "seeds"):
             rig.add_study(slug=task, task=task)
             page = browser.new_page()
             page.goto(f"{url}/s/{task}", wait_until="networkidle")

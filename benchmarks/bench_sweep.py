@@ -35,8 +35,9 @@ _SCALES = np.geomspace(0.001, 2, 32).tolist()
 def run() -> Iterator[Figure]:
     plain = plain_twin_seconds()
     with open_rig() as rig:
-        seconds_each = partial(_seconds_each, rig, _finished_study(rig))
-        here = min(seconds_each(8, partial(_train_here, rig)) for _ in range(3))
+        study = _finished_study(rig)
+        seconds_each = partial(_seconds_each, rig, study)
+        here = min(seconds_each(8, partial(_train_here, rig, study)) for _ in range(3))
         yield Figure(
             "Each linear twin of a sweep, read, trained, measured and stored",
             f"{here * 1e3:.3f} ms, {plain / here:,.0f}× faster than {plain:.1f} s",
@@ -67,7 +68,7 @@ def _finished_study(rig: Rig) -> Study:
             session = partial(get_session, connection, player.session_id)
             record_upload(connection, session=session(), trial_items=items)
             finish(connection, session=session(), answers=player.answers)
-        advance_now(connection, session_ids=[each.session_id for each in players], fitted=True)
+        advance_now(connection, session_ids=[each.session_id for each in players])
     return study
 
 
@@ -82,8 +83,8 @@ def _seconds_each(rig: Rig, study: Study, rates: int, see_through: Callable[[], 
     return (perf_counter() - start) / sweep.twins
 
 
-def _train_here(rig: Rig) -> None:
-    while advance_sweeps(rig.engine):
+def _train_here(rig: Rig, study: Study) -> None:
+    while advance_sweeps(rig.engine, study_id=study.id):
         pass
 
 

@@ -8,6 +8,7 @@ import httpx
 import numpy as np
 from sqlalchemy import Engine
 
+from yoked.analysis.players import simulate
 from yoked.sessions.admission import admit
 from yoked.sessions.simulated import start_simulated
 from yoked.sessions.store import load_schedule
@@ -42,7 +43,7 @@ def prepare_player(engine: Engine, study: Study, random: np.random.Generator) ->
         session = get_by_token(connection, token)
         admit(connection, session=session)
         shown = [task.reveal(step) for step in load_schedule(connection, session)]
-    while len((play := task.simulate(shown, random)).responses) < len(shown):
+    while len((play := simulate(task, shown, random)).responses) < len(shown):
         pass  # That one dropped out.
     return Player(session.id, token, list(play.responses), dict(play.answers))
 

@@ -8,37 +8,29 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from yoked.networks.lessons import Stage, Weights
 from yoked.analysis.players import play_offline
-from yoked.tasks.plants.course import read_course
+from yoked.analysis.training import twin_module
+from yoked.lessons import Lessons, Stage
+from yoked.papers.holton.task import HoltonTask
+from yoked.tasks.defaults import phase_stages
 from yoked.tasks.plants.settings import PlantSettings
-from yoked.tasks.plants.task import PlantsTask
-from yoked.tasks.plants.twin_measures import plan_stages
-from yoked.tasks.plants.twins import first_weights
+from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import SessionData
+from yoked.tasks.twins import Twin
+
+PLANTS = HoltonTask(PlantSettings())
 
 
 def plain_loop(
-    weights: Weights, learning_rate: float, stages: Sequence[Stage], *, relu: bool = False
-) -> tuple[NDArray[np.float32], nn.Sequential]:
-    """Every output at every step, before its update, and the trained model."""
-    inputs, width = stages[0].lessons.input_count, weights.shape[1]
-    hidden = nn.Linear(inputs, width, bias=False)
-    readout = nn.Linear(width, len(weights) - inputs, bias=False)
-    hidden.weight.data = torch.tensor(weights[:inputs].T).contiguous()
-    readout.weight.data = torch.tensor(weights[inputs:])
-    model = nn.Sequential(hidden, nn.ReLU(), readout) if relu else nn.Sequential(hidden, readout)
-    optimiser = torch.optim.SGD(model.parameters(), lr=learning_rate)
-    criterion = nn.MSELoss()
-
-    outputs = []
+    model: nn.Module, optimiser: torch.optim.Optimizer, lessons: Lessons, stages: Sequence[Stage]
+) -> NDArray[np.float32]:
+    """Trains `model`. Returns every output at every step, before its update."""
+    criterion, outputs = nn.MSELoss(), []
     for stage in stages:
-        lessons = stage.lessons
+        part = lessons[stage.rows]
         trials = [
-            (torch.eye(inputs)[shown], 2 * int(head), torch.tensor(target), not np.isnan(target[0]))
-            for shown, head, target in zip(
-                lessons.inputs, lessons.heads, lessons.targets, strict=True
-            )
+            (torch.tensor(shown), 2 * int(season), torch.tensor(target), not np.isnan(target[0]))
+            for shown, season, target in zip(part.inputs, part.question, part.targets, strict=True)
         ]
         for one_hot, first, target, taught in trials * len(stage.recorded):
             output = model(one_hot)
@@ -47,27 +39,40 @@ def plain_loop(
                 optimiser.zero_grad()
                 criterion(output[first : first + 2], target).backward()
                 optimiser.step()
-    return torch.stack(outputs).numpy(), model
+    return torch.stack(outputs).numpy()
 
 
-def whole_session(task: PlantsTask, condition: str, seed: int) -> SessionData:
+def whole_session(task: AnyTask, condition: str, seed: int) -> SessionData:
     """The first simulated participant from `seed` on who does not drop out."""
     while len((session := play_offline(task, condition, seed)).trials) < task.phase_ends()[-1]:
         seed += 1
     return session
 
 
-def plain_twin_seconds(*, relu: bool = False) -> float:
-    """The time that one rich twin of 36,000 steps takes in the plain loop, on one thread."""
-    settings = PlantSettings()
-    course = read_course(settings, whole_session(PlantsTask(settings), "far", 0).trials)
-    weights, rate = first_weights(settings.twins, "rich", 0), settings.twins.learning_rate
+def rich_twin(architecture: str = "linear") -> Twin:
+    twins = PLANTS.twins({"rich": {"architecture": architecture}})
+    return next(twin for twin in twins if twin.key == "rich/published")
+
+
+def plain_seconds(
+    model: nn.Module, optimiser: torch.optim.Optimizer, lessons: Lessons, passes: int
+) -> float:
+    """On one thread, after a pass that is not timed."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
-    plain_loop(weights, rate, plan_stages(course, "published", 1), relu=relu)
-    stages = plan_stages(course, "published", settings.twins.passes)
-    start = perf_counter()
-    plain_loop(weights, rate, stages, relu=relu)
+    plain_loop(model, optimiser, lessons, phase_stages(PLANTS, lessons, 1))
+    stages, start = phase_stages(PLANTS, lessons, passes), perf_counter()
+    plain_loop(model, optimiser, lessons, stages)
     seconds = perf_counter() - start
     torch.set_num_threads(threads)
     return seconds
+
+
+def plain_twin_seconds(architecture: str = "linear") -> float:
+    """The time that one rich twin of 36,000 steps takes in the plain loop."""
+    twin, session = rich_twin(architecture), whole_session(PLANTS, "far", 0)
+    layers = twin_module(PLANTS, twin, session.first(0)).children()
+    model = nn.Sequential(*(layer for layer in layers if not isinstance(layer, nn.Identity)))
+    optimiser = torch.optim.SGD(model.parameters(), lr=twin.settings["learning_rate"])
+    lessons = PLANTS.lessons_for(session.trials, twin.protocol, None)
+    return plain_seconds(model, optimiser, lessons, twin.settings["passes"])

@@ -3,7 +3,9 @@
 It shares only its starting weights with Yoked's engine, so the tests use it as an oracle too.
 """
 
+from collections.abc import Mapping
 from math import sqrt
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,16 +13,16 @@ from numpy.typing import NDArray
 from torch import nn
 
 from yoked.tasks.records import SessionData
-from yoked.tasks.seeds.twin_settings import NetworkSettings
 
 
-def plain_inputs(network: NetworkSettings, session: SessionData) -> torch.Tensor:
-    c, off, on = network.feature_similarity, network.context_off, network.context_on
+def plain_inputs(settings: Mapping[str, Any], session: SessionData) -> torch.Tensor:
+    c, off, on = settings["similarity"], settings["context_off"], settings["context_on"]
+    scale = settings["input_scale"]
     mixing = torch.eye(6, dtype=torch.float64)
     mixing[0, 2] = mixing[1, 3] = c
     mixing[2, 2] = mixing[3, 3] = sqrt(1 - c * c)
     latents = [
-        [network.input_scale * (trial[name] - 50.5) / 49.5 for name in ("water", "sun", "x", "y")]
+        [scale * (trial[name] - 50.5) / 49.5 for name in ("water", "sun", "x", "y")]
         + ([on, off] if trial["domain"] == "conceptual" else [off, on])
         for trial in session.trials.iter_rows(named=True)
     ]
@@ -28,13 +30,13 @@ def plain_inputs(network: NetworkSettings, session: SessionData) -> torch.Tensor
 
 
 def plain_loop(
-    model: nn.Module, network: NetworkSettings, session: SessionData
+    model: nn.Module, settings: Mapping[str, Any], session: SessionData
 ) -> NDArray[np.float64]:
     """Trains `model`. Returns its output before every step of every pass, then in the tests."""
-    optimiser = torch.optim.Adam(model.parameters(), lr=network.learning_rate, eps=1e-7)
-    trials = list(zip(plain_inputs(network, session), session.trials.to_dicts(), strict=True))
+    optimiser = torch.optim.Adam(model.parameters(), lr=settings["learning_rate"], eps=1e-7)
+    trials = list(zip(plain_inputs(settings, session), session.trials.to_dicts(), strict=True))
     outputs = []
-    for _ in range(network.passes):
+    for _ in range(settings["passes"]):
         for inputs, trial in trials:
             if trial["phase"] != "training":
                 continue
