@@ -22,15 +22,25 @@ def linear_layer(weight: Floats, bias: Floats | None = None) -> nn.Linear:
 
 
 class GatedModule(nn.Module):
-    """A network whose last hidden layer is gated by the context among its inputs."""
+    """A network whose last hidden layer is gated by the context among its inputs.
 
-    def __init__(self, body: nn.Module, head: nn.Module, gates: Floats) -> None:
+    It answers each row as if that came next, so some of the last context is carried over.
+    """
+
+    gates: torch.Tensor
+    fresh: torch.Tensor
+    kept: torch.Tensor
+
+    def __init__(self, network: nn.Sequential, gates: Floats, fresh: Floats, kept: Floats) -> None:
         super().__init__()
-        self.body, self.head, self.gates = body, head, torch.tensor(gates)
+        self.body, self.head = network[:-2], network[-2:]
+        for name, values in (("gates", gates), ("fresh", fresh), ("kept", kept)):
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         context = inputs[..., -len(self.gates) :].argmax(dim=-1)
-        outputs: torch.Tensor = self.head(self.body(inputs) * self.gates[context])
+        activity = self.body(inputs * self.fresh + self.kept)
+        outputs: torch.Tensor = self.head(activity * self.gates[context])
         return outputs
 
 

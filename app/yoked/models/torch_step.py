@@ -1,9 +1,9 @@
 """One step of learning for a batch of members of a lab's torch module, as a single graph."""
 
+import logging
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from copy import deepcopy
-from typing import Any
+from typing import Any, Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -13,31 +13,35 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from yoked.lessons import Layout
 from yoked.models import torch_loop
 from yoked.models.running import LANES
+from yoked.models.torch_form import form_of
+
+log = logging.getLogger(__name__)
 
 Tensors = dict[str, Tensor]
 """By a module's own names, with a first axis over members. Names with a slash are Yoked's."""
+Graph = Callable[..., Sequence[Tensor]]
 
 _MOST_WEIGHTS = 2**24
 _MOMENTS = {
+    type(None): (),
     torch.optim.SGD: ("first",),
     torch.optim.Adam: ("first", "second"),
     torch.optim.AdamW: ("first", "second"),
 }
 _UNBATCHED_OPTIONS = ("nesterov", "dampening", "amsgrad", "maximize")
+_HOOKS = (
+    "_backward_hooks",
+    "_backward_pre_hooks",
+    "_post_accumulate_grad_hooks",
+    "_optimizer_step_pre_hooks",
+    "_optimizer_step_post_hooks",
+)
 
 
-def loose_numbers(module: nn.Module) -> dict[str, Any]:
-    """The decimal numbers and tensors that a module keeps as plain attributes."""
-    return {
-        f"{path}.{name}".lstrip("."): value
-        for path, layer in module.named_modules()
-        for name, value in vars(layer).items()
-        if isinstance(value, float | Tensor)
-    }
-
-
-def options_of(optimiser: torch.optim.Optimizer) -> list[float]:
+def options_of(optimiser: torch.optim.Optimizer | None) -> list[float]:
     """The rate, the weight decay, the two moments' decays and epsilon."""
+    if optimiser is None:
+        return [0.0] * 5
     [group] = optimiser.param_groups
     decays = group.get("betas") or (group["momentum"], 0)
     return [group["lr"], group["weight_decay"], *decays, group.get("eps", 0)]
@@ -55,35 +59,50 @@ class _Caller(nn.Module):
 
 
 class Step:
-    """Raises if the module or its optimiser cannot be batched."""
+    """Takes the module over. Raises if it, or its own optimiser, cannot be batched."""
 
     def __init__(
-        self, module: nn.Module, optimiser: torch.optim.Optimizer, layout: Layout, varied: list[str]
+        self,
+        module: nn.Module,
+        optimiser: torch.optim.Optimizer | None,
+        layout: Layout,
+        varied: list[str],
     ) -> None:
-        self.layout, self.varied = layout, varied
-        self._template = _Caller(deepcopy(module))
-        for name in varied:
-            path, _, own = f"module.{name}".rpartition(".")
-            delattr(self._template.get_submodule(path), own)
-            self._template.get_submodule(path).register_buffer(own, torch.zeros(()))
-        [group], self._kind = optimiser.param_groups, type(optimiser)
-        plain_sgd = self._kind is torch.optim.SGD and not hasattr(module, "optimiser")
-        self.moments = () if plain_sgd else _MOMENTS[self._kind]
+        self.layout, self.varied, self.dtype = layout, varied, torch_loop.dtype_of(module)
+        self.form, self.moments = form_of(module, optimiser, varied), _MOMENTS[type(optimiser)]
+        weights = list(module.parameters())
+        [group] = optimiser.param_groups if optimiser else [{"params": weights}]
+        self._decoupled = type(optimiser) is torch.optim.AdamW or group.get(
+            "decoupled_weight_decay"
+        )
         optimised = {id(weight) for weight in group["params"] if weight.requires_grad}
         self.trained = [name for name, each in module.named_parameters() if id(each) in optimised]
-        weights = sum(each.numel() for each in module.parameters())
-        if weights * LANES > _MOST_WEIGHTS or any(map(group.get, _UNBATCHED_OPTIONS)):
+        parts = (optimiser, *weights, *module.modules())
+        if (
+            sum(each.numel() for each in weights) * LANES > _MOST_WEIGHTS
+            or any(map(group.get, _UNBATCHED_OPTIONS))
+            or any(getattr(part, hooks, None) for part in parts for hooks in _HOOKS)
+            or "step" in getattr(optimiser, "__dict__", ())
+        ):
             raise NotImplementedError
-        self._graphs: dict[bool, Callable[..., Tensor]] = {}
+        self.template = _Caller(module)
+        for name in varied:
+            path, _, own = name.rpartition(".")
+            delattr(module.get_submodule(path), own)
+            module.get_submodule(path).register_buffer(own, torch.zeros(()))
+        self._graphs: dict[bool, Graph] = {}
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
 
     def call(self, tensors: Mapping[str, Tensor], *arguments: Any) -> Any:
         own = {f"module.{name}": each for name, each in tensors.items() if "/" not in name}
-        return functional_call(self._template, own, arguments)
+        return functional_call(self.template, own, arguments)
 
     def run(
         self, tensors: Tensors, lessons: Sequence[Tensor], passes: int, *, compiled: bool
     ) -> Tensor:
-        """Changes the tensors of `LANES` members. Each of `lessons` is (trials, members, ...)."""
+        """Changes the tensors of its members. Each of `lessons` is (trials, members, ...)."""
         teaches, names, outputs = (~lessons[-1].isnan()).any(dim=-1), list(tensors), []
         state, trials = list(tensors.values()), [each.unbind() for each in lessons]
         with torch.no_grad():
@@ -93,14 +112,14 @@ class Step:
                 for lesson in zip(*trials, factors.unbind(), strict=True):
                     if compiled not in self._graphs:
                         self._graphs[compiled] = self._graph(names, [*lesson, *state], compiled)
-                    outputs.append(self._graphs[compiled](*lesson, *state))
+                    outputs.append(self._graphs[compiled](*lesson, *state)[0])
         return torch.stack(outputs, dim=1)
 
     def _factors(self, options: Tensor, steps: Tensor, teaches: Tensor) -> Tensor:
         """The numbers of `_update`, for each trial. Without a target, they change nothing."""
         rate, decay, beta_1, beta_2, epsilon = options.double().unbind(dim=1)
         keep, gains = torch.ones_like(rate), (torch.ones_like(rate), 0 * rate)
-        if self._kind is torch.optim.AdamW:
+        if self._decoupled:
             keep, decay = 1 - rate * decay, 0 * decay
         if "second" in self.moments:
             done = (steps + teaches.cumsum(dim=0)).clamp(min=1)
@@ -109,12 +128,10 @@ class Step:
         factors = (rate, keep, decay, beta_1, gains[0], beta_2, gains[1], epsilon)
         idle = (0, 1, 0, 1, 0, 1, 0, 1)
         pairs = zip(factors, idle, strict=True)
-        return torch.stack([torch.where(teaches, *pair) for pair in pairs], dim=1).float()
+        return torch.stack([torch.where(teaches, *pair) for pair in pairs], dim=1).to(self.dtype)
 
-    def _graph(
-        self, names: Sequence[str], examples: Sequence[Tensor], compiled: bool
-    ) -> Callable[..., Tensor]:
-        def step(*arguments: Tensor) -> Tensor:
+    def _graph(self, names: Sequence[str], examples: Sequence[Tensor], compiled: bool) -> Graph:
+        def step(*arguments: Tensor) -> tuple[Tensor]:
             inputs, asked, target, factors, *state = arguments
             tensors = dict(zip(names, state, strict=True))
             weights = {name: tensors[name] for name in self.trained}
@@ -123,12 +140,30 @@ class Step:
             )
             for name in weights:
                 self._update(tensors, name, slopes[name], factors)
-            return outputs  # type: ignore[no-any-return]
+            return (outputs,)
+
+        compiled = compiled and any(map(shutil.which, ("g++", "clang++")))
+
+        def product(left: Tensor, right: Tensor) -> Any:
+            """A library's matrix product costs more to call, for each member, than to work out."""
+            if left.shape[2] == 1:
+                return left * right
+            return (left[..., None] * right[:, None]).sum(dim=2) if compiled else NotImplemented
 
         # Traced once, since vmap's own work would otherwise take half of each step.
-        graph: Callable[..., Tensor] = make_fx(step)(*(each.clone() for each in examples))
-        if compiled and any(map(shutil.which, ("g++", "clang++"))):
-            return torch.compile(graph, dynamic=False)
+        tracer = make_fx(step, decomposition_table={torch.ops.aten.bmm.default: product})
+        graph = tracer(*(each.clone() for each in examples))
+        graph.graph.eliminate_dead_code()
+        graph.recompile()
+        if compiled:
+            try:
+                # Not `torch.compile`, whose checks at each call would take as long as the step.
+                from torch._inductor import compile as compile_graph
+
+                return cast("Graph", compile_graph(graph, list(examples)))
+            except Exception:
+                log.warning("The model could not be compiled, so it runs slowly.", exc_info=True)
+                return self._graph(names, examples, compiled=False)
         return graph
 
     def _loss(
@@ -137,7 +172,10 @@ class Step:
         def loss(module: nn.Module) -> tuple[Tensor, Tensor]:
             outputs = torch_loop.by_question(module, self.layout, module(inputs[None]))
             output = (outputs * asked).sum(dim=0)
-            return torch_loop.loss_of(module, output, target), output.detach()
+            # Without a target, a loss of the module's own may have no finite slope.
+            own = hasattr(module, "loss")
+            scored = torch.where(target.isnan().all(), output.detach(), output) if own else output
+            return torch_loop.loss_of(module, scored, target), output.detach()
 
         return self.call(tensors | weights, loss)  # type: ignore[no-any-return]
 
@@ -153,6 +191,6 @@ class Step:
                 second = tensors[f"{name}/second"].mul_(beta_2).addcmul_(gain_2 * slope, slope)
                 move = move / second.sqrt().add_(epsilon)
             slope = move
-        if self._kind is torch.optim.AdamW:
+        if self._decoupled:
             weight.mul_(keep)
         weight.addcmul_(rate, slope, value=-1)

@@ -10,7 +10,7 @@ gives the worth of the second.
 
 from collections.abc import Iterator, Mapping
 from math import sqrt
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -209,16 +209,24 @@ class Gated(Mlp):
         self._carried = np.zeros((len(gating), 2, self._layout.contexts), np.float32)
 
     def hidden(self, probes: Probes) -> Floats:
-        return np.asarray(super().hidden(probes) * self._settled_gates()[:, probes.context])
+        """Once each probe's context has long been in force."""
+        gates = self._gates(np.eye(self._layout.contexts)[probes.context])
+        return np.asarray(super().hidden(probes) * gates)
 
     def as_module(self) -> "torch.nn.Module":
         from yoked.models.modules import GatedModule
 
         network: Any = super().as_module()
-        return GatedModule(network[:-2], network[-2:], self._settled_gates()[0])
+        features, contexts = self._layout.features, self._layout.contexts
+        if contexts == 1:
+            return cast("torch.nn.Module", network)
+        lag = self._carry_overs[0] if self._counts[0, 2] else 0
+        signal, shown = lag * self._carried[0]
+        gates = self._gates(signal + (1 - lag) * np.eye(contexts))[0]
+        fresh = np.repeat([1, 1 - lag], [features, contexts])
+        return GatedModule(network, gates, fresh, np.pad(shown, (features, 0)))
 
-    def _settled_gates(self) -> Floats:
-        """For each member, context and unit, once that context has long been in force."""
-        contexts = np.arange(self._layout.contexts)
-        foreign = np.arange(self._width) % len(contexts) != contexts[:, None]
-        return np.asarray(1 - self._gatings[:, None, None] * foreign, np.float32)
+    def _gates(self, signals: Floats) -> Floats:
+        """For each member, row of context signals and unit."""
+        own = signals[:, np.arange(self._width) % self._layout.contexts]
+        return np.asarray(1 - self._gatings[:, None, None] * (1 - own), np.float32)
