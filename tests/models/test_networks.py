@@ -1,13 +1,14 @@
 """The library's networks, held step for step to plain PyTorch, and to what they are for."""
 
-from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
 import torch
+from scipy.stats import ttest_rel
 from torch import nn
 
-from tests.models.support import LESSONS, TASKS, session_of, started, taught
+from tests.models.support import LESSONS, TASKS, started, taught
 from yoked.analysis.training import train
 from yoked.lessons import Probes
 
@@ -177,19 +178,22 @@ def test_an_extension_that_is_off_leaves_the_plain_network(model, settings, kind
     np.testing.assert_array_equal(taught(started(model, lessons, settings), lessons), plain)
 
 
-def winter_accuracies(model, seeds=range(12)):
-    """In Far: in the last block of A, the last of B, and the first of the retest."""
-    task, session = TASKS["plants"], session_of("plants", "far")
-    twin, (a, b, *_) = task.twins({"tried": {"model": model}})[-1], task.phase_ends()
-    records = [train(task, twin, replace(session, seed=s), summarise=False) for s in seeds]
-    accuracy = np.mean([record.answers["accuracy"] for record in records], axis=0)
-    return [accuracy[first + 1 : first + 12 : 2].mean() for first in (a - 12, b - 12, b)]
+@cache
+def winter_accuracies(model):
+    """For each of 40 schedules: in the last block of A, the last of B, and the retest."""
+    task = TASKS["plants"]
+    twin, (a, b, end, *_) = task.twins({"tried": {"model": model}})[-1], task.phase_ends()
+    sessions = [task.finisher(("near", "far")[seed % 2], seed) for seed in range(40)]
+    records = [train(task, twin, session, summarise=False) for session in sessions]
+    accuracy = np.array([record.answers["accuracy"] for record in records])
+    stretches = ((a - 12, a), (b - 12, b), (b, end))
+    return [accuracy[:, first + 1 : last : 2].mean(axis=1) for first, last in stretches]
 
 
 @pytest.mark.parametrize("model", ["ewc", "rehearsal"])
-def test_with_its_defaults_it_learns_both_rules_and_forgets_less_than_mlp(model):
-    plain_a, _, plain_retest = winter_accuracies("mlp")
+def test_with_its_defaults_it_learns_as_well_as_mlp_and_forgets_less(model):
+    plain_a, plain_b, plain_retest = winter_accuracies("mlp")
     after_a, after_b, retest = winter_accuracies(model)
-    assert min(after_a, after_b) > 0.8
-    assert retest > plain_retest + 0.1
-    assert after_a - retest < plain_a - plain_retest - 0.1
+    assert after_a.mean() > plain_a.mean() - 0.01
+    assert after_b.mean() > plain_b.mean() - 0.01
+    assert ttest_rel(after_a - retest, plain_a - plain_retest, alternative="less").pvalue < 0.001

@@ -46,10 +46,12 @@ def as_columns(run: Run) -> Floats:
         return np.array([accuracy, wrap(answers)])
     if layout.kind == "number":
         return np.array([accuracy, np.interp(answers, (0, 1), layout.bounds)])
-    outputs = run.first_pass("outputs")[0].T
+    outputs = run.first_pass("outputs")[0].T.copy()
     with np.errstate(invalid="ignore"):
-        leanings = np.maximum(outputs - outputs.mean(axis=0) + layout.neutral, 0)
-        return np.vstack([accuracy, (leanings / leanings.sum(axis=0))[1:]])
+        columns = np.maximum(outputs - outputs.sum(axis=0) / layout.size + layout.neutral, 0)
+        columns = np.asarray(columns / columns.sum(axis=0), np.float64)
+    columns[0] = accuracy
+    return columns
 
 
 def first_spoiled(columns: Floats, lessons: Lessons) -> str:

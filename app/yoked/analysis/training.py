@@ -143,7 +143,8 @@ class _Progress:
             shape = (len(answers.column_names(task.layout)), max(task.phase_ends()[-1], trials))
             self.columns = np.full(shape, np.nan)
         if run:
-            self.columns[:, run.lessons.trial] = answers.as_columns(run)
+            for column, new in zip(self.columns, answers.as_columns(run), strict=True):
+                column[run.lessons.trial] = new
             self.diverged |= bool(has_run_away(self.population, run).any())
         self.trials = trials
 
@@ -174,7 +175,8 @@ def _train(
         twin, summarise, key = replace(twin, settings={**twin.settings, **fitted}), False, None
     kept = _take_kept(key)
     if kept and not summarise and kept[1].trials <= trials:
-        setup, progress = kept
+        # The task too, since a lab's model is sent a new one each time, whose layout is not known.
+        (setup, progress), task = kept, kept[0].task
     else:
         setup = Setup.of(task, source, twin)
         progress = _Progress(setup.start(session, [setup.point], [twin.stream]))

@@ -32,7 +32,7 @@ class Starts:
         """What `make` gives for each member, stacked. It is called once for each distinct seed."""
         places = {seed: place for place, seed in enumerate(dict.fromkeys(self.seeds))}
         drawn = np.array([make(np.random.default_rng(seed)) for seed in places])
-        return drawn[[places[seed] for seed in self.seeds]]
+        return drawn if len(drawn) == len(self) else drawn[[places[seed] for seed in self.seeds]]
 
 
 class Population(ABC):
@@ -74,7 +74,10 @@ class Population(ABC):
 
 def keep_recorded(outputs: Floats, lessons: Lessons, recorded: Mask) -> Taught:
     """From outputs at every step, shaped (members, passes, lessons, size)."""
-    seen = ~np.isnan(lessons.targets)
-    with np.errstate(all="ignore"):
-        squares = np.square(outputs - lessons.targets).sum(axis=(2, 3), where=seen)
-    return outputs[:, recorded], squares / (2 * max(seen.any(axis=1).sum(), 1))
+    (members, passes, trials, size), unseen = outputs.shape, np.isnan(lessons.targets)
+    # Flat, since NumPy is slow along a last axis of two or three.
+    errors = outputs.reshape(members, passes, trials * size) - lessons.targets.ravel()
+    errors[..., np.flatnonzero(unseen)] = 0
+    taught = np.count_nonzero(np.ascontiguousarray(~unseen.T).any(axis=0))
+    loss = np.einsum("mpe,mpe->mp", errors, errors) / (2 * max(taught, 1))
+    return outputs.reshape(members, passes * trials, size).compress(recorded.ravel(), axis=1), loss

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Weights = NDArray[np.float32]
 
 _NARROW_WIDTH = 16
+_LOWER = np.tri(_NARROW_WIDTH, dtype=np.float32)
 _VECTOR = 8
 _DIVERGED_WEIGHT = 1e6
 
@@ -54,9 +55,8 @@ class Linear(Population):
         self._layout, self._starts, self._width = layout, starts, width
         self._relu, self._rates = architecture == "relu", learning_rate
         self._narrow = _is_narrow(layout, architecture)
-        is_input = np.arange(layout.inputs + layout.outputs)[:, None] < layout.inputs
-        scales = np.where(is_input, init_scale[:, None, None], output_init_scale[:, None, None])
-        self._scales = scales.astype(np.float32)
+        scales = np.array([init_scale, output_init_scale], np.float32).T[..., None]
+        self._scales = scales.repeat((layout.inputs, layout.outputs), axis=1)
         if not self._narrow:
             self.weights = _padded(self._first_weights(), -(-width // _VECTOR) * _VECTOR)
         elif len(starts) == 1:
@@ -136,7 +136,8 @@ def _is_narrow(layout: Layout, architecture: str) -> bool:
 
 def _narrowed(weights: Weights) -> Weights:
     """The same networks, rotated into sixteen hidden units."""
-    return _padded(np.asarray(np.linalg.qr(weights.mT, mode="r")).mT, _NARROW_WIDTH)
+    factors = _padded(np.linalg.qr(weights.mT, mode="raw")[0][..., :_NARROW_WIDTH], _NARROW_WIDTH)
+    return factors * _LOWER[: weights.shape[-2]]
 
 
 def _padded(weights: Weights, width: int) -> Weights:

@@ -90,8 +90,9 @@ class Mlp(Population):
         )
         if not self._paired:
             return keep_recorded(outputs, lessons, recorded)
-        second = outputs.astype(np.float64)
-        return keep_recorded(np.concatenate([1 - second, second], axis=-1), lessons, recorded)
+        both = outputs.astype(np.float64).repeat(2, axis=-1)
+        both[..., 0] = 1 - both[..., 1]
+        return keep_recorded(both, lessons, recorded)
 
     def hidden(self, probes: Probes) -> Floats:
         from yoked.models.kernels.mlp import mean_activity
@@ -148,8 +149,8 @@ def fill_glorot(matrix: Weights, random: np.random.Generator, scale: float = 1.0
 
 
 def _worth_of_second(targets: Weights) -> Weights:
-    first, second = 1 - targets[:, :1], targets[:, 1:]
-    return np.asarray((np.fmin(first, second) + np.fmax(first, second)) / 2)
+    first, second = 1 - targets[:, 0], targets[:, 1]
+    return np.asarray((np.fmin(first, second) + np.fmax(first, second)) / 2)[:, None]
 
 
 class Ewc(Mlp):

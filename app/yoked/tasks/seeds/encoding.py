@@ -46,17 +46,18 @@ def mix(latents: NDArray[np.float64], similarity: float) -> NDArray[np.float32]:
 
     It is done by element: a matrix product may round differently as the number of rows changes.
     """
-    inputs = latents.copy()
+    inputs = latents.copy(order="K")
     inputs[..., 0:2] += similarity * latents[..., 2:4]
     inputs[..., 2:4] *= sqrt(1 - similarity**2)
-    return inputs.astype(np.float32)
+    return inputs.astype(np.float32, order="C")
 
 
 def encode(
     encoding: Encoding, features: NDArray[Any], spatial: NDArray[np.bool_]
 ) -> NDArray[np.float32]:
     """The inputs for rows of water, sun, x and y, shown with the spatial seed or the other."""
-    latents = np.empty((*spatial.shape, INPUTS))
+    # Laid out input by input, since NumPy is slow along a short last axis.
+    latents = np.empty((INPUTS, *spatial.shape[::-1])).T
     latents[..., :4] = (features - _CENTRE) * (encoding.input_scale / _HALF_RANGE)
     latents[..., 4] = np.where(spatial, encoding.context_off, encoding.context_on)
     latents[..., 5] = np.where(spatial, encoding.context_on, encoding.context_off)

@@ -27,7 +27,9 @@ EXCLUSION_REASONS = {
 def where(trials: pl.DataFrame, column: str, value: str | bool) -> Mask:
     """The trials that have this value. An empty cell has none."""
     # On a few hundred rows NumPy compares several times faster than a polars query can start.
-    chosen: Mask = trials.get_column(column).to_numpy() == value
+    cells = trials.get_column(column)
+    is_text = cells.dtype == pl.String and not cells.null_count()
+    chosen: Mask = (cells == value).to_numpy() if is_text else cells.to_numpy() == value
     return chosen
 
 

@@ -50,15 +50,15 @@ MOVED_SETTINGS = {
 def lessons(trials: pl.DataFrame, encoding: Encoding) -> Lessons:
     """The seed is the context. Navigation is no lesson."""
     features = [trials.get_column(name).to_numpy() for name in ("water", "sun", "x", "y")]
-    phase, outcome = (trials.get_column(name).to_numpy() for name in ("phase", "outcome"))
+    outcome = trials.get_column("outcome").to_numpy()
     spatial = where(trials, "domain", "spatial")
     # "Too slow" told the participant nothing, so the twin is told nothing.
-    told = (phase == "training") & ~where(trials, "missed", True)
+    told = where(trials, "phase", "training") & ~where(trials, "missed", True)
     return Lessons.of(
         "choice",
         options=("die", "grow"),
-        asked=phase != "navigation",
-        inputs=encode(encoding, np.stack(features, axis=1), spatial)[:, :4],
+        asked=~where(trials, "phase", "navigation"),
+        inputs=encode(encoding, np.array(features).T, spatial)[:, :4],
         context=spatial,
         contexts=2,
         context_levels=(encoding.context_off, encoding.context_on),
