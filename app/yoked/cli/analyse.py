@@ -12,12 +12,22 @@ if TYPE_CHECKING:
 
     from yoked.tasks.panels import Panel
 
+MapOption = Annotated[
+    Path | None,
+    typer.Option("--map", help="A TOML file that says what the columns of your own table mean."),
+]
+TaskOption = Annotated[
+    str | None, typer.Option(help="The task, for files whose layout could be that of several.")
+]
+
 
 def analyse(
     paths: Annotated[
-        list[Path], typer.Argument(help="Files, folders or zips: a Yoked export, or raw files.")
+        list[Path], typer.Argument(help="Files, folders or zips: an export, raw files or a table.")
     ],
     out: Annotated[Path, typer.Option(help="The folder for the tables and the report.")],
+    map_file: MapOption = None,
+    task: TaskOption = None,
     fit: Annotated[
         bool, typer.Option("--fit", help="Also fit a twin to each person, for fits.csv. Slow.")
     ] = False,
@@ -33,7 +43,7 @@ def analyse(
 
     exit_on_sigterm()
     require_room(out)
-    dataset = read_dataset(paths)
+    dataset = read_dataset(paths, map=map_file, task=task)
     sample = dataset.sample()
     notes = list(dataset.notes)
     if simulated := len(dataset.sessions) - len(sample.sessions):

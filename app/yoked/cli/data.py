@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from yoked.cli.analyse import MapOption, TaskOption
 from yoked.cli.serve import exit_on_sigterm
 from yoked.cli.study import Slug
 
@@ -13,8 +14,10 @@ from yoked.cli.study import Slug
 def import_study(
     slug: Annotated[str, typer.Argument(help="The short name to give the new study.")],
     paths: Annotated[list[Path], typer.Argument(help="Files, folders or zips.")],
+    map_file: MapOption = None,
+    task: TaskOption = None,
 ) -> None:
-    """Load data files as a new study. They are a Yoked export, or in a task's own layout."""
+    """Load data files as a new study. They are an export, in a task's layout, or have a map."""
     from yoked.accounts.audit import command_line_actor
     from yoked.cli.database import open_database
     from yoked.cli.progress import progress_bar
@@ -24,7 +27,7 @@ def import_study(
 
     exit_on_sigterm()
     with progress_bar("Reading", None):
-        dataset = read_dataset(paths)
+        dataset = read_dataset(paths, map=map_file, task=task)
     count, actor = len(dataset.sessions), command_line_actor()
     with open_database() as database:
         with (

@@ -2,41 +2,40 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from io import StringIO
-from itertools import chain
+from itertools import chain, islice
 
 import polars as pl
 
 from yoked.datasets.files import SourceFile
 from yoked.datasets.formulas import without_formula_guards
-from yoked.datasets.raw_table import RawTable
+from yoked.datasets.raw_table import RawTable, header_position
 from yoked.errors import YokedError
 from yoked.tasks.formats import file_error
 
-# Every table that Yoked reads has this column, so it shows both the header and the separator.
-_HEADER = re.compile(
-    r"""^(?:.*[,;\t|])? *"? *participant *"? *(?:[,;\t|].*)?$""", re.IGNORECASE | re.MULTILINE
-)
+_SEPARATORS = ",;\t|"
+# A quoted cell may hold a line break.
+_ROW = re.compile(rf'(?:(?<![^{_SEPARATORS}\n])"[^"]*"|.)+')
 _HEADER_WITHIN_CHARACTERS = 20_000
 _MAX_HEADER_CHARACTERS = 100_000
 _MAX_ROW_CHARACTERS = 4_000_000
 
 
-def delimited_table(file: SourceFile) -> RawTable:
+def delimited_table(file: SourceFile, names: Collection[str]) -> RawTable:
     blocks = file.text_blocks()
     text = next(blocks, "")
     line_end = "\n" if "\n" in text else "\r"
     top = text[:_HEADER_WITHIN_CHARACTERS].replace(line_end, "\n").replace("\r", " ")
-    found = _HEADER.search(top) or re.search(r"^.*\w.*$", top, re.MULTILINE)
+    found = _header_row(top, names)
     is_text = found is None or "\0" not in found[0]
     # A .txt that only lies in the folder may be anything, and must not stop the others.
     if not is_text and (file.named or file.path.suffix != ".txt"):
         raise file_error(file.name, "this is not a table of text. Save it as CSV or as .xlsx.")
     if found is None or not is_text:
         return RawTable(name=file.name, title=file.path.stem, header=[], first_row=1, cells=[])
-    separator = max(",;\t|", key=found[0].count)
+    separator = max(_SEPARATORS, key=found[0].count)
     rest = text[found.start() :]
     # A heading may be wrapped, inside quotation marks.
     line = re.findall(f'^(?:"[^"]*"|[^{line_end}])*', rest[:_MAX_HEADER_CHARACTERS])[0]
@@ -51,6 +50,16 @@ def delimited_table(file: SourceFile) -> RawTable:
         first_row=first_row,
         cells=dialect.cells(chain([body], blocks), first_row),
     )
+
+
+def _header_row(top: str, names: Collection[str]) -> re.Match[str] | None:
+    """It shows the separator too."""
+
+    def rows() -> Iterator[re.Match[str]]:
+        return (row for row in _ROW.finditer(top) if re.search(r"\w", row[0]))
+
+    at = header_position((re.split(f"[{_SEPARATORS}]", row[0]) for row in rows()), names)
+    return next(islice(rows(), at, None), None)
 
 
 @dataclass(frozen=True)

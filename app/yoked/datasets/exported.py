@@ -102,7 +102,7 @@ def _sessions(
     for row in people.rows.iter_rows(named=True):
         facts = _participation(row)
         own = parts.get((facts.participant,), no_trials)
-        if facts.override_included and own.height < tasks[facts.study_version].phase_ends()[-1]:
+        if facts.override_included and own.height < tasks[facts.study_version].fewest_trials():
             raise YokedError(
                 f"{facts.participant} lacks trials, so cannot be included by a researcher. "
                 "Restore their rows, or empty their override_included."
@@ -193,9 +193,15 @@ def _check_trials(trials: SourceTable, people: SourceTable, tasks: Mapping[int, 
     joined.reject(pl.col("assigned").is_null(), "{participant} has trials, but no condition.")
     joined.reject(pl.col("due_phase").is_null(), "the schedule ends before trial {trial_index}.")
     joined.reject(
-        pl.col("phase") != pl.col("due_phase"),
+        (pl.col("phase") != pl.col("due_phase")) & tasks[1].playable,
         "trial {trial_index} is in phase {phase}, but the settings put it in {due_phase}.",
     )
+    if not tasks[1].playable:
+        # Such sessions have no set length, so only a gap can show that rows were lost.
+        joined.reject(
+            pl.col("trial_index") >= pl.len().over("participant"),
+            "{participant} lacks some of the trials before {trial_index}. Restore their rows.",
+        )
     # Scoring every row would take long; one for each pattern of empty cells finds what is missing.
     empty = pl.col(list(tasks[1].trial_model.model_fields)).is_null().name.suffix(" is empty")
     examples = joined.rows.filter(pl.struct("study_version", "phase", empty).is_first_distinct())

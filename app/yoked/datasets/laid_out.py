@@ -1,6 +1,5 @@
 """Reads files in a task's own layout, whether Yoked wrote them or another program did."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 
@@ -12,6 +11,7 @@ from yoked.datasets.description import DESCRIPTION_FILE, Description
 from yoked.datasets.exported import answers_by_participant
 from yoked.datasets.files import FoundFiles, SourceFile
 from yoked.datasets.grouping import Grouping
+from yoked.datasets.levels import natural_order
 from yoked.datasets.parsing import tables_in
 from yoked.datasets.raw_table import RawTable
 from yoked.datasets.shelf import Shelf
@@ -28,11 +28,14 @@ _ROWS = "rows"
 Layout = tuple[type[AnyTask], FileFormat]
 
 
-def read_layout(description: Description | None, found: FoundFiles, *, title: str) -> Dataset:
+def read_layout(
+    description: Description | None, found: FoundFiles, *, title: str, task_name: str | None
+) -> Dataset:
     """The first table that is in some layout decides which. `title` is for files without one."""
     # Files that name no task go to the one that brought their layout, not to one derived from it.
     owners = [task for task in task_classes() if "formats" in vars(task)]
-    tasks = [task_class(description.latest.task)] if description else owners
+    task_name = description.latest.task if description else task_name
+    tasks = [task_class(task_name)] if task_name else owners
     layouts = [(task, layout) for task in tasks for layout in task.formats()]
     grouping = Grouping()
     headers: dict[str, Collection[str]] = {}
@@ -52,7 +55,7 @@ def read_layout(description: Description | None, found: FoundFiles, *, title: st
         raise _nothing_to_read(found, layouts)
     ((task, layout),) = layouts
     for file, name, keys in others:
-        if file not in used and _may_be_damaged(file, keys):
+        if file not in used and may_be_damaged(file, keys):
             raise file_error(
                 name,
                 f"there is no header with columns such as {', '.join(layout.telltale_columns)}. "
@@ -69,7 +72,7 @@ def read_layout(description: Description | None, found: FoundFiles, *, title: st
     sessions = list(_sessions(layout, tables, versions, description))
     if not sessions:
         raise file_error(next(iter(headers)), "there is a header, but there are no trials.")
-    sessions.sort(key=lambda session: _natural_order(session.facts.participant))
+    sessions.sort(key=lambda session: natural_order(session.facts.participant))
     for one, other in pairwise(session.facts.participant for session in sessions):
         if one == other:
             raise YokedError(f"{one} is in two files, under two names. Leave one of them out.")
@@ -80,7 +83,7 @@ def _is_in(layout: FileFormat, table: RawTable) -> bool:
     return any(column_key(name) in table.keys for name in layout.telltale_columns)
 
 
-def _may_be_damaged(file: SourceFile, keys: Collection[str]) -> bool:
+def may_be_damaged(file: SourceFile, keys: Collection[str]) -> bool:
     """A folder may hold other tables and prose. A table without a header may be someone's."""
     headless = not keys or any(key.isdigit() for key in keys)
     return file.named or (headless and file.path.suffix != ".txt")
@@ -97,7 +100,10 @@ def _nothing_to_read(found: FoundFiles, layouts: Sequence[Layout]) -> YokedError
     if len(causes) > _MOST_NAMED:
         named.append(f"Nor could {len(causes) - _MOST_NAMED:,} more be used")
     cause = ". ".join(named) or "No data files were found"
-    return YokedError(f"{cause}. Give a whole Yoked export, with its {DESCRIPTION_FILE}{expected}.")
+    return YokedError(
+        f"{cause}. Give a whole Yoked export, with its {DESCRIPTION_FILE}{expected}. Any other "
+        "table of trials needs a map of its columns: add --map FILE, or use the Import page."
+    )
 
 
 def _sessions(
@@ -142,7 +148,3 @@ def _facts(source: SourceSession, version: int) -> Participation:
         status="finished",
         seed=seed_for(source.participant),
     )
-
-
-def _natural_order(participant: str) -> tuple[str, str]:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), participant), participant

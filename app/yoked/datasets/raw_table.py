@@ -9,6 +9,23 @@ import polars as pl
 
 from yoked.tasks.formats import FILE, ROW, column_key, file_error
 
+_UNNAMED_HEADER_WITHIN_ROWS = 50
+
+
+def header_position(rows: Iterable[Sequence[str]], names: Collection[str]) -> int:
+    """The first row with the most of these column names or, if none has any, the first full one."""
+    keys, scores = set(map(column_key, names)), []
+    for row in rows:
+        cells = list(filter(None, map(column_key, row)))
+        scores.append((len(keys.intersection(cells)), len(cells)))
+        if keys and scores[-1][0] == len(keys):
+            break
+    named = [shared for shared, _ in scores]
+    if any(named):
+        return named.index(max(named))
+    widths = [width for _, width in scores[:_UNNAMED_HEADER_WITHIN_ROWS]]
+    return next((at for at, width in enumerate(widths) if width > max(widths) / 2), 0)
+
 
 @dataclass(frozen=True, kw_only=True)
 class RawTable:

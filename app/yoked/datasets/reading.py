@@ -1,30 +1,49 @@
 """From the paths that a user names to a dataset, with no database."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from yoked.datasets.dataset import Dataset, unbroken_trials
 from yoked.datasets.described import find_description
 from yoked.datasets.exported import read_export
 from yoked.datasets.files import find_files
 from yoked.datasets.laid_out import read_layout
+from yoked.datasets.mapped import read_mapped
 from yoked.errors import YokedError
 from yoked.sessions.marking import notes_on_tests
+from yoked.tasks.table.map import TableMap, read_map
 
 
-def read_dataset(paths: Sequence[Path], *, under: Path | None = None) -> Dataset:
+def read_dataset(
+    paths: Sequence[Path],
+    *,
+    map: Path | Mapping[str, Any] | TableMap | None = None,
+    task: str | None = None,
+    under: Path | None = None,
+) -> Dataset:
     """Read a Yoked export, or files in a task's own layout, from files, folders and zips.
 
-    With `under`, messages name files relative to that folder.
+    With a `map`, the files are anybody's table of trials. `task` says whose layout they are in,
+    where it could be that of several. With `under`, messages name files relative to that folder.
     """
+    source = None if map is None else read_map(map)
     try:
         with find_files(paths, under=under) as found:
-            description = find_description(found)
-            if description and description.participants is None:
+            description = None if source else find_description(found)
+            own_task = "table" if source else description and description.latest.task
+            if task and own_task and task != own_task:
+                raise YokedError(
+                    f"These files are of the task {own_task}. Leave out --task {task}."
+                )
+            if source:
+                found.passed_over.pop(Path(map).as_posix() if isinstance(map, Path) else "", None)
+                dataset = read_mapped(source, found, title=_title(paths))
+            elif description and description.participants is None:
                 dataset = read_export(description, found)
             else:
-                dataset = read_layout(description, found, title=_title(paths))
+                dataset = read_layout(description, found, title=_title(paths), task_name=task)
     except OSError as error:
         raise YokedError(
             f"The files could not be read: {error.strerror}. Large ones need room in the "
@@ -44,7 +63,7 @@ def _title(paths: Sequence[Path]) -> str:
 def _gaps(dataset: Dataset) -> Iterator[str]:
     for session in dataset.sessions:
         task = dataset.tasks[session.facts.study_version]
-        expected, stored = task.phase_ends()[-1], session.trial_count
+        expected, stored = task.fewest_trials(), session.trial_count
         if session.facts.condition and stored < expected:
             yield (
                 f"{session.facts.participant} is incomplete, with {stored} of "

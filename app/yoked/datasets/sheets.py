@@ -1,7 +1,7 @@
 """Reads the sheets of an Excel workbook a row at a time."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any
@@ -11,8 +11,8 @@ import polars as pl
 from openpyxl.utils.escape import unescape
 
 from yoked.datasets.files import SourceFile
-from yoked.datasets.raw_table import RawTable
-from yoked.tasks.formats import column_key, file_error
+from yoked.datasets.raw_table import RawTable, header_position
+from yoked.tasks.formats import file_error
 
 _HEADER_WITHIN_ROWS = 50
 _CELLS_PER_PART = 100_000
@@ -31,13 +31,12 @@ def open_sheets(file: SourceFile) -> Iterator[dict[str, Iterator[Row]]]:
         yield {sheet.title: _rows(file, sheet) for sheet in book.worksheets}
 
 
-def sheet_table(file: SourceFile, sheet: str, rows: Iterator[Row]) -> RawTable:
+def sheet_table(
+    file: SourceFile, sheet: str, rows: Iterator[Row], columns: Collection[str]
+) -> RawTable:
     top = list(islice(rows, _HEADER_WITHIN_ROWS)) or [[]]
     names = [[cell or "" for cell in row] for row in top]
-    first_filled = next((i for i, row in enumerate(names) if any(row)), 0)
-    at = next(
-        (i for i, row in enumerate(names) if "participant" in map(column_key, row)), first_filled
-    )
+    at = header_position(names, columns)
     return RawTable(
         name=f"{file.name}, sheet {sheet}",
         title=sheet.lower(),

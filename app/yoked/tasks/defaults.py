@@ -55,9 +55,18 @@ def trial_accuracies(session: SessionData, run: Run) -> Floats:
 
 
 def phase_stages(task: "AnyTask", lessons: Lessons, passes: int) -> list[Stage]:
-    """A stage for each phase. One that has no feedback is gone through once."""
+    return _stages(task.phase_ends(), lessons, passes)
+
+
+def session_stages(session: SessionData, lessons: Lessons, passes: int) -> list[Stage]:
+    """A stage for each run of trials in one phase. One without feedback is gone through once."""
+    lengths = session.trials["phase"].rle().struct.field("len")
+    return _stages(lengths.cum_sum().to_list(), lessons, passes)
+
+
+def _stages(ends: Sequence[int], lessons: Lessons, passes: int) -> list[Stage]:
     stages = []
-    for first, last in pairwise([0, *np.searchsorted(lessons.trial, task.phase_ends()).tolist()]):
+    for first, last in pairwise([0, *np.searchsorted(lessons.trial, ends).tolist()]):
         if last > first:
             repeats = 1 if np.isnan(lessons.targets[first:last]).all() else passes
             recorded = np.zeros((repeats, last - first), np.bool_)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import polars as pl
@@ -13,8 +13,8 @@ from yoked.tasks.records import Scalar, SessionData
 
 FILE, ROW = "source file", "source row"
 
-_MISSING = ["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"]
-_TRUE, _FALSE = r"(?i)^(true|t|1([.,]0+)?)$", r"(?i)^(false|f|0([.,]0+)?)$"
+MISSING = ["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"]
+_TRUE, _FALSE = r"(?i)^(true|t|yes|y|1([.,]0+)?)$", r"(?i)^(false|f|no|n|0([.,]0+)?)$"
 _LARGEST_EXACT_WHOLE_NUMBER = 1e15
 
 
@@ -34,7 +34,18 @@ def require_columns(file: str, keys: Collection[str], names: Collection[str]) ->
 
 def is_missing(cell: pl.Expr) -> pl.Expr:
     """Whether it is one of the words that programs write for an empty cell."""
-    return cell.is_in(_MISSING)
+    return cell.is_in(MISSING)
+
+
+def as_number(cell: pl.Expr) -> pl.Expr:
+    """With either decimal mark. Null for anything else."""
+    number = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return pl.when(number.is_finite()).then(number)
+
+
+def literal(text: str) -> str:
+    """A user's text, for the cause that is given to `reject`."""
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,8 @@ class SourceTable:
     rows: pl.DataFrame
     headers: Mapping[str, Collection[str]] = field(default_factory=dict)
     """Each file's columns, by `column_key`, until the table is typed."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What the files call the columns that have other names here."""
 
     def reject(self, wrong: pl.Expr, cause: str) -> None:
         """Raise for the first row that is `wrong`. `cause` may name its cells: `{column}`."""
@@ -51,16 +64,28 @@ class SourceTable:
             row = self.rows.filter(wrong).row(0, named=True)
             raise file_error(row[FILE], cause.format_map(row), row=row[ROW])
 
-    def require_values(self, *names: str, where: pl.Expr | bool = True) -> None:
+    def reject_cell(self, name: str, wrong: pl.Expr, why: str) -> None:
+        """As `reject`, with the column and its value before `why`."""
+        self.reject(wrong, f"{self._label(name)} is {{{name}!r}}, {why}")
+
+    def _label(self, name: str) -> str:
+        return literal(self.labels.get(name, name))
+
+    def require_values(
+        self,
+        *names: str,
+        where: pl.Expr | bool = True,
+        fix: str = "Fill it in from the original.",
+    ) -> None:
+        empty = "empty, or a word for that such as NA or None" if self.labels else "empty"
         for name in names:
-            self.reject(
-                pl.col(name).is_null() & where, f"{name} is empty. Fill it in from the original."
-            )
+            self.reject(pl.col(name).is_null() & where, f"{self._label(name)} is {empty}. {fix}")
 
     def require_identifiers(self) -> None:
-        self.reject(
+        self.reject_cell(
+            "participant",
             ~pl.col("participant").fill_null("").str.contains(r"^\P{Cc}{1,200}$"),
-            "participant is {participant!r}, but must be one line of 1 to 200 characters.",
+            "but must be one line of 1 to 200 characters.",
         )
 
     def one_of(self, name: str, options: Collection[str]) -> "SourceTable":
@@ -74,10 +99,10 @@ class SourceTable:
         return self.with_columns(cell.replace(spelling))
 
     def with_columns(self, *columns: pl.Expr, **named: pl.Expr) -> "SourceTable":
-        return SourceTable(self.rows.with_columns(*columns, **named))
+        return SourceTable(self.rows.with_columns(*columns, **named), labels=self.labels)
 
     def filter(self, keep: pl.Expr) -> "SourceTable":
-        return SourceTable(self.rows.filter(keep), self.headers)
+        return replace(self, rows=self.rows.filter(keep))
 
     def typed(
         self,
@@ -99,7 +124,7 @@ class SourceTable:
         plain = [name for name in schema if name not in verbatim]
         filled = (_unless_missing(pl.col(name)).is_not_null() for name in schema)
         text = (
-            SourceTable(self.rows.select(FILE, ROW, **cells))
+            SourceTable(self.rows.select(FILE, ROW, **cells), labels=self.labels)
             .with_columns(pl.col(plain).str.strip_chars())
             .with_columns(*(_unless_missing(pl.col(name)) for name in plain))
             .filter(pl.any_horizontal(filled))
@@ -108,11 +133,13 @@ class SourceTable:
         parsed = text.rows.with_columns(_parse(name, dtype) for name, dtype in schema.items())
         for name, dtype in schema.items():
             if parsed[name].null_count() > text.rows[name].null_count():
-                text.reject(
+                text.reject_cell(
+                    name,
                     pl.col(name).is_not_null() & _parse(name, dtype).is_null(),
-                    f"{name} is {{{name}!r}}, but must be {_expectation(dtype)}.",
+                    f"but must be {_expectation(dtype)}."
+                    + " Correct the cell, or the map." * bool(self.labels),
                 )
-        return SourceTable(parsed)
+        return SourceTable(parsed, labels=self.labels)
 
     def without_repeats(self, *keys: str) -> "SourceTable":
         """One row for each key. A copy is dropped; a row that contradicts another is an error."""
@@ -143,9 +170,10 @@ class SourceTable:
             return
         has_point = pl.any_horizontal(pl.col(names).str.contains(r"\.(\d\d|[1-9])"))
         for name in names:
-            self.reject(
+            self.reject_cell(
+                name,
                 has_comma[name] & has_point.any().over(FILE),
-                f"{name} is {{{name}!r}}, but other numbers in the file have a point. "
+                "but other numbers in the file have a point. "
                 "Save it with one decimal mark and no thousands separator.",
             )
 
@@ -161,9 +189,9 @@ def _parse(name: str, dtype: pl.DataType) -> pl.Expr:
         return pl.when(true | cell.str.contains(_FALSE)).then(true)
     if not dtype.is_numeric():
         return cell
-    number = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    number = as_number(cell)
     if dtype.is_float():
-        return pl.when(number.is_finite()).then(number)
+        return number
     exact = (number == number.round()) & (number.abs() < _LARGEST_EXACT_WHOLE_NUMBER)
     return pl.coalesce(cell.cast(dtype, strict=False), pl.when(exact).then(number).cast(dtype))
 

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 from pydantic import create_model
 
+from yoked.errors import ConflictError
 from yoked.lessons import Layout, Lessons, Probes, Run, Stage
 from yoked.tasks import defaults
 from yoked.tasks.cohorts import Cohorts, Contrast, Published
@@ -39,6 +40,11 @@ if TYPE_CHECKING:
 SettingsT = TypeVar("SettingsT", bound=Schema)
 StepT = TypeVar("StepT", bound=Step)
 ResponseT = TypeVar("ResponseT", bound=Response)
+
+NOT_PLAYABLE = (
+    "This study was read from a table, so it has no schedule that a person or a program could "
+    "play. It cannot be opened, previewed or simulated, and no sample size can be planned on it."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,12 +87,14 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     answer_column: ClassVar[str]
     """The field of the response that its lessons are about."""
 
-    trial_model: ClassVar[type[Trial]]
+    trial_model: type[Trial]
     """By default, the columns of the step, the response and the score."""
     static_dir: ClassVar[Path]
     """Holds `task.js` and `task.css`. By default it is `static`, beside the class's file."""
     texts_file: ClassVar[Path]
     """Every word that a participant sees. By default it is `texts.toml`, beside that file too."""
+    playable: ClassVar[bool] = True
+    """False for a task whose sessions can only be imported."""
     citation: ClassVar[str] = ""
     engine_version: ClassVar[int] = 1
     """Raise it when measures or lessons would come out differently: all is then rebuilt."""
@@ -124,7 +132,11 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
 
     @abstractmethod
     def phases(self) -> Sequence[Phase]:
-        """In order. Every schedule has exactly these trials."""
+        """In order. Every schedule has exactly these trials.
+
+        Sessions of a task that is not playable may have fewer of each, in any order. So go by each
+        trial's `phase`, and by `fewest_trials`.
+        """
 
     @abstractmethod
     def draw_schedule(self, condition: str, seed: int) -> Sequence[StepT]: ...
@@ -140,11 +152,19 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     def _phase_ends(self) -> tuple[int, ...]:
         return tuple(accumulate(phase.trials for phase in self.phases()))
 
+    def fewest_trials(self) -> int:
+        """A finished session with fewer is incomplete."""
+        return self._phase_ends[-1]
+
     def whole_phase_trials(self, trials: int) -> int:
         """How many of the first `trials` trials lie in phases that have ended."""
         return max((end for end in self._phase_ends if end <= trials), default=0)
 
     # The participant
+
+    def require_playable(self) -> None:
+        if not self.playable:
+            raise ConflictError(NOT_PLAYABLE)
 
     def briefing(self) -> Json:
         """The settings that the browser needs. Anyone with the study's link can read them."""
@@ -240,7 +260,7 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
         self, session: SessionData, lessons: Lessons, passes: int, encoding: Any, *, detailed: bool
     ) -> tuple[Sequence[Stage], Probes | None]:
         """Which answers and hidden activity `measure_twins` needs, from some whole phases."""
-        return defaults.phase_stages(self, lessons, passes), None
+        return defaults.session_stages(session, lessons, passes), None
 
     def measure_twins(self, session: SessionData, run: Run, detail: Json | None) -> Measured:
         """The measures of all the run's members. For a single twin, it also fills in `detail`.

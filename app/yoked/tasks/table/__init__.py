@@ -1,0 +1,1 @@
+"""Trials that were collected elsewhere, and read from a table with a map."""

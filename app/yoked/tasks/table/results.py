@@ -1,0 +1,142 @@
+"""Means and curves by phase. Each trial counts in the phase that its own row names."""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from yoked.lessons import Floats
+from yoked.stats.samples import mean_with_margin
+from yoked.tasks.charts import Guide, curve_chart
+from yoked.tasks.cohorts import (
+    Cohorts,
+    by_condition,
+    curves_by_condition,
+    is_companion,
+    means_table,
+)
+from yoked.tasks.panels import Figure, Panel
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Json, Measured, Person, SessionData
+from yoked.tasks.session_curves import learner_columns, phase_guides, running_curves
+from yoked.tasks.table.settings import plain_names
+from yoked.tasks.twins import Twin
+
+_CURVE_POINTS, _FEWEST_TRIALS_A_POINT, _MOST_GUIDES = 30, 4, 12
+_MEANINGS = {
+    "accuracy": "Mean accuracy, from 0 to 1, where some answer was right. A miss counts as 0.",
+    "reward": "The mean reward of the chosen option, in the table's own unit.",
+    "agreement": "How near the twin's answers came to the person's, from 0 to 1.",
+}
+
+
+def _measures(task: AnyTask, score: str) -> dict[str, str]:
+    """Each phase's measure of that score."""
+    plain = plain_names([phase.name for phase in task.phases()])
+    return {phase: f"{name}_{score}" for phase, name in plain.items()}
+
+
+def titles(task: AnyTask, score: str) -> dict[str, str]:
+    named = _measures(task, score).items()
+    return {name: f"{score.capitalize()} in {_in_words(phase)}" for phase, name in named}
+
+
+def _in_words(phase: str) -> str:
+    return phase if len(phase) > 2 else f"phase {phase}"
+
+
+def descriptions(task: AnyTask, scores: Sequence[str]) -> dict[str, str]:
+    named = ((score, *each) for score in scores for each in titles(task, score).items())
+    return {name: f"{title}. {_MEANINGS[score]}" for score, name, title in named}
+
+
+def _edges(task: AnyTask) -> Floats:
+    """Where each stretch of a curve begins, with the phases laid end to end."""
+    ends = task.phase_ends()
+    length = max(ends[-1] / _CURVE_POINTS, _FEWEST_TRIALS_A_POINT)
+    cuts = (
+        np.linspace(start, end, max(round((end - start) / length), 1) + 1)
+        for start, end in zip([0, *ends], ends, strict=False)
+    )
+    return np.unique(np.concatenate(list(cuts)).round())
+
+
+def by_phase(
+    task: AnyTask, session: SessionData, scores: Mapping[str, Floats], detail: Json | None
+) -> Measured:
+    """Each score has a row of trials for each member. `detail` gets the first member's curves."""
+    measured, places = {}, np.zeros(len(session.trials))
+    within = {p.name: (session.trials["phase"] == p.name).to_numpy() for p in task.phases()}
+    for start, own in zip([0, *task.phase_ends()], within.values(), strict=False):
+        places[own] = start + np.arange(own.sum())
+    edges = _edges(task)
+    for score, values in scores.items():
+        for phase, name in _measures(task, score).items():
+            mean, _, n = mean_with_margin(values.T[within[phase]].astype(float))
+            measured[name] = np.where(n, mean, np.nan)
+        if detail is not None:
+            known = ~np.isnan(values[0])
+            sums, counts = (
+                np.histogram(places[known], edges, weights=weights)[0].tolist()
+                for weights in (values[0, known].astype(float), None)
+            )
+            means = zip(sums, counts, strict=True)
+            detail[f"{score}_by_phase"] = [float(f"{s / n:.4g}") if n else None for s, n in means]
+    return measured
+
+
+def study_panels(sample: Cohorts, scores: Sequence[str]) -> list[Panel]:
+    task, edges = sample.task, _edges(sample.task)
+    everyone = [sample.people, *sample.twins]
+    curves, figures, tables = [], [], []
+    for score in dict.fromkeys(scores):
+        cohorts = {"reward": [sample.people], "agreement": sample.twins}.get(score, everyone)
+        middles = ((edges[:-1] + edges[1:] + 1) / 2).tolist()
+        spec = curve_chart(
+            curves_by_condition(cohorts, f"{score}_by_phase", middles),
+            x_title="Trial",
+            y_title=score.capitalize(),
+            colours={each.label: each.colour for each in cohorts},
+            x_domain=(0, int(edges[-1]) + 0.5),
+            y_domain=None if score == "reward" else (0, 1),
+            x_guides=phase_guides(task),
+            width=280,
+        )
+        caption = (
+            f"{_MEANINGS[score]} Bands are 95% intervals. Each person's trials are counted from "
+            "the start of their phase, and the phases are laid end to end."
+        )
+        title = f"{score.capitalize()} through the session"
+        curves.append(Figure(name=f"{score}-curves", title=title, caption=caption, spec=spec))
+        for measure, title in titles(task, score).items():
+            name, samples = f"mean-{measure.replace('_', '-')}", by_condition(cohorts, measure)
+            figures.append(sample.figure(name, title, samples, y_title=score.capitalize()))
+            tables.append(means_table(cohorts, measure, title))
+    tests = [test for cohort in everyone for test in cohort.test(*task.contrasts())]
+    tested: Json = {"comparisons": tests} if task.contrasts() else {}
+    title = "Phases and conditions"
+    return [
+        sample.panel("learning-curves", "Learning curves", figures=curves),
+        sample.panel("by-condition", title, figures=figures, tables=tables, **tested),
+    ]
+
+
+def session_panel(
+    task: AnyTask, session: SessionData, person: Person, twins: Sequence[Twin]
+) -> Panel:
+    twins, trials = list(filter(is_companion, twins)), session.trials
+    runs = trials["phase"].rle().struct.unnest().rows()
+    starts = accumulate((length for length, _ in runs), initial=0)
+    guides = [
+        Guide(start, name.capitalize()) for start, (_, name) in zip(starts, runs, strict=False)
+    ]
+    guides = guides if 0 < len(guides) <= _MOST_GUIDES else [Guide(0, "")]
+    learners = learner_columns(trials["accuracy"].to_numpy(), person, twins, "accuracy")
+    window, everything = int(np.clip(len(trials) // 6, 2, 20)), np.ones(len(trials), np.bool_)
+    spec = running_curves(
+        task, learners, twins, {"": everything}, window, width=520, x_guides=guides
+    )
+    caption = f"Each line is a mean over the last {window} trials that had a right answer."
+    figure = Figure(name="accuracy", title="Accuracy, trial by trial", caption=caption, spec=spec)
+    note = "Each twin learns from the same trials as this person, and answers before it is told."
+    return Panel(name="twins", title="Beside their twins", note=note, figures=[figure])
