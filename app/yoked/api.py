@@ -33,9 +33,15 @@ __all__ = [
 ]
 
 
-def load(*paths: str | Path) -> Dataset:
-    """Read a Yoked export, or files in a task's own layout, from files, folders or zips."""
-    return read_dataset([Path(path) for path in paths])
+def load(
+    *paths: str | Path, map: str | Path | Mapping[str, Any] | None = None, task: str | None = None
+) -> Dataset:
+    """Read a Yoked export, or files in a task's own layout, from files, folders or zips.
+
+    Any other table of trials needs a `map`: a TOML file, or a dictionary with the same keys.
+    """
+    source = Path(map) if isinstance(map, str) else map
+    return read_dataset([Path(path) for path in paths], map=source, task=task)
 
 
 def twin_module(

@@ -28,6 +28,10 @@ _ROWS = "rows"
 Layout = tuple[type[AnyTask], FileFormat]
 
 
+class UnknownLayoutError(YokedError):
+    """No file is in a layout that a task knows, though a map might make sense of them."""
+
+
 def read_layout(
     description: Description | None, found: FoundFiles, *, title: str, task_name: str | None
 ) -> Dataset:
@@ -100,7 +104,7 @@ def _nothing_to_read(found: FoundFiles, layouts: Sequence[Layout]) -> YokedError
     if len(causes) > _MOST_NAMED:
         named.append(f"Nor could {len(causes) - _MOST_NAMED:,} more be used")
     cause = ". ".join(named) or "No data files were found"
-    return YokedError(
+    return UnknownLayoutError(
         f"{cause}. Give a whole Yoked export, with its {DESCRIPTION_FILE}{expected}. Any other "
         "table of trials needs a map of its columns: add --map FILE, or use the Import page."
     )

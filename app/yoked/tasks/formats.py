@@ -43,6 +43,11 @@ def as_number(cell: pl.Expr) -> pl.Expr:
     return pl.when(number.is_finite()).then(number)
 
 
+def as_boolean(cell: pl.Expr) -> pl.Expr:
+    true = cell.str.contains(_TRUE)
+    return pl.when(true | cell.str.contains(_FALSE)).then(true)
+
+
 def literal(text: str) -> str:
     """A user's text, for the cause that is given to `reject`."""
     return text.replace("{", "{{").replace("}", "}}")
@@ -185,8 +190,7 @@ def _unless_missing(cell: pl.Expr) -> pl.Expr:
 def _parse(name: str, dtype: pl.DataType) -> pl.Expr:
     cell = pl.col(name)
     if dtype == pl.Boolean:
-        true = cell.str.contains(_TRUE)
-        return pl.when(true | cell.str.contains(_FALSE)).then(true)
+        return as_boolean(cell)
     if not dtype.is_numeric():
         return cell
     number = as_number(cell)

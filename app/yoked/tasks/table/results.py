@@ -7,18 +7,17 @@ import numpy as np
 
 from yoked.lessons import Floats
 from yoked.stats.samples import mean_with_margin
-from yoked.tasks.charts import Guide, curve_chart
+from yoked.tasks.charts import Curve, Guide, curve_chart
 from yoked.tasks.cohorts import (
     Cohorts,
     by_condition,
     curves_by_condition,
-    is_companion,
     means_table,
 )
 from yoked.tasks.panels import Figure, Panel
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Json, Measured, Person, SessionData
-from yoked.tasks.session_curves import learner_columns, phase_guides, running_curves
+from yoked.tasks.records import Json, Measured, SessionData
+from yoked.tasks.session_curves import learner_colours, phase_guides, running_mean
 from yoked.tasks.table.settings import plain_names
 from yoked.tasks.twins import Twin
 
@@ -122,21 +121,33 @@ def study_panels(sample: Cohorts, scores: Sequence[str]) -> list[Panel]:
 
 
 def session_panel(
-    task: AnyTask, session: SessionData, person: Person, twins: Sequence[Twin]
+    session: SessionData, twins: Sequence[Twin], scores: Mapping[str, Mapping[str, Floats]]
 ) -> Panel:
-    twins, trials = list(filter(is_companion, twins)), session.trials
+    """For each score, `scores` has each learner's value on every trial."""
+    trials, figures = session.trials, []
     runs = trials["phase"].rle().struct.unnest().rows()
     starts = accumulate((length for length, _ in runs), initial=0)
-    guides = [
-        Guide(start, name.capitalize()) for start, (_, name) in zip(starts, runs, strict=False)
-    ]
-    guides = guides if 0 < len(guides) <= _MOST_GUIDES else [Guide(0, "")]
-    learners = learner_columns(trials["accuracy"].to_numpy(), person, twins, "accuracy")
-    window, everything = int(np.clip(len(trials) // 6, 2, 20)), np.ones(len(trials), np.bool_)
-    spec = running_curves(
-        task, learners, twins, {"": everything}, window, width=520, x_guides=guides
-    )
-    caption = f"Each line is a mean over the last {window} trials that had a right answer."
-    figure = Figure(name="accuracy", title="Accuracy, trial by trial", caption=caption, spec=spec)
+    guides = [Guide(at, name.capitalize()) for at, (_, name) in zip(starts, runs, strict=False)]
+    window, colours = int(np.clip(len(trials) // 6, 2, 20)), learner_colours(twins)
+    for score, learners in scores.items():
+        curves = []
+        for learner, values in learners.items():
+            known = np.flatnonzero(~np.isnan(values))
+            shown = slice(min(window, len(known)) // 2, None, len(known) // 100 + 1)
+            x, means = (known[shown] + 1).tolist(), running_mean(values[known], window)[shown]
+            curves.append(Curve(x=x, values=[means], series=learner))
+        spec = curve_chart(
+            curves,
+            x_title="Trial",
+            y_title=score.capitalize(),
+            colours={learner: colours[learner] for learner in learners},
+            x_domain=(0, len(trials)),
+            y_domain=None if score == "reward" else (0, 1),
+            x_guides=guides if len(guides) <= _MOST_GUIDES else (),
+            width=520,
+        )
+        caption = f"{_MEANINGS[score]} Each line is a mean over the last {window} such trials."
+        title = f"{score.capitalize()}, trial by trial"
+        figures.append(Figure(name=score, title=title, caption=caption, spec=spec))
     note = "Each twin learns from the same trials as this person, and answers before it is told."
-    return Panel(name="twins", title="Beside their twins", note=note, figures=[figure])
+    return Panel(name="twins", title="Beside their twins", note=note, figures=figures)

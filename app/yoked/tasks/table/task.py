@@ -10,11 +10,12 @@ import polars as pl
 from yoked.errors import ConflictError
 from yoked.lessons import Floats, Lessons, Run
 from yoked.tasks import defaults
-from yoked.tasks.cohorts import Cohorts, Contrast
+from yoked.tasks.cohorts import Cohorts, Contrast, is_companion
 from yoked.tasks.columns import Response, Schema, Step, Trial, decimal_columns, table_schema
 from yoked.tasks.panels import Panel
 from yoked.tasks.protocol import NOT_PLAYABLE, Task
 from yoked.tasks.records import Json, Measured, Person, Phase, SessionData, Summary
+from yoked.tasks.session_curves import PARTICIPANT, learner_columns
 from yoked.tasks.table import results
 from yoked.tasks.table.settings import TableSettings, input_columns, reward_columns, trial_models
 from yoked.tasks.twins import Twin
@@ -129,10 +130,8 @@ class TableTask(Task[TableSettings, Step, Response]):
         """What is averaged over each phase, for people and for twins. The first is the main one."""
         source = self.settings.map
         accuracy = ["accuracy"] * bool(source.correct)
-        return accuracy + ["reward"] * bool(source.reward or source.rewards), [
-            *accuracy,
-            "agreement",
-        ]
+        reward = ["reward"] * bool(source.reward or source.rewards)
+        return [*accuracy, *reward], [*accuracy, "agreement"]
 
     @cached_property
     def measures_model(self) -> type[Schema]:
@@ -172,7 +171,21 @@ class TableTask(Task[TableSettings, Step, Response]):
     def session_panels(
         self, session: SessionData, person: Person, twins: Sequence[Twin]
     ) -> Sequence[Panel]:
-        return [results.session_panel(self, session, person, twins)]
+        twins, own = list(filter(is_companion, twins)), self._own_scores(session.trials)
+        if "accuracy" in own:
+            learners = learner_columns(own["accuracy"][0], person, twins, "accuracy")
+            return [results.session_panel(session, twins, {"accuracy": learners})]
+        chosen, agreement = self.lessons(session.trials).responses, {}
+        columns = [
+            learner_columns(chosen, person, twins, f"p_{o}") for o in self.layout.options[1:]
+        ]
+        for twin in twins:
+            others = np.array([each[twin.label] for each in columns])
+            answers = np.vstack([1 - others.sum(axis=0), others]).argmax(axis=0)
+            known = np.where(np.isnan(others[0]), np.nan, answers)
+            agreement[twin.label] = self.layout.accuracy(known, chosen)
+        scores = {"reward": {PARTICIPANT: own["reward"][0]}, "agreement": agreement}
+        return [results.session_panel(session, twins, scores)]
 
     def study_panels(self, sample: Cohorts) -> Sequence[Panel]:
         return results.study_panels(sample, [each[0] for each in self._scores])
