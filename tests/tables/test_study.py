@@ -65,7 +65,8 @@ def test_a_twin_of_several_passes_repeats_each_persons_own_phases(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "format"), zip(KINDS, ["csv", "xlsx", "parquet", "psych-ds"], strict=True)
+    ("kind", "format"),
+    [("choice", "csv"), ("bandit", "xlsx"), ("angle", "parquet"), ("number", "psych-ds")],
 )
 def test_a_stored_study_has_pages_a_sweep_and_an_export_that_needs_no_map(
     engine, signed_in, tmp_path, kind, format

@@ -116,6 +116,7 @@ def _short_names(files: Mapping[str, SourceFile]) -> dict[str, str]:
     shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
     kinds: Sequence[list[str]] = (
         [path.name for path in paths],
+        ["/".join(path.parts[shared:-1]) or path.name for path in paths],
         ["/".join(path.parts[shared:]) for path in paths],
         sheets,
         list(files),

@@ -81,9 +81,9 @@ class TableMap(Schema):
         answer = column_key(self.response)
         uses = [key for key, column in self.columns() if column_key(column) == answer]
         problems = {
-            "a map that says what a table's columns are needs the keys response, and correct, "
-            "reward or [rewards]. Add them.": not self.response
-            or not (self.correct or self.reward or self.rewards),
+            "there is no response. Give the column of people's answers.": not self.response,
+            "there is nothing to learn from. Give the column of the right answer as correct, or "
+            "give reward or [rewards].": not (self.correct or self.reward or self.rewards),
             "unit is for angles and bounds is for numbers. Keep one.": self.unit and self.bounds,
             "bounds must be the lowest answer and then the highest, such as [0, 100].": self.bounds
             and (len(self.bounds) != 2 or self.bounds[0] >= self.bounds[1]),

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, create_model
+from pydantic import Field, create_model, model_validator
 
 from yoked.tasks.columns import Response, Schema, Step, Trial, optional
 from yoked.tasks.formats import column_key
@@ -22,7 +22,7 @@ class Input(Schema):
 
 
 class TableSettings(Schema):
-    map: TableMap = Field(default_factory=TableMap.model_construct)
+    map: TableMap = TableMap(response="response", correct="correct")
     conditions: tuple[str, ...] = Field((EVERYONE,), min_length=1)
     phases: tuple[tuple[str, int], ...] = Field(
         ((WHOLE_SESSION, 1),),
@@ -35,6 +35,12 @@ class TableSettings(Schema):
     options: tuple[str, ...] = ()
     rewarded: tuple[str, ...] = Field((), description="The options that have a reward column.")
     reward_span: tuple[float, float] = Field((0, 1), description="Those that become 0 and 1.")
+
+    @model_validator(mode="after")
+    def _as_read(self) -> Self:
+        if tuple(each.column for each in self.inputs) != self.map.inputs:
+            raise ValueError("These follow from the table. To change them, import it again.")
+        return self
 
 
 def plain_names(names: Sequence[str], prefix: str = "") -> dict[str, str]:

@@ -58,7 +58,7 @@ class TableTask(Task[TableSettings, Step, Response]):
 
     def problems(self, texts: Mapping[str, str]) -> Mapping[str, str]:
         advice = "A study of this task is made by importing a table with a map."
-        return {} if self.settings.map.response else {"task": advice}
+        return {"task": advice} if self.settings == TableSettings() else {}
 
     def draw_schedule(self, condition: str, seed: int) -> NoReturn:
         raise ConflictError(NOT_PLAYABLE)
