@@ -136,7 +136,9 @@ def faceted(view: Json, facets: Sequence[str], rows: Sequence[Json], columns: in
     if not any(facets):
         return themed(view, rows)
     split = {"field": "facet", "type": "nominal", "title": None, "sort": list(facets)}
-    return themed({"facet": split, "columns": columns, "spec": view}, rows)
+    # Otherwise only the bottom row would have labels.
+    wrapped = {"resolve": {"axis": {"x": "independent"}}} if len(facets) > columns else {}
+    return themed({"facet": split, "columns": columns, "spec": view, **wrapped}, rows)
 
 
 def tooltip(**titles: str) -> list[Json]:
