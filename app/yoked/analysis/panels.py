@@ -57,8 +57,8 @@ def undrawn(panels: Sequence[Panel], twins: Sequence[Twin]) -> list[Twin]:
     """Those whose label is in no figure."""
     specs = [figure.spec for panel in panels for figure in panel.figures]
     # The rows are most of a spec, and a series that has any is in the legend too.
-    text = orjson.dumps([{**spec, "datasets": None} for spec in specs]).decode()
-    return [twin for twin in twins if twin.label not in text]
+    text = orjson.dumps([{**spec, "datasets": None} for spec in specs])
+    return [twin for twin in twins if orjson.dumps(twin.label)[1:-1] not in text]
 
 
 def _default_results(

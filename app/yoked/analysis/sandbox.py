@@ -124,8 +124,9 @@ class _Child:
         try:
             if not self._ready:
                 self._ready = self._answer(_START_SECONDS)
-            self._line.send(request)
-            answer: tuple[str, Any] = self._answer(process_config().model_seconds + seconds)
+            seconds += process_config().model_seconds
+            self._line.send((seconds, request))
+            answer: tuple[str, Any] = self._answer(seconds)
         except (EOFError, OSError, psutil.NoSuchProcess):
             self._kill()
             code = self._process.wait() or 0

@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from yoked.analysis.failures import as_text
 
 _NICENESS = 10
+_GRACE_SECONDS = 10
 
 
 def _exit_with_parent(parent: int) -> None:
@@ -32,7 +33,10 @@ def serve(line: Connection, stack_file: int) -> None:
     line.send(True)
     while True:
         try:
-            work, arguments, options = line.recv()
+            signal.alarm(0)
+            seconds, (work, arguments, options) = line.recv()
+            # If the parent is killed, nothing else ends a model that is stuck in compiled code.
+            signal.alarm(int(min(seconds, 1e6)) + _GRACE_SECONDS)
             line.send(("", work(*arguments, **options)))
         except BaseException as error:
             line.send((as_text(error), None))

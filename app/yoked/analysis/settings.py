@@ -5,13 +5,14 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from threading import Semaphore
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic import Field, create_model
 from pydantic.fields import FieldInfo
 
 from yoked.analysis.sandbox import contained
-from yoked.errors import YokedError
+from yoked.errors import ThrottledError, YokedError
 from yoked.models.contract import Description, describe
 from yoked.models.population import Sharing
 from yoked.models.registry import Source, find_model, load
@@ -28,6 +29,8 @@ _PASSES = Field(
     default=1, ge=1, le=1000, description="Times through each phase with feedback before the next."
 )
 _NUMPY_STEP_SECONDS = 1e-4
+# Each request that waits for a model to load holds a connection that participants may need.
+_loading = Semaphore(3)
 
 
 def twin_digest(task: AnyTask, twin: Twin) -> str:
@@ -42,7 +45,14 @@ def twin_digest(task: AnyTask, twin: Twin) -> str:
 @lru_cache(maxsize=128)
 def description_of(source: Source) -> Description:
     """A lab's model is imported in another process for this, so it can take seconds."""
-    return contained(source, described_here, subject="description")(source)
+    if source.is_ours:
+        return described_here(source)
+    if not _loading.acquire(blocking=False):
+        raise ThrottledError("The lab's models are still being loaded. Try again in a minute.")
+    try:
+        return contained(source, described_here, subject="description")(source)
+    finally:
+        _loading.release()
 
 
 @lru_cache(maxsize=128)
@@ -115,9 +125,9 @@ def estimated_seconds(task: AnyTask, twin: Twin) -> tuple[float, float] | None:
         if not (source := find_model(twin.model)).is_ours:
             return None
         settings = vars(schema_for(task, twin.model)(**twin.settings))
-    except (YokedError, ValueError):
+        speed = library_speed(task, source, settings)
+    except Exception:  # Training it will then say what is wrong, whether with it or its task.
         return None
-    speed = library_speed(task, source, settings)
     whole = speed.seconds(steps_of(task, settings))
     # One of many passes starts again at each trial. A large one is too much to keep in memory.
     afresh = settings["passes"] > 1 or speed.shared_by == "none"

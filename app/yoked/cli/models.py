@@ -1,6 +1,7 @@
 """`yoked models`."""
 
 import textwrap
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -49,8 +50,11 @@ def _about(name: str, *, check: bool) -> "Iterator[str]":
 
     source = find_model(named_on_command_line(name))
     description = description_of(source)
-    tasks = (each(each.settings_model()) for each in task_classes())
-    suited = ", ".join(task.name for task in tasks if task.layout.kind in description.suits)
+    kinds = {}
+    for task in task_classes():
+        with suppress(Exception):  # It may need settings, or be broken.
+            kinds[task.name] = task(task.settings_model()).layout.kind
+    suited = ", ".join(task for task, kind in kinds.items() if kind in description.suits)
     yield description.about or "It has no docstring."
     yield f"Suits {', '.join(description.suits)} responses, and so: {suited or 'no task here'}."
     for each in description.parameters:

@@ -100,7 +100,7 @@ def export_study(
             slug=slug,
             include_simulated=options.include_simulated,
             free_text=options.free_text,
-            trains=options.wait,
+            trains=options.wait and options.format in _FORMATS,
         ) as snapshot,
     ):
         folder = draft.with_name(f"{draft.name}.parts") if suffix in (".zip", ".xlsx") else draft

@@ -1,5 +1,6 @@
 """The work that can wait. Studies share it evenly, by the time that each has had."""
 
+import logging
 from collections.abc import Callable
 from functools import partial
 from time import monotonic
@@ -38,9 +39,13 @@ class Background:
         least = min((self._seconds[each] for each in waiting & self._seconds.keys()), default=0)
         self._seconds = {each: self._seconds.get(each, least - 1e-3) for each in waiting}
         for study_id in sorted(waiting, key=self._seconds.__getitem__):
-            began = monotonic()
-            if any(kind(self._engine, study_id=study_id) for kind in _KINDS):
-                self._seconds[study_id] += monotonic() - began
+            began, worked = monotonic(), False
+            try:
+                worked = any(kind(self._engine, study_id=study_id) for kind in _KINDS)
+            except Exception:
+                logging.getLogger(__name__).exception("Work for study %d failed", study_id)
+            self._seconds[study_id] += monotonic() - began
+            if worked:
                 return True
         return False
 

@@ -131,7 +131,8 @@ def asks_for(model: type, name: str) -> bool:
 def _parameters(model: type) -> Iterator[Parameter]:
     for name, argument in _arguments(model).items():
         default, kind = argument.default, argument.annotation
-        if name in _FROM_YOKED:
+        # The second is a dataclass's field with a default_factory.
+        if name in _FROM_YOKED or repr(default) == "<factory>":
             continue
         where = f"The parameter {name} of {model.__name__}"
         if name in _OF_EVERY_TWIN:

@@ -3,12 +3,15 @@
 Finding a model runs none of its code. Only `load` does.
 """
 
+import ast
 import hashlib
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from importlib import invalidate_caches
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,6 +20,7 @@ from types import ModuleType
 from typing import Literal
 
 from yoked.config import models_dir
+from yoked.decoding import decode_text
 from yoked.errors import NotFoundError, YokedError
 from yoked.models.contract import is_model
 
@@ -31,7 +35,7 @@ LIBRARY = {
     "latent_context": "latent_context:LatentContext",
 }
 
-_IMPORTED = re.compile(rb"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
+_MODEL_METHOD = re.compile(rb"def (predict|forward|teach)\b")
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,9 @@ def model_names() -> list[str]:
     """A file that shares its name with an installed model is called by its whole name."""
     installed = [*LIBRARY, *sorted(_packages().keys() - LIBRARY.keys())]
     files = [file for file in sorted(models_dir().glob("*.py")) if file.name[0] not in "_."]
+    with suppress(OSError):
+        helpers = {helper for file in files for helper in _with_helpers(file)[1:]}
+        files = [f for f in files if f not in helpers or _MODEL_METHOD.search(f.read_bytes())]
     return installed + [file.name if file.stem in installed else file.stem for file in files]
 
 
@@ -95,8 +102,16 @@ def load(source: Source) -> type:
     if str(file.parent) not in sys.path:
         # Last, so that a model called numpy.py cannot stand in for NumPy.
         sys.path.append(str(file.parent))
+    # Python would otherwise go on using helpers as they were before an edit.
+    helpers = set(map(str, _with_helpers(file)[1:]))
+    for name, loaded in list(sys.modules.items()):
+        if getattr(loaded, "__dict__", {}).get("__file__") in helpers:
+            del sys.modules[name]
+    invalidate_caches()
     # From its text, since Python's own cache misses an edit made within the same second.
-    exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    exec(compile(decode_text(file.read_bytes()), file, "exec", dont_inherit=True), vars(module))
+    if find_model(source.place).digest != source.digest:
+        raise YokedError(f"{file.name} was changed while it was being loaded. Try again.")
     return _model_in(module, file)
 
 
@@ -129,11 +144,23 @@ def _with_helpers(file: Path) -> list[Path]:
     """With the files and folders beside it that it imports, and those that they do."""
     files = [file]
     for each in files:
-        for name in _IMPORTED.findall(each.read_bytes()):
-            helper = file.with_name(name.decode())
+        for name in _imported(each.read_bytes()):
+            helper = file.with_name(name)
             found = [*sorted(helper.rglob("*.py")), helper.with_suffix(".py")]
             files += [path for path in found if path.is_file() and path not in files]
     return files
+
+
+@lru_cache(maxsize=256)
+def _imported(code: bytes) -> list[str]:
+    names = []
+    with suppress(SyntaxError, ValueError, RecursionError):
+        for node in ast.walk(ast.parse(decode_text(code))):
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module:
+                names.append(node.module)
+    return [name.partition(".")[0] for name in names]
 
 
 @cache

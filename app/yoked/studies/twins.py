@@ -122,12 +122,14 @@ def upgraded(task: type[AnyTask], spec: StudySpec, settings: Mapping[str, Any]) 
 
 def refuse_former_settings(task: type[AnyTask], spec: StudySpec) -> None:
     design, twins = with_twins_moved(task, spec.settings)
-    if design != spec.settings:
-        path = "settings.twins" if "twins" in spec.settings else "settings"
-        instead = f"Write this in their place:\n\n{tomli_w.dumps({'twins': twins})}"
+    former = "twins" in spec.settings and "twins" not in task.settings_model.model_fields
+    if former or design != spec.settings:
+        path = "settings.twins" if former else "settings"
+        gone = "[settings.twins]" if former else ", ".join(spec.settings.keys() - design.keys())
+        instead = f", and write this in its place:\n\n{tomli_w.dumps({'twins': twins})}"
         raise FieldError(
             {
-                path: "Twins are no longer part of the design, so their settings have left "
-                f"[settings]. {instead if twins else 'Yours are the defaults, so remove them.'}"
+                path: "Twins are no longer part of the design, and their settings now go under "
+                f"[twins.NAME]. Remove {gone}{instead if twins else '.'}"
             }
         )

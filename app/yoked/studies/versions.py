@@ -93,15 +93,15 @@ def _parse(
     task = task_class(spec.task)
     spec, own = upgraded(task, spec, stored), json.dumps(with_twins_moved(task, stored)[0])
     try:
-        settings = task.settings_model.model_validate_json(own)
-    except ValidationError as error:
-        problem = FieldError.from_validation(error)
+        bound = task(task.settings_model.model_validate_json(own))
+        # Every list of studies asks for these, so a fault in them must show here.
+        bound.conditions(), bound.phase_ends(), bound.twins(spec.twins)
+    except Exception as error:
+        problem = FieldError.from_validation(error) if isinstance(error, ValidationError) else error
         raise UnavailableError(
-            f"The task {task.name!r} no longer takes its settings. {problem}"
+            f"The task {spec.task!r} no longer takes this study's settings. {problem}"
         ) from None
-    return Version(
-        version_id, study_id, number, design, spec, task(settings), created_at, author, from_file
-    )
+    return Version(version_id, study_id, number, design, spec, bound, created_at, author, from_file)
 
 
 def select_versions(connection: Connection, *conditions: ColumnElement[bool]) -> list[Version]:

@@ -1,11 +1,13 @@
 """Brings sessions' measures and twins up to date, a lane and a short batch at a time."""
 
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from time import monotonic
 
 from sqlalchemy import ColumnElement, Connection, Engine, delete, func, select, text
+from sqlalchemy.exc import OperationalError
 
 from yoked.db.locks import try_lock
 from yoked.db.queue import Lane, mark_due
@@ -52,18 +54,37 @@ def advance_lane(
             chosen.append(func.coalesce(sessions.c.study_id, 0) == study_id)
         if not (marks := _claim(connection, chosen, _MARKS_PER_BATCH.get(lane, _USUAL_BATCH))):
             return 0
-        found = {b.session_id: b for b in read_backlogs(connection, sessions.c.id.in_(marks))}
-        backlogs = [found[session_id] for session_id in marks if session_id in found]
 
         def trains(wanted: Wanted) -> bool:
             return wanted.lane in _TRAINED_BY[lane] and only in (None, wanted.twin.key)
 
-        measures = lane is Lane.MEASURES
-        left = _advance(connection, backlogs, trains, measures, recent, _BATCH_SECONDS)
-        _hand_on(connection, lane, [each for each in backlogs if each.session_id not in left])
+        def work(ids: Sequence[int]) -> set[int]:
+            found = {b.session_id: b for b in read_backlogs(connection, sessions.c.id.in_(ids))}
+            backlogs, measures = [found[i] for i in ids if i in found], lane is Lane.MEASURES
+            left = _advance(connection, backlogs, trains, measures, recent, _BATCH_SECONDS)
+            _hand_on(connection, lane, [each for each in backlogs if each.session_id not in left])
+            return left
+
+        left = _despite_faults(connection, work, list(marks))
         done = [mark for session_id, own in marks.items() if session_id not in left for mark in own]
         connection.execute(delete(due).where(due.c.id.in_(done)))
     return len(marks) - len(left)
+
+
+def _despite_faults(
+    connection: Connection, work: Callable[[Sequence[int]], set[int]], ids: Sequence[int]
+) -> set[int]:
+    """Passes over a session that its task cannot handle, so that it holds up no other."""
+    try:
+        with connection.begin_nested():
+            return work(ids)
+    except OperationalError:
+        raise
+    except Exception:
+        if len(ids) > 1:
+            return {left for each in ids for left in _despite_faults(connection, work, [each])}
+        logging.getLogger(__name__).exception("Session %d was passed over", *ids)
+        return set()
 
 
 def _take_one_twin(connection: Connection) -> tuple[int, str]:

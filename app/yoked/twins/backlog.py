@@ -153,8 +153,10 @@ def mark_overlooked(connection: Connection, *, study: Study) -> None:
     connection.execute(
         delete(twins).where(twins.c.session_id == sessions.c.id, own, gone, is_latest)
     )
-    unmarked = sessions.c.id.not_in(select(due.c.session_id).where(due.c.lane != Lane.FIT.name))
-    mark_due(connection, Lane.MEASURES, sessions_behind(connection, own, unmarked))
+    # Marked sessions too, since a lane may be working from their former twins at this moment.
+    behind = [each for each in read_backlogs(connection, own) if each.is_behind()]
+    mark_due(connection, Lane.MEASURES, (b.session_id for b in behind if b.needs_assessment()))
+    mark_due(connection, Lane.PHASE, (b.session_id for b in behind if not b.needs_assessment()))
 
 
 def lag_seconds(connection: Connection) -> float:

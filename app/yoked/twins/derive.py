@@ -4,6 +4,7 @@ import logging
 from collections import OrderedDict, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from threading import Lock
 
 import polars as pl
 from sqlalchemy import Connection, select
@@ -11,11 +12,12 @@ from sqlalchemy import Connection, select
 from yoked.analysis.failures import as_text
 from yoked.analysis.people import assess
 from yoked.analysis.training import train
+from yoked.db.engine import to_json
 from yoked.db.tables.sessions import events, sessions
 from yoked.sessions.data import load_session_data
 from yoked.sessions.quality import Circumstances, LoggedEvent, quality_flags
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Person, SessionData, TwinRecord
+from yoked.tasks.records import Person, SessionData, Summary, TwinRecord
 from yoked.twins.backlog import Backlog, Wanted
 
 log = logging.getLogger(__name__)
@@ -29,13 +31,21 @@ class RecentTrials(OrderedDict[int, pl.DataFrame]):
     A restore could make it wrong, but is refused while a worker runs.
     """
 
+    _turn = Lock()
+
+    def of(self, session_ids: Sequence[int]) -> dict[int, pl.DataFrame]:
+        """A copy, to which other threads cannot add trials while the rest are being read."""
+        with self._turn:
+            return {each: self[each] for each in session_ids if each in self}
+
     def keep(self, loaded: Mapping[int, SessionData]) -> None:
-        for session_id, session in loaded.items():
-            self.pop(session_id, None)
-            if not session.answers:  # Otherwise it has finished.
-                self[session_id] = session.trials
-        while len(self) > _MOST_RECENT:
-            self.popitem(last=False)
+        with self._turn:
+            for session_id, session in loaded.items():
+                self.pop(session_id, None)
+                if not session.answers:  # Otherwise it has finished.
+                    self[session_id] = session.trials
+            while len(self) > _MOST_RECENT:
+                self.popitem(last=False)
 
 
 def load_trials(
@@ -47,7 +57,8 @@ def load_trials(
         by_task[backlog.task].append(backlog.session_id)
     loaded: dict[int, SessionData] = {}
     for task, ids in by_task.items():
-        loaded |= load_session_data(connection, task=task, session_ids=ids, known=recent)
+        known = recent.of(ids) if recent else None
+        loaded |= load_session_data(connection, task=task, session_ids=ids, known=known)
     if recent is not None:
         recent.keep(loaded)
     return {
@@ -70,10 +81,15 @@ def measure_person(connection: Connection, backlog: Backlog, session: SessionDat
     try:
         whole = session.first(task.whole_phase_trials(backlog.logged))
         person = assess(task, session, finished=backlog.finished)
+        _require_storable(person.summary)
         return replace(person, flags=quality_flags(task, whole, circumstances))
     except Exception as error:
         log.exception("Session %d could not be measured", backlog.session_id)
         return Person(participant=session.participant, condition=None, error=as_text(error))
+
+
+def _require_storable(summary: Summary) -> None:
+    to_json([dict(summary.measures), summary.detail])
 
 
 def train_twin(
@@ -82,6 +98,10 @@ def train_twin(
     """Between the ends of phases it has no summary, and the stored one stands."""
     summarise, name = backlog.needs_summary(wanted), backlog.session_id if keep else None
     record = train(backlog.task, wanted.twin, session, summarise=summarise, kept_as=name)
+    try:
+        _require_storable(record.summary)
+    except TypeError as error:
+        record = TwinRecord(trials_seen=record.trials_seen, error=as_text(error))
     if record.error:
         log.error(
             "The twin %s failed on session %d:\n%s",

@@ -1,6 +1,7 @@
 """The form for one twin. It keeps only the settings that differ from the usual ones."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -84,9 +85,10 @@ class TwinForm:
         return placed
 
     def _free_name(self) -> str:
-        stem = self.model.removesuffix(".py")
+        stem = "_".join(re.findall(r"\w+", self.model.removesuffix(".py")))[:36]
+        taken = set(map(str.casefold, self._taken))
         names = (stem, *(f"{stem}_{number}" for number in range(2, len(self._taken) + 2)))
-        return next(name for name in names if name not in self._taken)
+        return next(name for name in names if name.casefold() not in taken)
 
 
 def _setting(field: Field) -> str:

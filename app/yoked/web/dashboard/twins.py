@@ -6,6 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
 
+from yoked.analysis.failures import gist
 from yoked.analysis.settings import description_of
 from yoked.config import models_dir
 from yoked.errors import FieldError
@@ -20,7 +21,7 @@ from yoked.web.access import Researcher, Viewer
 from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.parameters import Text, WholeForm
 from yoked.web.dashboard.twin_form import TwinForm
-from yoked.web.dependencies import Database, StudyInPath
+from yoked.web.dependencies import Database, DetachedStudy, StudyInPath
 
 router = APIRouter(tags=["twins"])
 
@@ -28,9 +29,12 @@ _PAGE = "/admin/studies/{slug}/twins"
 
 
 @router.get("/api/studies/{slug}/twins")
-def read_twins(_: Viewer, study: StudyInPath, connection: Database) -> list[TwinStatus]:
-    """To change them, edit the study's `twins`."""
-    return list(twin_statuses(connection, study))
+def read_twins(account: Viewer, study: StudyInPath, connection: Database) -> list[TwinStatus]:
+    """To change them, edit the study's `twins`. A viewer gets errors without their tracebacks."""
+    statuses = list(twin_statuses(connection, study))
+    for each in () if account.may("researcher") else statuses:
+        each.error = each.error and gist(each.error)
+    return statuses
 
 
 @router.get(_PAGE, include_in_schema=False)
@@ -48,7 +52,7 @@ def twins_page(_: Viewer, request: Request, study: StudyInPath, connection: Data
 
 @router.get(f"{_PAGE}/edit", include_in_schema=False)
 def edit_twin(
-    _: Researcher, request: Request, study: StudyInPath, twin: str = "", model: str = ""
+    _: Researcher, request: Request, study: DetachedStudy, twin: str = "", model: str = ""
 ) -> Response:
     """With `twin`, one that the study has. With `model` alone, a new one."""
     return _form_page(request, study, TwinForm(study.version, twin, model))
