@@ -1,11 +1,11 @@
 """Simulated participants for any task, and playing a task with no server."""
 
 from collections.abc import Sequence
-from itertools import count
 
 import numpy as np
 import polars as pl
 
+from yoked.errors import YokedError
 from yoked.lessons import Lessons, Stage
 from yoked.models.contract import describe
 from yoked.models.library.delta import Delta
@@ -16,6 +16,7 @@ from yoked.tasks.protocol import AnyTask, Performance
 from yoked.tasks.records import Json, SessionData
 
 _SEEDS_APART = 1_000_003
+_MOST_DROPOUTS = 100
 _SPANS = {"angle": 2 * np.pi, "number": 1.0}
 _ONCE = [Stage(slice(None), np.ones((1, 1), np.bool_))]
 
@@ -93,6 +94,9 @@ def play_offline(task: AnyTask, condition: str, seed: int) -> SessionData:
 
 def finisher(task: AnyTask, condition: str, seed: int, *, quickly: bool = True) -> SessionData:
     """One who does not drop out. Made `quickly`, it may lack columns that no measure reads."""
-    played = (play_offline(task, condition, each) for each in count(seed, _SEEDS_APART))
+    seeds = range(seed, seed + _MOST_DROPOUTS * _SEEDS_APART, _SEEDS_APART)
+    played = (play_offline(task, condition, each) for each in seeds)
     whole = (session for session in played if len(session.trials) == task.phase_ends()[-1])
-    return (quickly and task.finisher(condition, seed)) or next(whole)
+    if found := (quickly and task.finisher(condition, seed)) or next(whole, None):
+        return found
+    raise YokedError("No simulated player finished. Most must answer every step of the schedule.")

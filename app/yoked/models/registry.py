@@ -35,7 +35,7 @@ LIBRARY = {
     "latent_context": "latent_context:LatentContext",
 }
 
-_MODEL_METHOD = re.compile(rb"def (predict|forward|teach)\b")
+_MODEL_METHOD = re.compile(r"def (predict|forward|teach)\b")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,8 @@ def model_names() -> list[str]:
     files = [file for file in sorted(models_dir().glob("*.py")) if file.name[0] not in "_."]
     with suppress(OSError):
         helpers = {helper for file in files for helper in _with_helpers(file)[1:]}
-        files = [f for f in files if f not in helpers or _MODEL_METHOD.search(f.read_bytes())]
+        helpers = {f for f in helpers if not _MODEL_METHOD.search(decode_text(f.read_bytes()))}
+        files = [file for file in files if file not in helpers]
     return installed + [file.name if file.stem in installed else file.stem for file in files]
 
 

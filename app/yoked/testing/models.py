@@ -23,7 +23,7 @@ def check_model(model: type | str | Path) -> list[str]:
             model = load(find_model(named_on_command_line(str(model))))
         assert is_model(model), "A model has predict and learn methods, or is a torch.nn.Module."
         description = describe(model)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise AssertionError(as_text(error)) from None
     point = {parameter.name: parameter.default for parameter in description.parameters}
     problems: dict[str, str] = {}
@@ -33,7 +33,7 @@ def check_model(model: type | str | Path) -> list[str]:
     for name, lessons in suited.items():
         try:
             found = next(_problems(model, point, lessons), None)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             found = as_text(error)
         if found:
             problems.setdefault(found, name)

@@ -1,0 +1,1 @@
+from tests.twins.lab import folder, install  # noqa: F401
