@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.studies import Person, make_study
-from tests.twins.lab import MEAN, drawn, mean_that, work
+from tests.twins.lab import FEW_PLANNED, MEAN, drawn, mean_that, work
 from yoked.tasks.registry import task_class
 from yoked.testing import check_model, check_task
 
@@ -78,7 +78,7 @@ class Changed(DoorsTask):
 def test_a_small_task_gets_players_twins_results_sweeps_plans_and_previews(
     install, engine, client, signed_in, kind
 ):
-    install(KINDS[kind])
+    install(FEW_PLANNED + KINDS[kind])
     check_task(task_class("doors"))
     study = make_study(engine, task="doors", settings={"phase_trials": 8})
     for seed in range(6):
@@ -95,7 +95,7 @@ def test_a_small_task_gets_players_twins_results_sweeps_plans_and_previews(
     for panels in (results["panels"], plan["panels"]):
         specs = (figure["spec"] for panel in panels for figure in panel["figures"])
         assert "Live twin (ours)" in drawn(specs)
-    tested = {each["learner"] for panel in results["panels"] for each in panel["comparisons"]}
+    tested = {each["learner"] for panel in results["panels"] for each in panel["tests"]}
     assert len(tested) == 2
     assert plan["tests"]
     [sweep] = researcher.get(f"{api}/sweeps").json()

@@ -33,6 +33,16 @@ class Mean:
     def learn(self, cue, target, response):
         self.mean = self.mean + self.rate * np.nan_to_num(target - self.mean)
 '''
+FEW_PLANNED = """
+from yoked.tasks.outlook import Outlook
+
+class Changed(DoorsTask):
+    def outlook(self):
+        return Outlook(people=12, schedules=3)
+
+DoorsTask = Changed
+"""
+"""The doors example with a quick plan. More code may follow it."""
 
 
 def mean_that(mishap):

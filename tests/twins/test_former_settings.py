@@ -12,6 +12,7 @@ from alembic.operations import Operations
 from tests.support.dashboard import latest, save
 from tests.support.studies import Person, make_study, query
 from yoked.errors import FieldError
+from yoked.sessions.balance import count_places
 from yoked.studies.files import read_toml
 
 [MIGRATION] = (Path(__file__).parents[2] / "migrations/versions").glob("0007*.py")
@@ -47,8 +48,8 @@ def test_designs_that_differed_only_in_twins_become_one(engine, client, signed_i
     moved = {name: {"width": 20} for name in ("live", "rich", "lazy")}
     moved["live"]["learning_rate"] = 0.3
     assert latest(engine).version.spec.twins == moved
-    counts = researcher.get("/api/studies/study/counts").json()
-    assert sum(each["finished"] for each in counts["conditions"].values()) == 2
+    with engine.connect() as connection:
+        assert count_places(connection, version=latest(engine).version).enrolled == 2
     save(researcher, {"title": "After the upgrade"})
     version = latest(engine).version
     assert (version.number, version.design, version.spec.twins) == (5, "design1", moved)

@@ -7,7 +7,7 @@ import torch
 
 from tests.support.dashboard import SETTINGS, STUDY, latest, save
 from tests.support.studies import Person, make_study, query
-from tests.twins.lab import MEAN, TWINS, add_twin, drawn, statuses, work
+from tests.twins.lab import FEW_PLANNED, MEAN, TWINS, add_twin, drawn, statuses, work
 from yoked import api
 from yoked.analysis.panels import session_panels
 from yoked.analysis.training import train
@@ -20,6 +20,8 @@ from yoked.twins.derive import RecentTrials
 from yoked.twins.read import read_session
 
 API = "/api/studies/study"
+INCLUDE_FINISHERS = """UPDATE sessions SET override_included = true, override_reason = 'Kept.'
+    WHERE status = 'finished'"""
 
 
 def slow(*values):
@@ -42,11 +44,12 @@ def figures_of(panels):
 def test_a_twin_added_to_a_running_study_reaches_everyone_and_everything(
     folder, install, engine, client, signed_in, tmp_path, task, model, parameter
 ):
+    install(FEW_PLANNED)
     study, researcher = make_study(engine, task=task), signed_in()
     past = [Person(client, study, seed=seed).complete() for seed in range(4)]
     present = Person(client, study).start().play(0, -3)
     work(engine)
-    query(engine, "UPDATE sessions SET override_included = true, override_reason = 'Kept.'")
+    query(engine, INCLUDE_FINISHERS)
     counts = researcher.get(f"{API}/counts").json()
 
     assert add_twin(researcher, "Élan 2", model).status_code == 200
@@ -113,7 +116,7 @@ def test_every_twin_reaches_a_figure(install, engine, client, signed_in, task):
     study = make_study(engine, task=task, twins=added)
     session = Person(client, study).complete().session(engine)
     work(engine)
-    query(engine, "UPDATE sessions SET override_included = true, override_reason = 'Kept.'")
+    query(engine, INCLUDE_FINISHERS)
     labels = {twin.label for twin in study.version.twins if not twin.fitted}
     results = signed_in().get(f"{API}/results").json()["panels"]
     assert labels - drawn(figures_of(results)) == set()
@@ -204,7 +207,8 @@ def test_twins_survive_every_other_way_of_editing(engine, signed_in):
     add_twin(researcher, "Élan 2", "delta", learning_rate="0.4")
     twins = {"live": {"learning_rate": 0.2}, "Élan 2": {"model": "delta", "learning_rate": 0.4}}
 
-    save(researcher, {"title": "From a stale form"}, page=opened_before)
+    merged = save(researcher, {"title": "From a stale form"}, page=opened_before)
+    save(researcher, page=merged)
     spec = latest(engine).version.spec
     assert (spec.title, spec.twins) == ("From a stale form", twins)
     review = researcher.post(f"{SETTINGS}/upload", files={"file": file_before.content})
@@ -218,7 +222,7 @@ def test_twins_survive_every_other_way_of_editing(engine, signed_in):
     versions = researcher.get(f"{API}/versions").json()
     assert len({each["design"] for each in versions}) == 1
     assert "twins.Élan 2" in [change["path"] for each in versions for change in each["changes"]]
-    assert "twins.Élan 2" in researcher.get(f"{STUDY}/versions").text
+    assert "Élan 2" in researcher.get(SETTINGS).text
 
 
 @pytest.mark.parametrize(
@@ -229,7 +233,7 @@ def test_twins_survive_every_other_way_of_editing(engine, signed_in):
         ("a/b", {}, "Name a twin with"),
         ("", {}, "Name a twin with"),
         ("mine", {"width": "wide"}, "Write this as a number"),
-        ("mine", {"learning_rate": "nan"}, "finite"),
+        ("mine", {"learning_rate": "nan"}, "Give one value"),
         ("mine", {"width": "1000", "hidden_layers": "3", "passes": "1000"}, "would take about"),
     ],
 )

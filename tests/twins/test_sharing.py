@@ -12,7 +12,7 @@ import pytest
 from tests.support.accounts import api_token
 from tests.support.server import wait_until
 from tests.support.studies import Person, make_study, query
-from tests.twins.lab import TWINS, add_twin, mean_that, statuses, work
+from tests.twins.lab import FEW_PLANNED, TWINS, add_twin, mean_that, statuses, work
 from yoked.db.queue import Lane
 from yoked.jobs import background
 from yoked.jobs.background import Background
@@ -72,6 +72,7 @@ def test_studies_share_the_background_by_time_even_if_one_keeps_failing(engine, 
 
 
 def test_a_cancelled_plan_stays_cancelled(install, engine, signed_in):
+    install(FEW_PLANNED)
     make_study(engine, task="doors")
     researcher = signed_in()
     researcher.post(PLAN)

@@ -18,6 +18,7 @@ from yoked.tasks.registry import task_class
 NO_TARGET = "At least one condition needs a target above 0."
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_TWIN_SETTING = re.compile(r"(twins\..+\..+)\.(?:bool|int|float|str)")
 
 Problems = Iterator[tuple[str, str]]
 
@@ -27,7 +28,12 @@ def parse_spec(document: Mapping[str, Any]) -> StudySpec:
     try:
         spec = StudySpec.model_validate(document)
     except ValidationError as error:
-        raise in_plain_words(error) from None
+        found = in_plain_words(error).problems
+        # A twin's setting fails once for each type that it could have had.
+        for path in list(filter(None, map(_TWIN_SETTING.fullmatch, found))):
+            del found[path[0]]
+            found[path[1]] = "Give one value: a number, a text in quotes, true or false."
+        raise FieldError(found) from None
     task = bind_task(spec)
     problems = dict(
         (
