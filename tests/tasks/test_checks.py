@@ -135,6 +135,9 @@ MODEL_MISTAKES = {
     "defines no model": "x = 1",
     "needs a method learn": MEAN.replace("def learn", "def update"),
     "needs a default": MEAN.replace("rate: float = 0.5", "rate"),
+    "tables use. Rename it": MEAN.replace("eager", "margin"),
+    "options that are texts": "import typing"
+    + MEAN.replace("bool = True", "typing.Literal[1] = 1"),
     "must give an array shaped": MEAN.replace("return self.mean", "return np.zeros(7)"),
     "A target is NaN wherever": MEAN.replace("np.nan_to_num", ""),
     "Two runs from one seed": mean_that("self.mean += np.random.rand()"),

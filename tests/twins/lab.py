@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from textwrap import dedent
 
+import psutil
 import pytest
 
 from yoked.analysis.sandbox import close_sandboxes
@@ -48,6 +49,20 @@ DoorsTask = Changed
 def mean_that(mishap):
     """A model that does this as it learns."""
     return f"{MEAN}        {mishap}\n"
+
+
+def hang_and_say_so(folder):
+    """Gives a function that lists the processes in which the model `mean` is hanging."""
+    note = f"open({str(folder)!r} + f'/{{__import__(\"os\").getpid()}}.pid', 'w').close()"
+    (folder / "mean.py").write_text(mean_that(f"{note}; __import__('time').sleep(999)"))
+
+    def is_alive(pid):
+        try:
+            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return lambda: [file for file in folder.glob("*.pid") if is_alive(int(file.stem))]
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import pytest
 from tests.support.dashboard import SETTINGS, latest, save, session_url
 from tests.support.studies import Person, make_study, query
 from tests.twins.lab import MEAN, TWINS, add_twin, mean_that, statuses, work
+from yoked.analysis.failures import gist
 from yoked.analysis.players import finisher
 from yoked.analysis.settings import description_of
 from yoked.analysis.training import train
@@ -41,6 +42,7 @@ def test_a_mishap_is_recorded_with_where_it_happened(folder, monkeypatch, mishap
     task = bind_task(parse_spec({"slug": "s", "title": "S", "task": "plants"})).shortened()
     error = train(task, Twin(name="mine", model="mean"), finisher(task, "near", 0)).error
     assert all(words in error for words in expected), error
+    assert "File " not in gist(error)
 
 
 def test_a_failing_twin_stands_in_nobodys_way_and_can_be_mended(

@@ -6,13 +6,12 @@ from urllib.parse import urlsplit
 from zipfile import ZipFile
 
 import httpx
-import psutil
 import pytest
 
 from tests.support.accounts import api_token
 from tests.support.server import wait_until
 from tests.support.studies import Person, make_study, query
-from tests.twins.lab import FEW_PLANNED, TWINS, add_twin, mean_that, statuses, work
+from tests.twins.lab import FEW_PLANNED, TWINS, add_twin, hang_and_say_so, statuses, work
 from yoked.db.queue import Lane
 from yoked.jobs import background
 from yoked.jobs.background import Background
@@ -82,20 +81,6 @@ def test_a_cancelled_plan_stays_cancelled(install, engine, signed_in):
     search_for_overlooked(engine)
     assert not Background(engine).take_turn()
     assert researcher.get(PLAN).json()["status"] == "absent"
-
-
-def hang_and_say_so(folder):
-    """Gives a function that lists the processes in which the model `mean` is hanging."""
-    note = f"open({str(folder)!r} + f'/{{__import__(\"os\").getpid()}}.pid', 'w').close()"
-    (folder / "mean.py").write_text(mean_that(f"{note}; __import__('time').sleep(999)"))
-
-    def is_alive(pid):
-        try:
-            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return lambda: [file for file in folder.glob("*.pid") if is_alive(int(file.stem))]
 
 
 def test_an_export_that_waits_blocks_no_other_and_stops_when_abandoned(

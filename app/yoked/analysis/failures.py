@@ -20,7 +20,7 @@ def as_text(error: BaseException) -> str:
     if isinstance(error, ModelError) or (isinstance(error, YokedError) and not foreign):
         return tidied(str(error))
     del whole.stack[: next(iter(foreign), len(whole.stack) * isinstance(error, SyntaxError))]
-    return tidied("".join(whole.format()).strip())
+    return tidied("".join(whole.format()).rstrip())
 
 
 def tidied(text: str) -> str:

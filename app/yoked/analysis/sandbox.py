@@ -33,18 +33,24 @@ _STOPS_BEFORE_A_REST, _REST_SECONDS = 3, 240
 
 
 def contained(
-    source: Source, work: Callable[Arguments, Result], *, subject: str = "", seconds: float = 0
+    source: Source,
+    work: Callable[Arguments, Result],
+    *,
+    subject: str = "",
+    seconds: float = 0,
+    once: bool = False,
 ) -> Callable[Arguments, Result]:
     """`work`, run wherever that model should be. Whatever goes wrong raises `ModelError`.
 
-    Each `subject`, such as one twin, has a process to itself. `seconds` adds to the budget.
+    Each `subject`, such as one twin, has a process to itself. It is kept for the next call,
+    unless the work is done only `once`. `seconds` adds to the budget.
     The library's models run here, since their cost is known, and checked, beforehand.
     """
 
     def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
         if not source.is_ours:
             sandbox = _sandboxes.setdefault((source, subject), _Sandbox())
-            result: Result = sandbox.call((work, arguments, options), seconds)
+            result: Result = sandbox.call((work, arguments, options), seconds, once=once)
             return result
         try:
             return work(*arguments, **options)
@@ -70,7 +76,7 @@ class _Sandbox:
         self._child: _Child | None = None
         self._stops, self._stopped_at, self._reason = 0, 0.0, ""
 
-    def call(self, request: object, seconds: float) -> Any:
+    def call(self, request: object, seconds: float, *, once: bool) -> Any:
         with self._turn:
             # Otherwise a model that hangs would take its whole budget again for every session.
             resting = time.monotonic() - self._stopped_at < _REST_SECONDS
@@ -88,6 +94,8 @@ class _Sandbox:
                     self._stopped_at = time.monotonic()
                 raise
             self._stops = 0
+            if once:
+                self.close()
         if error:
             raise ModelError(error)
         return result

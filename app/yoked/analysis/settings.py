@@ -50,7 +50,7 @@ def description_of(source: Source) -> Description:
     if not _loading.acquire(blocking=False):
         raise ThrottledError("The lab's models are still being loaded. Try again in a minute.")
     try:
-        return contained(source, described_here, subject="description")(source)
+        return contained(source, described_here, once=True)(source)
     finally:
         _loading.release()
 
@@ -82,7 +82,7 @@ def about_setting(name: str, field: FieldInfo) -> tuple[str, str]:
     words = name.replace("init_", "initial_").replace("_", " ").capitalize()
     options = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
     listed = f" One of: {', '.join(options)}." if options else ""
-    return field.title or words, f"{field.description or words}{listed}"
+    return field.title or words, (field.description or f"{words}.") + listed
 
 
 def require_suited(task: AnyTask, model: str, description: Description) -> None:

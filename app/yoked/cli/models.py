@@ -42,7 +42,7 @@ def models(
 
 
 def _about(name: str, *, check: bool) -> "Iterator[str]":
-    from yoked.analysis.sandbox import close_sandboxes, contained
+    from yoked.analysis.sandbox import contained
     from yoked.analysis.settings import description_of
     from yoked.models.registry import find_model, named_on_command_line
     from yoked.tasks.registry import task_classes
@@ -62,6 +62,5 @@ def _about(name: str, *, check: bool) -> "Iterator[str]":
         allowed = span or ", ".join(each.options)
         yield f"{each.name} = {each.default!r}{f' ({allowed})' if allowed else ''}  {each.about}"
     if check:
-        yield from contained(source, advice_on, subject="description")(source)
+        yield from contained(source, advice_on, once=True)(source)
         yield "It passed every check."
-    close_sandboxes()

@@ -17,7 +17,8 @@ PerMember = Any
 """A decimal parameter of a batched model. It is given as an array, with a value for each member."""
 
 _FROM_YOKED = ("layout", "random", "starts")
-_OF_EVERY_TWIN = ("model", "passes", "protocol")
+_OF_EVERY_TWIN = ("model", "passes", "protocol", "twin", "design")
+_OF_TABLES = ("participant", "condition", "kind", "diverged", "measure", "n", "mean", "margin")
 
 
 class Cue(NamedTuple):
@@ -76,7 +77,7 @@ class Parameter:
         if span := self.range:
             limits = {"gt" if span.log and not span.low else "ge": span.low, "le": span.high}
         kind = Literal[self.options] if self.options else type(self.default)
-        return kind, Field(default=self.default, description=self.about or self.name, **limits)
+        return kind, Field(default=self.default, description=self.about or None, **limits)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,8 +136,8 @@ def _parameters(model: type) -> Iterator[Parameter]:
         if name in _FROM_YOKED or repr(default) == "<factory>":
             continue
         where = f"The parameter {name} of {model.__name__}"
-        if name in _OF_EVERY_TWIN:
-            raise YokedError(f"{where} has the name of a setting of every twin. Rename it.")
+        if name in (*_OF_EVERY_TWIN, *_OF_TABLES) or name.startswith("_"):
+            raise YokedError(f"{where} has a name that Yoked's settings or tables use. Rename it.")
         if not isinstance(default, Setting):
             raise YokedError(
                 f"{where} needs a default that is a number, a text, True or False. "
@@ -148,6 +149,11 @@ def _parameters(model: type) -> Iterator[Parameter]:
         if span and (isinstance(default, str) or not span.low <= default <= span.high):
             raise YokedError(f"{where} has the default {default!r}, which is outside its Range.")
         options = get_args(kind) if get_origin(kind) is Literal else ()
+        if options and not (default in options and all(type(each) is str for each in options)):
+            raise YokedError(
+                f"{where} needs options that are texts, with its default among them. For a number, "
+                "give a Range."
+            )
         default = float(default) if kind in (float, PerMember) and type(default) is int else default
         yield Parameter(name, default, about, span, options)
 

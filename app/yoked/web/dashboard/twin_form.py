@@ -60,9 +60,11 @@ class TwinForm:
         elif not self.name and name in self._taken:
             problems["name"] = f"The study already has a twin called {name}. Choose another name."
         elif self.name and typed.get("was") != self.stored["was"]:
+            theirs = json.loads(self.stored["was"]).items()
+            now = ", ".join(f"{setting.replace('_', ' ')} {value}" for setting, value in theirs)
             problems[""] = (
                 "Someone changed this twin while you were editing it, so nothing was saved. It now "
-                f"has: {self.stored['was']}. Save again to replace that with yours."
+                f"has {now or 'its usual settings'}. Save again to replace that with yours."
             )
         for field in self.fields:
             try:
