@@ -2,6 +2,7 @@
 
 import io
 import socket
+from threading import Event, Thread
 from urllib.parse import urlsplit
 from zipfile import ZipFile
 
@@ -36,6 +37,15 @@ def test_a_costly_live_twin_goes_to_the_background_and_exclusions_do_not_wait(
     assert query(engine, "SELECT key FROM twins") == []
 
 
+def test_a_stored_twin_that_would_take_hours_fails_with_its_estimate(engine, client, signed_in):
+    huge = {"model": "mlp", "width": 1000, "hidden_layers": 3, "passes": 1000}
+    Person(client, make_study(engine, task="seeds", short=False, twins={"huge": huge})).complete()
+    work(engine)
+    found = statuses(signed_in())
+    assert "would take about" in found.pop("huge")["error"]
+    assert [each["trained"] for each in found.values()] == [1] * 3
+
+
 def test_a_new_twin_for_past_people_does_not_queue_ahead_of_exclusions(engine, client, signed_in):
     Person(client, make_study(engine)).complete()
     work(engine)
@@ -68,6 +78,29 @@ def test_studies_share_the_background_by_time_even_if_one_keeps_failing(engine, 
     worker = Background(engine)
     assert all(worker.take_turn() for _ in range(33))
     assert spent == {1: 30, 2: 30, 3: 0}
+
+
+def test_a_study_that_is_stuck_holds_only_one_thread_of_the_background(engine, monkeypatch):
+    stuck, released, served = Event(), Event(), []
+
+    def piece(_engine, *, study_id):
+        served.append(study_id)
+        if study_id == 1:
+            stuck.set()
+            released.wait()
+        return True
+
+    waiting = {1}
+    monkeypatch.setattr(background, "_KINDS", [piece])
+    monkeypatch.setattr(background, "waiting_studies", lambda _: set(waiting))
+    worker = Background(engine)
+    Thread(target=worker.take_turn, daemon=True).start()
+    stuck.wait()
+    waiting.add(2)
+    for _ in range(3):
+        worker.take_turn()
+    released.set()
+    assert served == [1, 2, 2, 2]
 
 
 def test_a_cancelled_plan_stays_cancelled(install, engine, signed_in):

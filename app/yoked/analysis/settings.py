@@ -134,9 +134,9 @@ def estimated_seconds(task: AnyTask, twin: Twin) -> tuple[float, float] | None:
     return whole, whole if afresh else speed.step_seconds
 
 
-def cost_problems(task: AnyTask, twin: Twin) -> Iterator[str]:
-    if (estimate := estimated_seconds(task, twin)) and estimate[0] > MOST_TWIN_SECONDS:
+def cost_problems(task: AnyTask, twin: Twin, most: float = MOST_TWIN_SECONDS) -> Iterator[str]:
+    if (estimate := estimated_seconds(task, twin)) and estimate[0] > most:
         yield (
             f"This twin would take about {estimate[0]:,.0f} s for each person, and the limit is "
-            f"{MOST_TWIN_SECONDS} s. Ask for fewer passes or a smaller network."
+            f"{most:g} s. Ask for fewer passes or a smaller network."
         )

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from functools import partial
+from threading import Lock
 from time import monotonic
 
 from sqlalchemy import Connection, Engine
@@ -30,24 +31,37 @@ class Background:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._seconds: dict[int, float] = {}
+        self._in_hand: set[int] = set()
+        self._accounts = Lock()
 
     def take_turn(self) -> bool:
         """One piece, for the study that has had least. False if there is nothing to do."""
         with self._engine.connect() as connection:
             waiting = waiting_studies(connection)
-        # A newcomer starts level with the least served, so it gains nothing by having been idle.
-        least = min((self._seconds[each] for each in waiting & self._seconds.keys()), default=0)
-        self._seconds = {each: self._seconds.get(each, least - 1e-3) for each in waiting}
-        for study_id in sorted(waiting, key=self._seconds.__getitem__):
-            began, worked = monotonic(), False
-            try:
-                worked = any(kind(self._engine, study_id=study_id) for kind in _KINDS)
-            except Exception:
-                logging.getLogger(__name__).exception("Work for study %d failed", study_id)
-            self._seconds[study_id] += monotonic() - began
-            if worked:
-                return True
-        return False
+        with self._accounts:
+            # A newcomer starts level with the least served, so it gains nothing by being idle.
+            least = min((self._seconds[each] for each in waiting & self._seconds.keys()), default=0)
+            self._seconds = {each: self._seconds.get(each, least - 1e-3) for each in waiting}
+            in_turn = sorted(waiting, key=self._seconds.__getitem__)
+        return any(map(self._serve, in_turn))
+
+    def _serve(self, study_id: int) -> bool:
+        """In one thread at a time, so that a study whose model hangs leaves the other free."""
+        with self._accounts:
+            if study_id in self._in_hand:
+                return False
+            self._in_hand.add(study_id)
+        began = monotonic()
+        try:
+            return any(kind(self._engine, study_id=study_id) for kind in _KINDS)
+        except Exception:
+            logging.getLogger(__name__).exception("Work for study %d failed", study_id)
+            return False
+        finally:
+            with self._accounts:
+                self._in_hand.remove(study_id)
+                if study_id in self._seconds:
+                    self._seconds[study_id] += monotonic() - began
 
     def work(self) -> None:
         if self.take_turn():

@@ -28,7 +28,7 @@ from yoked.operations.worker_status import Role
 
 # On a shared machine, participants come before live twins, and those before all else.
 _NICENESS: dict[Role, int] = {"live": 3, "background": 15}
-_JOBS_AT_ONCE: dict[Queue, int] = {"errands": 8, "lab": 6}
+_JOBS_AT_ONCE: dict[Queue, int] = {"errands": 8, "lab": 6, "compute": 2}
 _THREADS = 24
 
 

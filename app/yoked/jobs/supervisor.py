@@ -12,7 +12,7 @@ from yoked.jobs.processes import run_process
 from yoked.operations.worker_status import Role
 from yoked.watchdog import watching
 
-# Each process trains on one core. To use more cores, run more workers.
+# Each job trains on one core. To use more cores, run more workers.
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 

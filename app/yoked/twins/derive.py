@@ -11,8 +11,11 @@ from sqlalchemy import Connection, select
 
 from yoked.analysis.failures import as_text
 from yoked.analysis.people import assess
-from yoked.analysis.training import train
+from yoked.analysis.settings import MOST_TWIN_SECONDS, cost_problems
+from yoked.analysis.training import train, trials_due
+from yoked.config import process_config
 from yoked.db.engine import to_json
+from yoked.db.queue import Lane
 from yoked.db.tables.sessions import events, sessions
 from yoked.sessions.data import load_session_data
 from yoked.sessions.quality import Circumstances, LoggedEvent, quality_flags
@@ -96,6 +99,12 @@ def train_twin(
     backlog: Backlog, wanted: Wanted, session: SessionData, *, keep: bool = False
 ) -> TwinRecord:
     """Between the ends of phases it has no summary, and the stored one stands."""
+    # A twin that was imported, or stored by format 1, has not been held to any limit.
+    if wanted.lane is Lane.PHASE:
+        budget = max(process_config().model_seconds, MOST_TWIN_SECONDS)
+        for problem in cost_problems(backlog.task, wanted.twin, budget):
+            seen = trials_due(backlog.task, wanted.twin, backlog.logged)
+            return TwinRecord(trials_seen=seen, error=problem)
     summarise, name = backlog.needs_summary(wanted), backlog.session_id if keep else None
     record = train(backlog.task, wanted.twin, session, summarise=summarise, kept_as=name)
     try:
