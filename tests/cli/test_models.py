@@ -1,3 +1,4 @@
+import pytest
 from typer.testing import CliRunner
 
 from tests.twins.lab import mean_that
@@ -18,6 +19,7 @@ def test_the_list_goes_on_past_a_broken_model_and_a_broken_task(folder, install)
     assert "and so: plants, seeds" in listed
 
 
+@pytest.mark.slow
 def test_a_check_fails_with_the_line_at_fault(folder, yoked):
     (folder / "mean.py").write_text(mean_that("1 / 0"))
     done = yoked("models", "--check", "kalman", folder / "mean.py", check=False)

@@ -9,6 +9,8 @@ from tests.support.server import wait_until
 from tests.support.studies import Person, make_study
 from tests.twins.lab import MEAN, TWINS, hang_and_say_so
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_hurried_researcher_adds_one_twin_and_overwrites_nobody(
     folder, engine, server, new_browser
@@ -42,7 +44,6 @@ def test_a_hurried_researcher_adds_one_twin_and_overwrites_nobody(
     assert other.evaluate("document.documentElement.scrollWidth") <= PHONE["viewport"]["width"]
 
 
-@pytest.mark.slow
 def test_what_is_stored_can_be_taken_while_a_download_waits(
     folder, engine, client, server, new_browser
 ):
