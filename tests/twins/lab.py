@@ -68,7 +68,7 @@ def hang_and_say_so(folder):
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """The lab's folder, which holds the example models and `mean`."""
-    folder = shutil.copytree(EXAMPLES / "models", tmp_path / "the lab's models")
+    folder = shutil.copytree(EXAMPLES / "models", tmp_path / "the lab's/yoked/models")
     (folder / "mean.py").write_text(MEAN)
     monkeypatch.setenv("YOKED_MODELS_DIR", str(folder))
     yield folder

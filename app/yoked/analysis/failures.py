@@ -6,7 +6,7 @@ from pathlib import Path
 from yoked.errors import YokedError
 
 _LONGEST = 4_000
-_YOKED = str(Path(__file__).parents[1])
+YOKED_FOLDER = f"{Path(__file__).parents[1]}/"
 
 
 class ModelError(YokedError):
@@ -16,7 +16,7 @@ class ModelError(YokedError):
 def as_text(error: BaseException) -> str:
     """The traceback, from where it enters code that is not Yoked's."""
     whole = traceback.TracebackException.from_exception(error)
-    foreign = [at for at, frame in enumerate(whole.stack) if not frame.filename.startswith(_YOKED)]
+    foreign = [at for at, frame in enumerate(whole.stack) if YOKED_FOLDER not in frame.filename]
     if isinstance(error, ModelError) or (isinstance(error, YokedError) and not foreign):
         return tidied(str(error))
     del whole.stack[: next(iter(foreign), len(whole.stack) * isinstance(error, SyntaxError))]

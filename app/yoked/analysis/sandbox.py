@@ -19,7 +19,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import psutil
 
-from yoked.analysis.failures import ModelError, as_text, tidied
+from yoked.analysis.failures import YOKED_FOLDER, ModelError, as_text, tidied
 from yoked.config import process_config
 from yoked.models.registry import Source
 
@@ -165,7 +165,7 @@ class _Child:
         self._stack.seek(0)
         lines = self._stack.read().decode(errors="replace").splitlines()
         frames = [line for line in lines if line.startswith("  File ")]
-        ours = (at for at, line in enumerate(frames) if "/yoked/models/" in line)
+        ours = (at for at, line in enumerate(frames) if f"{YOKED_FOLDER}models/" in line)
         frames = frames[: next(ours, 0)][::-1]
         heading = ["Traceback (most recent call last):"] if frames else []
         return _StoppedError(tidied("\n".join([*heading, *frames, reason])))
