@@ -55,6 +55,14 @@ def test_designs_that_differed_only_in_twins_become_one(engine, client, signed_i
     assert (version.number, version.design, version.spec.twins) == (5, "design1", moved)
 
 
+def test_designs_that_the_upgrade_could_not_merge_become_one_at_the_next_edit(engine, signed_in):
+    make_study(engine)
+    save(signed_in(), {"title": "Second"})
+    query(engine, "UPDATE study_versions SET design = number::text")
+    save(signed_in(), {"title": "Third"})
+    assert query(engine, "SELECT design FROM study_versions") == [("1",)] * 3
+
+
 @pytest.mark.parametrize(
     ("task", "former", "twins"),
     [

@@ -169,7 +169,11 @@ def add_version(
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]
     # An upgrade that adds a setting changes the digest, but not the design.
     earlier = list_versions(connection, study_id=study_id)
-    design = next((old.design for old in earlier if old.task.settings == task.settings), digest)
+    design, *others = [v.design for v in earlier if v.task.settings == task.settings] or [digest]
+    # These differed only in their twins, but their task was missing when designs were merged.
+    if others := list(set(others) - {design}):
+        apart = (study_versions.c.study_id == study_id, study_versions.c.design.in_(others))
+        connection.execute(update(study_versions).where(*apart).values(design=design))
     connection.execute(
         insert(study_versions).values(
             study_id=study_id,
