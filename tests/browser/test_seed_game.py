@@ -18,7 +18,7 @@ from tests.support.browser_seeds import (
 )
 from tests.support.studies import catch_up, make_study, query
 from yoked.sessions.store import get_session
-from yoked.twins.read import view_session
+from yoked.twins.read import read_session
 
 OPPOSITE = {"grow": "die", "die": "grow"}
 
@@ -56,8 +56,8 @@ def test_a_session_goes_through_every_phase_and_its_twin_keeps_level(engine, ser
     catch_up(engine)
     with engine.connect() as connection:
         session_id = query(engine, "SELECT id FROM sessions")[0].id
-        twins = view_session(connection, get_session(connection, session_id)).twins
-    assert twins["live/as_seen"].trials_seen == 16
+        _, person, _ = read_session(connection, get_session(connection, session_id))
+    assert person.twins["live/as_seen"].trials_seen == 16
 
 
 @pytest.mark.parametrize("refresh_hz", [60, 120])

@@ -63,7 +63,7 @@ def test_the_example_task_is_played_simulated_exported_and_analysed(
 
     dashboard = sign_in_page(new_browser().new_page(), engine, served)
     dashboard.goto(f"{served}/admin/studies/doors/sessions/1")
-    dashboard.wait_for_selector("[data-figure=choices][data-drawn] svg")
+    dashboard.wait_for_selector("[data-figure=accuracy][data-drawn] svg")
 
     yoked("simulate", "doors", "--participants", 4, "--url", served)
     yoked("export", "doors", "--out", tmp_path / "export", "--include-simulated")
@@ -79,4 +79,4 @@ def test_the_example_task_is_played_simulated_exported_and_analysed(
     assert p_right[:2].to_list() == pytest.approx([0.5, after_one], abs=1e-4)
 
     yoked("analyse", tmp_path / "export", "--out", tmp_path / "analysis")
-    assert "The cost of a reversal" in (tmp_path / "analysis" / "report.html").read_text()
+    assert "Measures by condition" in (tmp_path / "analysis" / "report.html").read_text()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.bench_import import MOST_MB, reading_peak_mb, storing_peak_mb
+from tests.support.large_imports import MOST_MB, reading_peak_mb, storing_peak_mb
 from tests.support.server import environment
 
 pytestmark = pytest.mark.slow

@@ -4,7 +4,8 @@ from tests.faults.chaos import Chaos
 from tests.support.rig import open_rig
 from tests.support.server import wait_until
 from tests.support.studies import query
-from yoked.twins.advance import advance_now, sessions_behind
+from yoked.twins.advance import advance_now
+from yoked.twins.backlog import sessions_behind
 
 DERIVED = (
     "SELECT session_id, key, trials_seen, failures, answers, measures, detail FROM twins",
@@ -16,9 +17,9 @@ def derived(engine):
     return [query(engine, f"{sql} ORDER BY 1, 2") for sql in DERIVED]
 
 
-def all_level(engine, studies):
+def all_level(engine):
     with engine.connect() as connection:
-        return not any(sessions_behind(connection, study_id=s.id, fitted=True) for s in studies)
+        return not sessions_behind(connection)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,7 @@ def test_nothing_acknowledged_is_lost_or_doubled_and_twins_catch_up(people, faul
             assert (session.status, session.trials_stored) == ("finished", len(stored))
             assert session.points == sum(trial["points"] for trial in stored)
 
-        wait_until(lambda: all_level(engine, studies), seconds=300)
+        wait_until(lambda: all_level(engine), seconds=300)
         for worker in chaos.workers:
             worker.terminate()
             worker.wait()
@@ -57,5 +58,5 @@ def test_nothing_acknowledged_is_lost_or_doubled_and_twins_catch_up(people, faul
         query(engine, "TRUNCATE twins, assessments")
         with engine.begin() as connection:
             ids = [person.session(engine).id for person in everyone]
-            advance_now(connection, session_ids=ids, fitted=True)
+            advance_now(connection, session_ids=ids)
         assert derived(engine) == grown

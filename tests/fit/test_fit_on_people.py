@@ -8,10 +8,11 @@ from functools import cache
 import numpy as np
 import pytest
 from scipy import stats
-from yoked.tasks.plants.fit import ensemble, model
-from yoked.tasks.plants.twin_specs import FITTED
 
 from tests.support.holton import holton_dataset, holton_expected, holton_sessions
+from yoked.analysis.training import train
+from yoked.papers.holton.fit import ensemble, model
+from yoked.papers.holton.fit.columns import FITTED
 from yoked.stats.forecasts import area_under_curve, brier_score
 from yoked.stats.samples import mean_with_margin
 from yoked.tasks.plants.course import read_course
@@ -30,8 +31,8 @@ def people():
 
 @cache
 def fits():
-    twins = holton_dataset().task.train(FITTED, people()[0])
-    rows = [twin.summarise().measures for twin in twins]
+    twins = [train(holton_dataset().task, FITTED, session) for session in people()[0]]
+    rows = [twin.summary.measures for twin in twins]
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
@@ -76,9 +77,10 @@ def test_forecasts_tell_lumpers_from_splitters_and_are_calibrated():
 def test_the_targets_hold_when_each_person_is_scored_with_constants_tuned_on_the_others():
     weights, swaps = (0.05, 0.1, 0.2, 0.4, 1), (0, 0.15, 0.3, 0.45, 0.6)
     logliks, forecasts = [], []
-    for course in courses():
+    for course, session in zip(courses(), people()[0], strict=True):
+        lessons = holton_dataset().task.lessons(session.trials)
         for weight in weights:
-            fit = model.fit_person(course, evidence_weight=weight)
+            fit = model.fit_person(course, lessons, evidence_weight=weight)
             forecasts += [model.lumper_probability(fit, course)] * len(swaps)
             logliks += [
                 np.log(model.retest_density(fit, course, swap_per_summer_lapse=swap)).mean()
@@ -99,13 +101,14 @@ def test_the_response_model_alone_does_worse_than_with_the_networks(monkeypatch)
     with_networks = fits()
 
     def knowing(course, trials):
-        places = course.location[trials].reshape(-1, 2).repeat(2, axis=0)
-        outputs = np.stack([np.cos(places), np.sin(places)], axis=-1).reshape(1, 1, -1, 4)
-        outputs = outputs.repeat(np.prod(model.grid.SHAPE), axis=0).astype(np.float32)
-        return ensemble.Run(outputs=outputs, weights=None)
+        places = course.location[trials].astype(np.float32).reshape(1, 1, -1, 2)
+        summers, winters = np.moveaxis(places.repeat(np.prod(model.grid.SHAPE), axis=0), -1, 0)
+        return ensemble.Run(
+            lessons=None, summers=summers, winters=winters, rules=winters - summers, networks=None
+        )
 
     monkeypatch.setattr(
-        ensemble, "run_a_and_b", lambda course: knowing(course, slice(course.b.stop))
+        ensemble, "run_a_and_b", lambda course, _: knowing(course, slice(course.b.stop))
     )
     monkeypatch.setattr(ensemble, "run_retest", lambda course, _: knowing(course, course.retest))
     monkeypatch.setattr(

@@ -1,33 +1,44 @@
 import pytest
-from yoked.tasks.plants.fit.results_panels import fit_panels
-from yoked.tasks.plants.twin_specs import FITTED
 
 from tests.support.network_learners import network_learner
+from tests.support.samples import with_twins
+from yoked.analysis.panels import session_panels
+from yoked.papers.holton.fit import results_panels
+from yoked.papers.holton.fit.columns import FITTED
+from yoked.papers.holton.task import HoltonTask
 from yoked.reports.figures import render_figure
+from yoked.tasks import Cohorts
 from yoked.tasks.plants.settings import PlantSettings
-from yoked.tasks.plants.task import PlantsTask
-from yoked.tasks.records import Learner, Summary
-from yoked.twins.derive import derive, first_trials
+from yoked.tasks.records import Person, Summary, TwinRecord
 
-TASK = PlantsTask(PlantSettings())
+TASK = HoltonTask(PlantSettings())
 A_ENDS, B_ENDS, RETEST_ENDS, _ = TASK.phase_ends()
 
 
 def session_panel(condition, trials):
     person = network_learner(TASK, condition, 4, init_scale=0.003, learning_rate=0.15)
-    [derived] = derive(TASK, [first_trials(person, trials)], fitted=True)
-    panels = TASK.session_panels(derived.session, derived.twins)
+    session, twins = person.first(trials), TASK.twins({})
+    panels = session_panels(TASK, session, with_twins(TASK, session, twins), twins)
     return next(panel for panel in panels if panel.name == "fitted-twin")
 
 
 def learner(profile, forecast, loglik=1.0):
     fit = {"forecast": forecast, "laziness": 0.5, "retest_loglik_baseline": 0.5}
-    return Learner(
+    return Person(
         participant="simulated",
         condition="near",
         summary=Summary({"profile": profile}),
-        twins={FITTED.key: Summary(fit | {"retest_loglik": loglik})},
+        twins={
+            FITTED.key: TwinRecord(
+                trials_seen=RETEST_ENDS, summary=Summary(fit | {"retest_loglik": loglik})
+            )
+        },
     )
+
+
+def fit_panels(settings, people):
+    task = HoltonTask(settings)
+    return results_panels.fit_panels(Cohorts(task, task.twins({}), people))
 
 
 def cells(table):

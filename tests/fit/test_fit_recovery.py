@@ -3,14 +3,15 @@
 import numpy as np
 import pytest
 from scipy import stats
-from yoked.tasks.plants.fit import grid
-from yoked.tasks.plants.twin_specs import FITTED
 
 from tests.support.network_learners import network_learner
+from yoked.analysis.training import train
+from yoked.papers.holton.fit import grid
+from yoked.papers.holton.fit.columns import FITTED
+from yoked.papers.holton.task import HoltonTask
 from yoked.tasks.plants.settings import PlantSettings
-from yoked.tasks.plants.task import PlantsTask
 
-TASK = PlantsTask(PlantSettings())
+TASK = HoltonTask(PlantSettings())
 
 
 def simulate_and_fit(count):
@@ -36,7 +37,7 @@ def simulate_and_fit(count):
         )
         for seed in range(count)
     ]
-    fits = [twin.summarise().measures for twin in TASK.train(FITTED, sessions)]
+    fits = [train(TASK, FITTED, session).summary.measures for session in sessions]
     return true, {name: np.array([fit[name] for fit in fits]) for name in fits[0]}
 
 

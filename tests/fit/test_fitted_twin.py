@@ -5,27 +5,26 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
-from yoked.tasks.plants.fit import kernels, model
-from yoked.tasks.plants.fit.baseline import fit_baseline
-from yoked.tasks.plants.fit.columns import PlantFit
-from yoked.tasks.plants.twin_specs import FITTED
 
 from tests.support.network_learners import network_learner, with_answers
+from yoked.analysis.training import train, twin_module
 from yoked.errors import YokedError
+from yoked.papers.holton.fit import kernels, model
+from yoked.papers.holton.fit.baseline import fit_baseline
+from yoked.papers.holton.fit.columns import FITTED, PlantFit
+from yoked.papers.holton.task import HoltonTask
 from yoked.stats.circular import signed
 from yoked.tasks.plants.course import WINTERS, read_course
-from yoked.tasks.plants.settings import PlantSettings, TwinSettings
-from yoked.tasks.plants.task import PlantsTask
-from yoked.twins.derive import first_trials
+from yoked.tasks.plants.settings import PlantSettings
 
-TASK = PlantsTask(PlantSettings())
+TASK = HoltonTask(PlantSettings())
 A_ENDS, B_ENDS, RETEST_ENDS, _ = TASK.phase_ends()
 RETEST_SCORES = {"retest_loglik", "retest_loglik_baseline"}
 
 
 def fit_of(session, task=TASK):
-    [twin] = task.train(FITTED, [session])
-    return PlantFit.model_validate(twin.summarise().measures)
+    twin = train(task, FITTED, session)
+    return PlantFit.model_validate(twin.summary.measures)
 
 
 def before_the_retest(fit):
@@ -39,17 +38,17 @@ def person():
 
 @pytest.mark.parametrize("trials", [0, A_ENDS])
 def test_there_is_nothing_to_report_until_b_has_ended(person, trials):
-    early = first_trials(person, trials)
-    [twin] = TASK.train(FITTED, [early])
-    assert twin.summarise().measures == PlantFit().model_dump()
+    early = person.first(trials)
+    twin = train(TASK, FITTED, early)
+    assert twin.summary.measures == PlantFit().model_dump()
     assert twin.answers["response_rad"].shape == (trials,)
     assert np.isnan(twin.answers["response_rad"]).all()
-    with pytest.raises(YokedError, match="finish task B"):
-        TASK.twin_module(FITTED, early)
+    with pytest.raises(YokedError, match="too few trials for a fitted twin"):
+        twin_module(TASK, FITTED, early)
 
 
 def test_the_forecast_made_when_b_ends_is_the_one_that_stands_after_the_retest(person):
-    then, now = fit_of(first_trials(person, B_ENDS)), fit_of(person)
+    then, now = fit_of(person.first(B_ENDS)), fit_of(person)
     assert 0 < then.forecast < 1
     assert then.laziness_low < then.laziness < then.laziness_high
     assert before_the_retest(then) == before_the_retest(now)
@@ -66,21 +65,27 @@ def test_other_retest_answers_change_neither_the_fit_nor_the_forecast(person):
 
 def test_a_retest_prediction_uses_no_other_answer_and_no_later_feedback(person):
     course = read_course(TASK.settings, person.trials)
-    fit = model.fit_person(course)
     trial, showing = B_ENDS + 41, 20
     responses, feedback = course.response + 1, course.feedback.copy()
     responses[trial] = course.response[trial]
     feedback[trial + 1 :] += 1
     changed = replace(course, response=responses, feedback=feedback, location=course.location + 1)
-    before, after = (model.retest_density(fit, each) for each in (course, changed))
+    # The networks are taught from the lessons, so the retest's must change too.
+    lessons, other = (TASK.lessons(person.trials) for _ in range(2))
+    other.targets[trial + 1 :] = other.layout.as_outputs(feedback[trial + 1 :])
+    other.responses[:] = responses
+    before, after = (
+        model.retest_density(model.fit_person(course, taught), each)
+        for each, taught in ((course, lessons), (changed, other))
+    )
     assert np.flatnonzero(before == after).tolist() == [showing]
 
 
 def test_each_retest_prediction_is_a_density_that_integrates_to_one():
-    task = PlantsTask(PlantSettings(blocks_retest=1))
+    task = HoltonTask(PlantSettings(blocks_retest=1))
     person = network_learner(task, "far", 2, bias_deg=10, mirroring=0.15)
     course = read_course(task.settings, person.trials)
-    fit = model.fit_person(course)
+    fit = model.fit_person(course, task.lessons(person.trials))
     answers = np.linspace(0, 2 * np.pi, 128, endpoint=False)
     courses = [replace(course, response=np.full(len(course), answer)) for answer in answers]
     for density in (model.retest_density, model.baseline_retest_density):
@@ -89,9 +94,11 @@ def test_each_retest_prediction_is_a_density_that_integrates_to_one():
 
 
 def test_a_fit_depends_on_the_trials_and_not_on_seed_company_or_the_studys_twins(person):
-    relu = PlantsTask(PlantSettings(twins=TwinSettings(architecture="relu", hidden_units=7)))
-    _, second = relu.train(FITTED, [network_learner(TASK, "far", 3), replace(person, seed=99)])
-    assert second.summarise().measures == fit_of(person).model_dump()
+    relu = {name: {"architecture": "relu", "width": 7} for name in ("live", "rich", "lazy")}
+    [fitted] = (twin for twin in TASK.twins(relu) if twin.fitted)
+    sessions = (network_learner(TASK, "far", 3), replace(person, seed=99))
+    _, second = (train(TASK, fitted, session) for session in sessions)
+    assert second.summary.measures == fit_of(person).model_dump()
 
 
 def test_a_rich_learner_is_forecast_to_lump_and_a_lazy_one_to_split():
@@ -116,7 +123,7 @@ def test_a_rich_learner_is_forecast_to_lump_and_a_lazy_one_to_split():
     ],
 )
 def test_any_design_is_fitted_and_says_what_its_forecast_is_worth(condition, settings, caveat):
-    task = PlantsTask(PlantSettings(**settings))
+    task = HoltonTask(PlantSettings(**settings))
     fit = fit_of(network_learner(task, condition, 5, learning_rate=0.2), task)
     assert fit.forecast_caveat == caveat
     assert (fit.forecast is None) == (caveat == "no_profile")
@@ -140,10 +147,10 @@ def test_someone_who_never_leaves_rule_a_has_a_forecast_that_will_not_be_judged(
 def test_the_pytorch_module_is_the_network_that_gave_the_twins_answers(person):
     import torch
 
-    module = TASK.twin_module(FITTED, first_trials(person, B_ENDS))
+    module = twin_module(TASK, FITTED, person.first(B_ENDS))
     with torch.no_grad():
         cosine, sine, *_ = module(torch.eye(12)[person.trials["plant"][B_ENDS]]).tolist()
-    answer = TASK.train(FITTED, [person])[0].answers["response_rad"][B_ENDS]
+    answer = train(TASK, FITTED, person).answers["response_rad"][B_ENDS]
     assert signed(np.arctan2(sine, cosine) - answer) == pytest.approx(0, abs=1e-4)
 
 
@@ -178,7 +185,7 @@ def test_the_baseline_finds_a_known_scatter_and_agrees_with_scipy():
 
 def test_showing_a_fit_loads_no_network_engine():
     code = (
-        "import sys, yoked.tasks.plants.fit.results_panels, yoked.tasks.plants.fit.session_panel;"
+        "import sys, yoked.papers.holton.task, yoked.analysis.panels;"
         "sys.exit(bool({'numba', 'torch'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -3,7 +3,7 @@ import shutil
 import subprocess
 import sys
 
-from yoked.networks import compiling
+from yoked.models.kernels import compiling
 
 KERNEL = """\
 from compiling import cached_kernel

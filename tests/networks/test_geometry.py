@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
-from yoked.networks.geometry import dimensions, principal_angle_deg, top_plane
+
+from yoked.stats.geometry import dimensions, principal_angle_deg, top_plane
 
 AROUND = np.linspace(0, 2 * np.pi, 6, endpoint=False)
 AXES = np.eye(5)

@@ -5,12 +5,13 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-from yoked.tasks.plants.planning import finisher, outcome
 
 from tests.support.holton import holton_sessions
 from tests.support.plant_players import TASK
 from yoked.tasks.plants import simulated
 from yoked.tasks.plants.settings import PlantSettings
+from yoked.tasks.plants.simulated import finisher
+from yoked.tasks.plants.task import PlantsTask
 
 SETTINGS = PlantSettings()
 MEASURES = [
@@ -20,6 +21,13 @@ MEASURES = [
     *((name, None) for name in ("at_chance", "took_notes", "lumper")),
 ]
 SHARES = {"learned_b", "at_chance", "took_notes", "lumper"}
+
+
+def outcome(settings, session):
+    """As a plan counts a person: the excluded have no measures."""
+    task = PlantsTask(settings)
+    row = {"condition": session.condition, "excluded": task.exclusion(session)}
+    return row if row["excluded"] else row | task.counted(task.summarise(session).measures)
 
 
 def outcomes(sessions, settings=SETTINGS):

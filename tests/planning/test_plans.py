@@ -1,5 +1,7 @@
 """Plans from the command line, the API and the dashboard, on few simulated people."""
 
+from dataclasses import replace
+
 import polars as pl
 import pytest
 from playwright.sync_api import expect
@@ -8,26 +10,34 @@ from typer.testing import CliRunner
 from tests.support.accounts import api_token, sign_in_page
 from tests.support.browser_axe import assert_accessible
 from tests.support.studies import make_study, query
+from yoked.analysis.forecast import Planner
 from yoked.cli.main import app
+from yoked.db.queue import BACKGROUND
 from yoked.errors import FieldError, NotFoundError
 from yoked.jobs.upkeep import _quick_round
-from yoked.planning.store import advance_plans
+from yoked.papers.holton.task import HoltonTask
+from yoked.planning.store import advance_plan, planning_studies
 from yoked.studies.store import edit_study
-from yoked.tasks.plants import planning as plants
 from yoked.tasks.plants.settings import PlantSettings
-from yoked.tasks.seeds import planning as seeds
+from yoked.tasks.plants.task import PlantsTask
+from yoked.tasks.seeds.task import SeedsTask
 
 API = "/api/studies/study/plan"
 
 
 @pytest.fixture(autouse=True)
 def few_simulations(monkeypatch):
-    monkeypatch.setattr(plants, "PEOPLE_PER_CONDITION", 40)
-    monkeypatch.setattr(plants, "PEOPLE_PER_SHIFT", 4)
-    monkeypatch.setattr(plants, "TWINS_PER_SHIFT", 4)
-    monkeypatch.setattr(plants, "SHIFTS_DEG", (0, 30, 180))
-    monkeypatch.setattr(seeds, "SCHEDULES_PER_GROUP", 2)
-    monkeypatch.setattr(seeds, "_SCHEDULES_PER_STEP", 2)
+    of_plants, of_seeds = PlantsTask.outlook, SeedsTask.outlook
+
+    def few_plants(task):
+        usual = of_plants(task)
+        return replace(usual, people=40, schedules=4, axis=replace(usual.axis, levels=(0, 30, 180)))
+
+    monkeypatch.setattr("yoked.analysis.forecast._PEOPLE_PER_LEVEL", 4)
+    monkeypatch.setattr(PlantsTask, "outlook", few_plants)
+    monkeypatch.setattr(
+        SeedsTask, "outlook", lambda task: replace(of_seeds(task), people=2, schedules=2)
+    )
 
 
 def power(*arguments, url="postgresql:///absent?host=/nowhere"):
@@ -37,12 +47,15 @@ def power(*arguments, url="postgresql:///absent?host=/nowhere"):
 
 
 def forecast(**settings):
-    planner = plants.PlantPlanner(PlantSettings(**settings))
+    task = HoltonTask(PlantSettings(**settings))
+    planner = Planner(task, task.twins({}))
     return planner.forecast([step() for step in planner.steps()])
 
 
 def work_off(engine):
-    while advance_plans(engine):
+    with engine.connect() as connection:
+        studies = planning_studies(connection)
+    while any(advance_plan(engine, study_id=each) for each in studies):
         pass
 
 
@@ -96,7 +109,7 @@ def test_a_plan_outlives_lost_jobs_and_new_targets_but_not_a_new_design(engine, 
     assert (asked["status"], asked["queued"]) == ("running", True)
     query(engine, "DELETE FROM procrastinate_jobs")
     _quick_round(engine)
-    assert query(engine, "SELECT task_name FROM procrastinate_jobs") == [("plan",)]
+    assert query(engine, "SELECT task_name FROM procrastinate_jobs") == [(BACKGROUND.name,)]
     work_off(engine)
     usual, stricter = (client.get(API, params=aim).json() for aim in ({}, {"alpha": 0.001}))
     first = usual["tests"][0]
@@ -120,7 +133,7 @@ def test_a_plan_that_fails_says_so_and_can_be_asked_for_again(engine, signed_in,
     researcher = signed_in()
     researcher.post(API)
     with monkeypatch.context() as patch:
-        patch.setattr(seeds.SeedPlanner, "_simulate", lambda *_: 1 / 0)
+        patch.setattr(Planner, "_predict", lambda *_: 1 / 0)
         work_off(engine)
     assert "ZeroDivisionError" in researcher.get("/admin/studies/study/planning").text
     researcher.post(API)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 from statsmodels.stats.power import FTestAnovaPower, TTestIndPower
-from yoked.planning.sample import Aim, needs
-from yoked.tasks.planning import Forecast
 
+from yoked.analysis.forecast import Forecast
+from yoked.analysis.sample_sizes import Aim, needs
 from yoked.stats.power import Effect, Group, power, sample_needed
 
 

@@ -5,11 +5,17 @@ import numpy as np
 import pytest
 
 from tests.support.holton import holton_dataset
-from tests.support.samples import simulated_dataset
+from tests.support.samples import simulated_dataset, with_twins
+from yoked.analysis.methods import twins_in_words
+from yoked.analysis.panels import session_panels, study_panels
+from yoked.papers.holton.task import HoltonTask
 from yoked.reports.analysis import analyse
-from yoked.tasks.plants.settings import PlantSettings, TwinSettings
-from yoked.tasks.plants.task import PlantsTask
-from yoked.twins.derive import derive, first_trials
+from yoked.tasks.plants.settings import PlantSettings
+
+ONE_PASS = {name: {"passes": 1} for name in ("rich", "lazy")}
+WILD = {name: {"learning_rate": 1} for name in ("rich", "lazy")} | {
+    "live": {"learning_rate": 1, "init_scale": 10}
+}
 
 
 @cache
@@ -17,8 +23,8 @@ def sample():
     return analyse(simulated_dataset(30))
 
 
-def learners():
-    return [member.learner for member in sample().members]
+def panels_of(people):
+    return study_panels(sample().task, sample().twins, people)
 
 
 def figures(panels):
@@ -74,45 +80,50 @@ def test_every_twin_in_a_figure_is_named_as_ours_or_the_papers():
 
 
 def test_figures_stay_small_for_three_thousand_people():
-    specs = figures(sample().task.study_panels(learners() * 100))
+    specs = figures(panels_of(sample().people * 100))
     assert max(len(rows(spec)) for spec in specs.values()) < 1_600
 
 
 def test_with_nobody_every_panel_says_what_it_waits_for():
-    panels = sample().task.study_panels([])
+    panels = panels_of([])
     assert panels
     assert all(panel.waiting_for and not panel.figures for panel in panels)
 
 
 @pytest.mark.parametrize("chosen", [slice(0, 1), slice(1, 2), slice(0, 4), slice(2, None, 3)])
 def test_a_tiny_or_lopsided_sample_is_drawn_and_names_what_is_short(chosen):
-    panels = {panel.name: panel for panel in sample().task.study_panels(learners()[chosen])}
+    panels = {panel.name: panel for panel in panels_of(sample().people[chosen])}
     assert panels["transfer"].figures
-    assert "Still short" in panels["transfer"].waiting_for
+    assert "two finished sessions in each group (so far " in panels["transfer"].waiting_for
     json.dumps(figures(panels.values()), allow_nan=False)
 
 
 @pytest.mark.parametrize(
-    "settings",
+    ("settings", "twins"),
     [
-        {"conditions": ["same"], "onset_repeats": 0, "held_out_plants": 0},
-        {"conditions": ["far", "near"], "near_shift_deg": 0, "twins": {"passes": 1}},
-        {"plants_per_task": 3, "blocks_a": 1, "blocks_b": 1, "blocks_retest": 1},
-        {"twins": {"learning_rate": 1, "live_learning_rate": 1, "live_init_scale": 10}},
+        ({"conditions": ["same"], "onset_repeats": 0, "held_out_plants": 0}, {}),
+        ({"conditions": ["far", "near"], "near_shift_deg": 0}, ONE_PASS),
+        ({"plants_per_task": 3, "blocks_a": 1, "blocks_b": 1, "blocks_retest": 1}, {}),
+        ({}, WILD),
     ],
 )
-def test_unusual_designs_have_results_and_session_charts(settings):
-    dataset = simulated_dataset(6, settings=settings)
+def test_unusual_designs_have_results_and_session_charts(settings, twins):
+    dataset = simulated_dataset(6, settings=settings, twins=twins)
     analysis = analyse(dataset, exclusions=False)
-    [derived] = derive(dataset.task, [dataset.sessions[0].data])
-    panels = [*analysis.panels, *dataset.task.session_panels(derived.session, derived.twins)]
-    assert "departs from the defaults" in panels[1].note
+    session = dataset.sessions[0].data
+    person = with_twins(dataset.task, session, analysis.twins)
+    panels = [*analysis.panels, *session_panels(dataset.task, session, person, dataset.twins)]
+    assert ("departs from the defaults" in panels[1].note) == bool(settings)
+    of_twins = [test for panel in panels for test in panel.comparisons if test.learner != "human"]
+    changed = [twin for twin in analysis.twins if twin.name in twins]
+    assert all("changed its settings" in twin.description for twin in changed)
+    assert not any(test.published for test in of_twins if test.learner.split("/")[0] in twins)
     assert {"transfer", "learning-curves"} <= set(figures(panels))
     json.dumps(figures(panels), allow_nan=False)
 
 
 def test_with_one_block_of_b_nobody_is_said_to_have_failed_it():
-    dataset = simulated_dataset(9, settings={"blocks_b": 1, "twins": {"passes": 1}})
+    dataset = simulated_dataset(9, settings={"blocks_b": 1}, twins=ONE_PASS)
     analysis = analyse(dataset, exclusions=False)
     panels = {panel.name: panel for panel in analysis.panels}
     counts = [row[:3] for row in panels["interference"].tables[1].rows]
@@ -123,7 +134,7 @@ def test_with_one_block_of_b_nobody_is_said_to_have_failed_it():
 
 
 def test_a_condition_with_one_rule_is_not_waited_for_in_interference():
-    dataset = simulated_dataset(6, settings={"near_shift_deg": 0, "twins": {"passes": 1}})
+    dataset = simulated_dataset(6, settings={"near_shift_deg": 0}, twins=ONE_PASS)
     panels = {panel.name: panel for panel in analyse(dataset, exclusions=False).panels}
     assert [row[0] for row in panels["interference"].tables[1].rows] == ["Far"]
     assert not panels["interference"].waiting_for
@@ -134,8 +145,8 @@ def test_a_sessions_charts_keep_their_shape_as_trials_arrive():
     task, session = dataset.task, dataset.sessions[1].data
     shapes = set()
     for done in (0, 1, 2, 119, 120, 121, 122, 241, 360, 384):
-        [twin_is_behind] = derive(task, [first_trials(session, max(done - 3, 0))])
-        specs = figures(task.session_panels(first_trials(session, done), twin_is_behind.twins))
+        twin_is_behind = with_twins(task, session.first(max(done - 3, 0)))
+        specs = figures(session_panels(task, session.first(done), twin_is_behind, dataset.twins))
         json.dumps(specs, allow_nan=False)
         curves = specs["learning-curves"]
         assert len(rows(curves, series="Participant")) == min(done, 360)
@@ -148,10 +159,8 @@ def test_a_sessions_charts_keep_their_shape_as_trials_arrive():
 
 
 def test_the_methods_give_the_studys_own_settings():
-    settings = PlantSettings(
-        conditions=("near",), near_shift_deg=45, blocks_b=1, twins=TwinSettings(hidden_units=7)
-    )
-    methods = PlantsTask(settings).methods()
-    for phrase in ("by 45° (Near)", "task B for 1 block (12 trials)", "7 hidden units"):
+    task = HoltonTask(PlantSettings(conditions=("near",), near_shift_deg=45, blocks_b=1))
+    methods = task.methods() + twins_in_words(task, task.twins({"rich": {"width": 7}}))
+    for phrase in ("by 45° (Near)", "task B for 1 block (12 trials)", "width 7,"):
         assert phrase in methods
     assert "Far" not in methods

@@ -1,5 +1,5 @@
 import json
-from dataclasses import replace
+import zlib
 
 import numpy as np
 import polars as pl
@@ -7,28 +7,26 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from yoked.networks.lessons import Lessons, Stage
 
-from benchmarks.plain_plant_loop import plain_loop
 from tests.support.holton import holton_expected, holton_sessions
+from tests.support.plain_loops import two_layer_loop, two_layer_model
 from tests.support.plant_players import TASK, conditions, designs, play, seeds, twin
+from yoked.analysis.training import train, twin_module
 from yoked.stats.circular import accuracy, signed
 from yoked.stats.mixture import fit_mixture
-from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.plants.task import PlantsTask
-from yoked.tasks.plants.twins import first_weights
 
 LIVE = twin("live/as_seen")
 KEYS = ["live/as_seen", "rich/as_seen", "rich/published", "lazy/as_seen", "lazy/published"]
 
 
-def task_with(**twins):
-    return PlantsTask(PlantSettings(twins=twins))
-
-
-def in_pytorch(task, spec, session):
+def in_pytorch(spec, session):
     """The answers as (phase, pass, trial), and the model, straight from the trial table."""
-    network, live = task.settings.twins, spec.name == "live"
+    network = spec.settings
+    random = np.random.default_rng([session.seed, zlib.crc32(spec.name.encode())])
+    weights = random.standard_normal((16, network["width"]), dtype=np.float32)
+    weights[:12] *= network["init_scale"]
+    weights[12:] *= network["output_init_scale"]
     stages = []
     for phase in ("a", "b", "retest"):
         trials = session.trials.filter(phase=phase)
@@ -37,37 +35,33 @@ def in_pytorch(task, spec, session):
             taught = np.where(np.isnan(taught) & (phase != "b"), np.nan, trials["location_rad"])
         targets = np.stack([np.cos(taught), np.sin(taught)], axis=1, dtype=np.float32)
         heads = (trials["season"] == "winter").cast(int).to_numpy()
-        recorded = np.ones((1 if live else network.passes, len(trials)), bool)
-        stages.append(Stage(Lessons(trials["plant"].to_numpy(), heads, targets, 12), recorded))
-    outputs, model = plain_loop(
-        first_weights(network, spec.name, session.seed),
-        network.live_learning_rate if live else network.learning_rate,
-        stages,
-        relu=network.architecture == "relu",
-    )
-    probed = outputs.reshape(3, -1, 120, 2, 2)[:, :, np.arange(120), heads].astype(float)
+        stages.append((network["passes"], trials["plant"].to_numpy(), heads, targets))
+    model = two_layer_model(weights, inputs=12, relu=network["architecture"] == "relu")
+    probed = two_layer_loop(model, network["learning_rate"], stages).reshape(3, -1, 120, 2)
+    probed = probed.astype(float)
     return np.arctan2(probed[..., 1], probed[..., 0]), model
 
 
 @pytest.mark.parametrize("architecture", ["linear", "relu"])
 @pytest.mark.parametrize("key", ["live/as_seen", "rich/as_seen", "lazy/published"])
 def test_a_twin_answers_and_ends_as_a_plain_pytorch_model_does(architecture, key):
-    task, session = task_with(architecture=architecture, passes=2), play()
-    answers, model = in_pytorch(task, twin(key), session)
+    spec = twin(key, architecture=architecture, passes=1 if key == LIVE.key else 2)
+    session = play()
+    answers, model = in_pytorch(spec, session)
 
-    [trained] = task.train(twin(key), [session])
+    trained = train(TASK, spec, session)
 
     responses = trained.answers["response_rad"]
     assert signed(responses[:360] - answers[:, 0].ravel()) == pytest.approx(0, abs=1e-3)
     assert np.isnan(responses[360:]).all()
     pictures = torch.eye(12)
-    torch.testing.assert_close(task.twin_module(twin(key), session)(pictures), model(pictures))
+    torch.testing.assert_close(twin_module(TASK, spec, session)(pictures), model(pictures))
 
 
 @pytest.mark.parametrize("passes", [12, pytest.param(100, marks=pytest.mark.slow)])
 def test_a_twin_of_many_passes_is_measured_on_the_steps_that_the_paper_used(passes):
-    task, session, spec = task_with(passes=passes), play(), twin("lazy/published")
-    answers, _ = in_pytorch(task, spec, session)
+    session, spec = play(), twin("lazy/published", passes=passes)
+    answers, _ = in_pytorch(spec, session)
     places = session.trials["location_rad"].to_numpy()[:360].reshape(3, 1, 120)
     a, b, _ = accuracy(answers - places)
     applied = answers[2, ::10, 1:12:2] - answers[2, ::10, 0:12:2]
@@ -78,37 +72,37 @@ def test_a_twin_of_many_passes_is_measured_on_the_steps_that_the_paper_used(pass
         "summer_accuracy": a[0, ::2].mean(),
         "interference": fit_mixture(applied.ravel(), rule_a, rule_b).weight,
     }
-    measures = task.train(spec, [session])[0].summarise().measures
+    measures = train(TASK, spec, session).summary.measures
     assert {name: measures[name] for name in expected} == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("architecture", ["linear", "relu"])
 def test_the_live_twin_never_changes_an_answer_as_trials_arrive(architecture):
-    task, session = task_with(architecture=architecture), play()
-    counts = [0, 1, 119, 120, 121, 361]
-    growing = [replace(session, trials=session.trials[:count]) for count in counts]
-    [whole] = task.train(LIVE, [session])
-    trained = task.train(LIVE, [play(seed=2), *growing])[1:]
-    for count, early in zip(counts, trained, strict=True):
+    live, session = twin(LIVE.key, architecture=architecture), play()
+    whole = train(TASK, live, session)
+    for count in (0, 1, 119, 120, 121, 361):
+        early = train(TASK, live, session.first(count))
         np.testing.assert_array_equal(early.answers["accuracy"], whole.answers["accuracy"][:count])
-        assert (early.summarise().measures["summer_accuracy"] is None) == (count < 120)
+        assert (early.summary.measures.get("summer_accuracy") is None) == (count < 120)
 
 
 def test_a_twin_that_diverges_is_marked_and_has_no_measures():
-    [trained] = task_with(learning_rate=0.5).train(twin("lazy/as_seen"), [play()])
+    trained = train(TASK, twin("lazy/as_seen", learning_rate=0.5), play())
     assert trained.diverged
-    assert set(trained.summarise().measures.values()) == {None}
+    assert set(trained.summary.measures.values()) == {None}
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
-@given(designs, conditions, seeds, st.sampled_from(KEYS))
-def test_any_design_gives_twins_that_can_be_stored_after_each_phase(design, condition, seed, key):
+@given(designs, conditions, seeds, st.sampled_from(KEYS), st.integers(2, 30), st.integers(1, 12))
+def test_any_design_gives_twins_that_can_be_stored_after_each_phase(
+    design, condition, seed, key, width, passes
+):
+    spec = twin(key, width=width, passes=1 if key == LIVE.key else passes)
     task = PlantsTask(design)
     session = play(task=task, condition=condition, seed=seed)
     ends = task.phase_ends()
-    sessions = [replace(session, trials=session.trials[:end]) for end in ends]
-    for end, trained in zip(ends, task.train(twin(key), sessions), strict=True):
-        summary = trained.summarise()
+    for end in ends:
+        summary = train(task, spec, session.first(end)).summary
         measures = task.twin_measures_model(**summary.measures)
         assert (measures.principal_angle_deg is None) == (end < ends[1])
         assert len(summary.detail["geometry_a"]) == 2 * design.plants_per_task
@@ -155,8 +149,8 @@ KNOWN_MEANS = {
 @pytest.mark.parametrize("key", KEYS)
 def test_the_twins_means_are_those_known_for_this_design(sample, key):
     rows = [
-        {"condition": session.condition, **trained.summarise().measures}
-        for session, trained in zip(sample, TASK.train(twin(key), sample), strict=True)
+        {"condition": session.condition, **train(TASK, twin(key), session).summary.measures}
+        for session in sample
     ]
     table = pl.DataFrame(rows, infer_schema_length=None)
     for name, (expected, tolerance) in KNOWN_MEANS[key].items():

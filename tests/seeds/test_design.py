@@ -87,8 +87,8 @@ def test_changing_the_preset_of_saved_settings_changes_the_lengths():
 
 
 def test_setting_one_thing_about_a_twin_keeps_its_other_defaults():
-    live = seeds_task(twins={"live": {"hidden_units": 20}}).settings.twins.live
-    assert (live.hidden_units, live.passes, live.learning_rate) == (20, 1, 0.01)
+    live = DEFAULT.twins({"live": {"width": 20}})[0].settings
+    assert (live["width"], live["passes"], live["learning_rate"]) == (20, 1, 0.01)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ from tests.support.seeds import answer, play, seeds_task
 from yoked.analysis.players import play_offline
 from yoked.tasks.seeds.columns import SeedMeasures
 from yoked.tasks.seeds.measures import guesser_pass_rate
-from yoked.twins.derive import first_trials
 
 TASK = seeds_task()
 
@@ -89,8 +88,8 @@ def test_every_measure_equals_a_plain_query_of_the_trials():
 
 def test_measures_wait_for_their_phase():
     session = play(TASK)
-    assert set(TASK.summarise(first_trials(session, 0)).measures.values()) == {None}
-    trained = TASK.summarise(first_trials(session, 288)).measures
+    assert set(TASK.summarise(session.first(0)).measures.values()) == {None}
+    trained = TASK.summarise(session.first(288)).measures
     assert (trained["training_accuracy"], trained["test_accuracy"]) == (1, None)
 
 
@@ -129,7 +128,7 @@ def test_an_attentive_person_at_a_keyboard_raises_no_flag():
     assert flags() == {}
     assert flags(lambda index, step: {"refresh_hz": 240}) == {}
     assert flags(lambda index, step: {"tab_hidden": True, "seed_actual_ms": 9000}) == {}
-    assert TASK.quality_flags(first_trials(play(TASK), 0)) == []
+    assert TASK.quality_flags(play(TASK).first(0)) == []
 
 
 @pytest.mark.parametrize(

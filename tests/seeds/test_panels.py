@@ -8,29 +8,26 @@ import numpy as np
 import pytest
 import vl_convert
 from scipy import stats
-from yoked.tasks.seeds.results.published import PUBLISHED_TESTS
 
+from tests.support.samples import with_twins
 from tests.support.seeds import answer, play, seeds_task
+from yoked.analysis.methods import twins_in_words
+from yoked.analysis.panels import session_panels, study_panels
 from yoked.analysis.players import play_offline
-from yoked.tasks.records import Learner
-from yoked.tasks.seeds import replication
+from yoked.papers.menghi import replication
+from yoked.papers.menghi.published import PUBLISHED
 from yoked.tasks.seeds.columns import SeedMeasures, SeedTwinMeasures
-from yoked.twins.derive import derive, first_trials
 
 TASK = seeds_task()
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def learners_of(task, sessions):
-    return [
-        Learner(
-            participant=one.session.participant,
-            condition=one.session.condition,
-            summary=one.assessment.summary,
-            twins={key: twin.summary for key, twin in one.twins.items()},
-        )
-        for one in derive(task, sessions)
-    ]
+    return [with_twins(task, session) for session in sessions]
+
+
+def results(people, task=TASK):
+    return study_panels(task, task.twins({}), people)
 
 
 @cache
@@ -51,8 +48,8 @@ def rows(figure, **wanted):
     return [row for row in figure.spec["datasets"]["rows"] if wanted.items() <= row.items()]
 
 
-def session_page(session):
-    return TASK.session_panels(session, derive(TASK, [session])[0].twins)
+def session_page(session, person=None, task=TASK):
+    return session_panels(task, session, person or with_twins(task, session), task.twins({}))
 
 
 @pytest.mark.parametrize(
@@ -60,11 +57,8 @@ def session_page(session):
     [(0, 1, 3), (1, 2, 1), (288, 5, 0), (289, 6, 0), (401, 7, 0), (408, 7, 0)],
 )
 def test_the_session_page_shows_what_there_is_so_far(trials, count, waiting):
-    session = first_trials(play(TASK), trials)
-    twins = derive(TASK, [session])[0].twins
-    if trials < 288:
-        twins = {key: replace(t, summary=replace(t.summary, detail={})) for key, t in twins.items()}
-    panels = TASK.session_panels(session, twins)
+    session = play(TASK).first(trials)
+    panels = session_page(session)
     assert len(figures(panels)) == count
     assert sum(bool(panel.waiting_for) for panel in panels) == waiting
 
@@ -72,8 +66,8 @@ def test_the_session_page_shows_what_there_is_so_far(trials, count, waiting):
 def test_a_twin_that_lags_or_leads_is_drawn_as_far_as_both_have_got():
     session = play(TASK)
     for person, twin in ((200, 100), (100, 200)):
-        twins = derive(TASK, [first_trials(session, twin)])[0].twins
-        curves = figures(TASK.session_panels(first_trials(session, person), twins))["learning"]
+        trained = with_twins(TASK, session.first(twin))
+        curves = figures(session_page(session.first(person), trained))["learning"]
         assert max(row["x"] for row in rows(curves, series="Live twin (ours)")) == 100
         assert max(row["x"] for row in rows(curves, series="Participant")) == person
 
@@ -100,12 +94,13 @@ def test_missed_trials_are_no_choices():
 
 
 def test_the_results_hold_every_test_of_the_paper_and_agree_with_scipy():
-    panels = TASK.study_panels(sample())
+    panels = results(sample())
     found = [test for panel in panels for test in panel.comparisons]
     tests = {(test.learner, test.name): test for test in found}
     assert len(tests) == len({test.title for test in found}) == len(found)
     assert not any(panel.waiting_for for panel in panels)
-    assert {name for (_, name), test in tests.items() if test.published} == set(PUBLISHED_TESTS)
+    assert {key for key, test in tests.items() if test.published} == set(PUBLISHED.tests)
+    assert len(PUBLISHED.tests) == 13
     assert ("replay/as_seen", "test_anova_group_by_task_by_novelty") in tests
 
     def values(measure, *groups):
@@ -135,7 +130,7 @@ def test_the_results_hold_every_test_of_the_paper_and_agree_with_scipy():
 
 
 def test_every_measure_is_tabled_once_in_words_and_details_are_folded():
-    tables = next(p.tables for p in TASK.study_panels(sample()) if p.name == "measures")
+    tables = next(p.tables for p in results(sample()) if p.name == "measures")
     labels = [row[0] for table in tables for row in table.rows[1:]]
     fields = SeedMeasures.model_fields | SeedTwinMeasures.model_fields
     del fields["test_2_accuracy"]  # The default design has one test.
@@ -144,7 +139,7 @@ def test_every_measure_is_tabled_once_in_words_and_details_are_folded():
 
 
 def test_published_means_stand_beside_people_and_the_guessers_rate_is_given():
-    panels = TASK.study_panels(sample())
+    panels = results(sample())
     published = rows(figures(panels)["training"], part="published")
     assert [(row["series"], row["y"]) for row in published] == [
         ("People", 0.604),
@@ -165,7 +160,7 @@ def test_published_means_stand_beside_people_and_the_guessers_rate_is_given():
     ids=["nobody", "one", "one group", "constant", "no twins"],
 )
 def test_with_too_little_data_a_panel_says_what_it_waits_for(choose, waiting_for):
-    panels = TASK.study_panels(choose(sample()))
+    panels = results(choose(sample()))
     figures(panels)
     assert any(waiting_for in panel.waiting_for for panel in panels)
     assert len(TASK.extra_tables(choose(sample()))["rsa_models"].rows) == 2 * 630
@@ -192,29 +187,26 @@ def test_with_too_little_data_a_panel_says_what_it_waits_for(choose, waiting_for
 def test_unusual_designs_have_results_for_the_phases_that_they_have(design, absent):
     task = seeds_task(**design)
     sessions = [play(task, condition=task.conditions()[seed % 2], seed=seed) for seed in range(4)]
-    panels = task.study_panels(learners_of(task, sessions))
-    assert {p.name for p in TASK.study_panels([])} - {p.name for p in panels} == absent
+    panels = results(learners_of(task, sessions), task)
+    assert {p.name for p in results([])} - {p.name for p in panels} == absent
     assert "training" in figures(panels)
-    assert "dissimilarities" in figures(
-        task.session_panels(sessions[0], derive(task, sessions)[0].twins)
-    )
+    assert "dissimilarities" in figures(session_page(sessions[0], task=task))
 
 
 @pytest.mark.slow
 def test_every_figure_renders():
-    panels = [*TASK.study_panels(sample()), *session_page(play_offline(TASK, "same", 3))]
+    panels = [*results(sample()), *session_page(play_offline(TASK, "same", 3))]
     for figure in (figure for panel in panels for figure in panel.figures):
         assert "role-mark" in vl_convert.vegalite_to_svg(figure.spec), figure.name
 
 
 def test_the_methods_come_from_the_settings():
-    task = seeds_task(
-        preset="paper", regime="blocked", seed_ms=750, twins={"replay": {"passes": 4}}
-    )
-    for words in ("750 ms", "blocked", "448 trials", "32 navigation", "0.348%", "made 4 passes"):
-        assert words in task.methods()
-    assert [twin.from_paper for twin in TASK.twins()] == [False, True, False]
-    assert not any(twin.from_paper for twin in task.twins())
+    task = seeds_task(preset="paper", regime="blocked", seed_ms=750)
+    twins = task.twins({"replay": {"passes": 4}})
+    for words in ("750 ms", "blocked", "448 trials", "32 navigation", "0.348%", "(passes 4,"):
+        assert words in task.methods() + twins_in_words(task, twins)
+    assert [twin.origin for twin in TASK.twins({})] == ["ours", "paper's", "ours"]
+    assert {twin.origin for twin in twins} == {"ours"}
 
 
 def test_a_small_fig_6_shows_the_cost_of_similar_features_and_the_gain_of_identical_ones():

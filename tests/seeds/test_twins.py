@@ -10,20 +10,27 @@ import pytest
 import torch
 from scipy.spatial.distance import pdist
 from scipy.stats import spearmanr
-from yoked.networks.classifier import BatchLearner, Classifier, Lesson
+from torch import nn
 
-from benchmarks.plain_seed_loop import plain_inputs, plain_loop
+from tests.support.plain_loops import seed_inputs, seed_loop
+from tests.support.samples import with_twins
 from tests.support.seeds import answer, play, seeds_task
+from yoked.analysis.training import train, twin_module
+from yoked.models.kernels.mlp import learn_in_batches
+from yoked.models.library.mlp import fill_glorot
+from yoked.models.modules import linear_layer
 from yoked.stats.rsa import correlation_distances, rank_correlations
-from yoked.tasks.records import Learner
 from yoked.tasks.seeds import stimuli
 from yoked.tasks.seeds.columns import SeedTwinMeasures
-from yoked.tasks.seeds.encoding import encode
-from yoked.twins.derive import first_trials
+from yoked.tasks.seeds.encoding import Encoding, encode
 
 TASK = seeds_task()
-LIVE, REPLAY, LINEAR = TASK.twins()
+LIVE, REPLAY, LINEAR = TASK.twins({})
 ACCURACIES = ("training_accuracy", "test_old_accuracy", "test_new_accuracy")
+
+
+def changed(name, **settings):
+    return next(twin for twin in TASK.twins({name: settings}) if twin.name == name)
 
 
 def missing_some(index, step):
@@ -36,8 +43,8 @@ def generated(condition):
     return [play(TASK, condition=condition, seed=start + seed) for seed in range(200)]
 
 
-def group_percentages(task, twin, condition):
-    measures = [one.summarise().measures for one in task.train(twin, generated(condition))]
+def group_percentages(twin, condition):
+    measures = [train(TASK, twin, session).summary.measures for session in generated(condition)]
     return 100 * np.mean([[each[name] for name in ACCURACIES] for each in measures], axis=0)
 
 
@@ -47,84 +54,87 @@ def group_percentages(task, twin, condition):
         ("live", {}),
         ("replay", {"passes": 3}),
         ("linear", {"passes": 1}),
-        ("replay", {"passes": 1, "architecture": "tanh", "hidden_layers": 3, "hidden_units": 13}),
+        ("replay", {"passes": 1, "architecture": "tanh", "hidden_layers": 3, "width": 13}),
         (
             "live",
-            {"hidden_layers": 2, "hidden_units": 5, "init_scale": 2, "feature_similarity": 0.2},
+            {"hidden_layers": 2, "width": 5, "init_scale": 2, "similarity": 0.2},
         ),
         pytest.param("replay", {}, marks=pytest.mark.slow),
     ],
 )
 def test_a_twin_follows_plain_pytorch_step_for_step(name, changes):
-    task = seeds_task(twins={name: changes})
-    twin = next(spec for spec in task.twins() if spec.name == name)
-    network = task.settings.twins.network(twin)
-    session = play(task, missing_some, condition="different", seed=11)
-    model = task.twin_module(twin, first_trials(session, 0))
-    expected = plain_loop(model, network, session)
+    twin = changed(name, **changes)
+    network = twin.settings
+    session = play(TASK, missing_some, condition="different", seed=11)
+    model = twin_module(TASK, twin, session.first(0))
+    expected = seed_loop(model, network, session)
 
-    (trained,) = task.train(twin, [session])
+    trained = train(TASK, twin, session)
     p_grow = trained.answers["p_grow"]
     np.testing.assert_allclose(p_grow[:400], np.r_[expected[:288], expected[-112:]], atol=2e-4)
     assert np.isnan([p_grow[400:], trained.answers["accuracy"][400:]]).all()
     grows = (session.trials["outcome"] == "grow").to_numpy()
     assert (trained.answers["accuracy"][:400] == ((p_grow > 0.5) == grows)[:400]).all()
-    every_pass = (expected[:-112] > 0.5) == np.tile(grows[:288], network.passes)
-    measures = trained.summarise().measures
+    every_pass = (expected[:-112] > 0.5) == np.tile(grows[:288], network["passes"])
+    measures = trained.summary.measures
     assert measures["training_accuracy"] == pytest.approx(every_pass.mean(), abs=0.004)
     assert measures["training_q4_accuracy"] == pytest.approx(
         every_pass.reshape(4, -1)[3].mean(), abs=0.015
     )
     with torch.no_grad():
-        offered = task.twin_module(twin, session)(plain_inputs(network, session))
+        offered = twin_module(TASK, twin, session)(seed_inputs(network, session))
     np.testing.assert_allclose(offered[288:400, 0], expected[-112:], atol=2e-4)
 
 
 def test_a_twin_starts_with_glorot_weights_and_zero_biases():
-    task = seeds_task(twins={"live": {"init_scale": 0.5}})
-    hidden, _, output, _ = task.twin_module(LIVE, first_trials(play(task), 0))
+    hidden, _, output, _ = twin_module(TASK, changed("live", init_scale=0.5), play(TASK).first(0))
     for layer, fans in ((hidden, 106), (output, 101)):
         assert 0.9 < layer.weight.abs().max().item() / (0.5 * (6 / fans) ** 0.5) <= 1
         assert not layer.bias.any()
 
 
 def test_mini_batches_with_noise_follow_plain_pytorch():
-    random, classifier = np.random.default_rng(0), Classifier(inputs=6, width=20)
-    lesson = Lesson(
-        weights=classifier.glorot_weights(random),
-        inputs=random.standard_normal((50, 6), dtype=np.float32),
-        targets=random.integers(2, size=50).astype(np.float32),
-    )
-    learner, model = BatchLearner(classifier, lesson, 0.01), classifier.as_module(lesson.weights)
+    random, weights = np.random.default_rng(0), np.zeros((6 + 3, 20), np.float32)
+    for matrix in (weights[:6], weights[-2, :, None]):
+        fill_glorot(matrix, random)
+    examples = random.standard_normal((50, 6), dtype=np.float32)
+    outcomes = random.integers(2, size=50).astype(np.float32)
+    moments = np.zeros((2, weights.size), np.float32)
+
+    def as_module():
+        hidden, output = (weights[:6].T, weights[6]), (weights[-2:-1], weights[-1, :1])
+        first, second = (linear_layer(*map(np.copy, layer)) for layer in (hidden, output))
+        return nn.Sequential(first, nn.ReLU(), second, nn.Sigmoid())
+
+    model = as_module()
     optimiser = torch.optim.Adam(model.parameters(), lr=0.01, eps=1e-7)
-    inputs, targets = torch.tensor(lesson.inputs), torch.tensor(lesson.targets)
-    for _ in range(4):
+    inputs, targets = torch.tensor(examples), torch.tensor(outcomes)
+    for epoch in range(4):
         batches = random.permutation(50).reshape(5, 10)
         noise = 0.1 * random.standard_normal((5, 10, 20), dtype=np.float32)
-        learner.learn(batches, noise)
+        learn_in_batches(weights, examples, outcomes, batches, noise, 0.01, moments, 5 * epoch)
         for batch, jitter in zip(batches, torch.tensor(noise), strict=True):
             optimiser.zero_grad()
             outputs = model[2:](model[:2](inputs[batch]) + jitter)[:, 0]
             torch.nn.functional.mse_loss(outputs, targets[batch]).backward()
             optimiser.step()
-    ours = classifier.outputs(learner.weights, lesson.inputs)
+    ours = as_module()(inputs).detach()[:, 0]
     np.testing.assert_allclose(ours, model(inputs).detach()[:, 0], atol=1e-5)
 
 
 @pytest.mark.parametrize("twin", [LIVE, REPLAY], ids=lambda twin: twin.name)
-def test_a_twin_is_the_same_to_the_bit_whoever_shares_its_batch(twin):
+def test_a_twin_is_the_same_to_the_bit_whoever_is_trained_meanwhile(twin):
     session, other = play(TASK, missing_some, seed=1), play(TASK, condition="different", seed=2)
-    (alone,) = TASK.train(twin, [session])
-    crowd = [first_trials(other, 0), first_trials(other, 37), session, other]
-    shared = TASK.train(twin, crowd)[2]
+    alone = train(TASK, twin, session)
+    crowd = [other.first(0), other.first(37), session.first(100), other, session]
+    *_, shared = (train(TASK, twin, each, kept_as="crowd") for each in crowd)
     np.testing.assert_array_equal(alone.answers["p_grow"], shared.answers["p_grow"])
-    assert alone.summarise() == shared.summarise()
-    assert TASK.train(twin, []) == []
+    assert alone.summary == shared.summary
 
 
 def test_a_live_twin_never_changes_an_answer_it_has_given():
     session = play(TASK, missing_some)
-    *early, whole = TASK.train(LIVE, [first_trials(session, n) for n in (1, 100, 289, 408)])
+    *early, whole = (train(TASK, LIVE, session.first(n)) for n in (1, 100, 289, 408))
     for twin in early:
         given = twin.answers["p_grow"]
         np.testing.assert_array_equal(given, whole.answers["p_grow"][: len(given)])
@@ -133,12 +143,9 @@ def test_a_live_twin_never_changes_an_answer_it_has_given():
 def test_a_twin_learns_from_wrong_answers_but_not_from_missed_ones():
     wrong = play(TASK, lambda index, step: answer(step, right=False))
     absent = play(TASK, lambda index, step: answer(step) if step.phase == "navigation" else {})
-    assert (
-        len({TASK.train(LIVE, [s])[0].answers["p_grow"].tobytes() for s in (wrong, play(TASK))})
-        == 1
-    )
-    untrained = TASK.twin_module(LIVE, first_trials(absent, 0))
-    assert torch.equal(TASK.twin_module(LIVE, absent)[0].weight, untrained[0].weight)
+    assert len({train(TASK, LIVE, s).answers["p_grow"].tobytes() for s in (wrong, play(TASK))}) == 1
+    untrained = twin_module(TASK, LIVE, absent.first(0))
+    assert torch.equal(twin_module(TASK, LIVE, absent)[0].weight, untrained[0].weight)
 
 
 @pytest.mark.parametrize(
@@ -151,42 +158,41 @@ def test_a_twin_learns_from_wrong_answers_but_not_from_missed_ones():
 )
 def test_200_schedules_a_group_give_the_reference_accuracies(twin, same, different):
     # The references come from another implementation, with standard errors of up to 0.4.
-    assert group_percentages(TASK, twin, "same") == pytest.approx(same, abs=1)
-    assert group_percentages(TASK, twin, "different") == pytest.approx(different, abs=1)
+    assert group_percentages(twin, "same") == pytest.approx(same, abs=1)
+    assert group_percentages(twin, "different") == pytest.approx(different, abs=1)
 
 
 def test_replay_loses_the_group_effect_when_features_are_orthogonal():
-    task = seeds_task(twins={"replay": {"feature_similarity": 0}, "checkpoints": 1})
-    same, different = (group_percentages(task, REPLAY, group)[0] for group in task.conditions())
+    twin = changed("replay", similarity=0, checkpoints=1)
+    same, different = (group_percentages(twin, group)[0] for group in TASK.conditions())
     assert different == pytest.approx(same, abs=0.5)
 
 
 def test_the_linear_twin_cannot_learn_a_band():
-    twins = TASK.train(LINEAR, generated("same")[:40])
-    accuracy = np.mean([twin.summarise().measures["test_accuracy"] for twin in twins])
+    twins = [train(TASK, LINEAR, session) for session in generated("same")[:40]]
+    accuracy = np.mean([twin.summary.measures["test_accuracy"] for twin in twins])
     assert accuracy == pytest.approx(0.5, abs=0.02)
 
 
 def test_representational_similarity_can_be_recomputed_from_the_module_and_the_export():
     session = play(TASK, condition="different")
-    summary = TASK.train(REPLAY, [session])[0].summarise()
+    summary = train(TASK, REPLAY, session).summary
     assert set(summary.measures) == set(SeedTwinMeasures.model_fields)
     weather, places = stimuli.CONCEPTUAL_TRAINING, stimuli.SPATIAL_TRAINING
     features = [[w + p for p in places] for w in weather] + [
         [w + p for w in weather] for p in places
     ]
     spatial = np.repeat([False, True], 18 * 18).reshape(36, 18)
-    inputs = torch.tensor(encode(TASK.settings.twins.replay, np.array(features), spatial))
-    activity = TASK.twin_module(REPLAY, session)[:2](inputs).mean(dim=1).detach().numpy()
+    encoding = Encoding(**{name: REPLAY.settings[name] for name in Encoding.model_fields})
+    inputs = torch.tensor(encode(encoding, np.array(features), spatial))
+    activity = twin_module(TASK, REPLAY, session)[:2](inputs).mean(dim=1).detach().numpy()
     axis = [[w - s] for w, s in weather] + [[x + y - 101] for x, y in places]
     hidden = pdist(activity, "correlation")
     models = {"stimulus": pdist(np.array(weather + places)), "relevant": pdist(np.array(axis))}
     a, b = np.triu_indices(36, k=1)
     scopes = {"conceptual": b < 18, "spatial": a >= 18, "across": (a < 18) & (b >= 18)}
 
-    learner = Learner(
-        participant="p", condition="different", summary=summary, twins={REPLAY.key: summary}
-    )
+    learner = with_twins(TASK, session, [REPLAY])
     tables = {name: table.rows for name, table in TASK.extra_tables([learner]).items()}
     for scope, pairs in scopes.items():
         (exported,) = tables["rsa_twins"].filter(twin="replay", scope=scope)["distances"]
@@ -208,15 +214,16 @@ def test_constant_activity_has_no_correlation():
 
 @pytest.mark.filterwarnings("error")
 def test_wild_settings_give_a_summary_without_nan():
-    wild = {"learning_rate": 10, "hidden_units": 2, "hidden_layers": 3, "init_scale": 100}
-    task = seeds_task(twins={"live": wild})
-    summary = task.train(LIVE, [play(task)])[0].summarise()
+    wild = {"learning_rate": 10, "width": 2, "hidden_layers": 3, "init_scale": 100}
+    trained = train(TASK, changed("live", **wild), play(TASK))
+    summary = trained.summary
+    assert not trained.error
     assert "NaN" not in json.dumps([summary.measures, summary.detail])
 
 
 def test_all_that_the_web_process_uses_loads_no_engine():
     script = (
-        "import sys, yoked.tasks.seeds.task, yoked.tasks.seeds.results, "
-        "yoked.tasks.seeds.session_charts; sys.exit(bool({'numba', 'torch'} & set(sys.modules)))"
+        "import sys, yoked.papers.menghi.task, yoked.analysis.panels; "
+        "sys.exit(bool({'numba', 'torch'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

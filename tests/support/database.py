@@ -18,10 +18,19 @@ def cluster():
     with tempfile.TemporaryDirectory(prefix="yoked-") as folder:
         cluster = Cluster(Path(folder))
         with cluster.in_use():
+            _give_up_durability(cluster)
             engine = open_engine(Config().with_database(new_database(cluster, "migrated")))
             migrate(engine)
             engine.dispose()
             yield cluster
+
+
+def _give_up_durability(cluster):
+    """Tests of faults and of durability start clusters of their own."""
+    with psycopg.connect(cluster.url(), autocommit=True) as connection:
+        for setting in ("fsync", "full_page_writes"):
+            connection.execute(f"ALTER SYSTEM SET {setting} = off")
+        connection.execute("SELECT pg_reload_conf()")
 
 
 def new_database(cluster, name=None, *, template="template1"):

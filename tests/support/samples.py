@@ -1,8 +1,11 @@
 """Simulated samples, with no server."""
 
+from dataclasses import replace
 from itertools import count
 
+from yoked.analysis.people import assess
 from yoked.analysis.players import play_offline
+from yoked.analysis.training import train, trials_due
 from yoked.datasets.columns import Participation
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.studies.validation import bind_task, parse_spec
@@ -26,3 +29,11 @@ def simulated_dataset(people, *, task="plants", kind="real", settings=None, twin
         )
         sessions.append(RecordedSession(facts=facts, trials=data.trials, answers=data.answers))
     return Dataset(versions={1: spec}, sessions=sessions)
+
+
+def with_twins(task, session, twins=None):
+    """The person of a session, with these twins or else with the task's quick ones."""
+    twins = twins or [twin for twin in task.twins({}) if not twin.fitted]
+    due = [twin for twin in twins if trials_due(task, twin, len(session.trials))]
+    trained = {twin.key: train(task, twin, session) for twin in due}
+    return replace(assess(task, session, finished=False), twins=trained)

@@ -3,14 +3,13 @@
 import io
 
 import polars as pl
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.accounts import api_token, sign_in_page
 from tests.support.browser_axe import assert_accessible
 from tests.support.studies import make_study
-from tests.support.sweeps import finished_study, start, work_off
-from yoked.sweeps.work import advance_sweeps
-from yoked.tasks.plants.task import PlantsTask
+from tests.support.sweeps import advance, finished_study, start, work_off
 
 API, PAGE = "/api/studies/study/sweeps", "/admin/studies/study/sweeps"
 
@@ -53,15 +52,14 @@ def test_a_script_starts_a_sweep_and_fetches_its_results(engine, client):
     assert client.get(own).status_code == 404
 
 
-def test_a_task_need_offer_neither_sweeps_nor_planning(engine, signed_in, monkeypatch):
-    make_study(engine)
-    for capability in ("sweeper", "planner"):
-        monkeypatch.setattr(PlantsTask, capability, lambda _: None)
+@pytest.mark.parametrize("task", ["plants", "seeds"])
+def test_every_task_offers_sweeps_and_planning(engine, signed_in, task):
+    finished_study(engine, task=task)
     researcher = signed_in()
-    for page in (PAGE, "/admin/studies/study/planning"):
-        assert "does not offer" in researcher.get(page).text
-    for refusal in (researcher.post(API, json={}), researcher.post("/api/studies/study/plan")):
-        assert (refusal.status_code, "does not offer" in refusal.text) == (400, True)
+    assert "Start the sweep" in researcher.get(PAGE).text
+    assert "Work out the plan" in researcher.get("/admin/studies/study/planning").text
+    for begun in (researcher.post(API, json={}), researcher.post("/api/studies/study/plan")):
+        assert begun.json()["status"] == "running"
 
 
 def test_a_viewer_is_offered_nothing_to_start_or_cancel(engine, signed_in):
@@ -84,8 +82,8 @@ def test_a_researcher_starts_a_sweep_watches_it_and_explores_it(engine, server, 
 
     expect(page.get_by_role("progressbar")).to_have_attribute("value", "0")
     expect(page.locator("#sweep .badge")).to_have_text("queued")
-    advance_sweeps(engine)
-    advance_sweeps(engine)
+    advance(engine)
+    advance(engine)
     expect(page.get_by_role("progressbar")).not_to_have_attribute("value", "0")
     expect(page.locator("#sweep .badge")).to_have_text("running")
     page.get_by_role("button", name="Cancel the sweep").click()

@@ -6,15 +6,18 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from yoked.sweeps.view import choose_view
-from yoked.tasks.plants.sweep import PlantSweeper
 
 from tests.support.studies import query
-from tests.support.sweeps import finished_study, start, state, work_off
-from yoked.db.queue import Lane
+from tests.support.sweeps import advance, finished_study, start, state, work_off
+from yoked.analysis import grid
+from yoked.analysis.forecast import Planner
+from yoked.analysis.grid_view import choose_view
+from yoked.db.queue import BACKGROUND, Lane, mark_due
 from yoked.errors import ConflictError
+from yoked.jobs.background import Background
 from yoked.jobs.upkeep import _quick_round
-from yoked.planning.store import PLAN
+from yoked.models.library.linear import Linear
+from yoked.planning.store import find_plan, request_plan
 from yoked.sessions.clearing import clear_sessions
 from yoked.sessions.erase import withdraw
 from yoked.sessions.store import get_session
@@ -22,7 +25,7 @@ from yoked.sweeps import work
 from yoked.sweeps.figures import sweep_panel
 from yoked.sweeps.files import grid_in_words
 from yoked.sweeps.outcome import read_outcome
-from yoked.sweeps.store import SWEEP, delete_sweep, stop_sweep
+from yoked.sweeps.store import delete_sweep, stop_sweep
 from yoked.sweeps.tables import sweep_tables
 from yoked.sweeps.wording import sample_notices
 from yoked.tasks.plants.task import PlantsTask
@@ -106,16 +109,37 @@ def test_diverged_twins_are_counted_and_left_out(engine, study):
     }
 
 
-def test_sweeps_come_after_every_twin_and_never_on_the_live_queue():
-    assert {SWEEP.queue, PLAN.queue}.isdisjoint({Lane.LIVE.value.queue})
-    assert SWEEP.priority < PLAN.priority < min(Lane.PHASE.value.priority, Lane.FIT.value.priority)
+def test_sweeps_come_after_every_twin_and_plan_and_never_on_the_live_queue(
+    engine, study, monkeypatch
+):
+    assert BACKGROUND.queue not in {lane.job.queue for lane in (Lane.LIVE, Lane.MEASURES)}
+    monkeypatch.setattr(Planner, "steps", lambda _: [dict])
+    query(engine, "DELETE FROM due")
+    sweep, person = start(engine, study, passes=[1]), query(engine, INCLUDED)[0]
+    with engine.begin() as connection:
+        request_plan(connection, study=study)
+        for lane in (Lane.FIT, Lane.PHASE):
+            mark_due(connection, lane, [person.id])
+    background, progress = Background(engine), []
+    while background.take_turn():
+        with engine.connect() as connection:
+            plan = find_plan(connection, study=study).status
+        progress.append(
+            (bool(query(engine, "SELECT * FROM due")), plan, state(engine, sweep).status)
+        )
+    assert progress == [
+        (True, "running", "running"),
+        (False, "running", "running"),
+        (False, "finished", "running"),
+        (False, "finished", "finished"),
+    ]
 
 
 def test_a_second_worker_takes_other_parts_than_the_first(engine, study):
     sweep = start(engine, study, passes=[1, 2, 3])
     jobs = []
     with meanwhile(lambda: jobs.append((work_off(engine), state(engine, sweep).twins_done))):
-        assert work.advance_sweeps(engine)
+        assert advance(engine)
     assert jobs == [(2, 2 * sweep.sessions)]
     assert state(engine, sweep).status == "finished"
 
@@ -127,20 +151,22 @@ def test_a_sweep_goes_on_after_its_worker_dies_and_its_jobs_are_lost(engine, stu
         raise SystemExit
 
     with meanwhile(die), pytest.raises(SystemExit):
-        work.advance_sweeps(engine)
+        advance(engine)
+    # The sweep must be the only work that waits.
+    query(engine, "DELETE FROM due")
     query(engine, "DELETE FROM procrastinate_jobs")
     _quick_round(engine)
-    assert ("sweep",) in query(engine, "SELECT task_name FROM procrastinate_jobs")
+    assert (BACKGROUND.name,) in query(engine, "SELECT task_name FROM procrastinate_jobs")
     assert (work_off(engine), state(engine, sweep).status) == (2, "finished")
     query(engine, "DELETE FROM procrastinate_jobs")
     _quick_round(engine)
-    assert ("sweep",) not in query(engine, "SELECT task_name FROM procrastinate_jobs")
+    assert (BACKGROUND.name,) not in query(engine, "SELECT task_name FROM procrastinate_jobs")
 
 
 @pytest.mark.parametrize("end", [stop_sweep, delete_sweep])
 def test_ending_a_sweep_waits_for_no_job_and_stops_the_rest(engine, study, end):
     sweep = start(engine, study, passes=[1, 2, 3])
-    work.advance_sweeps(engine)
+    advance(engine)
 
     def end_it():
         with engine.begin() as connection:
@@ -158,7 +184,7 @@ def test_ending_a_sweep_waits_for_no_job_and_stops_the_rest(engine, study, end):
 def test_erasure_removes_a_persons_twins_even_in_the_middle_of_a_job(config, engine, study):
     sweep = start(engine, study, passes=[1, 2])
     person = query(engine, INCLUDED)[0]
-    work.advance_sweeps(engine)
+    advance(engine)
 
     def erase():
         with engine.begin() as connection:
@@ -195,8 +221,8 @@ def test_simulated_sessions_are_marked_and_can_still_be_deleted(engine, signed_i
 def test_a_sweep_that_fails_says_so_and_holds_up_no_other(engine, study, monkeypatch):
     broken, sound = start(engine, study, passes=[1]), start(engine, study, passes=[2])
     with monkeypatch.context() as patch:
-        patch.setattr(PlantSweeper, "train", lambda *_: 1 / 0)
-        work.advance_sweeps(engine)
+        patch.setattr(Linear, "teach", lambda *_: 1 / 0)
+        advance(engine)
     work_off(engine)
     assert [state(engine, each).status for each in (broken, sound)] == ["failed", "finished"]
     assert "ZeroDivisionError" in state(engine, broken).error
@@ -232,9 +258,9 @@ def test_someone_taken_out_of_the_results_leaves_a_sweep_until_put_back(engine, 
 
 
 def test_a_cancelled_sweep_speaks_only_of_the_people_it_reached(engine, study, monkeypatch):
-    monkeypatch.setattr(work, "_MOST_SESSIONS_PER_JOB", 2)
+    monkeypatch.setattr(grid, "_MOST_SESSIONS_PER_JOB", 2)
     sweep = start(engine, study, passes=[1])
-    work.advance_sweeps(engine)
+    advance(engine)
     assert not state(engine, sweep).queued
     with engine.begin() as connection:
         stop_sweep(connection, sweep.id)

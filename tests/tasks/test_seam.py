@@ -11,16 +11,25 @@ OWN_WORDS = {
     "plants": r"plants?|holton|summer|winter",
     "seeds": r"(?<!random )seeds|seed[ _-]task|menghi",
 }
+PAPERS = {"plants": "holton", "seeds": "menghi"}
+
+
+def folders_of(task):
+    package = ROOT / "app" / "yoked"
+    return [
+        package / "tasks" / task,
+        package / "papers" / PAPERS[task],
+        ROOT / "static" / "tasks" / task,
+    ]
 
 
 @pytest.mark.parametrize("task", OWN_WORDS)
 def test_no_file_outside_its_own_folders_names_a_task(task):
-    own = [ROOT / "app" / "yoked" / "tasks" / task, ROOT / "static" / "tasks" / task]
+    own = folders_of(task)
     # One task may plant a seed, but it may not reach for the other.
-    others = [ROOT / "app" / "yoked" / "tasks" / name for name in OWN_WORDS]
-    others += [ROOT / "static" / "tasks" / name for name in OWN_WORDS]
+    others = [folder for name in OWN_WORDS for folder in folders_of(name)]
     shared = re.compile(rf"(?<![a-z])({OWN_WORDS[task]})(?![a-z])", re.IGNORECASE)
-    from_another_task = re.compile(rf"(tasks[./]|\.\./){task}\b")
+    from_another_task = re.compile(rf"(tasks[./]|\.\./){task}\b|papers[./]{PAPERS[task]}\b")
     mentions = []
     for folder in ("app", "static", "templates"):
         for file in (ROOT / folder).rglob("*.*"):

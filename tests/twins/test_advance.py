@@ -1,14 +1,14 @@
 import pytest
-from yoked.twins.recent import RecentTrials
 
 from tests.support.server import wait_until
 from tests.support.studies import Person, catch_up, make_study, query
+from yoked.analysis import training
 from yoked.db.queue import Lane
 from yoked.jobs.upkeep import search_for_overlooked
 from yoked.tasks.plants.task import PlantsTask
-from yoked.tasks.registry import task_names
 from yoked.twins.advance import advance_lane
 from yoked.twins.backlog import MAX_FAILURES
+from yoked.twins.derive import RecentTrials
 
 
 def trials_seen(engine):
@@ -53,7 +53,7 @@ def test_a_twin_waits_at_a_gap(engine, client):
     assert trials_seen(engine) == {"live/as_seen": 9}
 
 
-@pytest.mark.parametrize("task", task_names())
+@pytest.mark.parametrize("task", ["plants", "seeds"])
 @pytest.mark.parametrize("unplayed", [0, 3])
 def test_twins_grown_bit_by_bit_equal_twins_rebuilt(engine, client, task, unplayed):
     person = Person(client, make_study(engine, task=task)).start()
@@ -73,22 +73,24 @@ def test_twins_grown_bit_by_bit_equal_twins_rebuilt(engine, client, task, unplay
 def test_a_new_engine_version_rebuilds_what_is_stored(engine, client, monkeypatch):
     Person(client, make_study(engine)).complete()
     catch_up(engine, fitted=True)
+    digests = set(query(engine, "SELECT digest FROM twins"))
     monkeypatch.setattr(PlantsTask, "engine_version", 99)
     rebuild(engine)
     versions = "SELECT engine_version FROM twins UNION SELECT engine_version FROM assessments"
     assert query(engine, versions) == [(99,)]
+    assert digests.isdisjoint(query(engine, "SELECT digest FROM twins"))
 
 
 def test_a_twin_that_keeps_failing_is_marked_and_holds_up_no_other(engine, client, monkeypatch):
     study = make_study(engine)
     cursed, sound = (Person(client, study).complete().session(engine) for _ in range(2))
-    train = PlantsTask.train
+    start = training.Setup.start
 
-    def fail_for_one(task, twin, sessions):
-        assert cursed.participant not in [session.participant for session in sessions]
-        return train(task, twin, sessions)
+    def fail_for_one(setup, session, *arguments):
+        assert session.participant != cursed.participant
+        return start(setup, session, *arguments)
 
-    monkeypatch.setattr(PlantsTask, "train", fail_for_one)
+    monkeypatch.setattr(training.Setup, "start", fail_for_one)
     for _ in range(MAX_FAILURES + 2):
         rebuild(engine)
     failures = query(engine, "SELECT DISTINCT session_id, failures FROM twins ORDER BY 1")
