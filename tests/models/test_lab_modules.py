@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch import nn
 
 from tests.models import lab_models as lab
 from tests.models.support import LESSONS, TASKS, session_of, started, taught
+from yoked.analysis.speed import speed_of
 from yoked.analysis.training import train_points
 from yoked.errors import YokedError
 from yoked.lessons import Probes, Stage
@@ -110,7 +112,7 @@ def test_what_cannot_be_batched_takes_the_plain_loop(model):
 
 def test_one_point_does_not_lend_its_hidden_numbers_to_other_sessions():
     ours, batched = swept(lab.DrawnInNumpy, "eager", points=POINTS[:1])
-    assert not batched[1]
+    assert not any(batched)
     agree(ours, swept(lab.DrawnInNumpy, None, points=POINTS[:1])[0])
 
 
@@ -183,6 +185,15 @@ def test_a_sweep_measures_a_batch_as_it_does_the_plain_loop():
         for b in ("eager", None)
     )
     agree(ours, plain, 1e-3)
+
+
+def test_a_grid_that_cannot_be_batched_is_costed_at_the_plain_loops_pace(tmp_path):
+    file = tmp_path / "SettingInAClosure.py"
+    file.write_text(Path(lab.__file__).read_text())
+    task = TASKS["plants"]
+    speed = partial(speed_of, task, find_model(str(file)), task.twins({"lab": {"model": file}})[-1])
+    assert speed({"learning_rate": 0.01}, {"learning_rate": 0.1}).shared_by == "lanes"
+    assert speed({"amount": 0.1}, {"amount": 0.9}).shared_by == "none"
 
 
 @pytest.mark.slow

@@ -22,12 +22,16 @@ _SECONDS_WORTH_COMPILING = 20
 _timed: dict[tuple[Source, str, str], Speed] = {}
 
 
-def speed_of(task: AnyTask, source: Source, twin: Twin, settings: Mapping[str, Any]) -> Speed:
-    """`settings` are all of the twin's. A lab's model is timed once, with the twin's own."""
+def speed_of(task: AnyTask, source: Source, twin: Twin, *points: Mapping[str, Any]) -> Speed:
+    """Each point has all of the twin's settings. For a grid, give its first and its last.
+
+    A lab's model is timed with the twin's own settings, and is batched if those points can be.
+    """
     if source.is_ours:
-        return library_speed(task, source, settings)
-    if (key := (source, twin.recipe, task.name)) not in _timed:
-        _timed[key] = contained(source, _time, subject=twin.recipe)(task, source, twin)
+        return library_speed(task, source, points[0])
+    decimals = [{n: v for n, v in point.items() if isinstance(v, float)} for point in points]
+    if (key := (source, f"{twin.recipe} {decimals}", task.name)) not in _timed:
+        _timed[key] = contained(source, _time, subject=twin.recipe)(task, source, twin, decimals)
     return _timed[key]
 
 
@@ -38,7 +42,7 @@ def batching_for(speed: Speed, twins: int, seconds: float) -> Batching:
     return "compiled" if seconds > _SECONDS_WORTH_COMPILING else "eager"
 
 
-def _time(task: AnyTask, source: Source, twin: Twin) -> Speed:
+def _time(task: AnyTask, source: Source, twin: Twin, changes: list[dict[str, float]]) -> Speed:
     setup, session = Setup.of(task, source, twin), finisher(task, task.conditions()[0], 0)
     lessons, alone = setup.lessons(session), setup.start(session, [setup.point], [0])
     # The first steps load libraries, and are not timed.
@@ -46,4 +50,5 @@ def _time(task: AnyTask, source: Source, twin: Twin) -> Speed:
     began, lessons = perf_counter(), lessons[:_TIMED_STEPS]
     alone.teach(lessons, np.ones((1, len(lessons)), np.bool_))
     seconds = (perf_counter() - began) / len(lessons)
-    return Speed(seconds, setup.start(session, [setup.point], [0], "eager").shared_by)
+    points = [Setup.of(task, source, twin, **each).point for each in changes]
+    return Speed(seconds, setup.start(session, points, [0] * len(points), "eager").shared_by)

@@ -15,7 +15,6 @@ from typing import Any, Self
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.func import vmap
 
 from yoked.lessons import Floats, Layout, Lessons, Mask, Probes
 from yoked.models import torch_loop
@@ -26,7 +25,7 @@ from yoked.models.torch_form import form_of, loose_numbers
 from yoked.models.torch_loop import ModuleLoop
 from yoked.models.torch_step import Step, Tensors, options_of
 
-_TRIAL_STEPS = 12
+_TRIAL_STEPS, _TRIAL_SEED = 12, (0, 0, 1)
 _COMPILED_LANES = 64
 """Fewer than `LANES`, since a compiled step costs little to call, and these stay in the cache."""
 
@@ -49,7 +48,7 @@ def _step_for(
     model: type, layout: Layout, settings: tuple[tuple[tuple[str, Setting], ...], ...]
 ) -> Step | None:
     points = list(map(dict, settings))
-    modules = _built(model, layout, points, Starts([(0,)] * len(points)))
+    modules = _built(model, layout, points, Starts([_TRIAL_SEED] * len(points)))
     modules += _built(model, layout, points[:1], Starts([(1,)]))
     first, *others = map(loose_numbers, dict.fromkeys(modules))
     varied = [
@@ -66,7 +65,7 @@ def _step_for(
 
 
 def _passes_trial(model: type, step: Step, point: Point) -> bool:
-    starts, course = Starts([(0,)]), _trial_course(step.layout)
+    starts, course = Starts([_TRIAL_SEED]), _trial_course(step.layout)
     loop = ModuleLoop(model, step.layout, [point], starts)
     module = loop.as_module()
 
@@ -184,13 +183,8 @@ class ModuleBatch(Population):
         return [keep_recorded(part.numpy(), *c) for part, c in zip(parts, courses, strict=True)]
 
     def hidden(self, probes: Probes) -> Floats | None:
-        def look(tensors: Tensors, row: Tensor) -> Tensor:
-            seen: Tensor | None = self._step.call(tensors, torch_loop.hidden_activity, row[None])
-            return row[:0] if seen is None else seen.flatten()
-
         inputs = torch.tensor(probes.inputs, dtype=self._step.dtype).flatten(0, 1)
-        with torch_loop.looking(self._step.template):
-            activity = vmap(vmap(look, (None, 0)), (0, None))(self._tensors, inputs)
+        activity = self._step.hidden(self._tensors, inputs)
         by_probe = activity.unflatten(1, probes.inputs.shape[:2])
         return by_probe.mean(dim=2).numpy() if activity.numel() else None
 

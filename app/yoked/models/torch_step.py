@@ -85,19 +85,35 @@ class Step:
             or "step" in getattr(optimiser, "__dict__", ())
         ):
             raise NotImplementedError
-        self.template = _Caller(module)
+        self._template = _Caller(module)
         for name in varied:
             path, _, own = name.rpartition(".")
             delattr(module.get_submodule(path), own)
             module.get_submodule(path).register_buffer(own, torch.zeros(()))
         self._graphs: dict[bool, Graph] = {}
+        self._looks: dict[tuple[int, int], Callable[..., Tensor]] = {}
 
     def __deepcopy__(self, _memo: object) -> Self:
         return self
 
-    def call(self, tensors: Mapping[str, Tensor], *arguments: Any) -> Any:
+    def _call(self, tensors: Mapping[str, Tensor], *arguments: Any) -> Any:
         own = {f"module.{name}": each for name, each in tensors.items() if "/" not in name}
-        return functional_call(self.template, own, arguments)
+        return functional_call(self._template, own, arguments)
+
+    def hidden(self, tensors: Tensors, inputs: Tensor) -> Tensor:
+        """For each member and row of inputs. It has no units if there is no hidden layer."""
+
+        def of_one(own: Tensors, row: Tensor) -> Tensor:
+            seen: Tensor | None = self._call(own, torch_loop.hidden_activity, row[None])
+            return row[:0] if seen is None else seen.flatten()
+
+        def of_all(own: Tensors, rows: Tensor) -> Any:
+            return vmap(vmap(of_one, (None, 0)), (0, None))(own, rows)
+
+        if (size := (len(tensors["/steps"]), len(inputs))) not in self._looks:
+            with torch_loop.looking(self._template):
+                self._looks[size] = make_fx(of_all)(tensors, inputs)
+        return self._looks[size](tensors, inputs)
 
     def run(
         self, tensors: Tensors, lessons: Sequence[Tensor], passes: int, *, compiled: bool
@@ -177,7 +193,7 @@ class Step:
             scored = torch.where(target.isnan().all(), output.detach(), output) if own else output
             return torch_loop.loss_of(module, scored, target), output.detach()
 
-        return self.call(tensors | weights, loss)  # type: ignore[no-any-return]
+        return self._call(tensors | weights, loss)  # type: ignore[no-any-return]
 
     def _update(self, tensors: Tensors, name: str, slope: Tensor, factors: Tensor) -> None:
         weight = tensors[name]
