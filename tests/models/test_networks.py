@@ -180,10 +180,10 @@ def test_an_extension_that_is_off_leaves_the_plain_network(model, settings, kind
 
 @cache
 def winter_accuracies(model):
-    """For each of 40 schedules: in the last block of A, the last of B, and the retest."""
+    """For each of 120 schedules: in the last block of A, the last of B, and the retest."""
     task = TASKS["plants"]
     twin, (a, b, end, *_) = task.twins({"tried": {"model": model}})[-1], task.phase_ends()
-    sessions = [task.finisher(("near", "far")[seed % 2], seed) for seed in range(40)]
+    sessions = [task.finisher(("near", "far")[seed % 2], seed) for seed in range(120)]
     records = [train(task, twin, session, summarise=False) for session in sessions]
     accuracy = np.array([record.answers["accuracy"] for record in records])
     stretches = ((a - 12, a), (b - 12, b), (b, end))
