@@ -20,7 +20,7 @@ from yoked.lessons import Floats, Lessons, Mask, Run, Stage
 from yoked.models.population import Population, Starts
 from yoked.models.registry import Source, find_model, load
 from yoked.models.running import LANES, Batching, Course, go_through, has_run_away, start
-from yoked.tasks.defaults import of_member, phase_stages
+from yoked.tasks.defaults import of_member, session_stages
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import NO_SUMMARY, Json, SessionData, Summary, TwinRecord
 from yoked.tasks.twins import Twin
@@ -152,7 +152,7 @@ class _Progress:
         lessons, run = setup.lessons(session, self.trials), None
         if len(lessons):
             once = [Stage(slice(None), np.ones((1, len(lessons)), np.bool_))]
-            stages = once if setup.passes == 1 else phase_stages(setup.task, lessons, setup.passes)
+            stages = once if setup.passes == 1 else session_stages(session, lessons, setup.passes)
             [run] = go_through([self.population], [Course(lessons, stages)])
         self.take(run, setup.task, len(session.trials))
 
