@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 from tests.support.accounts import api_token
 from tests.support.datasets import export, table
 from tests.support.studies import query
-from tests.support.sweeps import start, state, work_off
+from tests.support.sweeps import start, state
 from tests.tables.made_up import MAP, RAGGED, choices, read, trials_of
 from yoked import api
 from yoked.analysis import training
@@ -17,6 +17,7 @@ from yoked.datasets.reading import read_dataset
 from yoked.errors import FieldError, YokedError
 from yoked.studies.store import get_study
 from yoked.studies.validation import parse_spec
+from yoked.sweeps.work import advance_sweeps
 from yoked.tasks.registry import task_classes
 from yoked.twins.advance import catch_up
 
@@ -81,7 +82,8 @@ def test_a_stored_study_has_pages_a_sweep_and_an_export_that_needs_no_map(
         assert_frame_equal(again.trials, first.trials)
 
     sweep = start(engine, study, learning_rate=[0.01, 0.1])
-    work_off(engine)
+    while advance_sweeps(engine, study_id=study.id):
+        pass
     assert (state(engine, sweep).status, state(engine, sweep).sessions) == ("finished", 6)
 
     viewer = signed_in("viewer")

@@ -17,7 +17,7 @@ def assess(task: AnyTask, session: SessionData, *, finished: bool) -> Person:
     whole = session.first(task.whole_phase_trials(len(session.trials)))
     exclusion = None
     if finished:
-        complete = len(whole.trials) == task.phase_ends()[-1]
+        complete = len(whole.trials) >= task.fewest_trials()
         exclusion = task.exclusion(session) if complete else INCOMPLETE
     summary = task.summarise(whole)
     curve = curve_detail(task, whole.trials["accuracy"].to_numpy())

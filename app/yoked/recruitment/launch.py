@@ -36,6 +36,8 @@ def change_status(
     study = _locked(connection, study)
     if status == study.status:
         return study
+    if status == "open":
+        study.version.task.require_playable()
     if status == "open" and (mistakes := _mistakes(study.version.spec, public_url)):
         listed = "".join(f"\n- {check.message}" for check in mistakes)
         raise ConflictError(f"{study.slug} cannot open yet:{listed}")

@@ -57,7 +57,7 @@ def _read(config: Config, selection: Selection) -> Results:
     with temporary_engine(config) as engine, engine.connect() as connection:
         connection.execution_options(isolation_level="REPEATABLE READ")
         version, study_twins = _design_and_twins(connection, selection)
-        whole = (twins.c.trials_seen == version.task.phase_ends()[-1]) | twins.c.error.is_not(None)
+        whole = (twins.c.trials_seen >= version.task.fewest_trials()) | twins.c.error.is_not(None)
         people = read_people(
             connection,
             selection.sessions,

@@ -32,6 +32,7 @@ class AlreadyTookPartError(ConflictError):
 
 
 def create_session(connection: Connection, *, version: Version, kind: Kind, **values: Any) -> int:
+    version.task.require_playable()
     row = {
         "study_id": version.study_id,
         "version_id": version.id,

@@ -18,7 +18,7 @@ def override_inclusion(
         raise FieldError({"reason": f"Give a reason, of at most {MAX_REASON_LENGTH} characters."})
     if session.status != "finished":
         raise ConflictError("Only a finished session can be included or excluded.")
-    if included and session.trials_stored < session.task.phase_ends()[-1]:
+    if included and session.trials_stored < session.task.fewest_trials():
         raise ConflictError("This session lacks trials, so its measures cannot be computed.")
     connection.execute(
         update(sessions)

@@ -28,6 +28,7 @@ def request_simulation(
     connection: Connection, *, study: Study, participants: int, paced: bool
 ) -> None:
     """Have the worker send simulated participants through the study."""
+    study.version.task.require_playable()
     if not 1 <= participants <= MAX_SIMULATED:
         raise FieldError({"participants": f"Choose from 1 to {MAX_SIMULATED:,}."})
     enqueue(connection, SIMULATE, slug=study.slug, participants=participants, paced=paced)

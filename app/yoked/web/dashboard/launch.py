@@ -25,6 +25,7 @@ _NOTICES = {
 def launch_page(
     _: Researcher, request: Request, study: StudyInPath, config: ServerConfig
 ) -> Response:
+    study.version.task.require_playable()
     spec = study.version.spec
     return render(
         request,

@@ -74,6 +74,6 @@ def _is_navigation(request: Request) -> bool:
 
 def _tabs(request: Request, account: Account, study: Study) -> Iterator[Tab]:
     for title, route, role in _TABS:
-        if account.may(role):
+        if account.may(role) and (study.version.task.playable or title != "Recruitment"):
             with suppress(NoMatchFound):
                 yield Tab(title, request.app.url_path_for(route, slug=study.slug))

@@ -19,6 +19,7 @@ router = APIRouter(prefix="/admin/studies/{slug}", include_in_schema=False)
 
 @router.get("/try")
 def try_page(_: Researcher, request: Request, study: StudyInPath, connection: Database) -> Response:
+    study.version.task.require_playable()
     tallies = tally(connection, study=study)
     return render(request, "dashboard/try.html", study=study, tallies=tallies, most=MAX_SIMULATED)
 

@@ -49,7 +49,8 @@ class StudyForm:
                 set_value(document, field.path, field.read(values.get(field.path, "")))
             except ValueError as error:
                 unreadable[field.path] = str(error)
-        if not any(values[f.path] for f in self._fields(values) if f.path.startswith("targets.")):
+        targets = [values[f.path] for f in self._fields(values) if f.path.startswith("targets.")]
+        if targets and not any(targets):
             unreadable["targets"] = NO_TARGET
         document["questionnaire"] = [
             _without_unused_options(document["questionnaire"].get(row, {})) for row in _rows(values)

@@ -74,6 +74,8 @@ def sections_of(version: Version) -> list[Section]:
             [_texts(version)],
         ),
     ]
+    if not task.playable:
+        sections = sections[:1]
     for group in (group for section in sections for group in section.groups):
         group.fields[:] = [replace(f, **_ADJUSTMENTS.get(f.path, {})) for f in group.fields]
     return sections
