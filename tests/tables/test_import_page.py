@@ -30,7 +30,6 @@ def test_a_researcher_corrects_the_proposed_map_and_loses_nothing_on_the_way(
     other_tab = browser.new_page()
     other_tab.goto(page.url)
 
-    page.get_by_label("room", exact=True).uncheck()
     page.get_by_label("Context").select_option("room")
     page.get_by_label("Right answer").select_option("feedback_shown")
     page.get_by_role("button", name="Import").click()

@@ -51,6 +51,10 @@ def test_without_feedback_in_the_map_held_out_outcomes_are_not_shown(tmp_path):
     assert read(tmp_path, choices(), phase=None).task.held_out() == ()
 
 
+def test_an_outcome_among_the_inputs_is_pointed_out(tmp_path):
+    assert "Models see best before" in " ".join(read(tmp_path, choices(), inputs=["best"]).notes)
+
+
 def test_a_bandit_teaches_only_the_chosen_option(tmp_path):
     table = pl.DataFrame({"who": "a", "said": ["1", "2.0", None, "10"], "won": [0, 40, None, 10]})
     lessons = lessons_of(read(tmp_path, table, PLAIN, correct=None, reward="won"))

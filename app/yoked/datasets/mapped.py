@@ -17,7 +17,7 @@ from yoked.datasets.survey import Survey
 from yoked.errors import YokedError
 from yoked.studies.spec import StudySpec
 from yoked.tasks.columns import table_schema
-from yoked.tasks.formats import FILE, ROW, SourceTable, as_number, literal
+from yoked.tasks.formats import FILE, ROW, SourceTable, as_number, column_key, literal
 from yoked.tasks.table.map import TableMap
 from yoked.tasks.table.settings import (
     EVERYONE,
@@ -194,6 +194,13 @@ def _notes(settings: TableSettings, sessions: Sequence[RecordedSession]) -> Iter
             f"The map has no feedback, so outcomes count as shown except in "
             f"{listed(settings.held_out)}. If people saw them there too, add feedback = true."
         )
+    shown = set(map(column_key, (*source.inputs, source.context)))
+    for column in filter(None, (source.correct, source.reward, *source.rewards.values())):
+        if column_key(column) in shown:
+            yield (
+                f"Models see {column} before they answer, though it is an outcome. Unless people "
+                "did too, take it out of the inputs or the context."
+            )
     usual = sorted(session.trial_count for session in sessions)[len(sessions) // 2]
     if short := [
         f"{s.facts.participant} ({s.trial_count})" for s in sessions if s.trial_count < usual

@@ -27,13 +27,13 @@ _NAMES = {
     "condition": "condition|cond|group|curriculum|regime|.*(condition|group)",
     "context": "context|ctx|cue|rule|task|.*context",
     "response": "response|resp|choice|answer|action|chosen|.*keys|(resp|choice|answer|estimate).*",
-    "correct": "(correct|corr|best|right|true|optimal).+|target.*|correct|label|category|solution",
+    "correct": "(correct|corr|best|right|true|optimal).+|target.*|correct|best|truth|label|category|solution",
     "feedback": "(feedback|fb).*|.*feedback",
     "reward": "reward|outcome|payoff|points|win",
     "rt": "rt(ms|s|sec)?|(response|reaction)time.*|.*rt(ms|s)|latency.*",
 }
 _NOT_SHOWN = re.compile(
-    "acc|corr|err|hit|score|point|reward|outcome|payoff|resp|choice|chose|conf|time|date|rt$|"
+    "acc|corr|best|truth|err|hit|score|point|reward|outcome|payoff|resp|choice|chose|conf|time|date|rt$|"
     "onset|duration|block|trial|feedback|unnamed|^index$"
 )
 

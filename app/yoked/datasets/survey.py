@@ -14,7 +14,7 @@ from yoked.tasks.table.map import TableMap, did_you_mean
 from yoked.tasks.table.settings import EVERYONE, Input
 
 _MOST_LEVELS = {"condition": 30, "phase": 50, "context": 100, "response": 100, "correct": 100}
-_MOST_INPUT_LEVELS, _LONGEST_LEVEL = 1_000, 200
+_MOST_INPUT_LEVELS, _LONGEST_LEVEL, _MANY_OPTIONS = 1_000, 200, 6
 _IF_TOO_MANY = {
     "condition": "Give as condition the column of each person's group.",
     "phase": "Give as phase a column with a few parts, such as training and test.",
@@ -84,7 +84,8 @@ class Survey:
         levels = Levels([*values.rows.select(use, _ROWS).rows(), *((each, 1) for each in stated)])
         if len(levels.names) > (most := _MOST_INPUT_LEVELS if is_input else _MOST_LEVELS[use]):
             fix = _IF_TOO_MANY.get(use, "Describe what was shown with columns of fewer values.")
-            typed = [each for each in values.rows[use] if levels.name(each) in levels.names[most:]]
+            beyond = set(levels.names[most:])
+            typed = [each for each in values.rows[use] if levels.name(each) in beyond]
             values.reject_cell(
                 use,
                 cell.is_in(typed),
@@ -147,10 +148,11 @@ class Survey:
                 pl.concat([known.rows, right.rows.rename({"correct": "response"})]),
                 labels=self.labels,
             )
-            self._compare_answers(given, right)
         if source.options:
             known = known.filter(pl.lit(False))
         options = self.levels["correct"] = self._levels("response", known, source.options)
+        if right:
+            self._compare_answers(given, right)
         listing = literal(listed(options.names))
         for use, values in (("response", given), *([("correct", right)] if right else [])):
             strange = [each for each in values.rows[use].drop_nulls() if not options.name(each)]
@@ -174,7 +176,8 @@ class Survey:
                     f"{source.response}, each once: {listed(options.names)}."
                     f"{did_you_mean(option, options.names)}{stray}"
                 )
-        self.notes.append(f"The answers were read as choices among: {listed(options.names)}.")
+        many = f" {_IF_TOO_MANY['response']}" * (len(options.names) > _MANY_OPTIONS)
+        self.notes.append(f"The answers were read as choices among: {listed(options.names)}.{many}")
         span = self._reward_span(some_earn_nothing=0 < len(rewarded) < len(options.names))
         return {"options": options.names, "rewarded": rewarded, "reward_span": span}
 

@@ -141,6 +141,10 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     @abstractmethod
     def draw_schedule(self, condition: str, seed: int) -> Sequence[StepT]: ...
 
+    def held_out(self) -> Sequence[str]:
+        """The phases that fitted models forecast. By default the last, if there are several."""
+        return [phase.name for phase in self.phases()[1:][-1:]]
+
     def shortened(self) -> Self:
         """The same task with every phase cut to a few trials, for previews."""
         return self

@@ -1,6 +1,7 @@
 """The map, and what reading the table found. With these, a study needs neither file again."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, Literal, Self
@@ -45,7 +46,8 @@ class TableSettings(Schema):
 
 def plain_names(names: Sequence[str], prefix: str = "") -> dict[str, str]:
     """For each, a name that is safe for a column or a file, and unlike the others."""
-    plain = [re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:40] for name in names]
+    bare = (re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name)) for name in names)
+    plain = [re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:40] for name in bare]
     if len({column_key(each) for each in plain} - {""}) < len(names):
         plain = [f"{number:03}_{each}".rstrip("_") for number, each in enumerate(plain, 1)]
     return {name: prefix + each for name, each in zip(names, plain, strict=True)}

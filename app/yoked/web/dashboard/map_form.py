@@ -52,6 +52,7 @@ def map_of(values: Values) -> TableMap:
     document: dict[str, Any] = {key: one(key) for key in _COLUMNS}
     document |= {key: list(filter(None, map(str.strip, one(key).splitlines()))) for key in _LINES}
     document |= {key: list(filter(None, values.get(key, ()))) for key in ("order", "inputs")}
+    document["inputs"] = [column for column in document["inputs"] if column != one("context")]
     document["categories"] = [c for c in values.get("categories", ()) if c in document["inputs"]]
     document["feedback"] = {ALWAYS: True, NEVER: False}.get(one("feedback"), one("feedback"))
     document["rt_s" if one("rt_unit") == "rt_s" else "rt_ms"] = one("rt")
