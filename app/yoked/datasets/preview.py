@@ -27,7 +27,7 @@ _NAMES = {
     "condition": "condition|cond|group|curriculum|regime|.*(condition|group)",
     "context": "context|ctx|cue|rule|task|.*context",
     "response": "response|resp|choice|answer|action|chosen|.*keys|(resp|choice|answer|estimate).*",
-    "correct": "(correct|corr|best|right|true|optimal).+|target.*|correct|best|truth|label|category|solution",
+    "correct": "(correct|corr|best|right|true|optimal).+|target.*|correct|best|truth|label",
     "feedback": "(feedback|fb).*|.*feedback",
     "reward": "reward|outcome|payoff|points|win",
     "rt": "rt(ms|s|sec)?|(response|reaction)time.*|.*rt(ms|s)|latency.*",

@@ -88,6 +88,8 @@ def study_panels(sample: Cohorts, scores: Sequence[str]) -> list[Panel]:
     task, edges = sample.task, _edges(sample.task)
     everyone = [sample.people, *sample.twins]
     curves, figures, tables = [], [], []
+    # Room for the conditions' names, which may be of any length.
+    width = max(len(task.conditions()) * max(7 * max(map(len, task.conditions())), 56), 110)
     for score in dict.fromkeys(scores):
         cohorts = {"reward": [sample.people], "agreement": sample.twins}.get(score, everyone)
         middles = ((edges[:-1] + edges[1:] + 1) / 2).tolist()
@@ -109,7 +111,9 @@ def study_panels(sample: Cohorts, scores: Sequence[str]) -> list[Panel]:
         curves.append(Figure(name=f"{score}-curves", title=title, caption=caption, spec=spec))
         for measure, title in titles(task, score).items():
             name, samples = f"mean-{measure.replace('_', '-')}", by_condition(cohorts, measure)
-            figures.append(sample.figure(name, title, samples, y_title=score.capitalize()))
+            figures.append(
+                sample.figure(name, title, samples, y_title=score.capitalize(), width=width)
+            )
             tables.append(means_table(cohorts, measure, title))
     tests = [test for cohort in everyone for test in cohort.test(*task.contrasts())]
     tested: Json = {"comparisons": tests} if task.contrasts() else {}
