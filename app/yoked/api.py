@@ -13,6 +13,8 @@ from yoked.lessons import Lessons
 from yoked.models.registry import find_model
 from yoked.reports.analysis import Analysis, analyse
 from yoked.reports.figures import FIGURE_FORMATS, find_figure, render_figure
+from yoked.reports.models.comparison import ModelComparison
+from yoked.reports.models.offline import compare
 from yoked.studies.twins import check_twins
 from yoked.studies.validation import bind_task, parse_spec
 from yoked.tasks import SessionData, Twin
@@ -24,7 +26,9 @@ if TYPE_CHECKING:
 __all__ = [
     "Analysis",
     "Dataset",
+    "ModelComparison",
     "analyse",
+    "compare",
     "load",
     "save_figure",
     "twin_lessons",
@@ -92,7 +96,7 @@ def _find(
     return dataset.tasks[session.facts.study_version], twin, session.data
 
 
-def save_figure(analysis: Analysis, name: str, file: str | Path) -> None:
+def save_figure(analysis: Analysis | ModelComparison, name: str, file: str | Path) -> None:
     """Write one figure as SVG, PNG or PDF, by the file's suffix."""
     path = Path(file)
     for file_format in FIGURE_FORMATS:

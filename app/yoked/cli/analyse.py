@@ -8,10 +8,14 @@ import typer
 from yoked.cli.serve import exit_on_sigterm
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterator, Sequence
 
+    from yoked.datasets.dataset import Dataset
     from yoked.tasks.panels import Panel
 
+PathsArgument = Annotated[
+    list[Path], typer.Argument(help="Files, folders or zips: an export, raw files or a table.")
+]
 MapOption = Annotated[
     Path | None,
     typer.Option("--map", help="A TOML file that says what the columns of your own table mean."),
@@ -22,9 +26,7 @@ TaskOption = Annotated[
 
 
 def analyse(
-    paths: Annotated[
-        list[Path], typer.Argument(help="Files, folders or zips: an export, raw files or a table.")
-    ],
+    paths: PathsArgument,
     out: Annotated[Path, typer.Option(help="The folder for the tables and the report.")],
     map_file: MapOption = None,
     task: TaskOption = None,
@@ -37,25 +39,12 @@ def analyse(
 ) -> None:
     """Turn data files into tables and a report. It measures, trains twins and runs the tests."""
     from yoked.cli.progress import progress_bar
-    from yoked.datasets.reading import read_dataset
     from yoked.reports import analysis
     from yoked.reports.folder import REPORT_FILE, require_room
 
     exit_on_sigterm()
     require_room(out)
-    dataset = read_dataset(paths, map=map_file, task=task)
-    sample = dataset.sample()
-    notes = list(dataset.notes)
-    if simulated := len(dataset.sessions) - len(sample.sessions):
-        notes.append(f"{simulated} simulated sessions were left out of this real sample.")
-    designs = sample.designs() or [sample]
-    if len(designs) > 1:
-        notes.append("The study's versions differ in design, so each is analysed by itself.")
-    for note in notes:
-        typer.echo(note, err=True)
-    for design in designs:
-        versions = "-".join(map(str, design.versions))
-        folder = out / f"version-{versions}" if len(designs) > 1 else out
+    for design, folder in designs_in(paths, out, map_file, task):
         with progress_bar("Training twins", len(design.sessions)) as advance:
             result = analysis.analyse(design, fit=fit, exclusions=exclusions, progress=advance)
         if fit and not result.fitted:
@@ -69,6 +58,27 @@ def analyse(
             typer.echo(notice, err=True)
         _print_tests(result.panels, only="human")
         typer.echo(f"Wrote the tables and {folder / REPORT_FILE}")
+
+
+def designs_in(
+    paths: list[Path], out: Path, map_file: Path | None, task: str | None
+) -> "Iterator[tuple[Dataset, Path]]":
+    """Each design in the files, with the folder for its results. It prints the reader's notes."""
+    from yoked.datasets.reading import read_dataset
+
+    dataset = read_dataset(paths, map=map_file, task=task)
+    sample = dataset.sample()
+    notes = list(dataset.notes)
+    if simulated := len(dataset.sessions) - len(sample.sessions):
+        notes.append(f"{simulated} simulated sessions were left out of this real sample.")
+    designs = sample.designs() or [sample]
+    if len(designs) > 1:
+        notes.append("The study's versions differ in design, so each is analysed by itself.")
+    for note in notes:
+        typer.echo(note, err=True)
+    for design in designs:
+        versions = "-".join(map(str, design.versions))
+        yield design, out / f"version-{versions}" if len(designs) > 1 else out
 
 
 def replicate(

@@ -6,7 +6,19 @@ from typing import Annotated
 import typer
 
 from yoked import __version__
-from yoked.cli import analyse, data, models, operations, power, serve, simulate, study, sweep, user
+from yoked.cli import (
+    analyse,
+    compare,
+    data,
+    models,
+    operations,
+    power,
+    serve,
+    simulate,
+    study,
+    sweep,
+    user,
+)
 
 # Plain help, as drawing it with Rich would double the time that `--help` takes.
 app = typer.Typer(
@@ -37,6 +49,7 @@ app.command("worker")(serve.work)
 app.add_typer(study.app, name="study")
 app.add_typer(user.app, name="user")
 app.command("analyse")(analyse.analyse)
+app.command("compare")(compare.compare)
 app.command("models")(models.models)
 app.command("replicate")(analyse.replicate)
 app.command("sweep")(sweep.sweep)

@@ -72,7 +72,7 @@ def analyse(
             for who, *event in rows.select("participant", *LoggedEvent._fields).iter_rows():
                 logged[who].append(LoggedEvent(*event))
         for session in batch:
-            person = _person(sample, twins, session, logged[session.facts.participant])
+            person = assessed(sample, session, twins, logged[session.facts.participant])
             points = int(session.trials["points"].sum())
             results.append(SessionResult(session.facts, person, session.trial_count, points))
             progress(1)
@@ -96,8 +96,11 @@ def analyse(
     )
 
 
-def _person(
-    dataset: Dataset, twins: Sequence[Twin], session: RecordedSession, events: Sequence[LoggedEvent]
+def assessed(
+    dataset: Dataset,
+    session: RecordedSession,
+    twins: Sequence[Twin] = (),
+    events: Sequence[LoggedEvent] = (),
 ) -> Person:
     facts, task = session.facts, dataset.tasks[session.facts.study_version]
     person = Person(participant=facts.participant, condition=None, exclusion=INCOMPLETE)

@@ -14,6 +14,8 @@ from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, Person, Scalar
 from yoked.tasks.twins import Twin
 
+SIMULATED_NOTICE = "These participants are simulated. Nothing here is about people."
+
 
 @dataclass(frozen=True, kw_only=True)
 class Results:
@@ -52,7 +54,7 @@ class Results:
         matters = any(person.exclusion and not person.obstacle for person in self.people)
         panels = [*self.panels, *([self._other_choice()] if matters else []), self._methods()]
         warnings = [
-            *["These participants are simulated. Nothing here is about people."] * self.simulated,
+            *[SIMULATED_NOTICE] * self.simulated,
             *["The study is still recruiting, so p-values are withheld."] * (not show_p),
         ]
         notices = [*warnings, *self.notices, *notices]

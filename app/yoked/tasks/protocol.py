@@ -35,6 +35,7 @@ from yoked.tasks.records import (
 from yoked.tasks.twins import AS_SEEN, NamedTwins, Twin, study_twins
 
 if TYPE_CHECKING:
+    from yoked.fitting.readouts import Readout
     from yoked.tasks.formats import FileFormat
 
 SettingsT = TypeVar("SettingsT", bound=Schema)
@@ -240,6 +241,11 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     fit_model: ClassVar[type[Schema]] = Schema
     looks_back: ClassVar[int | None] = None
     """How many earlier trials a lesson depends on. Given that, a live twin reads no others."""
+
+    readout: ClassVar["type[Readout] | None"] = None
+    """Turns every fitted model's outputs into chances. By default it suits the kind of response."""
+    question_names: ClassVar[Sequence[str]] = ()
+    """For a task whose lessons ask several questions."""
 
     @abstractmethod
     def lessons(self, trials: pl.DataFrame) -> Lessons:

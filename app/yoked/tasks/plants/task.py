@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
+from yoked.fitting.anchored import AnchoredReadout
 from yoked.lessons import Lessons, Probes, Run, Stage
 from yoked.resources import STATIC_DIR
 from yoked.tasks import Contrast, Flag, Json, Performance, Phase, SessionData, Summary, Task, Twin
@@ -68,6 +69,7 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
     protocols = tuple(twins.PROTOCOLS)
     moved_settings = twins.MOVED_SETTINGS
     looks_back = 1
+    readout, question_names = AnchoredReadout, ("summer", "winter")
     subgroups = dict.fromkeys(("lumper", "splitter"), ("near", "profile"))
     suggested_sweep = "rich", {"learning_rate": (0.001, 0.003, 0.01), "init_scale": _SCALES}
 
@@ -129,6 +131,9 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
 
     def counted(self, found: Mapping[str, Scalar]) -> Mapping[str, Scalar]:
         return measures.counted(found)
+
+    def held_out(self) -> Sequence[str]:
+        return ("retest",)
 
     def lessons(self, trials: pl.DataFrame) -> Lessons:
         return twins.lessons(self.settings, trials, "as_seen")

@@ -112,6 +112,9 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
     def quality_flags(self, session: SessionData) -> Sequence[Flag]:
         return quality.quality_flags(self.settings, session.trials)
 
+    def held_out(self) -> Sequence[str]:
+        return ("test_1", "test_2") if self.settings.tested else ()
+
     def lessons(self, trials: pl.DataFrame) -> Lessons:
         return twins.lessons(trials, Encoding())
 

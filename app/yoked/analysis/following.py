@@ -1,0 +1,99 @@
+"""The evidence for each model while someone plays, and what the best expects them to do next."""
+
+from collections import OrderedDict
+from collections.abc import Hashable, Sequence
+from threading import Lock
+
+import numpy as np
+
+from yoked.analysis.subjects import ALL_BASELINES, candidate_for, run_with, source_of, subject_of
+from yoked.fitting.candidates import Subject
+from yoked.fitting.following import Follower
+from yoked.lessons import Floats
+from yoked.models.registry import Source
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Json, SessionData
+
+_POINTS = 36
+_MOST_KEPT_BYTES = 800 * 2**20
+_LEAST_BYTES = 2**20
+"""For one that does not say what it takes."""
+
+_kept: OrderedDict[Hashable, Follower] = OrderedDict()
+_kept_turn = Lock()
+
+
+def follow(
+    task: AnyTask, models: Sequence[str], session: SessionData, done: int, kept_as: Hashable = None
+) -> Json:
+    """After `done` trials. A further row of the session is the trial to come, without a response.
+
+    The models are all ours, or are one of a lab's. What is `kept_as` something goes on next time
+    from where it was, with the same result as a fresh start.
+    """
+    return run_with(models[0], _follow, task, tuple(models), session, done, kept_as, place="live")
+
+
+def stretch_of(task: AnyTask) -> int:
+    """How many trials lie between the points of the curves."""
+    return -(-task.phase_ends()[-1] // _POINTS)
+
+
+def _follow(
+    first: Source,
+    task: AnyTask,
+    models: Sequence[str],
+    session: SessionData,
+    done: int,
+    name: Hashable,
+) -> Json:
+    sources = (first, *map(source_of, models[1:]))
+    key = name and (name, session.participant, session.seed, sources)
+    whole = subject_of(task, session)
+    subject = whole.first(int(whole.lessons.trial.searchsorted(done)))
+    with _kept_turn:
+        follower = _kept.pop(key, None)
+    if follower is None or follower.log_p.shape[1] > len(subject.lessons):
+        follower = Follower([candidate_for(task, source).coarse for source in sources])
+    follower.go_on(subject)
+    found = _describe(task, models, subject, follower, done)
+    if len(whole.lessons) > len(subject.lessons):
+        evidence = np.where(np.isin(models, ALL_BASELINES), -np.inf, follower.log_p.sum(axis=1))
+        best = int(evidence.argmax())
+        found["models"][models[best]]["next"] = follower.predict(best, whole).round(5).tolist()
+    if key and len(session.trials) > done:
+        _keep(key, follower)
+    return found
+
+
+def _describe(
+    task: AnyTask, models: Sequence[str], subject: Subject, follower: Follower, done: int
+) -> Json:
+    lessons, width = subject.lessons, stretch_of(task)
+    edges = lessons.trial.searchsorted(np.arange(0, done + width, width))
+    own = lessons.layout.accuracy(lessons.responses, lessons.correct)
+
+    def running(values: Floats) -> Floats:
+        return np.cumulative_sum(values, axis=-1, include_initial=True)[..., edges]
+
+    judged = ~np.isnan(own)
+    sums = np.diff(running(np.where(judged, np.vstack([own, follower.accuracy]), 0)))
+    counts = np.diff(running(judged))
+    person, *curves = (sums / np.maximum(counts, 1))[:, counts > 0].round(3).tolist()
+    evidence = running(follower.log_p).round(2).tolist()
+    return {
+        "judged": np.flatnonzero(counts).tolist(),
+        "person": person,
+        "models": {
+            model: {"evidence": own_evidence, "curve": curve}
+            for model, own_evidence, curve in zip(models, evidence, curves, strict=True)
+        },
+    }
+
+
+def _keep(key: Hashable, follower: Follower) -> None:
+    with _kept_turn:
+        _kept[key] = follower
+        each = max(follower.stored_bytes(), _LEAST_BYTES)
+        while len(_kept) > max(_MOST_KEPT_BYTES // each, 1):
+            _kept.popitem(last=False)

@@ -1,0 +1,113 @@
+"""Which models are compared, and a session as they are fitted to it."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+import yoked.fitting
+from yoked.analysis.sandbox import contained
+from yoked.analysis.settings import described_here, require_suited
+from yoked.errors import YokedError
+from yoked.fitting.baselines import BASELINES, GUESSING
+from yoked.fitting.candidates import Candidate, Subject
+from yoked.fitting.readouts import readout_for
+from yoked.lessons import Layout
+from yoked.models.registry import LIBRARY, Source, find_model, load
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import SessionData
+from yoked.tasks.twins import Twin
+
+ALL_BASELINES = (GUESSING, *BASELINES)
+
+Result = TypeVar("Result")
+
+
+def compared_models(twins: Iterable[Twin]) -> list[str]:
+    """The library, the lab's own models among a study's twins, and the baselines."""
+    return list(dict.fromkeys([*LIBRARY, *(twin.model for twin in twins), *ALL_BASELINES]))
+
+
+def is_ours(model: str) -> bool:
+    return model in LIBRARY or model in ALL_BASELINES
+
+
+def source_of(model: str) -> Source:
+    return Source(model, "library", "", "") if model in ALL_BASELINES else find_model(model)
+
+
+def fit_digest(task: AnyTask, models: Sequence[str]) -> str:
+    """A stored fit is made again when this changes: with its models, the method or the task."""
+    parts = [_method_digest(), str(task.engine_version)]
+    for model in models:
+        try:
+            parts.append(f"{model} {source_of(model).digest}")
+        except YokedError:
+            parts.append(model)
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
+
+
+@cache
+def _method_digest() -> str:
+    files = sorted(Path(yoked.fitting.__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def run_with(
+    model: str, work: Callable[..., Result], *arguments: Any, place: str = "fit", seconds: float = 0
+) -> Result:
+    """`work(source, *arguments)`, wherever that model should run. A failure is a `YokedError`."""
+    source = source_of(model)
+    return contained(source, work, subject=place, seconds=seconds)(source, *arguments)
+
+
+def candidate_for(task: AnyTask, source: Source) -> Candidate:
+    if source.place:
+        require_suited(task, source.name, described_here(source))
+    return _candidate(source, task.layout)
+
+
+@lru_cache(maxsize=64)
+def _candidate(source: Source, layout: Layout) -> Candidate:
+    return Candidate.of(load(source) if source.place else BASELINES[source.name], layout)
+
+
+def subject_of(task: AnyTask, session: SessionData) -> Subject:
+    """Without phases to hold out, the last third of the trials is."""
+    lessons, trials = task.lessons(session.trials), session.trials
+    if held := _held_phases(task):
+        held_out = trials["phase"].is_in(held).to_numpy()
+        ends = zip(task.phases(), [0, *task.phase_ends()], strict=False)
+        fitting = next(start for phase, start in ends if phase.name in held)
+    else:
+        fitting = 2 * (task.phase_ends()[-1] if task.playable else len(trials)) // 3
+        held_out = np.arange(len(trials)) >= fitting
+    if not task.playable:
+        fitting = int((~held_out).sum())
+    practised = held_out | (np.cumsum(~held_out) > fitting // 4)
+    return Subject(
+        lessons=lessons,
+        held_out=held_out[lessons.trial],
+        practised=practised[lessons.trial],
+        readout=readout_for(lessons.layout, task.readout),
+    )
+
+
+def held_out_in_words(task: AnyTask) -> str:
+    if not (held := _held_phases(task)):
+        return "the last third of each person's trials"
+    return f"the phase{'s' * (len(held) > 1)} {' and '.join(held)}"
+
+
+def _held_phases(task: AnyTask) -> list[str]:
+    present = {phase.name for phase in task.phases()}
+    return [name for name in task.held_out() if name in present]
+
+
+def question_names(task: AnyTask) -> Sequence[str]:
+    """One question has no name."""
+    count = task.layout.questions
+    return task.question_names or [f"question_{at + 1}" * (count > 1) for at in range(count)]

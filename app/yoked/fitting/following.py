@@ -1,0 +1,82 @@
+"""Follows a session as it runs, and scores each answer one step ahead."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from itertools import accumulate
+
+import numpy as np
+
+from yoked.fitting import kernels
+from yoked.fitting.candidates import Candidate, Subject, asking
+from yoked.lessons import Floats, Lessons
+
+_GOLDEN_RATIO = 0.6180339887498949
+_DRAWS = 32
+
+
+class Follower:
+    """Several models and their posteriors, in which every answer so far has its full weight.
+
+    It gives the same however the lessons are cut into calls.
+    """
+
+    def __init__(self, candidates: Sequence[Candidate]) -> None:
+        self._populations = [candidate.start() for candidate in candidates]
+        sizes = [len(candidate.points) for candidate in candidates]
+        self._edges = np.array([0, *accumulate(sizes)])
+        self._anchored = np.repeat([each.anchored for each in self._populations], sizes)[:, None]
+        self._members = 1 / np.repeat(np.array(sizes, float), sizes)
+        self._settings: dict[int, Floats] = {}
+        self.log_p, self.accuracy = np.zeros((2, len(candidates), 0))
+        """For each model and lesson: the log density of the answer, or 0 if there was none, and
+        the accuracy that the model expected of the person."""
+
+    def go_on(self, subject: Subject) -> None:
+        since, lessons, readout = self.log_p.shape[1], subject.lessons, subject.readout
+        if since == len(lessons):
+            return
+        aims = subject.aims(self._ask, since, anchored=self._anchored)
+        answers, models = lessons.responses[since:], len(self._populations)
+        rows = np.ascontiguousarray(readout.rows(aims, np.nan_to_num(answers)).swapaxes(0, 1))
+        densities = np.ones((len(answers), models))
+        members, settings = np.empty((2, len(answers), models), np.int64)
+        for at, group in enumerate(subject.groups[since:].tolist()):
+            state = self._edges, self._members, self._settings_of(group, subject)
+            members[at], settings[at] = kernels.draw(*state, (since + at) * _GOLDEN_RATIO % 1)
+            if not np.isnan(answers[at]):
+                densities[at] = kernels.update(rows[at], readout.tables(), *state)
+        drawn = aims[members, np.arange(len(answers))[:, None]]
+        worth = lessons.layout.accuracy(readout.candidates, lessons.correct[since:, None, None])
+        accuracy = (readout.probabilities(drawn, settings) * worth).sum(axis=-1)
+        self.log_p = np.concatenate([self.log_p, np.log(densities).T], axis=1)
+        self.accuracy = np.concatenate([self.accuracy, accuracy.T], axis=1)
+
+    def predict(self, model: int, subject: Subject) -> Floats:
+        """The chance of each of the readout's candidates in the last lesson, which is to come."""
+        population, last = deepcopy(self._populations[model]), len(subject.lessons) - 1
+        aims = subject.aims(asking(population), last, anchored=population.anchored)[:, 0]
+        edges, settings = (
+            self._edges[model : model + 2],
+            self._settings_of(subject.groups[-1], subject),
+        )
+        draws = [
+            kernels.draw(edges, self._members, settings, (at + 0.5) / _DRAWS)
+            for at in range(_DRAWS)
+        ]
+        members, chosen = np.array(draws)[..., 0].T
+        return np.asarray(
+            subject.readout.probabilities(aims[members - edges[0]], chosen).mean(axis=0)
+        )
+
+    def stored_bytes(self) -> int:
+        shares = sum(each.nbytes for each in self._settings.values())
+        return shares + sum(each.stored_bytes() for each in self._populations)
+
+    def _ask(self, lessons: Lessons) -> Floats:
+        return np.concatenate([asking(each)(lessons) for each in self._populations])
+
+    def _settings_of(self, group: int, subject: Subject) -> Floats:
+        if group not in self._settings:
+            count = subject.readout.count
+            self._settings[group] = np.full((len(self._members), count), 1 / count, np.float32)
+        return self._settings[group]

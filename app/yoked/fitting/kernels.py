@@ -1,0 +1,112 @@
+"""The loops over trials, members and a readout's settings. `rows` is (members, trials, parts)."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from yoked.models.kernels.compiling import cached_kernel
+
+TRIALS_IN_A_PRODUCT = 120
+"""A product of this many densities still fits a float64."""
+
+
+@njit(inline="always", error_model="numpy")
+def _look_up(rows: Any, tables: Any, densities: Any) -> None:
+    table, guesses, inverted = tables
+    densities[:] = 0
+    for row in rows:
+        values = table[row]
+        for at in range(len(densities)):
+            densities[at] += values[at]
+    if inverted:
+        for at in range(len(densities)):
+            densities[at] = guesses[at] + np.float32(1) / densities[at]
+    else:
+        for at in range(len(densities)):
+            densities[at] += guesses[at]
+
+
+@cached_kernel(error_model="numpy")
+def likelihoods(rows: Any, trials: Any, tables: Any) -> Any:
+    """Of those trials together, for each member and setting."""
+    products, densities = np.ones((len(rows), len(tables[1]))), np.empty_like(tables[1])
+    for member in range(len(rows)):
+        product = products[member]
+        for trial in trials:
+            _look_up(rows[member, trial], tables, densities)
+            for at in range(len(densities)):
+                product[at] *= densities[at]
+    return products
+
+
+@cached_kernel(error_model="numpy", fastmath={"reassoc", "contract"})
+def predictive(rows: Any, trials: Any, tables: Any, posteriors: Any) -> Any:
+    """Of each of those trials on its own, under each posterior over members and settings."""
+    found, densities = np.zeros((len(posteriors), len(trials))), np.empty_like(tables[1])
+    for member in range(len(rows)):
+        for place, trial in enumerate(trials):
+            _look_up(rows[member, trial], tables, densities)
+            for which in range(len(posteriors)):
+                shares, total = posteriors[which, member], np.float32(0)
+                for at in range(len(densities)):
+                    total += shares[at] * densities[at]
+                found[which, place] += total
+    return found
+
+
+@cached_kernel(error_model="numpy", fastmath={"reassoc", "contract"})
+def update(rows: Any, tables: Any, edges: Any, members: Any, settings: Any) -> Any:
+    """Bayes' rule for one trial, in place. It gives the density that each model gave the trial.
+
+    `edges` parts the members into models. A model's members sum to 1, as do a member's settings.
+    """
+    densities, evidence = np.empty_like(tables[1]), np.zeros(len(edges) - 1)
+    for model in range(len(evidence)):
+        for member in range(edges[model], edges[model + 1]):
+            _look_up(rows[member], tables, densities)
+            shares, total = settings[member], np.float32(0)
+            for at in range(len(densities)):
+                total += shares[at] * densities[at]
+            for at in range(len(densities)):
+                # Numbers too near 0 are slow.
+                shares[at] = shares[at] * densities[at] / total + np.float32(1e-30)
+            members[member] = members[member] * total + 1e-200
+            evidence[model] += members[member]
+        members[edges[model] : edges[model + 1]] /= evidence[model]
+    return evidence
+
+
+@njit(inline="always", error_model="numpy")
+def _pick(shares: Any, quantile: float) -> tuple[int, float]:
+    """With the quantile's place within the share that it falls in."""
+    at = 0
+    while at < len(shares) - 1 and quantile >= shares[at]:
+        quantile -= shares[at]
+        at += 1
+    return at, quantile / shares[at]
+
+
+@cached_kernel(error_model="numpy")
+def draw(edges: Any, members: Any, settings: Any, quantile: float) -> Any:
+    """For each model, the member and the setting at that quantile of its posterior."""
+    drawn = np.empty((2, len(edges) - 1), np.int64)
+    for model in range(len(edges) - 1):
+        member, rest = _pick(members[edges[model] : edges[model + 1]], quantile)
+        drawn[0, model] = edges[model] + member
+        drawn[1, model] = _pick(settings[drawn[0, model]], rest)[0]
+    return drawn
+
+
+@cached_kernel(error_model="numpy")
+def single_densities(rows: Any, settings: Any, tables: Any) -> Any:
+    """For rows shaped (cases, answers, parts), each case under its own one setting."""
+    table, guesses, inverted = tables
+    found = np.empty(rows.shape[:2])
+    for case, setting in enumerate(settings):
+        for answer in range(rows.shape[1]):
+            total = 0.0
+            for row in rows[case, answer]:
+                total += table[row, setting]
+            found[case, answer] = guesses[setting] + (1 / total if inverted else total)
+    return found

@@ -1,0 +1,265 @@
+"""The figures and tables of a comparison."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from yoked.analysis.answers import curve_edges
+from yoked.analysis.failures import gist
+from yoked.analysis.subjects import ALL_BASELINES, question_names
+from yoked.reports.models.charts import bars_chart
+from yoked.reports.models.recovery import recovery_panel
+from yoked.reports.models.standings import FittedPerson, Lead, Standings
+from yoked.reports.models.verdict import method, nats, verdict, with_interval
+from yoked.tasks.charts import (
+    HUMAN_COLOUR,
+    MEANS_KEY,
+    TWIN_COLOURS,
+    Curve,
+    Guide,
+    Sample,
+    curve_chart,
+    means_chart,
+)
+from yoked.tasks.panels import Figure, Panel, Table
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Scalar
+
+_PEOPLE = "People"
+_MOST_DRAWN_PARAMETERS = 8
+
+
+def comparison_panels(task: AnyTask, standings: Standings) -> list[Panel]:
+    if not standings.people or len(standings.models) < 2:
+        waiting = "This needs an included person who has answered both fitting and held-out trials."
+        return [Panel(name="verdict", title="Which model wins", waiting_for=waiting)]
+    present = {person.condition for person in standings.people}
+    groups = {
+        condition.capitalize(): [each for each in standings.people if each.condition == condition]
+        for condition in task.conditions()
+        if condition in present
+    }
+    return [
+        _scores_panel(standings, groups),
+        _frequencies_panel(standings),
+        _curves_panel(task, standings, groups),
+        _parameters_panel(standings, groups),
+        recovery_panel(standings),
+        Panel(name="comparison-methods", title="Methods", note=method(task, standings)),
+    ]
+
+
+def failure_notices(standings: Standings) -> list[str]:
+    notices = [
+        f"The model {model} failed, and is left out: {gist(error)}"
+        for model, error in standings.failures.items()
+    ]
+    if unscored := len(standings.everyone) - len(standings.scored):
+        notices.append(
+            f"{unscored:,} of {len(standings.everyone):,} people are left out, since they answered "
+            "no fitting trial or no held-out trial."
+        )
+    return notices
+
+
+def _label(model: str) -> str:
+    return f"{model} (baseline)" if model in ALL_BASELINES else model
+
+
+Groups = dict[str, list[FittedPerson]]
+
+
+def _scores_panel(standings: Standings, groups: Groups) -> Panel:
+    models, baseline = standings.models, standings.baselines[0]
+    gains = {model: standings.lead(model, baseline) for model in models}
+    figure = Figure(
+        name="heldout-scores",
+        title="Held-out scores",
+        caption=f"Each bar is a model's lead over the best baseline, {baseline}. Lines are paired "
+        "95% intervals.",
+        spec=bars_chart(gains, title="Nats a trial over the best baseline"),
+    )
+    rows: list[list[Scalar]] = [
+        [
+            _label(model),
+            nats(standings.scores(model).mean()),
+            None if model == models[0] else with_interval(standings.lead(model, models[0])),
+            None if model == baseline else with_interval(gains[model]),
+        ]
+        for model in models
+    ]
+    header = ["Model", "Over guessing", f"Over {models[0]}", f"Over {baseline}"]
+    if baseline == models[0]:
+        header, rows = header[:-1], [row[:-1] for row in rows]
+    by_condition: list[list[Scalar]] = [
+        [
+            _label(model),
+            *(
+                with_interval(
+                    Lead.of(np.array([each.fits[model].scores[standings.weight] for each in own]))
+                )
+                for own in groups.values()
+            ),
+        ]
+        for model in models
+    ]
+    tables = [
+        Table(name="scores", title="Nats a trial, with 95% intervals", header=header, rows=rows),
+        Table(
+            name="scores-by-condition",
+            title="Scores over guessing, by condition",
+            header=["Model", *groups],
+            rows=by_condition,
+            folded=True,
+        ),
+    ]
+    return Panel(
+        name="verdict",
+        title="Which model wins",
+        note=verdict(standings),
+        figures=[figure],
+        tables=tables,
+    )
+
+
+def _frequencies_panel(standings: Standings) -> Panel:
+    found, weight = standings.selection, standings.weight
+    best = [standings.best_for(person.fits) for person in standings.people]
+    counts = Counter(best)
+    shares = dict(zip(standings.models, found.frequencies.tolist(), strict=True))
+    figure = Figure(
+        name="model-frequencies",
+        title="Expected frequencies",
+        caption="The share of people who are estimated to follow each model.",
+        spec=bars_chart(
+            {m: Lead(share, 0, 1) for m, share in shares.items()}, title="Share of people"
+        ),
+    )
+    rows: list[list[Scalar]] = [
+        [_label(model), f"{share:.2f}", f"{chance:.3f}", counts[model]]
+        for (model, share), chance in zip(shares.items(), found.protected_exceedance, strict=True)
+    ]
+    people: list[list[Scalar]] = [
+        [
+            person.participant,
+            person.condition,
+            _label(model),
+            nats(person.fits[model].scores[weight]),
+        ]
+        for person, model in zip(standings.people, best, strict=True)
+    ]
+    return Panel(
+        name="frequencies",
+        title="Who follows which model",
+        note="People may differ in the model that they follow. Protected exceedance is the "
+        "probability that a model is the commonest, allowing for the chance that all are equally "
+        f"common, which is {found.omnibus_risk:.3f} here.",
+        figures=[figure],
+        tables=[
+            Table(
+                name="frequencies",
+                title="Random-effects model selection",
+                header=["Model", "Frequency", "Protected exceedance", "Best for"],
+                rows=rows,
+            ),
+            Table(
+                name="best-models",
+                title="Each person's best model",
+                header=["Participant", "Condition", "Model", "Nats a trial"],
+                rows=people,
+                folded=True,
+            ),
+        ],
+    )
+
+
+def _curves_panel(task: AnyTask, standings: Standings, groups: Groups) -> Panel:
+    name, title = "simulated-curves", "Simulated learning curves"
+    edges, questions = curve_edges(task), question_names(task)
+    middles = ((edges[:-1] + edges[1:] + 1) / 2).tolist()
+    guides = [Guide(end + 0.5) for end in task.phase_ends()[:-1]]
+    drawn = standings.learners or standings.models[:1]
+    if all(v is None for p in standings.people for c in p.fits[drawn[0]].own_curves for v in c):
+        return Panel(name=name, title=title, note="No trial has a right answer to judge curves by.")
+    figures: list[Figure] = []
+    for at, question in enumerate(questions):
+        for group, people in groups.items():
+            curves = [
+                Curve(
+                    x=middles,
+                    values=[getattr(p.fits[model], which)[at] for p in people],
+                    series=series,
+                    facet=model,
+                )
+                for model in drawn
+                for series, which in ((_PEOPLE, "own_curves"), ("Simulated", "simulated_curves"))
+            ]
+            spec = curve_chart(
+                curves,
+                x_title="Trial",
+                y_title="Accuracy",
+                x_guides=guides,
+                colours={_PEOPLE: HUMAN_COLOUR, "Simulated": TWIN_COLOURS[0]},
+                width=150,
+                height=100,
+            )
+            about = ", ".join(filter(None, [group, question]))
+            figures.append(Figure(name=f"curves-{len(figures) + 1}", title=about, spec=spec))
+    note = (
+        "A good score can hide a wrong shape. Here each person's fitted model has done their "
+        "trials by itself, without their answers. Missed trials are left out."
+    )
+    return Panel(name=name, title=title, note=note, figures=figures)
+
+
+def _parameters_panel(standings: Standings, groups: Groups) -> Panel:
+    def values(people: Sequence[FittedPerson], model: str, name: str) -> list[float]:
+        return [person.fits[model].parameters[name][standings.weight] for person in people]
+
+    def cell(numbers: Sequence[float]) -> str:
+        mean, margin, _ = Lead.of(np.array(numbers))
+        return f"{mean:z.3g} ± {margin:.2g}".replace("-", "−")
+
+    names = {model: list(standings.people[0].fits[model].parameters) for model in standings.models}
+    first = next(iter(standings.learners), standings.models[0])
+    figures = [
+        Figure(
+            name=f"parameter-{at + 1}",
+            title=f"{first}: {name}",
+            spec=means_chart(
+                [
+                    Sample(values=values(own, first, name), group=group.replace("_", "\n"))
+                    for group, own in groups.items()
+                ],
+                y_title=name,
+                height=130,
+            ),
+        )
+        for at, name in enumerate(names[first][:_MOST_DRAWN_PARAMETERS])
+    ]
+    tables = [
+        Table(
+            name=f"parameters-{at + 1}",
+            title=f"Parameters of {model}: mean ± half its 95% interval",
+            header=["Parameter", *groups],
+            rows=[
+                [name, *(cell(values(own, model, name)) for own in groups.values())]
+                for name in own_names
+            ],
+            folded=True,
+        )
+        for at, (model, own_names) in enumerate(names.items())
+        if own_names
+    ]
+    note = (
+        "Each person's value is a posterior mean, which leans towards the middle of its range. See "
+        f"how well a parameter is recovered before you interpret it. {MEANS_KEY}"
+    )
+    return Panel(
+        name="parameters",
+        title="Parameters by condition",
+        note=note,
+        figures=figures,
+        tables=tables,
+    )
