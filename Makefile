@@ -1,16 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := PATH="$(CURDIR)/.tools/programs/bin:$$PATH" $(BIN)/pytest \
+# The tests start many Pythons, and without kept bytecode each would compile Yoked again.
+PYTEST := PYTHONDONTWRITEBYTECODE= PATH="$(CURDIR)/.tools/programs/bin:$$PATH" $(BIN)/pytest \
 	--numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: run install test test-slow lint bench
+.PHONY: run install test tests test-slow lint bench
 
 run: install
 	exec $(BIN)/yoked serve
 
 install: .venv/installed
 
-test: lint .tools/programs
+test: lint tests
+
+tests: .venv/installed-dev node_modules .tools/programs
 	$(PYTEST)
 
 test-slow: .venv/installed-dev node_modules .tools/programs
@@ -50,7 +53,7 @@ node_modules: package-lock.json
 	npm ci --no-audit --no-fund
 	touch $@
 
-.tools/programs: .venv/installed-dev scripts/install-test-programs
+.tools/programs: scripts/install-test-programs
 	scripts/install-test-programs $@
 	touch $@
 

@@ -1,6 +1,7 @@
 # Each comes before any that imports it, so that pytest can rewrite its assertions.
 pytest_plugins = [
     "tests.support.accounts",
+    "tests.support.children",
     "tests.support.database",
     "tests.support.server",
     "tests.support.recruiters",

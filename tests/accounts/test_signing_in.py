@@ -187,15 +187,17 @@ def test_the_last_admin_stays(signed_in):
     assert admin.post("/admin/accounts/disabled", data=form).status_code == 409
 
 
-def test_accounts_from_the_command_line(engine, client, signed_in, yoked):
-    yoked("user", "add", "first", "--password-stdin", input=NEW_PASSWORD + "\n")
+def test_accounts_from_the_command_line(engine, client, signed_in, yoked, yoked_here):
+    yoked_here("user", "add", "first", "--password-stdin", input=NEW_PASSWORD + "\n")
     assert sign_in(signed_in(None), "first", NEW_PASSWORD).status_code == 303
-    invited = yoked("user", "add", "second").stdout
+    invited = yoked_here("user", "add", "second").stdout
     assert accept(signed_in(None), invitation_in(invited)).url.path == "/admin"
     roles = query(engine, "SELECT role FROM accounts ORDER BY id")
     assert roles == [("admin",), ("researcher",)]
 
-    client.headers["authorization"] = "Bearer " + yoked("user", "token", "first").stdout.strip()
+    client.headers["authorization"] = (
+        "Bearer " + yoked_here("user", "token", "first").stdout.strip()
+    )
     assert is_in(client)
     assert client.get("/admin/accounts").status_code == 403
     assert "only admin" in yoked("user", "disable", "first", check=False).stderr

@@ -1,10 +1,10 @@
 import pytest
 
 from tests.support.studies import make_study, query
-from yoked.tasks.registry import task_names
+from yoked.tasks.registry import task_classes
 
 
-@pytest.mark.parametrize("task", task_names())
+@pytest.mark.parametrize("task", [task.name for task in task_classes()])
 def test_simulated_participants_fill_a_draft_and_are_marked(engine, yoked, task):
     required = [{"key": "why", "prompt": "Why?", "required": True}]
     make_study(engine, task=task, status="draft", questionnaire=required)

@@ -14,7 +14,7 @@ from yoked.recruitment.checklist import run_checklist
 from yoked.studies.files import read_toml
 from yoked.studies.questionnaire import QuestionSpec
 from yoked.studies.spec import StudySpec
-from yoked.tasks.registry import task_names
+from yoked.tasks.registry import task_classes
 
 ROOT = Path(__file__).parents[2]
 AWKWARD = {
@@ -34,7 +34,7 @@ def researcher(signed_in):
     return signed_in()
 
 
-@pytest.mark.parametrize("task", task_names())
+@pytest.mark.parametrize("task", [task.name for task in task_classes()])
 @pytest.mark.parametrize("fields", [{}, AWKWARD], ids=["plain", "awkward"])
 def test_an_untouched_form_changes_nothing(engine, researcher, task, fields):
     before = make_study(engine, task=task, short=False, **fields).version
@@ -58,7 +58,7 @@ def test_a_default_that_an_upgrade_moved_does_not_change_the_design(engine, rese
 
 
 def test_every_kind_of_control_is_saved(engine, researcher):
-    make_study(engine, short=False, status="draft")
+    make_study(engine, short=False, status="draft", twins={"rich": {"learning_rate": 0.02}})
     changes = {
         "devices": ["", "phone"],
         "meet_twin": "",
@@ -68,7 +68,7 @@ def test_every_kind_of_control_is_saved(engine, researcher):
         "recruiter.name": "prolific",
         "recruiter.codes.finished": "12e345",
         "pay.reward": "£4.10",
-        "settings.twins.learning_rate": "2e-2",
+        "settings.near_shift_deg": "2e1",
         "settings.blocks_a": "4",
         "texts.next": "Weiter",
     }
@@ -78,7 +78,8 @@ def test_every_kind_of_control_is_saved(engine, researcher):
     assert spec.targets == {"same": 50, "near": 20}
     assert spec.recruiter.codes == {"finished": "12e345"}
     assert str(spec.pay.reward) == "4.10"
-    assert spec.settings == {"blocks_a": 4, "twins": {"learning_rate": 0.02}}
+    assert spec.settings == {"blocks_a": 4, "near_shift_deg": 20}
+    assert spec.twins == {"rich": {"learning_rate": 0.02}}
     assert spec.texts == {"next": "Weiter"}
 
     save(researcher, {"texts.next": "", "settings.blocks_a": "", "max_enrolments": ""})
@@ -101,7 +102,7 @@ def test_a_preset_still_decides_what_was_left_to_it(engine, researcher):
         ("plants", "settings.blocks_a", "ten"),
         ("plants", "settings.blocks_a", "400"),
         ("plants", "settings.rule_min_deg", "170"),
-        ("plants", "settings.twins.learning_rate", "nan"),
+        ("plants", "settings.near_shift_deg", "nan"),
         ("plants", "pay.reward", "4,500"),
         ("plants", "pay.reward", "$6"),
         ("plants", "pay.reward", "six"),

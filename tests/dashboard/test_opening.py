@@ -65,7 +65,9 @@ def test_a_study_opens_pauses_and_closes(engine, client, signed_in):
     assert len(audited(engine, "status")) == 3
 
 
-def test_dashboard_api_and_command_all_obey_the_checklist(engine, signed_in, yoked, tmp_path):
+def test_dashboard_api_and_command_all_obey_the_checklist(
+    engine, signed_in, yoked, yoked_here, tmp_path
+):
     researcher = signed_in()
     study = make_study(engine, status="draft", recruiter={"name": "prolific"})
     assert "must fix" in researcher.get(f"{STUDY}/launch").text
@@ -76,8 +78,8 @@ def test_dashboard_api_and_command_all_obey_the_checklist(engine, signed_in, yok
 
     file = tmp_path / "study.toml"
     file.write_text(write_toml(parse_spec(study.version.spec.model_dump() | prolific())))
-    yoked("study", "update", file)
-    opened = yoked("study", "open", "study")
+    yoked_here("study", "update", file)
+    opened = yoked_here("study", "open", "study")
     assert "PROLIFIC_PID" in opened.stdout
     assert "Only this computer" in opened.stderr
     ((actor, detail),) = audited(engine, "edit")

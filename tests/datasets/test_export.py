@@ -13,12 +13,14 @@ from hypothesis import strategies as st
 from tests.support.datasets import FORMATS, all_text, export, holton_rows, load, table
 from tests.support.studies import Person, catch_up, make_study, query
 from yoked import __version__
-from yoked.datasets import snapshot, workbook
+from yoked.analysis.training import Setup
+from yoked.datasets import workbook
 from yoked.datasets.formulas import with_formula_guards, without_formula_guards
 from yoked.datasets.reading import read_dataset
 from yoked.errors import YokedError
 from yoked.sessions.erase import withdraw
 from yoked.sessions.preview import start_preview
+from yoked.twins import advance
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "\t=x", " =x", "'=x"]
 OTHER_TEXT = [
@@ -86,11 +88,12 @@ def test_an_export_is_one_moment_even_while_trials_arrive(engine, client, tmp_pa
         person.play(stored, stored + 1)
         stored += 1
 
-    def advance_and_answer(*arguments, advance=snapshot.advance_now, **options):
-        advance(*arguments, **options)
+    def advance_and_answer(*arguments, advance_now=advance.advance_now, **options):
+        left = advance_now(*arguments, **options)
         answer_one()
+        return left
 
-    monkeypatch.setattr(snapshot, "advance_now", advance_and_answer)
+    monkeypatch.setattr(advance, "advance_now", advance_and_answer)
     out = export(engine, tmp_path / "out", progress=answer_one)
 
     assert stored > 17
@@ -105,7 +108,7 @@ def test_an_export_is_one_moment_even_while_trials_arrive(engine, client, tmp_pa
 def test_a_twin_that_cannot_be_trained_is_named(engine, client, tmp_path, monkeypatch):
     study = make_study(engine)
     participant = Person(client, study).complete().state["participant"]
-    monkeypatch.setattr(type(study.version.task), "train", lambda *_: 1 / 0)
+    monkeypatch.setattr(Setup, "start", lambda *_: 1 / 0)
     out = export(engine, tmp_path / "out")
     assert table(out, "twins").is_empty()
     notes = json.loads((out / "study.json").read_text())["notes"]

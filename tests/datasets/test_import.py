@@ -24,10 +24,12 @@ def exported(engine, client, tmp_path):
     return export(engine, tmp_path / "export")
 
 
-def test_after_the_command_measures_and_twins_are_there_with_no_worker(engine, yoked, tmp_path):
+def test_after_the_command_measures_and_twins_are_there_with_no_worker(
+    engine, yoked_here, tmp_path
+):
     holton_rows("p1").write_csv(tmp_path / "p1.csv")
     holton_rows("p2").head(130).write_csv(tmp_path / "p2.csv")
-    done = yoked("import", "pilot", tmp_path / "p1.csv", tmp_path / "p2.csv")
+    done = yoked_here("import", "pilot", tmp_path / "p1.csv", tmp_path / "p2.csv")
     assert "2 sessions with 514 trials" in done.stdout
     assert "p2 is incomplete" in done.stderr
     assert query(engine, "SELECT slug, status FROM studies") == [("pilot", "closed")]
@@ -35,7 +37,7 @@ def test_after_the_command_measures_and_twins_are_there_with_no_worker(engine, y
     live = "SELECT trials_seen FROM twins WHERE key = 'live/as_seen' ORDER BY 1"
     assert query(engine, live) == [(130,), (384,)]
 
-    yoked("export", "pilot", "--out", tmp_path / "out")
+    yoked_here("export", "pilot", "--out", tmp_path / "out")
     people = table(tmp_path / "out", "participants")
     assert people["participant", "status"].rows() == [("p1", "finished"), ("p2", "timed_out")]
     assert people["exclusion_reason"][1] == "incomplete"
@@ -173,15 +175,15 @@ def test_a_damaged_export_is_refused_with_the_cause(exported, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_published_sample_goes_in_and_comes_out_unchanged(yoked, tmp_path):
+def test_the_published_sample_goes_in_and_comes_out_unchanged(yoked_here, tmp_path):
     raw = holton_folder() / "raw"
-    yoked("import", "holton", raw)
-    yoked("export", "holton", "--out", tmp_path / "tables")
+    yoked_here("import", "holton", raw)
+    yoked_here("export", "holton", "--out", tmp_path / "tables")
     for row in table(tmp_path / "tables", "participants").iter_rows(named=True):
         expected = holton_expected()[row["participant"]]
         assert {name: row[name] for name in expected} == pytest.approx(expected, abs=0.01)
 
-    yoked("export", "holton", "--out", tmp_path / "raw", "--format", "holton")
+    yoked_here("export", "holton", "--out", tmp_path / "raw", "--format", "holton")
     for file in raw.iterdir():
         theirs = pd.read_csv(file).dropna(subset="task_section")
         ours = pd.read_csv(tmp_path / "raw" / file.name)

@@ -7,7 +7,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.support.database import new_database
-from tests.support.server import run_yoked
+from tests.support.server import call_yoked
 from tests.support.studies import Person, catch_up, make_study, query
 from yoked.db.binaries import find_pg_dump, find_pg_restore
 from yoked.db.engine import temporary_engine
@@ -43,10 +43,10 @@ def tables(folder):
 def test_a_restored_database_gives_identical_exports(cluster, config, engine, backup, tmp_path):
     catch_up(engine, fitted=True)
     empty = config.with_database(new_database(cluster))
-    run_yoked(config, "backup", backup)
-    run_yoked(empty, "restore", backup)
-    run_yoked(config, "export", "study", "--out", tmp_path / "before")
-    run_yoked(empty, "export", "study", "--out", tmp_path / "after")
+    call_yoked(config, "backup", backup)
+    call_yoked(empty, "restore", backup)
+    call_yoked(config, "export", "study", "--out", tmp_path / "before")
+    call_yoked(empty, "export", "study", "--out", tmp_path / "after")
     assert b"\n" in tables(tmp_path / "before")["trials.csv"].strip()
     assert tables(tmp_path / "after") == tables(tmp_path / "before")
     assert backup.stat().st_mode & 0o077 == 0

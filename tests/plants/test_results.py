@@ -94,7 +94,7 @@ def test_with_nobody_every_panel_says_what_it_waits_for():
 def test_a_tiny_or_lopsided_sample_is_drawn_and_names_what_is_short(chosen):
     panels = {panel.name: panel for panel in panels_of(sample().people[chosen])}
     assert panels["transfer"].figures
-    assert "two finished sessions in each group (so far " in panels["transfer"].waiting_for
+    assert "Still short" in panels["transfer"].waiting_for
     json.dumps(figures(panels.values()), allow_nan=False)
 
 

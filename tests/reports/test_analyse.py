@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from tests.support.datasets import holton_rows, table
 from tests.support.samples import simulated_dataset
 from yoked import api
+from yoked.analysis.training import train
 from yoked.cli.main import app
 from yoked.datasets.dataset import RecordedSession
 from yoked.datasets.tables import participants_table
@@ -117,7 +118,7 @@ def test_the_methods_say_when_exclusions_were_lifted(monkeypatch):
 
 
 def test_diverged_twins_are_counted_and_left_out_of_means():
-    dataset = simulated_dataset(3, settings={"twins": {"lazy_init_scale": 10}})
+    dataset = simulated_dataset(3, twins={"lazy": {"init_scale": 10}})
     panels = {panel.name: panel for panel in api.analyse(dataset, exclusions=False).panels}
     lazy = next(row for row in panels["sample"].tables[-1].rows if row[0].startswith("Lazy"))
     assert lazy[2:6] == [0, 3, 0, 0]
@@ -138,7 +139,7 @@ def test_simulated_people_are_marked_in_every_picture_and_never_join_real_ones(t
 def test_a_twin_comes_back_as_the_model_that_gave_its_answers():
     dataset = simulated_dataset(1)
     session = dataset.sessions[0].data
-    [trained] = dataset.task.train(dataset.task.twins()[0], [session])
+    trained = train(dataset.task, dataset.twins[0], session)
     twin = api.twin_module(dataset, "p0", trials=50)
     cosine, sine, *_ = twin(torch.eye(12)[session.trials["plant"][50]]).tolist()
     answer = torch.tensor(trained.answers["response_rad"][50])

@@ -20,7 +20,8 @@ PAGE, API = "/admin/studies/study/results", "/api/studies/study/results"
 
 @cache
 def twelve_people():
-    return simulated_dataset(12, settings={"blocks_b": 3, "twins": {"passes": 3}})
+    twins = {name: {"passes": 3} for name in ("rich", "lazy")}
+    return simulated_dataset(12, settings={"blocks_b": 3}, twins=twins)
 
 
 @pytest.fixture

@@ -7,23 +7,27 @@ import openpyxl
 import polars as pl
 
 from yoked.analysis.players import play_offline
-from yoked.datasets.exporting import ExportOptions, export_study
+from yoked.datasets.exporting import ExportOptions, export_study, sessions_awaited
 from yoked.datasets.importing import import_dataset
 from yoked.datasets.reading import read_dataset
 from yoked.papers.holton.files import HoltonFormat
 from yoked.papers.holton.task import HoltonTask
 from yoked.tasks.plants.settings import PlantSettings
+from yoked.twins.advance import catch_up
 
 FORMATS = ("csv", "parquet", "xlsx", "psych-ds", "holton")
 AWKWARD_TEXT = "=1+1 \"double\", 'single';\r\n漢字 🌱 \0 <script>alert(1)</script> _x0041_ "
 
 
 def export(engine, out, *, slug="study", progress=lambda _rows: None, **options):
+    """As the command does it."""
+    chosen = ExportOptions(**options)
+    catch_up(engine, sessions_awaited(engine, slug, chosen))
     export_study(
         engine,
         slug=slug,
         out=out,
-        options=ExportOptions(**options),
+        options=chosen,
         actor="test",
         progress=progress,
     )

@@ -11,7 +11,10 @@ from functools import partial
 import pytest
 import uvicorn
 from fastapi.testclient import TestClient
+from typer.testing import CliRunner
 
+from yoked.cli import database
+from yoked.cli.main import app
 from yoked.jobs.supervisor import running_worker
 from yoked.web.app import create_app
 from yoked.web.server import listen
@@ -87,6 +90,21 @@ def run_yoked(config, *arguments, check=True, **options):
     )
     assert not (check and done.returncode), done.stderr
     return done
+
+
+def call_yoked(config, *arguments, input=None):
+    """The same in this process, which saves its imports. What is refused is raised."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(database, "configure_logging", lambda _: None)
+        words, variables = list(map(str, arguments)), environment(config)
+        done = CliRunner().invoke(app, words, input=input, env=variables, catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done
+
+
+@pytest.fixture
+def yoked_here(config):
+    return partial(call_yoked, config)
 
 
 @pytest.fixture

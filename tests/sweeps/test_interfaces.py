@@ -14,10 +14,12 @@ from tests.support.sweeps import advance, finished_study, start, work_off
 API, PAGE = "/api/studies/study/sweeps", "/admin/studies/study/sweeps"
 
 
-def test_the_command_finishes_with_no_worker_running(engine, yoked, tmp_path):
+def test_the_command_finishes_with_no_worker_running(engine, yoked_here, tmp_path):
     finished_study(engine, task="seeds", people=4, measured=False)
     out = tmp_path / "sweep"
-    done = yoked("sweep", "study", "--grid", "similarity=0,0.7", "--grid", "passes=2", "--out", out)
+    done = yoked_here(
+        "sweep", "study", "--grid", "similarity=0,0.7", "--grid", "passes=2", "--out", out
+    )
     twins = pl.read_csv(out / "twins.csv")
     assert f"Trained {len(twins)} of {len(twins)} twins; 0 diverged" in done.stdout
     assert (set(twins["similarity"]), set(twins["passes"])) == ({0, 0.7}, {2})

@@ -6,6 +6,7 @@ from yoked.analysis import training
 from yoked.db.queue import Lane
 from yoked.jobs.upkeep import search_for_overlooked
 from yoked.tasks.plants.task import PlantsTask
+from yoked.tasks.registry import task_classes
 from yoked.twins.advance import advance_lane
 from yoked.twins.backlog import MAX_FAILURES
 from yoked.twins.derive import RecentTrials
@@ -53,7 +54,7 @@ def test_a_twin_waits_at_a_gap(engine, client):
     assert trials_seen(engine) == {"live/as_seen": 9}
 
 
-@pytest.mark.parametrize("task", ["plants", "seeds"])
+@pytest.mark.parametrize("task", [task.name for task in task_classes()])
 @pytest.mark.parametrize("unplayed", [0, 3])
 def test_twins_grown_bit_by_bit_equal_twins_rebuilt(engine, client, task, unplayed):
     person = Person(client, make_study(engine, task=task)).start()

@@ -56,6 +56,7 @@ class _Cell(NamedTuple):
 
 class Planner:
     def __init__(self, task: AnyTask, twins: Sequence[Twin]) -> None:
+        task.require_playable()
         self.task, self.outlook, axis = task, task.outlook(), task.outlook().axis
         self.twins = list(filter(is_companion, twins))
         self.measures = self.outlook.measures or list(task.headlines())

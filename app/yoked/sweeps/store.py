@@ -87,7 +87,7 @@ def sweepable_sessions(connection: Connection, scope: Scope) -> Sequence[int]:
         .select_from(WITH_ASSESSMENTS)
         .where(scope.selection.sessions, INCLUDED, assessments.c.final, assessments.c.failures == 0)
         .where(assessments.c.engine_version == task.engine_version)
-        .where(assessments.c.trials_seen == task.phase_ends()[-1])
+        .where(assessments.c.trials_seen >= task.fewest_trials())
     )
     return connection.scalars(query.order_by(sessions.c.id)).all()
 
