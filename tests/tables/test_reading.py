@@ -55,6 +55,11 @@ def test_an_outcome_among_the_inputs_is_pointed_out(tmp_path):
     assert "Models see best before" in " ".join(read(tmp_path, choices(), inputs=["best"]).notes)
 
 
+def test_a_rare_value_that_looks_like_a_slip_is_pointed_out(tmp_path):
+    notes = read(tmp_path, with_cell(choices(), "stage", 3, "trainng")).notes
+    assert "may be slips: trainng for training" in " ".join(notes)
+
+
 def test_a_bandit_teaches_only_the_chosen_option(tmp_path):
     table = pl.DataFrame({"who": "a", "said": ["1", "2.0", None, "10"], "won": [0, 40, None, 10]})
     lessons = lessons_of(read(tmp_path, table, PLAIN, correct=None, reward="won"))

@@ -4,13 +4,14 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
 
 from yoked.tasks.formats import MISSING
 
 
 def level_key(text: str) -> str:
     """The same for values that differ only in case or spaces, or as 1 and 1.0 do."""
-    return "" if text.strip() in MISSING else _tidy(text).lower()
+    return "" if text.strip() in MISSING else unicodedata.normalize("NFKC", _tidy(text)).lower()
 
 
 def _tidy(text: str) -> str:
@@ -49,3 +50,10 @@ class Levels:
         for spellings in self._spellings.values():
             if len(spellings) > 1:
                 yield " and ".join(sorted(spellings))
+
+    def likely_slips(self) -> Iterator[str]:
+        """Rare values that look like far commoner ones."""
+        counts = {self._names[key]: each.total() for key, each in self._spellings.items()}
+        for name in self.names:
+            common = [other for other, count in counts.items() if count >= 20 * counts[name]]
+            yield from (f"{name} for {near}" for near in get_close_matches(name, common, 1, 0.8))

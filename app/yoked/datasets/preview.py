@@ -138,7 +138,8 @@ class _Proposal:
         return self._all(key, as_number)
 
     def _numbers(self, key: str) -> list[float]:
-        return [float(each.replace(",", ".")) for each in self._levels.get(key, ())]
+        cells = pl.Series(self._levels.get(key, ()), dtype=pl.String)
+        return pl.select(as_number(pl.lit(cells))).to_series().to_list()
 
     def _is_few(self, key: str) -> bool:
         return len(self._levels[key]) <= _MOST_LEVELS

@@ -93,6 +93,11 @@ class Survey:
             )
         if merged := list(levels.merged()):
             self.notes.append(f"In {self.labels[use]}, these were read as one: {listed(merged)}.")
+        if slips := list(levels.likely_slips()):
+            self.notes.append(
+                f"In {self.labels[use]}, these rare values were kept apart, but may be slips: "
+                f"{listed(slips)}. If they are, correct them."
+            )
         self.levels[use] = levels
         return levels
 

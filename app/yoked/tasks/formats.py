@@ -39,7 +39,7 @@ def is_missing(cell: pl.Expr) -> pl.Expr:
 
 def as_number(cell: pl.Expr) -> pl.Expr:
     """With either decimal mark. Null for anything else."""
-    number = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    number = cell.str.replace_many({",": ".", "−": "-"}).cast(pl.Float64, strict=False)
     return pl.when(number.is_finite()).then(number)
 
 

@@ -127,8 +127,9 @@ def read_map(source: Path | Mapping[str, Any] | TableMap) -> TableMap:
 def parse_map(data: bytes, name: str) -> TableMap:
     if len(data) > MAX_MAP_BYTES:
         raise file_error(name, "this is too large to be a map. Give the TOML file.")
+    text = "\n".join(decode_text(data).replace("\xa0", " ").splitlines())
     try:
-        return _checked(tomllib.loads(decode_text(data)), name)
+        return _checked(tomllib.loads(text), name)
     except tomllib.TOMLDecodeError as error:
         example = 'A map has lines such as response = "choice", with straight quotation marks.'
         raise file_error(name, f"this is not TOML: {error}. {example}") from None
