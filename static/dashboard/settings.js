@@ -64,7 +64,7 @@ form.addEventListener("input", ({ target }) => {
   if (target === findText || target === onlyReplaced) filterTexts();
   else markUnsaved();
 });
-findText.addEventListener("keydown", (event) => {
+findText?.addEventListener("keydown", (event) => {
   if (event.key === "Enter") event.preventDefault();
 });
 form.addEventListener("submit", () => {

@@ -52,6 +52,10 @@ def test_a_researcher_corrects_the_proposed_map_and_loses_nothing_on_the_way(
     other_tab.get_by_role("button", name="Import").click()
     expect(other_tab.get_by_text("had been imported already")).to_be_visible()
     assert query(engine, "SELECT slug FROM studies") == [("rooms",)]
+    page.goto("/admin/studies/rooms/settings")
+    page.get_by_label("Title").fill("Two rooms")
+    page.get_by_role("button", name="Save changes").click()
+    expect(page.get_by_role("heading", name="Two rooms")).to_be_visible()
     kept = [file for file in (config.data_dir / "uploads").rglob("*") if file.is_file()]
     assert [file.name for file in kept] == ["outcome.json"]
 

@@ -49,7 +49,8 @@ def read_mapped(source: TableMap, found: FoundFiles, *, title: str) -> Dataset:
     respelled = [survey.respelled(use) for use in survey.levels.keys() & rows.labels.keys()]
     unmapped = {"condition": pl.lit(EVERYONE), "phase": pl.lit(WHOLE_SESSION)}
     unmapped = {use: name for use, name in unmapped.items() if use not in rows.labels}
-    task, shelf, sessions, stretches = TableTask(settings), Shelf(), [], []
+    task, shelf, stretches = TableTask(settings), Shelf(), []
+    sessions: list[RecordedSession] = []
     while parts:
         table = SourceTable(parts.pop(0).load(), labels=rows.labels)
         table = table.with_columns(*respelled, **unmapped)

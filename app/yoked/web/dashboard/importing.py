@@ -88,9 +88,8 @@ async def _receive(form: FormData, scratch: Path) -> tuple[str, TableMap | None]
     slug = form.get("slug")
     files = [f for f in form.getlist("files") if isinstance(f, UploadFile) and f.filename]
     uploads = [f for f in files if not str(f.filename).lower().endswith(".toml")]
-    maps = [
-        f for f in (*files, *form.getlist("map")) if f not in uploads and getattr(f, "filename", f)
-    ]
+    sent = [f for f in form.getlist("map") if (f if isinstance(f, str) else f.filename)]
+    maps = [*sent, *(f for f in files if f not in uploads)]
     if not isinstance(slug, str) or not slug:
         raise FieldError({"slug": "Give the new study a short name."})
     if not uploads:
