@@ -227,3 +227,14 @@ def test_fig_6_gives_the_reference_values():
     for (_, mean, _, high), expected in zip(panel.tables[0].rows, reference, strict=True):
         # The reference is itself a sample, good to ± 0.05.
         assert mean == pytest.approx(expected, abs=np.hypot(high - mean, 0.05))
+
+
+@pytest.mark.parametrize(
+    ("changes", "drawn"),
+    [({}, False), ({"architecture": "tanh"}, True), ({"model": "delta"}, True)],
+)
+def test_the_control_is_broken_down_once_a_study_lets_it_learn(changes, drawn):
+    twins = TASK.twins({"linear": changes})
+    people = [with_twins(TASK, play(TASK), twins)]
+    congruence = figures(study_panels(TASK, twins, people))["congruence"]
+    assert bool(rows(congruence, series=twins[2].label)) == drawn

@@ -115,7 +115,7 @@ class Grid:
             )
         grid, source = self, find_model(self.twin.model)
         if not source.is_ours:
-            speed = speed_of(task, source, self.twin, self.twin.settings)
+            speed = speed_of(task, source, self.twin, self.points[0], self.points[-1])
             seconds = speed.seconds(steps_of(task, self.points[-1]), self.size, sessions)
             grid = replace(self, timed=speed, batching=batching_for(speed, twins, seconds))
         runs = [(self.points[run.start], len(run)) for run in grid.runs(task)]

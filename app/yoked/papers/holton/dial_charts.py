@@ -15,6 +15,7 @@ from yoked.tasks.records import Json
 _SIZE_PX = 190
 _RADIUS_PX = 76
 _TAIL_POINTS = 12
+_SHAPES = ["circle", "diamond", "square", "triangle", "cross", "triangle-down", "triangle-right"]
 
 
 def latest_answers_chart(
@@ -56,7 +57,8 @@ def winter_answers_chart(
         for label, rule in _rules_met(course, phase).items():
             rows.append({"part": "spoke", "facet": facet, **_segment(rule, 0, 1)})
             rows.append({"part": "label", "facet": facet, **_at(rule, 1.14), "label": label})
-        for series, answers in responses.items():
+        # The person comes last, so that no twin covers them.
+        for series, answers in reversed(list(responses.items())):
             who = {"part": "answer", "facet": facet, "series": series}
             turned = (answers[trials] - summers).tolist()
             rows += [
@@ -108,10 +110,7 @@ def _dial(
 ) -> Json:
     place = {axis: {"field": axis, "type": "quantitative", "scale": None} for axis in "xy"}
     colour = colour_encoding(colours)
-    shape = {
-        **colour,
-        "scale": {"domain": list(colours), "range": ["circle", "diamond", "square", "triangle"]},
-    }
+    shape = {**colour, "scale": {"domain": list(colours), "range": _SHAPES}}
     ring = {"type": "point", "size": (2 * _RADIUS_PX) ** 2, "stroke": GREY, "strokeWidth": 1}
     layers = [
         part("ring", ring, place),

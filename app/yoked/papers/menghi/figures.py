@@ -32,7 +32,13 @@ _MODEL_MEANINGS = {
 
 def learners(sample: Cohorts) -> list[Cohort]:
     """People and twins, but not the control, which learns nothing that could be broken down."""
-    return [sample.people, *(each for each in sample.twins if each.key != "linear/as_seen")]
+    return [sample.people, *filter(_can_learn, sample.twins)]
+
+
+def _can_learn(cohort: Cohort) -> bool:
+    """A study may have given the control another architecture, or another model."""
+    assert cohort.twin
+    return (cohort.twin.name, cohort.twin.settings.get("architecture")) != ("linear", "linear")
 
 
 def accuracy_range(drawn: Sequence[Values]) -> tuple[float, float]:

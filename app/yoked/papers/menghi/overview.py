@@ -3,9 +3,7 @@
 import re
 
 from yoked.papers.menghi.comparisons import between_groups, within
-from yoked.papers.menghi.figures import (
-    GROUP_TITLES,
-)
+from yoked.papers.menghi.figures import GROUP_TITLES
 from yoked.stats.samples import complete_cases
 from yoked.tasks.cohorts import Cohort, Cohorts
 from yoked.tasks.panels import Panel, Table
