@@ -72,13 +72,13 @@ _WHEN_DRAWN = """() => new Promise((resolve) => {
 
 def run() -> Iterator[Figure]:
     with TemporaryDirectory() as scratch:
-        few = _write_files(Path(scratch, "few"), _ORIGINALS)
+        few = write_files(Path(scratch, "few"), _ORIGINALS)
         # First, because it leaves the kernels cached.
         yield from _results_page(few)
         yield _analyse(Path(scratch))
 
 
-def _write_files(folder: Path, people: int) -> Path:
+def write_files(folder: Path, people: int) -> Path:
     folder.mkdir()
     for number in range(people):
         session = whole_session(PLANTS, PLANTS.conditions()[number % 3], 100 * number)
@@ -88,7 +88,7 @@ def _write_files(folder: Path, people: int) -> Path:
 
 def _analyse(scratch: Path) -> Figure:
     real = os.environ.get("YOKED_HOLTON_DATA")
-    files = Path(real, "raw") if real else _write_files(scratch / "raw", 202)
+    files = Path(real, "raw") if real else write_files(scratch / "raw", 202)
     command = [sys.executable, "-m", "yoked", "analyse", str(files), "--out", str(scratch / "out")]
     ours = best_seconds(lambda: subprocess.run(command, check=True, capture_output=True), repeats=1)
     peer = 2 * plain_twin_seconds()

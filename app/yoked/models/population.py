@@ -78,6 +78,6 @@ def keep_recorded(outputs: Floats, lessons: Lessons, recorded: Mask) -> Taught:
     # Flat, since NumPy is slow along a last axis of two or three.
     errors = outputs.reshape(members, passes, trials * size) - lessons.targets.ravel()
     errors[..., np.flatnonzero(unseen)] = 0
-    taught = np.count_nonzero(np.ascontiguousarray(~unseen.T).any(axis=0))
+    taught = int(np.ascontiguousarray(~unseen.T).any(axis=0).sum())
     loss = np.einsum("mpe,mpe->mp", errors, errors) / (2 * max(taught, 1))
     return outputs.reshape(members, passes * trials, size).compress(recorded.ravel(), axis=1), loss

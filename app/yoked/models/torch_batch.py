@@ -177,7 +177,7 @@ class ModuleBatch(Population):
             for name, each in batch.items():
                 tensors[name].index_copy_(0, rows, each[: len(rows)])
         for name, each in tensors.items():
-            for population, part in zip(populations, each.split(sizes), strict=True):
+            for population, part in zip(populations, torch.split(each, sizes), strict=True):
                 population._tensors[name] = part
         parts = torch.split(outputs.reshape(len(owners), passes, trials, -1), sizes)
         return [keep_recorded(part.numpy(), *c) for part, c in zip(parts, courses, strict=True)]
@@ -185,7 +185,7 @@ class ModuleBatch(Population):
     def hidden(self, probes: Probes) -> Floats | None:
         inputs = torch.tensor(probes.inputs, dtype=self._step.dtype).flatten(0, 1)
         activity = self._step.hidden(self._tensors, inputs)
-        by_probe = activity.unflatten(1, probes.inputs.shape[:2])
+        by_probe = torch.unflatten(activity, 1, probes.inputs.shape[:2])
         return by_probe.mean(dim=2).numpy() if activity.numel() else None
 
     def as_module(self) -> nn.Module:
