@@ -10,6 +10,18 @@ LAPTOP = {"viewport": {"width": 1280, "height": 720}}
 TABLET = {"viewport": {"width": 820, "height": 1100}, "has_touch": True, "is_mobile": True}
 PHONE = {"viewport": {"width": 380, "height": 740}, "has_touch": True, "is_mobile": True}
 
+# Drawing an address bar and a spare tab for each context would double the cost of a short test.
+_UNSEEN = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,SpareRendererForSitePerProcess"
+)
+# Chromium reads only the last such list, so this repeats Playwright's own.
+_OFF_FOR_PLAYWRIGHT = (
+    "AimEnabled,AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,"
+    "DestroyProfileOnBrowserClose,HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,LensOverlay,"
+    "MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch,"
+    "SuppressFullscreenFromUnfocusedView,ThirdPartyStoragePartitioning"
+)
+
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -21,8 +33,11 @@ def chromium():
         browser = playwright.chromium.launch(
             # Without one on the PATH, this is the browser of `playwright install chromium`.
             executable_path=next(found, None),
-            # No name resolves, so no test can reach a real recruiter.
-            args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"],
+            args=[
+                # No name resolves, so no test can reach a real recruiter.
+                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+                f"--disable-features={_UNSEEN},{_OFF_FOR_PLAYWRIGHT}",
+            ],
         )
         yield browser
         browser.close()

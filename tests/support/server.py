@@ -96,6 +96,7 @@ def call_yoked(config, *arguments, input=None):
     """The same in this process, which saves its imports. What is refused is raised."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(database, "configure_logging", lambda _: None)
+        patch.setattr(os, "nice", lambda _: 0)  # A lowered priority would outlast the test.
         words, variables = list(map(str, arguments)), environment(config)
         done = CliRunner().invoke(app, words, input=input, env=variables, catch_exceptions=False)
     assert done.exit_code == 0, done.output
