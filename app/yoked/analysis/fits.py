@@ -22,6 +22,7 @@ from yoked.tasks.records import SessionData
 Curves = list[list[float | None]]
 """Accuracy along the session, for each question."""
 
+TRIAL_ROWS = 2 + len(WEIGHTS)
 _MORE_SECONDS = 120
 """For a lab's model, since a fit trains many members, and may first have to compile them."""
 
@@ -64,8 +65,9 @@ def fit_model(
 def refit(
     task: AnyTask, models: Sequence[str], session: SessionData, origin: ModelFit, place: str = "fit"
 ) -> dict[str, ModelFit]:
-    """Every model, fitted to the person whom `origin` simulated."""
-    assert origin.trials is not None
+    """Every model, fitted to the person whom `origin` simulated, if it did."""
+    if origin.trials is None:
+        return {}
     answers = origin.trials[1].astype(np.float64)
     return {model: fit_model(task, model, session, answers, place) for model in models}
 
@@ -102,7 +104,7 @@ def _fit(source: Source, task: AnyTask, session: SessionData, answers: Floats | 
     )
     if answers is not None:
         return summary
-    trials = np.full((2 + len(WEIGHTS), len(lessons)), np.nan)
+    trials = np.full((TRIAL_ROWS, len(lessons)), np.nan)
     trials[0], trials[1], trials[2:, scored] = lessons.trial, simulated, log_p + readout.log_guess
     return replace(
         summary,

@@ -7,6 +7,7 @@ from threading import Lock
 import numpy as np
 
 from yoked.analysis.subjects import ALL_BASELINES, candidate_for, run_with, source_of, subject_of
+from yoked.fitting.baselines import GUESSING
 from yoked.fitting.candidates import Subject
 from yoked.fitting.following import Follower
 from yoked.lessons import Floats
@@ -31,7 +32,8 @@ def follow(
     The models are all ours, or are one of a lab's. What is `kept_as` something goes on next time
     from where it was, with the same result as a fresh start.
     """
-    return run_with(models[0], _follow, task, tuple(models), session, done, kept_as, place="live")
+    fitted = tuple(model for model in models if model != GUESSING)
+    return run_with(models[0], _follow, task, fitted, session, done, kept_as, place="live")
 
 
 def stretch_of(task: AnyTask) -> int:

@@ -9,9 +9,10 @@ from typing import Any
 import procrastinate
 from sqlalchemy import Engine
 
+from yoked.comparing.live import advance_evidence, wake_followers
 from yoked.config import Config
 from yoked.db.engine import conninfo
-from yoked.db.queue import BACKGROUND, Job, Lane, is_wanted
+from yoked.db.queue import BACKGROUND, FOLLOW_LAB, FOLLOW_LIBRARY, Job, Lane, is_wanted
 from yoked.errors import YokedError
 from yoked.jobs.background import Background
 from yoked.recruitment.sona import GRANT_CREDITS, grant_due_credits
@@ -25,6 +26,14 @@ _SECONDS_BETWEEN_BATCHES = 0.05
 
 def _advance(engine: Engine, lane: Lane, recent: RecentTrials | None) -> None:
     while advance_lane(engine, lane, recent):
+        if lane is Lane.LIVE:
+            with engine.begin() as connection:
+                wake_followers(connection)
+        time.sleep(_SECONDS_BETWEEN_BATCHES)
+
+
+def _follow(engine: Engine, recent: RecentTrials, *, lab: bool) -> None:
+    while advance_evidence(engine, recent, lab=lab):
         time.sleep(_SECONDS_BETWEEN_BATCHES)
 
 
@@ -51,6 +60,8 @@ def _handlers(config: Config, engine: Engine) -> dict[Job, Callable[..., Any]]:
         Lane.MEASURES.job: partial(_advance, engine, Lane.MEASURES, None),
         Lane.LIVE.job: partial(_advance, engine, Lane.LIVE, RecentTrials()),
         Lane.LAB.job: partial(_advance, engine, Lane.LAB, RecentTrials()),
+        FOLLOW_LIBRARY: partial(_follow, engine, RecentTrials(), lab=False),
+        FOLLOW_LAB: partial(_follow, engine, RecentTrials(), lab=True),
         BACKGROUND: Background(engine).work,
         GRANT_CREDITS: partial(grant_due_credits, engine),
         SIMULATE: partial(_simulate, config, engine),

@@ -8,6 +8,7 @@ from time import monotonic
 
 from sqlalchemy import Connection, Engine
 
+from yoked.comparing.work import advance_fits, fitting_studies
 from yoked.db.queue import BACKGROUND, Lane, wake
 from yoked.planning.store import advance_plan, planning_studies
 from yoked.sweeps.work import advance_sweeps, sweeping_studies
@@ -17,6 +18,7 @@ from yoked.twins.advance import advance_lane, marked_studies
 _KINDS: tuple[Callable[..., int], ...] = (
     partial(advance_lane, lane=Lane.PHASE),
     partial(advance_lane, lane=Lane.FIT),
+    advance_fits,
     advance_plan,
     advance_sweeps,
 )
@@ -24,7 +26,12 @@ _KINDS: tuple[Callable[..., int], ...] = (
 
 def waiting_studies(connection: Connection) -> set[int]:
     marked = marked_studies(connection, Lane.PHASE, Lane.FIT)
-    return {*marked, *planning_studies(connection), *sweeping_studies(connection)}
+    return {
+        *marked,
+        *fitting_studies(connection),
+        *planning_studies(connection),
+        *sweeping_studies(connection),
+    }
 
 
 class Background:

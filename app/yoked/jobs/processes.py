@@ -58,6 +58,7 @@ async def _work(config: Config, role: Role) -> None:
             if role == "live"
             else [
                 _serve(app, "compute"),
+                _serve(app, "evidence"),
                 _serve(app, "errands"),
                 keep_up(app, engine),
                 keep_backups(config, engine),

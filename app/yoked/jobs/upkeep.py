@@ -10,6 +10,7 @@ from sqlalchemy import Engine, exists, select
 
 from yoked.accounts.sent_forms import forget_old_forms
 from yoked.analysis.settings import twin_digest
+from yoked.comparing.live import wake_followers
 from yoked.config import Config
 from yoked.db.queue import BACKGROUND, Lane, wake
 from yoked.db.tables.derived import due
@@ -77,6 +78,7 @@ def _quick_round(engine: Engine) -> None:
             wake(connection, GRANT_CREDITS)
         if waiting_studies(connection):
             wake(connection, BACKGROUND)
+        wake_followers(connection)
         time_out_silent(connection)
         forget_old_forms(connection)
 

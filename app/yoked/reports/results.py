@@ -49,10 +49,17 @@ class Results:
             return panels
         return [replace(each, figures=list(map(marked_simulated, each.figures))) for each in panels]
 
-    def report(self, *, show_p: bool = True, notices: Sequence[str] = ()) -> str:
+    def report(
+        self, *, show_p: bool = True, notices: Sequence[str] = (), more: Sequence[Panel] = ()
+    ) -> str:
         """The results, the same tests under the other choice of exclusions, and the methods."""
         matters = any(person.exclusion and not person.obstacle for person in self.people)
-        panels = [*self.panels, *([self._other_choice()] if matters else []), self._methods()]
+        panels = [
+            *self.panels,
+            *([self._other_choice()] if matters else []),
+            self._methods(),
+            *more,
+        ]
         warnings = [
             *[SIMULATED_NOTICE] * self.simulated,
             *["The study is still recruiting, so p-values are withheld."] * (not show_p),

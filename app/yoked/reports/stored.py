@@ -42,8 +42,14 @@ def stored_results(config: Config, selection: Selection) -> list[Panel]:
     return _read(config, selection).panels
 
 
-def stored_report(config: Config, selection: Selection, show_p: bool, notices: list[str]) -> str:
-    return _read(config, selection).report(show_p=show_p, notices=notices)
+def stored_report(
+    config: Config,
+    selection: Selection,
+    show_p: bool,
+    notices: list[str],
+    more: Sequence[Panel] = (),
+) -> str:
+    return _read(config, selection).report(show_p=show_p, notices=notices, more=more)
 
 
 def _design_and_twins(

@@ -7,7 +7,7 @@ from uuid import UUID
 from sqlalchemy import Connection, delete, func, select, update
 
 from yoked.accounts.sent_forms import forget_outcomes
-from yoked.db.tables.derived import assessments, twins
+from yoked.db.tables.derived import assessments, fits, twins
 from yoked.db.tables.sessions import (
     events,
     overrides,
@@ -31,6 +31,7 @@ _ERASED_TABLES = (
     schedules,
     assessments,
     twins,
+    fits,
     sweep_parts,
 )
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, func, select
 
 from yoked.analysis.settings import MOST_LIVE_SECONDS, estimated_seconds
 from yoked.db.queue import Lane
-from yoked.db.tables.derived import twins
+from yoked.db.tables.derived import fits, twins
 from yoked.db.tables.sessions import sessions
 from yoked.models.contract import Setting
 from yoked.studies.store import Study
@@ -66,4 +66,7 @@ def try_again(connection: Connection, *, study: Study) -> None:
     """Forgets the study's failed twins, so that they are trained anew."""
     own = (twins.c.session_id == sessions.c.id, sessions.c.study_id == study.id)
     connection.execute(delete(twins).where(*own, twins.c.error.is_not(None)))
+    # A lab's model may have failed in the comparison for the same reason.
+    theirs = (fits.c.session_id == sessions.c.id, sessions.c.study_id == study.id)
+    connection.execute(delete(fits).where(*theirs, fits.c.model != ""))
     mark_overlooked(connection, study=study)

@@ -1,4 +1,4 @@
-"""Measures and twins. All of it can be deleted, and is then rebuilt from the trials."""
+"""Measures, twins and fits. All of it can be deleted, and is then rebuilt from the trials."""
 
 from sqlalchemy import (
     ARRAY,
@@ -12,6 +12,7 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    text,
 )
 
 from yoked.db.tables.base import id_column, metadata, optional_time, reference, stamp
@@ -66,4 +67,23 @@ due = Table(
     Column("twin", Text),
     stamp("marked_at"),
     Index(None, "lane", "id"),
+)
+
+# Models fitted to sessions. A row is made when someone asks for it, and is `wanted` until done.
+fits = Table(
+    "fits",
+    metadata,
+    reference("session_id", "sessions", primary_key=True),
+    # `fit`; `recovery`, for a simulation of one model; or `live`, for the evidence so far.
+    Column("stage", Text, primary_key=True),
+    # In `fit` and `live`, the models that come with Yoked share the row whose model is empty.
+    Column("model", Text, primary_key=True),
+    Column("wanted", Boolean, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("trials_seen", Integer, nullable=False, server_default="0"),
+    Column("result", JSON(none_as_null=True)),
+    # Little-endian float32: `ModelFit.trials` for each fit of the result that has any.
+    Column("trials", LargeBinary),
+    stamp("made_at"),
+    Index(None, "stage", postgresql_where=text("wanted")),
 )

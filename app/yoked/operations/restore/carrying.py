@@ -26,7 +26,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from yoked.db.tables.accounts import audit_log
 from yoked.db.tables.base import metadata
-from yoked.db.tables.derived import due
+from yoked.db.tables.derived import due, fits
 from yoked.db.tables.operations import restores
 from yoked.db.tables.recruitment import (
     payment_batches,
@@ -51,7 +51,7 @@ from yoked.operations.backup import PASSING_TABLES
 from yoked.operations.restore.replaced import Replaced
 from yoked.recruitment.retiring import remove_study_rows
 
-_AS_IN_THE_BACKUP = (sweeps, sweep_parts, plans, due)
+_AS_IN_THE_BACKUP = (sweeps, sweep_parts, plans, due, fits)
 _ONLY_ADDED_TO = (
     trials,
     schedules,

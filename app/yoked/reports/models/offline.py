@@ -69,9 +69,10 @@ def compare(
     def recover(job: tuple[int, str]) -> dict[str, ModelFit]:
         data, origin = sessions[job[0]][0].data, people[job[0]].fits[job[1]]
         found = refit(task, list(sound.values()), data, origin, _own_place())
-        return dict(zip(sound, found.values(), strict=True))
+        return {name: found[model] for name, model in sound.items() if found}
 
-    jobs = [(place, name) for place in for_recovery(people, recovery) for name in sound]
+    conditions = {place: each.condition for place, each in enumerate(people) if each.included}
+    jobs = [(place, name) for place in for_recovery(conditions, recovery) for name in sound]
     for done, refits in enumerate(map_ahead(recover, jobs, threads=threads)):
         place, name = jobs[done]
         people[place] = replace(people[place], refits={**people[place].refits, name: refits})

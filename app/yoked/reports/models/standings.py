@@ -51,14 +51,13 @@ class Lead(NamedTuple):
         return self.n > 1 and self.mean > self.margin
 
 
-def for_recovery(people: Sequence[FittedPerson], count: int) -> list[int]:
-    """The places of the first included people, with the conditions taking turns."""
+def for_recovery(conditions: Mapping[int, str], count: int) -> list[int]:
+    """The first of these people, with the conditions taking turns."""
     by_condition: dict[str, list[int]] = {}
-    for place, person in enumerate(people):
-        if person.included and person.is_scored:
-            by_condition.setdefault(person.condition, []).append(place)
+    for person, condition in conditions.items():
+        by_condition.setdefault(condition, []).append(person)
     turns = chain.from_iterable(zip_longest(*by_condition.values()))
-    return [place for place in turns if place is not None][:count]
+    return [person for person in turns if person is not None][:count]
 
 
 @dataclass(frozen=True)

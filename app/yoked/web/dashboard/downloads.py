@@ -1,7 +1,8 @@
-"""Responses that a browser saves as a file."""
+"""Large responses, and those that a browser saves as a file."""
 
 from typing import Any
 
+import orjson
 from fastapi import Response
 
 from yoked.reports.figures import FIGURE_FORMATS, FigureFormat, render_figure
@@ -11,7 +12,14 @@ from yoked.web.offload import run_apart
 PICTURE: dict[int | str, dict[str, Any]] = {
     200: {"content": {media_type: {} for media_type in FIGURE_FORMATS.values()}}
 }
+HTML: dict[int | str, dict[str, Any]] = {200: {"content": {"text/html": {}}}}
 """A route's `responses`."""
+
+
+def json_response(content: object) -> Response:
+    """Far faster than FastAPI's own, for charts' rows."""
+    body = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
+    return Response(body, media_type="application/json")
 
 
 def attachment(content: str | bytes, *, name: str, media_type: str) -> Response:

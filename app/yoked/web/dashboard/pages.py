@@ -21,6 +21,7 @@ from yoked.web.templating import templates
 _TABS: tuple[tuple[str, str, Role], ...] = (
     ("Monitor", "monitor_page", "viewer"),
     ("Results", "results_page", "viewer"),
+    ("Compare", "comparison_page", "viewer"),
     ("Twins", "twins_page", "viewer"),
     ("Data", "data_page", "viewer"),
     ("Recruitment", "recruitment_page", "researcher"),

@@ -3,21 +3,21 @@
 While a real study recruits, a GET gives no p-values. A POST to the same address does, logged.
 """
 
-from typing import Annotated, Any
+from typing import Annotated
 
-import orjson
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from yoked.accounts.audit import audit
 from yoked.accounts.roles import Account
+from yoked.comparing.read import finished_panels
 from yoked.reports.figures import FigureFormat, find_figure
 from yoked.reports.markup import panels_payload
 from yoked.reports.results import panels_as_data
 from yoked.reports.stored import stored_report
 from yoked.sessions.marking import notes_on_tests
 from yoked.web.access import Researcher, Viewer
-from yoked.web.dashboard.downloads import PICTURE, attachment, picture_response
+from yoked.web.dashboard.downloads import HTML, PICTURE, attachment, json_response, picture_response
 from yoked.web.dashboard.pages import render
 from yoked.web.dashboard.results_source import Asked, AskedResults, Results, find_results
 from yoked.web.offload import run_apart
@@ -26,7 +26,6 @@ router = APIRouter(tags=["results"])
 
 _PAGE = "/admin/studies/{slug}/results"
 _API = "/api/studies/{slug}/results"
-_HTML: dict[int | str, dict[str, Any]] = {200: {"content": {"text/html": {}}}}
 
 
 @router.get(_PAGE, include_in_schema=False)
@@ -73,13 +72,13 @@ async def reveal_results(account: Researcher, request: Request, asked: AskedResu
     return _as_json(asked, results, True)
 
 
-@router.get(f"{_API}/report", response_class=Response, responses=_HTML)
+@router.get(f"{_API}/report", response_class=Response, responses=HTML)
 async def download_report(_: Viewer, request: Request, asked: AskedResults) -> Response:
     """One HTML file that opens offline."""
     return await _report(request, asked, not asked.p_withheld)
 
 
-@router.post(f"{_API}/report", response_class=Response, responses=_HTML)
+@router.post(f"{_API}/report", response_class=Response, responses=HTML)
 async def reveal_report(account: Researcher, request: Request, asked: AskedResults) -> Response:
     """The report with its p-values. While the study recruits, this is logged."""
     report = await _report(request, asked, True)
@@ -92,7 +91,7 @@ async def download_figure(
     _: Viewer, request: Request, asked: AskedResults, name: str, file_format: FigureFormat
 ) -> Response:
     figure = find_figure((await find_results(request.app, asked)).panels, name)
-    return await picture_response(figure, file_format, stem=_file_stem(asked, figure.name))
+    return await picture_response(figure, file_format, stem=asked.file_stem(figure.name))
 
 
 def _log_look(request: Request, account: Account, asked: Asked, where: str) -> None:
@@ -123,12 +122,12 @@ def _page_panels(asked: Asked, results: Results, show_p: bool) -> Response:
         show_p=show_p,
         download_link=lambda name, suffix: f"{figures}/{name}.{suffix}?{asked.query()}",
     )
-    return _json({**payload, "tag": _tag(results, show_p)})
+    return json_response({**payload, "tag": _tag(results, show_p)})
 
 
 def _as_json(asked: Asked, results: Results, show_p: bool) -> Response:
     scope = asked.scope
-    return _json(
+    return json_response(
         {
             "simulated": scope.selection.simulated,
             "exclusions": scope.selection.exclusions,
@@ -144,11 +143,6 @@ def _as_json(asked: Asked, results: Results, show_p: bool) -> Response:
     )
 
 
-def _json(content: object) -> Response:
-    body = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
-    return Response(body, media_type="application/json")
-
-
 async def _report(request: Request, asked: Asked, show_p: bool) -> Response:
     scope = asked.scope
     notices = notes_on_tests(scope.tests)
@@ -157,16 +151,6 @@ async def _report(request: Request, asked: Asked, show_p: bool) -> Response:
     if show_p and asked.p_withheld:
         notices.append("The study was still recruiting: these p-values are an interim look.")
     config = request.app.state.config
-    report = await run_apart(stored_report, config, scope.selection, show_p, notices)
-    return attachment(report, name=f"{_file_stem(asked, 'report')}.html", media_type="text/html")
-
-
-def _file_stem(asked: Asked, name: str) -> str:
-    selection = asked.scope.selection
-    parts = [
-        asked.study.slug,
-        *(["simulated"] if selection.simulated else []),
-        *([] if selection.exclusions else ["without-exclusions"]),
-        name,
-    ]
-    return "-".join(parts)
+    models = await run_apart(finished_panels, config, scope.selection)
+    report = await run_apart(stored_report, config, scope.selection, show_p, notices, models)
+    return attachment(report, name=f"{asked.file_stem('report')}.html", media_type="text/html")

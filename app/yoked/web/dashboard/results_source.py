@@ -36,6 +36,16 @@ class Asked:
             query["simulated"] = "true"
         return urlencode(query)
 
+    def file_stem(self, name: str) -> str:
+        selection = self.scope.selection
+        parts = [
+            self.study.slug,
+            *(["simulated"] if selection.simulated else []),
+            *([] if selection.exclusions else ["without-exclusions"]),
+            name,
+        ]
+        return "-".join(parts)
+
 
 def _asked(
     slug: str,

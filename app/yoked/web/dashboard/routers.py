@@ -2,6 +2,7 @@
 
 from yoked.web.dashboard import (
     accounts,
+    comparison,
     data,
     importing,
     launch,
@@ -47,6 +48,7 @@ ROUTERS = (
     prolific_study.router,
     recruitment.router,
     results.router,
+    comparison.router,
     sweeps.router,
     sweep_api.router,
     planning.router,

@@ -13,9 +13,11 @@ from sqlalchemy import Engine, Row
 
 from yoked.accounts.roles import Account
 from yoked.analysis.panels import session_panels
+from yoked.comparing.live import watch_evidence
 from yoked.db.engine import to_json
 from yoked.errors import NotFoundError
 from yoked.reports.markup import panels_payload
+from yoked.reports.models.session_panel import evidence_panel
 from yoked.sessions.store import get_session
 from yoked.studies.store import Study
 from yoked.tasks.records import Json
@@ -54,11 +56,15 @@ class _Watcher:
         with self.engine.connect() as connection:
             session = get_session(connection, self.session_id)
             context = session_context(connection, session)
+            evidence = watch_evidence(connection, session, context["twins"])
+            connection.commit()
         regions = templates.get_template("dashboard/session_regions.html").render(
             context, account=account, study=self.study, study_url=study_url(self.study), problems={}
         )
         data, person, twins = (context[name] for name in ("data", "person", "twins"))
         panels = session_panels(session.task, data, person, twins) if data else ()
+        if data:
+            panels = [*panels, evidence_panel(session.task, evidence)]
         payload = panels_payload(panels)
         specs, sent = payload["specs"], self.sent_specs
         payload["specs"] = {name: spec for name, spec in specs.items() if spec != sent.get(name)}

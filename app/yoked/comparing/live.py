@@ -1,0 +1,161 @@
+"""Keeps the evidence for each model up to date while people play.
+
+The library follows everyone who is playing. A lab's models, and sessions that have ended, are
+followed once someone opens the session's page.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from time import monotonic
+from typing import Any
+
+import polars as pl
+from sqlalchemy import Connection, Engine, Row, Select, exists, func, literal, select, text, union
+
+from yoked.analysis.failures import as_text
+from yoked.analysis.following import follow
+from yoked.comparing.rows import OURS, Bundle, bundles, request, write_rows
+from yoked.db.locks import try_lock
+from yoked.db.queue import FOLLOW_LAB, FOLLOW_LIBRARY, wake
+from yoked.db.tables.derived import fits
+from yoked.db.tables.sessions import schedules, sessions
+from yoked.db.tables.studies import study_versions
+from yoked.errors import YokedError
+from yoked.sessions.data import load_session_data
+from yoked.sessions.life import UNBROKEN_TRIALS
+from yoked.sessions.store import Session
+from yoked.studies.versions import latest_version_id, usable_versions
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Json, SessionData
+from yoked.tasks.twins import Twin
+from yoked.twins.derive import RecentTrials
+
+_BATCH, _BATCH_SECONDS = 40, 0.4
+_LIVE = fits.c.stage == "live"
+
+
+@cache
+def _behind(*, lab: bool) -> Select[*tuple[Any, ...]]:
+    """Those that have waited longest come first."""
+    own = (
+        (fits.c.session_id == sessions.c.id)
+        & _LIVE
+        & ((fits.c.model != OURS) if lab else (fits.c.model == OURS))
+    )
+    columns = (
+        sessions.c.id,
+        func.coalesce(fits.c.model, literal(OURS)).label("model"),
+        fits.c.made_at,
+    )
+    playing = (sessions.c.status == "running") & (
+        func.coalesce(fits.c.trials_seen, 0) < UNBROKEN_TRIALS
+    )
+    either = union(
+        select(*columns).select_from(sessions.join(fits, own, isouter=not lab)).where(playing),
+        select(*columns).select_from(sessions.join(fits, own)).where(fits.c.wanted),
+    ).subquery()
+    return (
+        select(
+            either.c.model,
+            *sessions.c["id", "version_id", "shortened"],
+            latest_version_id(sessions.c.study_id).label("latest_id"),
+            UNBROKEN_TRIALS.label("logged"),
+        )
+        .join_from(either, sessions, sessions.c.id == either.c.id)
+        .order_by(either.c.made_at.nulls_first())
+        .limit(_BATCH)
+    )
+
+
+def wake_followers(connection: Connection) -> None:
+    for job, lab in ((FOLLOW_LIBRARY, False), (FOLLOW_LAB, True)):
+        if connection.scalar(select(exists(_behind(lab=lab)))):
+            wake(connection, job)
+
+
+def advance_evidence(engine: Engine, recent: RecentTrials, *, lab: bool) -> int:
+    """One short batch, for the library or for the labs' models. It says how many rows it did."""
+    with engine.begin() as connection:
+        if not try_lock(connection, f"evidence {lab}"):
+            return 0
+        connection.execute(text("SET LOCAL synchronous_commit = off"))
+        waiting = connection.execute(_behind(lab=lab)).all()
+        ids = {row.version_id for row in waiting} | {row.latest_id for row in waiting}
+        versions = usable_versions(connection, study_versions.c.id.in_(ids))
+        current = cache(lambda task, latest_id: bundles(task, versions[latest_id].twins))
+        deadline, done = monotonic() + _BATCH_SECONDS, []
+        for row in waiting:
+            made: Json = {"digest": "", "result": None}
+            if row.version_id in versions and row.latest_id in versions:
+                task = versions[row.version_id].task_for(shortened=row.shortened)
+                if bundle := current(task, row.latest_id).get(row.model):
+                    made = {
+                        "digest": bundle.digest,
+                        "result": _follow(connection, task, bundle, row, recent),
+                    }
+            done.append(
+                request(row.id, "live", row.model)
+                | made
+                | {"wanted": False, "trials_seen": row.logged}
+            )
+            if monotonic() > deadline:
+                break
+        write_rows(connection, done)
+    return len(done)
+
+
+def _follow(
+    connection: Connection,
+    task: AnyTask,
+    bundle: Bundle,
+    row: Row[*tuple[Any, ...]],
+    recent: RecentTrials,
+) -> Json | None:
+    loaded = load_session_data(connection, task=task, session_ids=[row.id], known=recent)
+    recent.keep(loaded)
+    if row.id not in loaded:
+        return None
+    playing = (schedules.c.session_id == row.id, sessions.c.status == "running")
+    step = connection.scalar(select(schedules.c.steps[row.logged]).join(sessions).where(*playing))
+    session = _with_next(loaded[row.id].first(row.logged), step)
+    try:
+        return follow(task, bundle.models, session, row.logged, kept_as=row.id)
+    except YokedError as error:
+        logging.getLogger(__name__).error("Models could not follow session %d:\n%s", row.id, error)
+        return {"error": as_text(error)}
+
+
+def _with_next(session: SessionData, step: Json | None) -> SessionData:
+    if not step:
+        return session
+    coming = pl.DataFrame(
+        [step | {"trial_index": len(session.trials)}], schema=session.trials.schema
+    )
+    return replace(session, trials=session.trials.vstack(coming).rechunk())
+
+
+def watch_evidence(
+    connection: Connection, session: Session, twins: Sequence[Twin]
+) -> dict[str, Json]:
+    """What is stored for each bundle, with its `trials_seen`. It asks for what is out of date."""
+    own = sessions.c.id == session.id
+    status, logged = connection.execute(select(sessions.c.status, UNBROKEN_TRIALS).where(own)).one()
+    rows = connection.execute(select(fits).where(fits.c.session_id == session.id, _LIVE))
+    stored, found, asked = {row.model: row for row in rows}, {}, []
+    for name, bundle in bundles(session.task, twins).items():
+        row = stored.get(name)
+        if row and row.digest == bundle.digest and row.result:
+            found[name] = row.result | {
+                "trials_seen": row.trials_seen,
+                "playing": status == "running",
+            }
+        fresh = name in found and (status == "running" or found[name]["trials_seen"] == logged)
+        if logged and not fresh and not (row and row.wanted):
+            digest = row.digest if row else ""
+            asked.append(request(session.id, "live", name) | {"digest": digest})
+    write_rows(connection, asked)
+    for each in asked:
+        wake(connection, FOLLOW_LIBRARY if each["model"] == OURS else FOLLOW_LAB)
+    return found

@@ -1,0 +1,129 @@
+"""Which model one person looks like so far, and what it expects them to do next."""
+
+from collections.abc import Mapping
+from itertools import cycle
+
+import numpy as np
+
+from yoked.analysis.failures import gist
+from yoked.analysis.following import stretch_of
+from yoked.analysis.subjects import ALL_BASELINES
+from yoked.fitting.readouts import readout_for
+from yoked.lessons import Floats
+from yoked.stats.circular import signed
+from yoked.tasks.charts import GREY, HUMAN_COLOUR, TWIN_COLOURS, Curve, Guide, curve_chart
+from yoked.tasks.panels import Figure, Panel, Table
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Json, Scalar
+from yoked.tasks.session_curves import PARTICIPANT, phase_guides
+
+_NAME, _TITLE = "evidence", "Which model is this person?"
+_TWIN = "Best-fitting model"
+_NEAR_DEGREES, _NEAR_SHARE = 20, 0.1
+
+
+def evidence_panel(task: AnyTask, found: Mapping[str, Json]) -> Panel:
+    """`found` has what `follow` gave for the library, and then for each of the lab's models."""
+    sound = [each for each in found.values() if "error" not in each]
+    failures = "".join(
+        f" {f'The model {name}' if name else 'The library'} failed: {gist(each['error'])}"
+        for name, each in found.items()
+        if "error" in each
+    )
+    if not sound:
+        waiting = "" if failures else "The worker fits the models as the answers arrive."
+        return Panel(name=_NAME, title=_TITLE, note=failures.strip(), waiting_for=waiting)
+    # Evidence can be compared only over the same trials, so one that lags is ranked where it was.
+    width, seen = stretch_of(task), min(each["trials_seen"] for each in sound)
+    level = all(each["trials_seen"] == seen for each in sound)
+    point = -1 if level else seen // width
+    owners = {model: each for each in sound for model in each["models"]}
+    totals = {model: each["models"][model]["evidence"][point] for model, each in owners.items()}
+    ranked = sorted(totals, key=lambda model: -totals[model])
+    best = next(model for model in ranked if model not in ALL_BASELINES)
+    rows: list[list[Scalar]] = [
+        [
+            f"{model} (baseline)" if model in ALL_BASELINES else model,
+            f"{totals[model]:z.1f}".replace("-", "−"),
+        ]
+        for model in ranked
+    ]
+    trials = seen if level else point * width
+    table = Table(
+        name="evidence",
+        title=f"Evidence after {trials} trials",
+        header=["Model", "Nats over guessing"],
+        rows=rows,
+    )
+    note = (
+        f"Of the models that learn, {best} has best predicted this person's answers so far. Each "
+        "answer is predicted before it is seen, from a fit to the earlier ones."
+    )
+    figures = [_curve_figure(task, owners[best], best), _evidence_figure(task, owners)]
+    tables = [*_next_table(task, owners[best], best), table]
+    return Panel(name=_NAME, title=_TITLE, note=note + failures, figures=figures, tables=tables)
+
+
+def _along(task: AnyTask, points: Floats, found: Json) -> list[float]:
+    return list(np.minimum(points * stretch_of(task), found["trials_seen"]).tolist())
+
+
+def _curve_figure(task: AnyTask, found: Json, best: str) -> Figure:
+    x = _along(task, np.array(found["judged"]) + 1, found)
+    learners = {PARTICIPANT: found["person"], _TWIN: found["models"][best]["curve"]}
+    spec = curve_chart(
+        [Curve(x=x, values=[values], series=name) for name, values in learners.items()],
+        x_title="Trial",
+        y_title="Accuracy",
+        colours={PARTICIPANT: HUMAN_COLOUR, _TWIN: TWIN_COLOURS[0]},
+        x_domain=(0, task.phase_ends()[-1]),
+        y_domain=(0, 1),
+        x_guides=phase_guides(task) * task.playable,
+        width=320,
+    )
+    caption = (
+        f"The accuracy that {best}, as fitted so far, expected in each {stretch_of(task)} trials."
+    )
+    return Figure(name="fitted-curve", title="Their fitted twin", caption=caption, spec=spec)
+
+
+def _evidence_figure(task: AnyTask, owners: Mapping[str, Json]) -> Figure:
+    learners = [model for model in owners if model not in ALL_BASELINES]
+    colours = dict.fromkeys(owners, GREY) | dict(zip(learners, cycle(TWIN_COLOURS[:-1])))
+    curves = [
+        Curve(x=_along(task, np.arange(len(values)), found), values=[values], series=model)
+        for model, found in owners.items()
+        for values in [found["models"][model]["evidence"]]
+    ]
+    spec = curve_chart(
+        curves,
+        x_title="Trial",
+        y_title="Evidence (nats over guessing)",
+        colours=colours,
+        x_domain=(0, task.phase_ends()[-1]),
+        y_guides=[Guide(0)],
+        width=320,
+    )
+    caption = "The summed log-likelihood of the answers so far. Baselines are grey."
+    return Figure(name="evidence", title="Evidence for each model", caption=caption, spec=spec)
+
+
+def _next_table(task: AnyTask, found: Json, best: str) -> list[Table]:
+    if not found["playing"] or not (chances := found["models"][best].get("next")):
+        return []
+    layout, shares = task.layout, np.array(chances)
+    rows: list[list[Scalar]] = [
+        [option, f"{share:.0%}"] for option, share in zip(layout.options, shares, strict=False)
+    ]
+    if layout.kind != "choice":
+        answers = readout_for(layout, task.readout).candidates
+        likeliest, (low, high) = answers[shares.argmax()], layout.bounds
+        if layout.kind == "angle":
+            near = abs(signed(answers - likeliest)) <= np.radians(_NEAR_DEGREES)
+            words = f"Within {_NEAR_DEGREES}° of {np.degrees(likeliest):.0f}°"
+        else:
+            near = abs(answers - likeliest) <= _NEAR_SHARE
+            words = f"Within {_NEAR_SHARE * (high - low):.3g} of {layout.response(likeliest):.3g}"
+        rows = [[words, f"{shares[near].sum():.0%}"], ["Elsewhere", f"{shares[~near].sum():.0%}"]]
+    title = f"What {best} predicts for trial {found['trials_seen'] + 1}"
+    return [Table(name="next-answer", title=title, header=["Answer", "Probability"], rows=rows)]
