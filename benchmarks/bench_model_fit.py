@@ -26,7 +26,7 @@ from yoked.analysis.training import twin_module
 from yoked.fitting.candidates import Candidate, Subject
 from yoked.fitting.fit import WEIGHTS, fit
 from yoked.fitting.readouts import ChoiceReadout, readout_for
-from yoked.lessons import Lessons
+from yoked.lessons import Floats, Lessons
 from yoked.models.library.delta import Delta
 
 _PEOPLE, _TRIALS, _FITTED, _STARTS = 20, 300, 200, 10
@@ -48,11 +48,11 @@ def _delta() -> Figure:
     spans = [candidate.ranges[name] for name in ("learning_rate", "habit", "habit_rate")]
     spans += ChoiceReadout.ranges.values()
 
-    def point(shares: Sequence[float]) -> list[float]:
-        return [float(span.at(share)) for span, share in zip(spans, shares, strict=True)]  # type: ignore[arg-type]
+    def point(shares: Floats) -> list[float]:
+        return [float(span.at(share)) for span, share in zip(spans, shares, strict=True)]
 
     def plain_score(trials: Trials) -> float:
-        def cost(shares: Sequence[float]) -> float:
+        def cost(shares: Floats) -> float:
             return -sum(_log_chances(point(shares), trials[:_FITTED]))
 
         starts, bounds = random.random((_STARTS, len(spans))), [(0, 1)] * len(spans)
@@ -63,7 +63,7 @@ def _delta() -> Figure:
     def our_scores() -> list[float]:
         return [fit(candidate, _subject(each)).log_p[WEIGHTS.index(1)].mean() for each in people]
 
-    people = [_simulated(point(random.random(len(spans)).tolist()), random) for _ in range(_PEOPLE)]
+    people = [_simulated(point(random.random(len(spans))), random) for _ in range(_PEOPLE)]
     score, ours = np.mean(our_scores()), best_seconds(our_scores) / _PEOPLE
     start = perf_counter()
     peer_score = np.mean(list(map(plain_score, people)))
