@@ -206,4 +206,4 @@ def _notes(settings: TableSettings, sessions: Sequence[RecordedSession]) -> Iter
     if short := [
         f"{s.facts.participant} ({s.trial_count})" for s in sessions if s.trial_count < usual
     ]:
-        yield f"These did fewer than the median of {usual:,} trials, and count: {listed(short)}."
+        yield f"Included, with fewer trials than the median of {usual:,}: {listed(short)}."
