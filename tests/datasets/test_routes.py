@@ -89,6 +89,6 @@ def test_a_researcher_uploads_files_corrects_them_and_downloads_the_study(
     page.goto(f"{server}/admin/studies/pilot/data")
     assert_accessible(page)
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download").click()
+        page.get_by_role("button", name="Download", exact=True).click()
     trials = pl.read_csv(ZipFile(download.value.path()).read("trials.csv"))
     assert dict(trials["participant"].value_counts().rows()) == {"p1": 384, name: 10}

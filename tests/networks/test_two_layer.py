@@ -68,10 +68,10 @@ def weights_of(model):
     ("inputs", "width", "scale", "rate"),
     [
         (12, 50, 0.001, 0.3),
-        (12, 50, 2, 0.005),
+        (12, 50, 2.0, 0.005),
         (12, 5, 0.3, 0.1),
         (6, 16, 0.3, 0.1),
-        (7, 2, 1, 0.1),
+        (7, 2, 1.0, 0.1),
     ],
 )
 def test_the_linear_kernel_follows_pytorch(inputs, width, scale, rate):

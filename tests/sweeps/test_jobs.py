@@ -231,7 +231,8 @@ def test_a_sweep_that_fails_says_so_and_holds_up_no_other(engine, study, monkeyp
 def test_two_engines_never_share_a_sweep(engine, study, monkeypatch):
     sweep = start(engine, study, passes=[1])
     monkeypatch.setattr(PlantsTask, "engine_version", PlantsTask.engine_version + 1)
-    assert work_off(engine) == 0
+    work_off(engine)
+    assert (state(engine, sweep).status, state(engine, sweep).twins_done) == ("failed", 0)
     assert "updated" in state(engine, sweep).error
 
 

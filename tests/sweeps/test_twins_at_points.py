@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support.samples import simulated_dataset
+from tests.support.seeds import seeds_task
 from yoked.analysis.grid import make_grid, sweepable
 from yoked.analysis.grid_view import choose_view
 from yoked.analysis.settings import MOST_TWIN_SECONDS
@@ -18,6 +19,7 @@ from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.plants.task import PlantsTask
 
 PLANTS = PlantsTask(PlantSettings())
+LUMPS = {"lumper": 1, "splitter": 0, None: None}
 SHORT = {"blocks_a": 2, "blocks_b": 2, "blocks_retest": 1, "plants_per_task": 4}
 
 
@@ -27,11 +29,12 @@ def sample(people, **options):
 
 
 def twins_own(task, twin, sessions):
-    rows = [task.counted(train(task, twin, session).summary.measures) for session in sessions]
+    found = [train(task, twin, session).summary.measures for session in sessions]
+    rows = [{**row, "lumper": LUMPS[row.get("profile")]} for row in found]
     return np.array([[row[name] for name in task.headlines()] for row in rows], float)
 
 
-def plant_grid(levels, task=PLANTS):
+def grid_of(levels, task=PLANTS):
     return make_grid(task, task.twins({}), twin=None, levels=levels)
 
 
@@ -75,10 +78,11 @@ def test_a_twin_that_diverges_has_no_measures_and_spoils_no_neighbour():
     task, twins, sessions = sample(2)
     wild = make_grid(task, twins, twin="lazy", levels={"learning_rate": [0.01, 1]})
     [_, both] = wild.train(task, sessions, range(2))
-    [_, alone] = wild.train(task, sessions, range(1))
+    tame = make_grid(task, twins, twin="lazy", levels={"learning_rate": [0.01, 0.011]})
+    [_, calm] = tame.train(task, sessions, range(2))
     assert both.diverged.tolist() == [False, True]
     assert np.isnan(both.measures[1]).all()
-    np.testing.assert_array_equal(both.measures[0], alone.measures[0])
+    np.testing.assert_array_equal(both.measures[0], calm.measures[0])
 
 
 def test_a_long_stage_in_fewer_columns_leaves_the_weights_that_all_columns_would():
@@ -126,7 +130,7 @@ def test_runs_cover_the_grid_once_and_each_is_one_batch():
         "learning_rate": np.geomspace(0.001, 0.1, 10).tolist(),
         "init_scale": np.geomspace(0.001, 2, 20).tolist(),
     }
-    grid = plant_grid(levels)
+    grid = grid_of(levels)
     runs = list(grid.runs(PLANTS))
     assert [index for run in runs for index in run] == list(range(1600))
     for run in runs:
@@ -136,7 +140,7 @@ def test_runs_cover_the_grid_once_and_each_is_one_batch():
 
 def test_a_view_picks_out_one_plane_of_the_grid():
     levels = {"passes": [10, 100], "width": [20, 50, 80], "init_scale": [0.1, 1, 2, 3]}
-    grid = plant_grid(levels)
+    grid = grid_of(levels)
     usual = choose_view(grid, {})
     assert (usual.x, usual.lines, usual.held) == ("init_scale", "width", {"passes": 100})
     view = choose_view(grid, {"x": "passes", "lines": "width", "init_scale": "2"})
@@ -159,21 +163,21 @@ def test_a_view_picks_out_one_plane_of_the_grid():
 )
 def test_a_wrong_value_is_named(levels, problem):
     with pytest.raises(FieldError, match=problem):
-        plant_grid(levels)
+        grid_of(levels)
 
 
 def test_each_limit_refuses_with_its_figure():
     forty = list(range(2, 42))
     scales = [n / 100 for n in forty]
     with pytest.raises(TooLargeError, match="64,000 points"):
-        plant_grid({"passes": forty, "width": forty, "init_scale": scales})
+        grid_of({"passes": forty, "width": forty, "init_scale": scales})
     square = {"learning_rate": scales, "init_scale": scales}
-    plant_grid(square).sized_for(PLANTS, 600)
+    grid_of(square).sized_for(PLANTS, 600)
     with pytest.raises(TooLargeError, match="1,120,000 twins"):
-        plant_grid(square).sized_for(PLANTS, 700)
+        grid_of(square).sized_for(PLANTS, 700)
     with pytest.raises(TooLargeError, match="hours"):
-        plant_grid(square | {"architecture": ["relu"], "width": [1000]}).sized_for(PLANTS, 600)
-    long = PlantsTask(PlantSettings(blocks_a=40, blocks_b=40))
-    grid = plant_grid({"architecture": ["relu"], "passes": [1000], "width": [1000]}, long)
+        grid_of(square | {"architecture": ["relu"], "width": [1000]}).sized_for(PLANTS, 600)
+    long = seeds_task()
+    grid = grid_of({"hidden_layers": [3], "passes": [1000], "width": [1000]}, long)
     with pytest.raises(TooLargeError, match=f"limit is {MOST_TWIN_SECONDS} s"):
         grid.sized_for(long, 1)

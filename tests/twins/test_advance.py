@@ -77,9 +77,10 @@ def test_a_new_engine_version_rebuilds_what_is_stored(engine, client, monkeypatc
     digests = set(query(engine, "SELECT digest FROM twins"))
     monkeypatch.setattr(PlantsTask, "engine_version", 99)
     rebuild(engine)
-    versions = "SELECT engine_version FROM twins UNION SELECT engine_version FROM assessments"
-    assert query(engine, versions) == [(99,)]
-    assert digests.isdisjoint(query(engine, "SELECT digest FROM twins"))
+    assert query(engine, "SELECT engine_version FROM assessments") == [(99,)]
+    rebuilt = set(query(engine, "SELECT digest FROM twins"))
+    assert len(rebuilt) == len(digests) > 0
+    assert rebuilt.isdisjoint(digests)
 
 
 def test_a_twin_that_keeps_failing_is_marked_and_holds_up_no_other(engine, client, monkeypatch):

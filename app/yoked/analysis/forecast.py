@@ -76,13 +76,13 @@ class Planner:
 
     def steps(self) -> list[Callable[[], Json]]:
         """The simulations, in short pieces. Each gives the same result every time."""
-        seeds = range(self.outlook.people)
+        draws = range(self.outlook.people)
         return [
             *(partial(self._predict, cell) for cell in self.cells),
             *(
-                partial(self._people, self.task, condition, seeds[first : first + _PEOPLE_PER_STEP])
+                partial(self._people, self.task, condition, draws[first : first + _PEOPLE_PER_STEP])
                 for condition in self.task.conditions()
-                for first in seeds[::_PEOPLE_PER_STEP]
+                for first in draws[::_PEOPLE_PER_STEP]
             ),
         ]
 
@@ -96,24 +96,21 @@ class Planner:
         people = [row for result in results[len(self.cells) :] for row in result["people"]]
         included = [(row["condition"], Summary(row)) for row in people if not row["excluded"]]
         drawn = [self._drawn(measure, found) for measure in self.measures if found]
-        effects = self.outlook.effects
-        effects = (
-            list(self._effects(Cohort(self.task, None, included))) if effects is None else effects
-        )
+        cohort, effects = Cohort(self.task, None, included), self.outlook.effects
         return Forecast(
             predictions=[figure for figure, _ in drawn],
             predicted_means=[table for _, table in drawn],
-            effects=effects,
+            effects=list(self._effects(cohort)) if effects is None else effects,
             included_share=len(included) / len(people),
-            assumptions=[*self._assumptions(people, effects), *lost.items()],
+            assumptions=[*self._assumptions(people, cohort), *lost.items()],
         )
 
-    def _people(self, task: AnyTask, condition: str, seeds: range) -> Json:
-        """The conditions share their seeds, so that they differ by the design and not by luck."""
+    def _people(self, task: AnyTask, condition: str, draws: range) -> Json:
+        """The conditions share their random seeds, so they differ by design and not by luck."""
         subgroups = (measure for _, measure in task.subgroups.values())
         kept = {*self.measures, *subgroups, *(each.measure for each in task.contrasts())}
         rows: list[Json] = []
-        for session in (_finisher(task, condition, seed) for seed in seeds):
+        for session in (_finisher(task, condition, seed) for seed in draws):
             rows.append({"condition": condition, "excluded": task.exclusion(session)})
             if not rows[-1]["excluded"]:
                 measures = task.counted(task.summarise(session).measures)
@@ -216,9 +213,7 @@ class Planner:
             elif len(groups) > 2:
                 yield replace(effect, contrast=None)
 
-    def _assumptions(
-        self, people: Sequence[Json], effects: Sequence[Effect]
-    ) -> Iterator[tuple[str, str]]:
+    def _assumptions(self, people: Sequence[Json], included: Cohort) -> Iterator[tuple[str, str]]:
         played = f"{self.outlook.people:,} simulated people in each condition"
         origin = f"Means and spreads come from {played}, who play this study's design. "
         yield "People", origin * (self.outlook.effects is None) + self.outlook.about_people
@@ -228,15 +223,17 @@ class Planner:
         ]
         if shares:
             yield "Exclusions", f"The shares excluded, among {played}: {', '.join(shares)}."
-        if partial_groups := [e for e in effects if any(group.share < 1 for group in e.groups)]:
-            listed = (
-                f"{e.title}: {' and '.join(f'{g.share:.0%}' for g in e.groups)}"
-                for e in partial_groups
-            )
-            yield (
-                "Who is tested",
-                f"Some tests take a share of the included. {'; '.join(listed)}.",
-            )
+        parts = {}
+        for each in self.task.contrasts() if self.outlook.effects is None else ():
+            for name in each.groups:
+                condition = self.task.subgroups.get(name, (name,))[0]
+                count, whole = included.count(each.measure, name), included.groups.get(condition)
+                if whole and 0 < count < len(whole):
+                    who = each.measure.replace("_", " ") if name == condition else name
+                    share = f"{count / len(whole):.0%} of {condition.capitalize()}"
+                    parts[who, condition] = f"{who}, {share}"
+        if listed := "; ".join(parts.values()):
+            yield "Who is tested", f"Some tests take a share of the included: {listed}."
 
 
 def _finisher(task: AnyTask, condition: str, seed: int) -> SessionData:
