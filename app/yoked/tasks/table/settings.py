@@ -62,7 +62,8 @@ def reward_columns(options: Sequence[str]) -> dict[str, str]:
 
 
 @lru_cache(maxsize=256)
-def trial_models(settings_json: str) -> tuple[type[Step], type[Response], type[Trial]]:
+def trial_models(settings_json: str) -> tuple[Any, Any, Any]:
+    """Of the step, the response and the trial."""
     settings = TableSettings.model_validate_json(settings_json)
     source, one_of = settings.map, Literal.__getitem__
     answer: Any = one_of(settings.options) if settings.options else float
@@ -85,8 +86,8 @@ def trial_models(settings_json: str) -> tuple[type[Step], type[Response], type[T
     if source.reward:
         step["reward"] = (float | None, optional("What the chosen option earned."))
     given = (answer | None, optional(f"The answer{unit}. Empty for a missed trial.", **limits))
-    step_model: Any = create_model("TableStep", __base__=Step, **step)
-    response_model: Any = create_model("TableResponse", __base__=Response, response=given)
+    step_model = create_model("TableStep", __base__=Step, **step)
+    response_model = create_model("TableResponse", __base__=Response, response=given)
     bases: Any = (Trial, response_model, step_model)
-    trial_model: Any = create_model("TableTrial", __base__=bases, phase=step["phase"])
+    trial_model = create_model("TableTrial", __base__=bases, phase=step["phase"])
     return step_model, response_model, trial_model
