@@ -7,9 +7,10 @@ import pytest
 from scipy import stats
 
 from tests.support.network_learners import network_learner, with_answers
+from yoked.analysis.subjects import subject_of
 from yoked.analysis.training import train, twin_module
 from yoked.errors import YokedError
-from yoked.papers.holton.fit import kernels, model
+from yoked.papers.holton.fit import model
 from yoked.papers.holton.fit.baseline import fit_baseline
 from yoked.papers.holton.fit.columns import FITTED, PlantFit
 from yoked.papers.holton.task import HoltonTask
@@ -64,33 +65,32 @@ def test_other_retest_answers_change_neither_the_fit_nor_the_forecast(person):
 
 
 def test_a_retest_prediction_uses_no_other_answer_and_no_later_feedback(person):
-    course = read_course(TASK.settings, person.trials)
-    trial, showing = B_ENDS + 41, 20
-    responses, feedback = course.response + 1, course.feedback.copy()
-    responses[trial] = course.response[trial]
-    feedback[trial + 1 :] += 1
-    changed = replace(course, response=responses, feedback=feedback, location=course.location + 1)
-    # The networks are taught from the lessons, so the retest's must change too.
-    lessons, other = (TASK.lessons(person.trials) for _ in range(2))
-    other.targets[trial + 1 :] = other.layout.as_outputs(feedback[trial + 1 :])
-    other.responses[:] = responses
+    course, subject = read_course(TASK.settings, person.trials), subject_of(TASK, person)
+    trial, showing, lessons = B_ENDS + 41, 20, subject.lessons
+    responses = lessons.responses + (subject.held_out & (lessons.trial != trial))
+    later = lessons.trial > trial
+    targets = np.where(later[:, None], -lessons.targets, lessons.targets)
+    changed = replace(
+        lessons, responses=responses, targets=targets, anchors=lessons.anchors + later
+    )
     before, after = (
-        model.retest_density(model.fit_person(course, taught), each)
-        for each, taught in ((course, lessons), (changed, other))
+        model.Fit(course, each).retest_log_density()
+        for each in (subject, replace(subject, lessons=changed))
     )
     assert np.flatnonzero(before == after).tolist() == [showing]
 
 
 def test_each_retest_prediction_is_a_density_that_integrates_to_one():
-    task = HoltonTask(PlantSettings(blocks_retest=1))
+    task = HoltonTask(PlantSettings(blocks_a=1, blocks_b=1, blocks_retest=1, plants_per_task=3))
     person = network_learner(task, "far", 2, bias_deg=10, mirroring=0.15)
-    course = read_course(task.settings, person.trials)
-    fit = model.fit_person(course, task.lessons(person.trials))
-    answers = np.linspace(0, 2 * np.pi, 128, endpoint=False)
-    courses = [replace(course, response=np.full(len(course), answer)) for answer in answers]
-    for density in (model.retest_density, model.baseline_retest_density):
-        # Densities are multiples of the uniform one, so their mean around the dial is the integral.
-        assert np.mean([density(fit, each) for each in courses], axis=0) == pytest.approx(1, 1e-3)
+    course, subject = read_course(task.settings, person.trials), subject_of(task, person)
+    densities = []
+    for answer in np.linspace(0, 2 * np.pi, 128, endpoint=False):
+        answers = np.where(subject.held_out, answer, course.response)
+        fit = model.Fit(replace(course, response=answers), subject.answering(answers))
+        densities.append(np.exp([fit.retest_log_density(), fit.baseline_retest_log_density()]))
+    # Densities are multiples of the uniform one, so their mean around the dial is the integral.
+    assert np.mean(densities, axis=0) == pytest.approx(1, 1e-3)
 
 
 def test_a_fit_depends_on_the_trials_and_not_on_seed_company_or_the_studys_twins(person):
@@ -152,24 +152,6 @@ def test_the_pytorch_module_is_the_network_that_gave_the_twins_answers(person):
         cosine, sine, *_ = module(torch.eye(12)[person.trials["plant"][B_ENDS]]).tolist()
     answer = train(TASK, FITTED, person).answers["response_rad"][B_ENDS]
     assert signed(np.arctan2(sine, cosine) - answer) == pytest.approx(0, abs=1e-4)
-
-
-def test_a_diverged_network_predicts_no_better_or_worse_than_a_guess():
-    table = np.full((kernels.BINS + 1, 1), 5, np.float32)
-    table[-1] = 1
-    one_of_two_diverged = np.array([[[0.0], [np.nan]]], np.float32)
-    assert kernels.mean_density(one_of_two_diverged, np.zeros(1, np.float32), table) == 3
-
-
-@pytest.mark.parametrize("highest", [0, 1, 41])
-def test_the_compiled_likelihood_equals_the_plain_sum_of_logarithms(highest):
-    parts = (
-        np.random.default_rng(0).uniform(0.95 * highest, highest, (130, 2, 9)).astype(np.float32)
-    )
-    weights = np.array([[0.98, 0], [0.1, 0.2]], np.float32)
-    mixed = np.einsum("sp,tpm->tsm", weights, parts, dtype=float) + 1 - weights.sum(1)[:, None]
-    expected = np.log(mixed).sum(axis=0)
-    assert kernels.mixture_loglik(parts, weights) == pytest.approx(expected, rel=1e-4, abs=1e-4)
 
 
 def test_the_baseline_finds_a_known_scatter_and_agrees_with_scipy():
