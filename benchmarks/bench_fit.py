@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from benchmarks.figure import Figure, best_seconds
 from benchmarks.plain_plant_loop import PLANTS, plain_twin_seconds, rich_twin, whole_session
 from benchmarks.twins import train_each
-from yoked.papers.holton.fit import ensemble, grid
+from yoked.papers.holton.fit import grid, model
 from yoked.papers.holton.fit.columns import FITTED
 from yoked.tasks.plants.course import read_course
 
@@ -39,10 +39,10 @@ def run() -> Iterator[Figure]:
     )
 
     course = read_course(PLANTS.settings, sessions[0].trials)
-    networks = grid.INIT_SCALES.size * grid.LEARNING_RATES.size * ensemble.STARTS
+    networks = grid.INIT_SCALES.size * grid.LEARNING_RATES.size * model.STARTS
     imagined_retest = course.retest.stop - course.retest.start
     plain_step = plain / (len(course) * rich_twin().settings["passes"])
-    plain_fit = plain_step * networks * (len(course) + imagined_retest)
+    plain_fit = plain_step * networks * (len(course) + course.b.stop + imagined_retest)
     yield Figure(
         f"A whole fit, against its {networks:,} networks in the plain PyTorch loop",
         f"{plain_fit / seconds:,.0f}× faster ({plain_fit:.0f} s, extrapolated)",

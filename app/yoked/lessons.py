@@ -56,11 +56,12 @@ class Layout:
     def as_outputs(self, answers: Floats) -> Floats:
         """Each answer as a row of outputs, which is NaN where the answer is."""
         if self.kind == "angle":
-            return np.stack([np.cos(answers), np.sin(answers)], axis=-1)
+            return np.concatenate([np.cos(answers)[..., None], np.sin(answers)[..., None]], axis=-1)
         if self.kind == "number":
             return answers[..., None]
-        chosen = answers[..., None]
-        return np.where(np.isnan(chosen), np.nan, chosen == np.arange(self.size))
+        rows = np.eye(self.size + 1, self.size)
+        rows[-1] = np.nan
+        return rows.take(np.fmin(answers, self.size).astype(np.intp), axis=0)
 
     def accuracy(self, answers: Floats, correct: Floats) -> Floats:
         """From 0 to 1, and NaN where no answer is right."""
@@ -103,6 +104,8 @@ class Lessons:
         return len(self.trial)
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
+        if isinstance(rows, slice) and rows == slice(None):
+            return self
         layout, *columns = vars(self).values()
         return type(self)(layout, *(column[rows] for column in columns))
 
@@ -137,21 +140,21 @@ class Lessons:
         `inputs` has a column for each feature, and is by default one constant. With `stimuli`, it
         is instead the number of the stimulus shown. `asked` picks the trials that are lessons.
         """
-        count = len(np.asarray(response))
-        rows = np.arange(count) if asked is None else np.flatnonzero(np.asarray(asked))
+        rows = np.arange(len(np.asarray(response))) if asked is None else np.flatnonzero(asked)
 
         def column(values: ArrayLike) -> NDArray[Any]:
             array = np.asarray(values)
-            return array[rows] if array.ndim else np.full(len(rows), array)
+            return array.take(rows, axis=0) if array.ndim else np.full(len(rows), array)
 
         def answers(values: ArrayLike) -> Floats:
             if kind == "choice":
                 return _positions(column(values), options)
-            return (column(values).astype(np.float64) - bounds[0]) / (bounds[1] - bounds[0])
+            (low, high), given = bounds, np.asarray(column(values), np.float64)
+            return given if bounds == (0, 1) else (given - low) / (high - low)
 
         features = column(1.0 if inputs is None else inputs)
         if stimuli:
-            features = np.eye(stimuli, dtype=np.float32)[features.astype(np.int64)]
+            features = np.eye(stimuli, dtype=np.float32).take(features.astype(np.int64), axis=0)
         elif features.ndim == 1:
             features = features[:, None]
         layout = Layout(
@@ -165,8 +168,7 @@ class Lessons:
         )
         context = column(context).astype(np.int64)
         if contexts > 1:
-            off, on = context_levels
-            shown = np.where(context[:, None] == np.arange(contexts), on, off)
+            shown = np.where(np.eye(contexts), *context_levels[::-1]).take(context, axis=0)
             features = np.concatenate([features, shown], axis=1)
         rewarded = np.ndim(feedback) == 2
         targets = column(feedback) if rewarded else layout.as_outputs(answers(feedback))
@@ -184,11 +186,14 @@ class Lessons:
 
 
 def _positions(values: NDArray[Any], options: Sequence[str]) -> Floats:
-    position = {None: np.nan} | {option: float(at) for at, option in enumerate(options)}
-    try:
-        return np.array([position[value] for value in values.tolist()], np.float64)
-    except KeyError as error:
-        raise ValueError(f"{error} is none of the options: {', '.join(options)}.") from None
+    positions = np.full(len(values), np.nan)
+    for at, option in enumerate(options):
+        np.putmask(positions, values == option, at)
+    if strangers := set(values[np.isnan(positions)].tolist()) - {None}:
+        raise ValueError(
+            f"{min(map(repr, strangers))} is none of the options: {', '.join(options)}."
+        )
+    return positions
 
 
 class Stage(NamedTuple):
@@ -243,4 +248,4 @@ class Run:
         """For each lesson, from when the members first met it."""
         parts = zip(self.stages, self.traces, strict=True)
         firsts = [getattr(trace, field)[:, : stage.recorded.shape[1]] for stage, trace in parts]
-        return np.concatenate(firsts, axis=1)
+        return np.concatenate(firsts, axis=1) if firsts[1:] else np.asarray(firsts[0])

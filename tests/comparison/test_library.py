@@ -88,7 +88,7 @@ def test_a_large_change_is_split_off_and_a_small_one_lumped(model, condition, ch
         x, y = asking(started(model, lessons, changes | {"shared": 0.9}))(lessons)[0].T
         rules = (np.arctan2(y, x) - lessons.anchors)[course.retest][1::2]
         kept += list(abs(signed(rules - course.rule_a)) < abs(signed(rules - course.rule_b)))
-    assert np.mean(kept) == pytest.approx(keeps_a, abs=0.2)
+    assert np.mean(kept) == pytest.approx(float(keeps_a), abs=0.2)
 
 
 def test_the_regression_is_a_ridge_on_the_later_half_of_its_cells_answers():

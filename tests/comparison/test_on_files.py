@@ -21,14 +21,15 @@ def scores(result):
 
 
 def test_the_true_model_wins_and_its_leak_is_found_again(tmp_path):
-    leaks = np.linspace(0, 0.9, 12)
+    leaks = np.linspace(0, 0.9, 24)
     dataset = loaded(tmp_path, table_of([learner(leak) for leak in leaks]))
-    result = api.compare(dataset, ["mlp", "delta"], recovery=6)
-    assert result.verdict.startswith("The model delta forecasts 12 people's held-out answers best")
+    result = api.compare(dataset, ["mlp", "delta"], recovery=10)
+    assert result.verdict.startswith("The model delta forecasts 24 people's held-out answers best")
     first = result.tables["models"].row(0, named=True)
     assert (first["model"], first["role"]) == ("delta", "learner")
     fitted = result.tables["parameters"].filter(model="delta", parameter="leak")["value"]
     assert stats.spearmanr(leaks, fitted).statistic > 0.6
+    assert result.standings.chance_of_telling("delta", "right_answer") > 0.9
     own = scores(result)
     paired = stats.ttest_rel(own["mlp"], own["delta"]).confidence_interval()
     row = result.tables["models"].filter(model="mlp").select("behind_best_low", "behind_best_high")
@@ -42,11 +43,11 @@ def test_the_true_model_wins_and_its_leak_is_found_again(tmp_path):
 
 @pytest.mark.parametrize(("player", "winner"), [(knower, "right_answer"), (contrary, "regression")])
 def test_it_says_when_a_baseline_wins(tmp_path, player, winner):
-    dataset = loaded(tmp_path, table_of([player() for _ in range(6)]))
-    verdict = api.compare(dataset, ["mlp"], recovery=4).verdict
+    dataset = loaded(tmp_path, table_of([player() for _ in range(12)]))
+    verdict = api.compare(dataset, ["mlp"], recovery=0).verdict
     assert verdict.startswith(f"A baseline wins: {winner} forecasts")
     assert "ahead of mlp, the best model that learns" in verdict
-    assert verdict.endswith("this design can tell the two apart.")
+    assert verdict.endswith("can tell the two apart has not been simulated.")
 
 
 def test_two_models_that_are_one_on_a_design_cannot_be_told_apart(tmp_path):

@@ -11,9 +11,9 @@ from tests.support.accounts import sign_in_page
 from tests.support.browser_axe import assert_accessible
 from tests.support.dashboard import STUDY, latest, session_url
 from tests.support.studies import Person, catch_up, make_study, query
-from tests.twins.conftest import folder  # noqa: F401
-from tests.twins.lab import MEAN, mean_that
+from tests.twins.lab import MEAN, folder, mean_that  # noqa: F401
 from yoked import api
+from yoked.analysis import following
 from yoked.comparing.live import advance_evidence, watch_evidence
 from yoked.comparing.work import advance_fits
 from yoked.datasets.exporting import ExportOptions, export_study
@@ -50,7 +50,7 @@ def test_the_stored_comparison_is_that_of_the_export_and_forgets_who_withdraws(
     assert viewer.get(f"{API}/tables{query_string}").status_code == 409
     fit_all(engine)
     found = viewer.get(API + query_string).json()
-    export_study(engine, slug="study", out=tmp_path / "export", options=ExportOptions())
+    export_study(engine, slug="study", out=tmp_path / "export", options=ExportOptions(), actor="test")
     offline = api.compare(api.load(tmp_path / "export"), exclusions=False)
     assert (found["complete"], found["verdict"]) == (True, offline.verdict)
     offline.write(tmp_path / "out")
@@ -77,8 +77,6 @@ def test_live_evidence_needs_no_asking_and_equals_a_fresh_start(engine, client, 
     assert stepped["trials_seen"] == 6
     [chances] = (own["next"] for own in stepped["models"].values() if "next" in own)
     assert sum(chances) == pytest.approx(1, abs=1e-3)
-
-    from yoked.analysis import following
 
     following._kept.clear()
     query(engine, "DELETE FROM fits")

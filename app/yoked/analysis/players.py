@@ -15,7 +15,7 @@ from yoked.tasks.columns import table_schema
 from yoked.tasks.protocol import AnyTask, Performance
 from yoked.tasks.records import Json, SessionData
 
-_SEEDS_APART = 1_000_003
+_SEED_STRIDE = 1_000_003
 _MOST_DROPOUTS = 100
 _SPANS = {"angle": 2 * np.pi, "number": 1.0}
 _ONCE = [Stage(slice(None), np.ones((1, 1), np.bool_))]
@@ -94,8 +94,8 @@ def play_offline(task: AnyTask, condition: str, seed: int) -> SessionData:
 
 def finisher(task: AnyTask, condition: str, seed: int, *, quickly: bool = True) -> SessionData:
     """One who does not drop out. Made `quickly`, it may lack columns that no measure reads."""
-    seeds = range(seed, seed + _MOST_DROPOUTS * _SEEDS_APART, _SEEDS_APART)
-    played = (play_offline(task, condition, each) for each in seeds)
+    entropy = range(seed, seed + _MOST_DROPOUTS * _SEED_STRIDE, _SEED_STRIDE)
+    played = (play_offline(task, condition, each) for each in entropy)
     whole = (session for session in played if len(session.trials) == task.phase_ends()[-1])
     if found := (quickly and task.finisher(condition, seed)) or next(whole, None):
         return found

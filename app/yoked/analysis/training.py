@@ -122,6 +122,9 @@ class Setup(NamedTuple):
         return Course(lessons, *watched)
 
 
+_setup_of = lru_cache(maxsize=256)(Setup.of)
+
+
 @lru_cache(maxsize=256)
 def _encoding(model: type, settings: tuple[tuple[str, Any], ...]) -> Any:
     return model(**dict(settings))
@@ -178,7 +181,7 @@ def _train(
         # The task too, since a lab's model is sent a new one each time, whose layout is not known.
         (setup, progress), task = kept, kept[0].task
     else:
-        setup = Setup.of(task, source, twin)
+        setup = _setup_of(task, source, twin)
         progress = _Progress(setup.start(session, [setup.point], [twin.stream]))
     new = trials - progress.trials if setup.passes == 1 else 1
     if summarise and (whole := task.whole_phase_trials(trials)):

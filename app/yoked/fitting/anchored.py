@@ -12,9 +12,9 @@ from yoked.models.running import answers_of
 
 _RECENT_TURNS = 8
 _MEMORY_STEPS = (0.2, 0.4, 0.6, 0.8)
-_REPEATING = (0.4, 0.3, 0.2, 0.1, 0.02)
-"""The share of answers that repeat recent turns, below, between and above those steps. Someone who
-cannot place a stimulus cannot tell which rule went with it either."""
+_REPEATING = (0.3, 0.22, 0.14, 0.07, 0.02)
+"""The share of answers that repeat recent turns once feedback stops, below, between and above those
+steps. Someone who cannot place a stimulus cannot tell which rule went with it either."""
 
 
 class AnchoredReadout(AngleReadout):
@@ -55,7 +55,10 @@ class AnchoredReadout(AngleReadout):
         closeness = np.cos(lessons.responses - told)
         count, sums = _so_far(np.where(np.isnan(lessons.anchors), closeness, np.nan), since)
         memory = (sums[count] - sums[count // 4]) / np.maximum(count - count // 4, 1)
-        blocks = 4 * (np.digitize(memory, _MEMORY_STEPS) * asked)[:, None] + np.arange(4)
+        count, sums = _so_far(np.where(np.isnan(lessons.anchors), np.nan, ~np.isnan(told)), since)
+        untold = asked & (count > 0) & (sums[count] == sums[count - 1])
+        level = np.where(untold, np.digitize(memory, _MEMORY_STEPS), len(_MEMORY_STEPS))
+        blocks = 4 * level[:, None] + np.arange(4)
         return np.asarray(aims + (BLOCK * blocks).astype(np.int16))
 
     def rules(

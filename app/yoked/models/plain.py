@@ -36,7 +36,7 @@ class PlainPopulation(Population):
         each = [as_batch(points)] if self._batched else points
         self.instances = [
             construct(model, layout=layout, random=np.random.default_rng(seed), **point)
-            for point, seed in zip(each, starts.seeds, strict=False)
+            for point, seed in zip(each, starts.entropy, strict=False)
         ]
 
     def teach(self, lessons: Lessons, recorded: Mask) -> Taught:

@@ -21,18 +21,18 @@ Taught = tuple[Floats, Floats]
 
 @dataclass(frozen=True)
 class Starts:
-    """The random seed of each member. Members with equal seeds start alike."""
+    """The random seed of each member. Members with equal random seeds start alike."""
 
-    seeds: Sequence[tuple[int, ...]]
+    entropy: Sequence[tuple[int, ...]]
 
     def __len__(self) -> int:
-        return len(self.seeds)
+        return len(self.entropy)
 
     def draw(self, make: Callable[[np.random.Generator], NDArray[Any]]) -> NDArray[Any]:
         """What `make` gives for each member, stacked. It is called once for each distinct seed."""
-        places = {seed: place for place, seed in enumerate(dict.fromkeys(self.seeds))}
+        places = {seed: place for place, seed in enumerate(dict.fromkeys(self.entropy))}
         drawn = np.array([make(np.random.default_rng(seed)) for seed in places])
-        return drawn if len(drawn) == len(self) else drawn[[places[seed] for seed in self.seeds]]
+        return drawn if len(drawn) == len(self) else drawn[[places[seed] for seed in self.entropy]]
 
 
 class Population(ABC):

@@ -35,6 +35,7 @@ LIBRARY = {
     "latent_context": "latent_context:LatentContext",
 }
 
+_OWN_FOLDER = Path(__file__).parent
 _MODEL_METHOD = re.compile(r"def (predict|forward|teach)\b")
 
 
@@ -67,7 +68,7 @@ def find_model(name: str) -> Source:
     """By its name or, for a file anywhere, by its absolute path."""
     if name in LIBRARY:
         place = f"yoked.models.library.{LIBRARY[name]}"
-        return Source(name, "library", place, _package_digest(Path(__file__).parent))
+        return Source(name, "library", place, _package_digest(_OWN_FOLDER))
     if name in _packages():
         place = _packages()[name]
         spec = find_spec(re.split(r"[.:]", place)[0])

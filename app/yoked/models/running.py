@@ -71,8 +71,8 @@ def go_through(populations: Sequence[Population], courses: Sequence[Course]) -> 
 
 
 def has_run_away(population: Population, run: Run) -> Mask:
-    finite = [np.isfinite(trace.answers.sum(axis=1)) for trace in run.traces]
-    return np.asarray(population.diverged() | ~np.all(finite, axis=0))
+    totals = sum(trace.answers.sum(axis=1) for trace in run.traces)
+    return np.asarray(population.diverged() | ~np.isfinite(totals))
 
 
 def answers_of(layout: Layout, outputs: Floats) -> Floats:

@@ -99,7 +99,7 @@ def _built(model: type, layout: Layout, points: Sequence[Point], starts: Starts)
     known: dict[object, nn.Module] = {}
     asked, modules = [name for name in points[0] if asks_for(model, name)], []
     with torch_loop.own_randomness():
-        for point, seed in zip(points, starts.seeds, strict=True):
+        for point, seed in zip(points, starts.entropy, strict=True):
             if (key := (seed, *map(point.get, asked))) not in known:
                 known[key] = torch_loop.build(model, layout, point, seed)
             modules.append(known[key])

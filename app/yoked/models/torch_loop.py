@@ -97,7 +97,7 @@ class ModuleLoop(Population):
         self.anchored = getattr(model, "anchored", False)
         self._layout, self._members, self._origin = layout, [], (model, layout, points, starts)
         with own_randomness():
-            for point, seed in zip(points, starts.seeds, strict=True):
+            for point, seed in zip(points, starts.entropy, strict=True):
                 module = build(model, layout, point, seed)
                 self._members.append((module, optimiser_of(module, point), torch.get_rng_state()))
 

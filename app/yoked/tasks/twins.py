@@ -37,13 +37,17 @@ class Twin:
     """By the study, rather than by its task."""
     colour: str = TWIN_COLOURS[0]
 
+    def __hash__(self) -> int:
+        return hash(self.recipe)
+
     @cached_property
     def key(self) -> str:
         return f"{self.name}/{self.protocol}"
 
     @property
     def label(self) -> str:
-        return f"{self.name[0].upper()}{self.name[1:]} twin ({self.origin})"
+        origin = f" ({self.origin})" * (self.origin != self.name)
+        return f"{self.name[0].upper()}{self.name[1:]} twin{origin}"
 
     @property
     def slug(self) -> str:

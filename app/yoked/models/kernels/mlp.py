@@ -168,7 +168,7 @@ def learn_in_order(form: Any, state: Any, settings: Any, lessons: Any, outputs: 
     """
     layers, activation, readout, squash, features, interval = form
     cohort, moments, counts, protected, memory, carried = state
-    rates, protections, rehearsals, gatings, carry_overs, seeds = settings
+    rates, protections, rehearsals, gatings, carry_overs, entropy = settings
     inputs, contexts, questions, targets = lessons
     rows, width = cohort.shape[1:]
     fan_in, units, used = inputs.shape[1], targets.shape[1], moments.shape[2]
@@ -205,7 +205,7 @@ def learn_in_order(form: Any, state: Any, settings: Any, lessons: Any, outputs: 
                     store[taught % room, column] = store[room, column]
                 owed = int((taught + 1) * rehearsals[member]) - int(taught * rehearsals[member])
             for turn in range(1 + owed):
-                row = _random_below(min(taught + 1, room), seeds[member], step) if turn else room
+                row = _random_below(min(taught + 1, room), entropy[member], step) if turn else room
                 _hide(weights, activation, examples, row, hidden)
                 if gated:
                     for unit in range(width):

@@ -53,7 +53,7 @@ class Mlp(Population):
         self._readout = sum(self._fans) + hidden_layers
         members, used = len(starts), (self._readout + self._units) * width + self._units
         self.weights = np.zeros((members, -(-used // width), width), np.float32)
-        for weights, seed, scale in zip(self.weights, starts.seeds, init_scale, strict=True):
+        for weights, seed, scale in zip(self.weights, starts.entropy, init_scale, strict=True):
             random = np.random.default_rng(seed)
             for matrix, _ in self._layers(weights):
                 fill_glorot(matrix, random, scale)
@@ -65,7 +65,7 @@ class Mlp(Population):
         self._memory = self._room_for(0)
         self._carried = np.zeros((members, 2, 1), np.float32)
         self._protections = self._gatings = self._carry_overs = np.zeros(members, np.float32)
-        self._rehearsals, self._seeds = np.zeros(members), np.zeros(members, np.int64)
+        self._rehearsals, self._entropy = np.zeros(members), np.zeros(members, np.int64)
 
     @staticmethod
     def step_seconds(layout: Layout, point: Mapping[str, Any]) -> float:
@@ -84,7 +84,7 @@ class Mlp(Population):
         learn_in_order(
             (*self._form, self._readout, choice, features, self._interval),
             self._state,
-            (self._rates, *self._extras, self._seeds),
+            (self._rates, *self._extras, self._entropy),
             tuple(np.array(each, order="C") for each in columns),
             outputs,
         )
@@ -187,7 +187,7 @@ class Rehearsal(Mlp):
     ) -> None:
         super().__init__(**network)
         self._rehearsals, self._memory = np.asarray(rehearsals, np.float64), self._room_for(memory)
-        self._seeds = network["starts"].draw(lambda random: random.spawn(1)[0].integers(2**62))
+        self._entropy = network["starts"].draw(lambda random: random.spawn(1)[0].integers(2**62))
 
 
 class Gated(Mlp):

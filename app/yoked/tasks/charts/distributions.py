@@ -24,6 +24,7 @@ from yoked.tasks.charts.theme import (
 from yoked.tasks.records import Json
 
 _MOST_POINTS = 120
+_WIDEST = 1100
 _GOLDEN_RATIO = 0.618034
 
 MEANS_KEY = (
@@ -110,8 +111,8 @@ def means_chart(
             )
         )
     fitting_width = max(110, len(groups) * (24 + 32 * most_side_by_side))
-    view = {"width": width or fitting_width, "height": height, "layer": layers}
-    return faceted(view, facets, rows)
+    view: Json = {"width": width or fitting_width, "height": height, "layer": layers}
+    return faceted(view, facets, rows, columns=min(max(_WIDEST // view["width"], 1), 4))
 
 
 def _mean_rows(sample: Sample, centre: float, slot: float) -> list[Json]:

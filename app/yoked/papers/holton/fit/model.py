@@ -21,7 +21,7 @@ from yoked.tasks.plants.twins import NETWORK
 
 EVIDENCE_WEIGHT = 0.3
 """A forecast is made before there is a study to choose the weight, so it is fixed."""
-STARTS = 8
+STARTS = 12
 
 # A looser cluster of answers cannot be told from guesses.
 _LEAST_SUMMER_KAPPA = 3
