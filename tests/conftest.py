@@ -1,3 +1,5 @@
+import gc
+
 # Each comes before any that imports it, so that pytest can rewrite its assertions.
 pytest_plugins = [
     "tests.support.accounts",
@@ -9,3 +11,8 @@ pytest_plugins = [
     "tests.support.browser_lab",
     "tests.support.browser_seeds",
 ]
+
+
+def pytest_collection_finish():
+    """What is imported by now stays, and searching it for garbage would slow every test."""
+    gc.freeze()

@@ -81,12 +81,12 @@ def test_no_trial_is_missed_while_another_window_has_the_keyboard(seated, engine
 
 def test_a_double_click_on_the_cover_answers_nothing_and_each_absence_has_its_event(lab):
     player = lab.open_study().player()
-    player.place(1).lose_focus().reads("Another window has the keyboard")
+    player.place(1).pause().lose_focus().reads("Another window has the keyboard")
     player.hide_tab()
     player.show_tab()
 
-    # Confirm lies beneath the cover's words.
-    player.click_twice("confirm", gap_ms=350).until(f"!({COVERED})")
+    # Confirm lies beneath the cover's words. A key before the click would begin to lift the cover.
+    player.click_twice("confirm", gap_ms=350, pause=False).until(f"!({COVERED})")
 
     assert player.question()["index"] == 0
     (trial,) = player.pause().confirm().wait_for(lab.trials)

@@ -11,9 +11,9 @@ def assert_accessible(page):
     if not page.evaluate("'axe' in window"):
         # Evaluated, because the pages' security policy refuses an added script.
         page.evaluate(AXE.read_text())
-    violations = page.evaluate(
-        "async (tags) => (await axe.run({runOnly: tags, preload: false})).violations", WCAG_AA
-    )
+    # Every rule is run, but only the violations are written out.
+    options = {"runOnly": WCAG_AA, "preload": False, "resultTypes": ["violations"]}
+    violations = page.evaluate("async (options) => (await axe.run(options)).violations", options)
     problems = [
         f"{violation['id']}: {node['html']}\n{node['failureSummary']}"
         for violation in violations

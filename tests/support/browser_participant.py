@@ -100,8 +100,10 @@ class Participant:
                 self._devtools.send("Input.dispatchKeyEvent", event)
         return self
 
-    def click_twice(self, text_key, *, gap_ms=200):
-        self.pause().button(text_key).scroll_into_view_if_needed()
+    def click_twice(self, text_key, *, gap_ms=200, pause=True):
+        if pause:
+            self.pause()
+        self.button(text_key).scroll_into_view_if_needed()
         box = self.button(text_key).bounding_box()
         spot = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
         for count, stamp in enumerate(self._stamps(gap_ms), 1):
