@@ -10,7 +10,8 @@ from yoked.db.migrate import alembic_config, migrate
 STORED = """
 INSERT INTO studies (slug, status) VALUES ('study', 'open');
 INSERT INTO study_versions (study_id, number, spec, settings, design)
-    SELECT 1, number, '{}', '{}', '' FROM unnest(ARRAY[1, 2, 3, 20]) AS number;
+    SELECT 1, number, '{"task": "plants"}', '{}', ''
+    FROM unnest(ARRAY[1, 2, 3, 20]) AS number;
 INSERT INTO audit_log (actor, action, study, detail) VALUES
     ('admin', 'edit', 'study', 'Created the study.'),
     ('command line (root)', 'edit', 'study', 'Saved version 2, changing title.'),
