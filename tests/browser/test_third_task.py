@@ -74,8 +74,8 @@ def test_the_example_task_is_played_simulated_exported_and_analysed(
     first = trials.filter(kind="real").row(0, named=True)
     twin = pl.read_csv(tmp_path / "export" / "twin_trials.csv")
     p_right = twin.filter(participant=first["participant"])["p_right"]
-    # The weight starts at 0, and its first step is the learning rate times one half.
-    after_one = 0.5987 if first["coin"] == "right" else 0.4013
+    # The default twin starts at one half, and goes a fifth of the way to each outcome.
+    after_one = 0.6 if first["coin"] == "right" else 0.4
     assert p_right[:2].to_list() == pytest.approx([0.5, after_one], abs=1e-4)
 
     yoked("analyse", tmp_path / "export", "--out", tmp_path / "analysis")
