@@ -47,6 +47,7 @@ class Round:
 class Crowd:
     def __init__(self, rig: Rig, url: str, studies: Sequence[Study], twin: str = "live") -> None:
         self.rig, self.url, self.studies, self.key = rig, url, studies, f"{twin}/as_seen"
+        self.level = _LEVEL
         self.random = np.random.default_rng(0)
         self.players: list[Player] = []
         self.sent: dict[int, int] = {}
@@ -108,7 +109,7 @@ class Crowd:
             while True:
                 waiting = list({session_id for session_id, _ in result.unseen})
                 seen: dict[int, int] = dict(
-                    await (await connection.execute(_LEVEL, [waiting, self.key])).fetchall()
+                    await (await connection.execute(self.level, [waiting, self.key])).fetchall()
                 )
                 for session_id, trials in list(result.unseen):
                     if seen.get(session_id, 0) >= trials:

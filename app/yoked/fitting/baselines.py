@@ -42,31 +42,21 @@ class Regression(_Baseline):
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout)
-        self._answered: dict[tuple[int, ...], Floats] = {}
+        self._terms = 1 if layout.one_hot else 1 + layout.features
+        self._rows = np.zeros((0, 1 + self._terms + layout.size))
 
     def outputs(self, lessons: Lessons) -> Floats:
-        layout = self.layout
+        from yoked.fitting.kernels import regress
+
+        layout, earlier = self.layout, len(self._rows)
         features = lessons.inputs[:, : layout.features]
         # A stimulus that is a cell to itself needs only an intercept.
         stimulus = features.argmax(axis=1) * layout.one_hot
-        cells = np.column_stack([lessons.question, lessons.context, stimulus])
-        design = np.column_stack(
-            [np.ones(len(lessons)), features[:, :0] if layout.one_hot else features]
-        )
-        both = np.column_stack([design, layout.as_outputs(lessons.responses) - layout.neutral])
-        outputs, width = np.empty((len(lessons), layout.size)), design.shape[1]
-        for cell in set(map(tuple, cells.tolist())):
-            own = (cells == cell).all(axis=1)
-            earlier, given = self._answered.get(cell, both[:0]), ~np.isnan(both[own, -1])
-            answered = self._answered[cell] = np.concatenate([earlier, both[own][given]])
-            counts, which = np.unique(len(earlier) + np.cumsum(given) - given, return_inverse=True)
-            products = answered[:, :width, None] * answered[:, None]
-            sums = np.cumulative_sum(products, axis=0, include_initial=True)
-            window = sums[counts] - sums[counts // 2]
-            ridge = window[..., :width] + _PENALTY * np.eye(width)
-            weights = np.linalg.solve(ridge, window[..., width:])[which]
-            outputs[own] = layout.neutral + (design[own, :, None] * weights).sum(axis=1)
-        return outputs
+        cells = (stimulus * layout.contexts + lessons.context) * layout.questions + lessons.question
+        terms = np.column_stack([np.ones(len(lessons)), features])[:, : self._terms]
+        answers = layout.as_outputs(lessons.responses) - layout.neutral
+        self._rows = np.concatenate([self._rows, np.column_stack([cells, terms, answers])])
+        return np.asarray(layout.neutral + regress(self._rows, earlier, self._terms, _PENALTY))
 
 
 GUESSING = "guessing"

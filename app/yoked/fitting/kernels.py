@@ -110,3 +110,35 @@ def single_densities(rows: Any, settings: Any, tables: Any) -> Any:
                 total += table[row, setting]
             found[case, answer] = guesses[setting] + (1 / total if inverted else total)
     return found
+
+
+@cached_kernel(error_model="numpy")
+def regress(rows: Any, since: int, terms: int, penalty: float) -> Any:
+    """Predicts each row from `since` on by a ridge regression on the later half of its cell so far.
+
+    A row holds its cell, its terms and then its answer, which is NaN if there was none.
+    """
+    width = rows.shape[1] - 1
+    outputs, alike = np.zeros((len(rows) - since, width - terms)), np.empty(len(rows), np.int64)
+    sums = np.empty((terms, width))
+    for at in range(since, len(rows)):
+        count = 0
+        for other in range(at):
+            alike[count] = other
+            count += rows[other, 0] == rows[at, 0] and not np.isnan(rows[other, width])
+        for term in range(terms):
+            for column in range(width):
+                total = penalty * (term == column)
+                for other in alike[count // 2 : count]:
+                    total += rows[other, 1 + term] * rows[other, 1 + column]
+                sums[term, column] = total
+        # Gauss-Jordan elimination, which needs no pivoting on a ridge's normal equations.
+        for pivot in range(terms):
+            for term in range(terms):
+                factor = (sums[term, pivot] - (term == pivot)) / sums[pivot, pivot]
+                for column in range(width):
+                    sums[term, column] -= factor * sums[pivot, column]
+        for term in range(terms):
+            for unit in range(width - terms):
+                outputs[at - since, unit] += rows[at, 1 + term] * sums[term, terms + unit]
+    return outputs

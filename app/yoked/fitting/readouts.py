@@ -149,7 +149,7 @@ class AngleReadout(Readout):
                 axis=0
             )
             # Each column integrates exactly as a step function. A member that has diverged guesses.
-            rows = np.vstack([bump, np.ones(self.count)])
+            rows = np.vstack([bump, np.ones_like(bump)])
             blocks.append(np.maximum(rows * share * (1 - self.settings["lapse"]), 1e-12))
         return blocks
 
@@ -163,12 +163,13 @@ class AngleReadout(Readout):
     def in_steps(self, angles: Floats) -> Aims:
         with np.errstate(invalid="ignore"):
             steps = np.rint(angles * (BINS / (2 * np.pi))).astype(np.int16) & (BINS - 1)
-        return np.where(np.isnan(angles), np.int16(BINS), steps)
+        if (lost := np.isnan(angles)).any():
+            steps[lost] = BINS
+        return np.asarray(steps)
 
     def rows(self, aims: Aims, answers: Floats) -> Aims:
-        errors = (self.in_steps(answers)[..., None] - aims) & (BINS - 1)
-        first = aims // BLOCK * np.int16(BINS + 1)
-        return np.asarray(np.where(aims & BINS, np.int16(BINS), errors) + first)
+        errors = (self.in_steps(answers)[..., None] - aims) & np.int16(BINS - 1)
+        return np.asarray(errors | (aims & np.int16(-BINS)))
 
     @property
     def candidates(self) -> Floats:

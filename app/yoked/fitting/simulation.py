@@ -6,7 +6,7 @@ from yoked.fitting.candidates import Candidate, Subject, asking
 from yoked.fitting.fit import Fit
 from yoked.lessons import Floats, Lessons
 
-_MOST_ROUNDS = 12
+_MOST_ROUNDS = 8
 
 
 def simulate(
@@ -15,7 +15,7 @@ def simulate(
     """An answer wherever the person gave one. It sees their feedback, and not their answers.
 
     A model may learn from its own answers. So the session is run again, with the same chances and
-    the answers of the last round, until they no longer change.
+    the answers of the last round, until they no longer change or the rounds run out.
     """
     readout, lessons, best = subject.readout, subject.lessons, found.best
     settings, chances = np.array(best.settings)[subject.groups], random.random(len(lessons))

@@ -12,6 +12,7 @@ from yoked.accounts.sent_forms import forget_old_forms
 from yoked.analysis.settings import twin_digest
 from yoked.comparing.live import wake_followers
 from yoked.config import Config
+from yoked.datasets.held_uploads import forget_old_uploads
 from yoked.db.queue import BACKGROUND, Lane, wake
 from yoked.db.tables.derived import due
 from yoked.errors import YokedError
@@ -53,6 +54,7 @@ async def keep_beating(app: procrastinate.App, role: Role) -> None:
 async def keep_backups(config: Config, engine: Engine) -> None:
     while True:
         try:
+            await asyncio.to_thread(forget_old_uploads, config)
             await asyncio.to_thread(back_up_if_due, config, engine)
         except (YokedError, OSError) as error:
             logging.getLogger(__name__).error("The scheduled backup failed: %s", error)
