@@ -16,7 +16,7 @@ from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, SessionData
 
 _POINTS = 36
-_MOST_KEPT_BYTES = 800 * 2**20
+_MOST_KEPT_BYTES = 1000 * 2**20
 _LEAST_BYTES = 2**20
 """For one that does not say what it takes."""
 

@@ -1,6 +1,6 @@
 """Keeps the evidence for each model up to date while people play.
 
-The library follows everyone who is playing. A lab's models, and sessions that have ended, are
+The library follows those who are playing. A lab's models, and sessions that have ended, are
 followed once someone opens the session's page.
 """
 
@@ -33,7 +33,10 @@ from yoked.tasks.twins import Twin
 from yoked.twins.derive import RecentTrials
 
 _BATCH, _BATCH_SECONDS = 40, 0.4
+_MOST_UNASKED = 350
+"""More would not fit in memory, and would each have to start afresh at every trial."""
 _LIVE = fits.c.stage == "live"
+_PLAYING = select(sessions.c.id).where(sessions.c.status == "running").correlate(None)
 
 
 @cache
@@ -52,6 +55,11 @@ def _behind(*, lab: bool) -> Select[*tuple[Any, ...]]:
     playing = (sessions.c.status == "running") & (
         func.coalesce(fits.c.trials_seen, 0) < UNBROKEN_TRIALS
     )
+    counted = fits.alias()
+    followed = select(func.count()).where(
+        counted.c.stage == "live", counted.c.session_id.in_(_PLAYING)
+    )
+    playing &= fits.c.model.is_not(None) | (followed.scalar_subquery() < _MOST_UNASKED)
     either = union(
         select(*columns).select_from(sessions.join(fits, own, isouter=not lab)).where(playing),
         select(*columns).select_from(sessions.join(fits, own)).where(fits.c.wanted),
