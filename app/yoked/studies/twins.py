@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from copy import deepcopy
 from difflib import get_close_matches
 from typing import Any
 
@@ -94,13 +93,15 @@ def with_twins_moved(
     task: type[AnyTask], settings: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
     """Settings as format 1 kept them, parted into the design and the twins that differ."""
-    design, twins = deepcopy(dict(settings)), dict[str, dict[str, Any]]()
+    design, twins = dict(settings), dict[str, dict[str, Any]]()
     usual = {twin.name: twin.settings for twin in task.default_twins}
     for path, places in task.moved_settings.items():
         *parents, last = path.split(".")
         tables = [design]
         for key in parents:
-            tables.append(inner if isinstance(inner := tables[-1].get(key), dict) else {})
+            if isinstance(inner := tables[-1].get(key), dict):
+                inner = tables[-1][key] = dict(inner)
+            tables.append(inner if isinstance(inner, dict) else {})
         if (value := tables[-1].pop(last, None)) is not None:
             for name, setting in (place.split(".") for place in places):
                 if usual.get(name, {}).get(setting) != value:
