@@ -31,6 +31,9 @@ class AnchoredReadout(AngleReadout):
     }
     count = 256
 
+    def ranges_for(self, lessons: Lessons) -> Mapping[str, Range]:
+        return AngleReadout.ranges if np.isnan(lessons.anchors).all() else self.ranges
+
     def parts(self) -> list[Part]:
         _, bias, _, anchoring, mirroring = self.settings.values()
         parts: list[Part] = []

@@ -64,5 +64,5 @@ def parameters_of(candidate: Candidate, posterior: Posterior) -> dict[str, Float
 
 def readout_of(subject: Subject, posterior: Posterior, question: int) -> dict[str, Floats]:
     readout, shares = subject.readout, posterior.joint(2 * question + 1).sum(axis=1, dtype=float)
-    spans = readout.ranges.items()
+    spans = readout.ranges_for(subject.lessons[subject.lessons.question == question]).items()
     return {name: estimate(span, readout.settings[name], shares) for name, span in spans}

@@ -67,6 +67,10 @@ class Readout(ABC):
         found /= found.sum(axis=1, keepdims=True)
         return np.asarray(found.reshape(*settings.shape, len(self.candidates)))
 
+    def ranges_for(self, lessons: Lessons) -> Mapping[str, Range]:
+        """Of the settings that make a difference to those lessons."""
+        return self.ranges
+
     @abstractmethod
     def table(self) -> list[Floats]: ...
 

@@ -8,6 +8,7 @@ import numpy as np
 from yoked.analysis.answers import curve_edges
 from yoked.analysis.failures import gist
 from yoked.analysis.subjects import ALL_BASELINES, question_names
+from yoked.fitting.baselines import GUESSING
 from yoked.reports.models.charts import bars_chart
 from yoked.reports.models.recovery import recovery_panel
 from yoked.reports.models.standings import FittedPerson, Lead, Standings
@@ -27,7 +28,7 @@ from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Scalar
 
 _PEOPLE = "People"
-_MOST_DRAWN_PARAMETERS = 8
+_MOST_DRAWN_PARAMETERS = 15
 
 
 def comparison_panels(task: AnyTask, standings: Standings) -> list[Panel]:
@@ -78,7 +79,10 @@ def _scores_panel(standings: Standings, groups: Groups) -> Panel:
         title="Held-out scores",
         caption=f"Each bar is a model's lead over the best baseline, {baseline}. Lines are paired "
         "95% intervals.",
-        spec=bars_chart(gains, title="Nats a trial over the best baseline"),
+        spec=bars_chart(
+            {m: g for m, g in gains.items() if m != GUESSING},
+            title="Nats a trial over the best baseline",
+        ),
     )
     rows: list[list[Scalar]] = [
         [
@@ -201,7 +205,7 @@ def _curves_panel(task: AnyTask, standings: Standings, groups: Groups) -> Panel:
                 y_title="Accuracy",
                 x_guides=guides,
                 colours={_PEOPLE: HUMAN_COLOUR, "Simulated": TWIN_COLOURS[0]},
-                width=150,
+                width=210,
                 height=100,
             )
             about = ", ".join(filter(None, [group, question]))
@@ -226,7 +230,7 @@ def _parameters_panel(standings: Standings, groups: Groups) -> Panel:
     figures = [
         Figure(
             name=f"parameter-{at + 1}",
-            title=f"{first}: {name}",
+            title=name,
             spec=means_chart(
                 [
                     Sample(values=values(own, first, name), group=group.replace("_", "\n"))
@@ -253,6 +257,7 @@ def _parameters_panel(standings: Standings, groups: Groups) -> Panel:
         if own_names
     ]
     note = (
+        f"The figures are for {first}. "
         "Each person's value is a posterior mean, which leans towards the middle of its range. See "
         f"how well a parameter is recovered before you interpret it. {MEANS_KEY}"
     )
