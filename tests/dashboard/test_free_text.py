@@ -83,7 +83,8 @@ def test_after_an_erasure_no_table_holds_any(engine, signed_in, person):
 
 FIRST_FORMAT = """
 INSERT INTO studies (slug, status) VALUES ('s', 'open');
-INSERT INTO study_versions (study_id, number, spec, settings, design) VALUES (1, 1, '{}', '{}', '');
+INSERT INTO study_versions (study_id, number, spec, settings, design)
+    VALUES (1, 1, '{"task": "plants"}', '{}', '');
 INSERT INTO sessions (study_id, version_id, kind, participant, status, erased_at) VALUES
     (1, 1, 'real', 'a', 'finished', NULL),
     (1, 1, 'real', 'a: b', 'finished', NULL),

@@ -1,5 +1,9 @@
+import pytest
+
 from tests.support.studies import query
 from yoked.operations.doctor import examine
+
+pytestmark = pytest.mark.usefixtures("durable")
 
 
 def test_the_doctor_fails_without_a_worker(yoked):

@@ -2,6 +2,7 @@
 
 import secrets
 import tempfile
+import time
 from pathlib import Path
 
 import psycopg
@@ -18,19 +19,28 @@ def cluster():
     with tempfile.TemporaryDirectory(prefix="yoked-") as folder:
         cluster = Cluster(Path(folder))
         with cluster.in_use():
-            _give_up_durability(cluster)
+            _set_durability(cluster, "off")
             engine = open_engine(Config().with_database(new_database(cluster, "migrated")))
             migrate(engine)
             engine.dispose()
             yield cluster
 
 
-def _give_up_durability(cluster):
-    """Tests of faults and of durability start clusters of their own."""
+@pytest.fixture
+def durable(cluster):
+    """The shared cluster waits for the disk only in tests that ask for this."""
+    _set_durability(cluster, "on")
+    yield
+    _set_durability(cluster, "off")
+
+
+def _set_durability(cluster, state):
     with psycopg.connect(cluster.url(), autocommit=True) as connection:
         for setting in ("fsync", "full_page_writes"):
-            connection.execute(f"ALTER SYSTEM SET {setting} = off")
+            connection.execute(f"ALTER SYSTEM SET {setting} = {state}")
         connection.execute("SELECT pg_reload_conf()")
+        while connection.execute("SHOW fsync").fetchone() != (state,):
+            time.sleep(0.01)
 
 
 def new_database(cluster, name=None, *, template="template1"):
