@@ -1,15 +1,17 @@
 """300 people at once, with the whole library fitted to each of them as they play.
 
 It is the `crowd` benchmark. The lag runs until the stored evidence for the models has that trial.
+People begin in the middle of a session, so the clock starts once the worker has caught up.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
+from sqlalchemy import text
 
 from benchmarks.bench_crowd import Crowd
 from benchmarks.figure import Figure
-from benchmarks.rig import open_rig
+from benchmarks.rig import Rig, open_rig, wait_for
 
 PEOPLE, TARGET_MS = 300, 2_000
 _LEVEL = """SELECT session_id, trials_seen FROM fits
@@ -23,6 +25,7 @@ def run() -> Iterator[Figure]:
         crowd.level, crowd.key = _LEVEL, "live"
         rig.start("worker")
         crowd.grow_to(PEOPLE)
+        wait_for(lambda: _followed(rig) == PEOPLE, seconds=900)
         result = crowd.play_while_watched()
     acknowledgement_ms = 1000 * np.percentile(result.acknowledgement_s, 99)
     lag_ms = 1000 * np.percentile(result.lag_s, 95)
@@ -32,3 +35,8 @@ def run() -> Iterator[Figure]:
         f"0, 100 ms, {TARGET_MS:,} ms",
         bool(not result.errors and acknowledgement_ms < 100 and lag_ms < TARGET_MS),
     )
+
+
+def _followed(rig: Rig) -> int:
+    with rig.engine.connect() as connection:
+        return int(connection.scalar(text("SELECT count(*) FROM fits")) or 0)

@@ -9,6 +9,7 @@ from scipy import special
 
 from tests.models.support import LESSONS, TASKS, TRIALS, session_of
 from yoked.analysis.subjects import subject_of
+from yoked.fitting import simulation
 from yoked.fitting.baselines import BASELINES
 from yoked.fitting.candidates import Candidate, Subject, asking
 from yoked.fitting.fit import WEIGHTS, fit
@@ -149,3 +150,15 @@ def test_a_simulation_learns_from_its_own_answers_and_not_the_persons(name):
     one, two = (simulate(own, each, found, np.random.default_rng(0)) for each in (person, other))
     assert np.array_equal(one, two, equal_nan=True)
     assert np.array_equal(np.isnan(one), np.isnan(person.lessons.responses))
+
+
+@pytest.mark.parametrize("model", ["delta", "regression"])
+@pytest.mark.parametrize("name", ["three options", "plants"])
+def test_a_simulation_is_what_going_trial_by_trial_would_give(model, name, monkeypatch):
+    person, own = subject(name), candidate(model, name)
+    found = fit(own, person)
+    quick = simulate(own, person, found, np.random.default_rng(0))
+    monkeypatch.setattr(simulation, "_STRETCH", 1)
+    assert np.array_equal(
+        simulate(own, person, found, np.random.default_rng(0)), quick, equal_nan=True
+    )

@@ -11,6 +11,7 @@ from tests.tables import made_up
 from tests.twins.lab import mean_that
 from yoked import api
 from yoked.errors import YokedError
+from yoked.reports.models import offline
 from yoked.resources import STATIC_DIR
 
 EXAMPLES = STATIC_DIR.parent / "examples" / "models"
@@ -46,8 +47,31 @@ def test_it_says_when_a_baseline_wins(tmp_path, player, winner):
     dataset = loaded(tmp_path, table_of([player() for _ in range(12)]))
     verdict = api.compare(dataset, ["mlp"], recovery=0).verdict
     assert verdict.startswith(f"A baseline wins: {winner} forecasts")
-    assert "ahead of mlp, the best model that learns" in verdict
-    assert verdict.endswith("can tell the two apart has not been simulated.")
+    assert "ahead of the best learning model, mlp" in verdict
+    assert verdict.endswith(f"whether this design can tell {winner} from mlp.")
+
+
+def test_rescorla_wagner_people_on_a_bandit_are_best_explained_by_delta(tmp_path):
+    random, rows = np.random.default_rng(0), []
+    for person in range(12):
+        worth, chances = np.full(2, 0.5), random.uniform(0.2, 0.8, 2)
+        for trial in range(201):
+            arm = int(random.random() < 1 / (1 + np.exp(-8 * (worth[1] - worth[0]))))
+            pay = int(random.random() < chances[arm])
+            rows.append((person, ["AB", "Ab"][person % 2], trial, "ab"[arm], pay))
+            worth[arm] += 0.3 * (pay - worth[arm])
+            chances = np.clip(chances + random.normal(0, 0.05, 2), 0.1, 0.9)
+    table = pl.DataFrame(rows, ["who", "group", "trial", "choice", "pay"], orient="row")
+    unused = dict.fromkeys(["phase", "inputs", "context", "correct", "feedback", "held_out"])
+    result = api.compare(
+        loaded(tmp_path, table, **unused, reward="pay"), ["delta", "linear", "mlp"], recovery=0
+    )
+    assert result.standings.models[0] == "delta"
+    assert "right_answer" not in result.standings.models
+    rates = result.tables["parameters"].filter(model="delta", parameter="learning_rate")["value"]
+    assert rates.mean() == pytest.approx(0.3, abs=0.08)
+    assert result.panels[0].tables[1].header == ["Model", "AB", "Ab"]
+    assert "simulations learnt from the person's choices" in result.panels[-1].note
 
 
 def test_two_models_that_are_one_on_a_design_cannot_be_told_apart(tmp_path):
@@ -58,9 +82,12 @@ def test_two_models_that_are_one_on_a_design_cannot_be_told_apart(tmp_path):
     assert standings.chance_of_telling("mlp", "gated") < 0.9
 
 
-def test_results_repeat_exactly_whatever_the_workers_the_company_and_the_other_models(tmp_path):
+def test_results_repeat_exactly_whatever_the_workers_the_company_and_the_other_models(
+    tmp_path, monkeypatch
+):
     table = table_of([learner(0.2) for _ in range(4)], 40, 20)
-    one, three = (api.compare(loaded(tmp_path, table), recovery=1, workers=n) for n in (1, 3))
+    monkeypatch.setattr(offline, "_FEWEST_FOR_PROCESSES", 1)
+    one, three = (api.compare(loaded(tmp_path, table), recovery=1, workers=n) for n in (1, 2))
     assert all(one.tables[name].equals(three.tables[name]) for name in one.tables)
     weight = one.tables["models"]["weight"][0]
     alone = api.compare(

@@ -34,8 +34,7 @@ def test_a_learning_model_forecasts_holton_et_als_retest_winters_better_than_any
         pl.col("log_p") + np.log(2 * np.pi)
     )
     means = dict(own.group_by("model").agg(pl.mean("log_p")).sort("log_p", descending=True).rows())
-    print(
-        f"\n{result.verdict}\n{means}\n{own.pivot('condition', index='model', values='log_p', aggregate_function='mean').rows()}"
-    )
+    by_condition = own.pivot("condition", index="model", values="log_p", aggregate_function="mean")
+    print(result.verdict, means, by_condition.rows(), sep="\n")
     assert next(iter(means)) == "latent_context"
     assert means["latent_context"] > max(0.84, means["linear"] + 0.03)

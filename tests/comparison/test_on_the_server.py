@@ -50,7 +50,9 @@ def test_the_stored_comparison_is_that_of_the_export_and_forgets_who_withdraws(
     assert viewer.get(f"{API}/tables{query_string}").status_code == 409
     fit_all(engine)
     found = viewer.get(API + query_string).json()
-    export_study(engine, slug="study", out=tmp_path / "export", options=ExportOptions(), actor="test")
+    export_study(
+        engine, slug="study", out=tmp_path / "export", options=ExportOptions(), actor="test"
+    )
     offline = api.compare(api.load(tmp_path / "export"), exclusions=False)
     assert (found["complete"], found["verdict"]) == (True, offline.verdict)
     offline.write(tmp_path / "out")
@@ -106,7 +108,7 @@ def test_a_labs_model_joins_the_comparison_and_fails_alone(folder, engine, clien
         )
 
     models, second, live = state()
-    assert (len(models), "mean" in models) == (11, False)
+    assert (len(models), "mean" in models) == (10, False)
     assert "The model mean failed, and is left out: ZeroDivisionError" in second["note"]
     assert "ZeroDivisionError" in live["mean"]["error"]
     assert "delta" in live[""]["models"]

@@ -8,7 +8,13 @@ import numpy as np
 
 from yoked.analysis.answers import CURVE, curve_detail
 from yoked.analysis.failures import as_text
-from yoked.analysis.subjects import candidate_for, question_names, run_with, subject_of
+from yoked.analysis.subjects import (
+    ALL_BASELINES,
+    candidate_for,
+    question_names,
+    run_with,
+    subject_of,
+)
 from yoked.errors import YokedError
 from yoked.fitting.baselines import GUESSING
 from yoked.fitting.candidates import Subject
@@ -41,6 +47,8 @@ class ModelFit:
     """The model's, and then the readout's."""
     likeliest: Mapping[str, float] = field(default_factory=dict)
     """The parameters with which it was simulated."""
+    shows_choices: bool = False
+    """Whether feedback is for the chosen option alone, and so shows which was chosen."""
     simulated_curves: Curves = field(default_factory=list)
     own_curves: Curves = field(default_factory=list)
     trials: Floats | None = None
@@ -52,27 +60,52 @@ def fit_model(
     task: AnyTask,
     model: str,
     session: SessionData,
+    *,
     answers: Floats | None = None,
+    simulated: bool = True,
     place: str = "fit",
 ) -> ModelFit:
     """To the person's answers, or to those given for their lessons. A failure is recorded."""
     try:
-        return run_with(model, _fit, task, session, answers, place=place, seconds=_MORE_SECONDS)
+        return run_with(
+            model, _fit, task, session, answers, simulated, place=place, seconds=_MORE_SECONDS
+        )
     except YokedError as error:
         return ModelFit(error=as_text(error.with_traceback(None)))
 
 
-def refit(
-    task: AnyTask, models: Sequence[str], session: SessionData, origin: ModelFit, place: str = "fit"
+def fit_models(
+    task: AnyTask,
+    models: Sequence[str],
+    session: SessionData,
+    answers: Floats | None = None,
+    place: str = "fit",
 ) -> dict[str, ModelFit]:
-    """Every model, fitted to the person whom `origin` simulated, if it did."""
-    if origin.trials is None:
-        return {}
-    answers = origin.trials[1].astype(np.float64)
-    return {model: fit_model(task, model, session, answers, place) for model in models}
+    """Only models that learn are simulated, and only if they are fitted to the person."""
+    return {
+        model: fit_model(
+            task,
+            model,
+            session,
+            answers=answers,
+            simulated=answers is None and model not in ALL_BASELINES,
+            place=place,
+        )
+        for model in models
+    }
 
 
-def _fit(source: Source, task: AnyTask, session: SessionData, answers: Floats | None) -> ModelFit:
+def simulated_answers(
+    task: AnyTask, model: str, session: SessionData, found: ModelFit
+) -> Floats | None:
+    """Those that the model gives, as it was fitted, for recovery. None if there is no fit."""
+    trials = (fit_model(task, model, session) if model in ALL_BASELINES else found).trials
+    return None if trials is None else trials[1].astype(np.float64)
+
+
+def _fit(
+    source: Source, task: AnyTask, session: SessionData, answers: Floats | None, simulating: bool
+) -> ModelFit:
     subject = subject_of(task, session)
     subject = subject if answers is None else subject.answering(answers)
     lessons, readout = subject.lessons, subject.readout
@@ -95,7 +128,11 @@ def _fit(source: Source, task: AnyTask, session: SessionData, answers: Floats | 
             for name, values in own.items():
                 parameters[key := f"{question or 'readout'}_{name}"] = values
                 likeliest[key] = float(readout.settings[name][found.best.settings[2 * at + 1]])
-        simulated = answers if answers is not None else simulate(candidate, subject, found, random)
+        simulated = (
+            simulate(candidate, subject, found, random)
+            if simulating
+            else np.full(len(lessons), np.nan)
+        )
     summary = ModelFit(
         answered=int(scored.sum()),
         validation=validation.tolist(),
@@ -109,6 +146,7 @@ def _fit(source: Source, task: AnyTask, session: SessionData, answers: Floats | 
     return replace(
         summary,
         likeliest=likeliest,
+        shows_choices=bool(np.ptp(np.isnan(lessons.targets).astype(int), axis=1).any()),
         simulated_curves=_curves(task, subject, simulated),
         own_curves=_curves(task, subject, lessons.responses),
         trials=trials.astype(np.float32),

@@ -16,11 +16,11 @@ from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, SessionData
 
 _POINTS = 36
-_MOST_KEPT_BYTES = 1000 * 2**20
+_MOST_KEPT_BYTES = 1400 * 2**20
 _LEAST_BYTES = 2**20
 """For one that does not say what it takes."""
 
-_kept: OrderedDict[Hashable, Follower] = OrderedDict()
+_kept: OrderedDict[Hashable, tuple[Follower, int]] = OrderedDict()
 _kept_turn = Lock()
 
 
@@ -54,13 +54,15 @@ def _follow(
     whole = subject_of(task, session)
     subject = whole.first(int(whole.lessons.trial.searchsorted(done)))
     with _kept_turn:
-        follower = _kept.pop(key, None)
+        follower, _ = _kept.pop(key, (None, 0))
     if follower is None or follower.log_p.shape[1] > len(subject.lessons):
         follower = Follower([candidate_for(task, source).coarse for source in sources])
     follower.go_on(subject)
     found = _describe(task, models, subject, follower, done)
     if len(whole.lessons) > len(subject.lessons):
-        evidence = np.where(np.isin(models, ALL_BASELINES), -np.inf, follower.log_p.sum(axis=1))
+        # As rounded for the page, so that both pick the same model.
+        totals = [found["models"][model]["evidence"][-1] for model in models]
+        evidence = np.where(np.isin(models, ALL_BASELINES), -np.inf, totals)
         best = int(evidence.argmax())
         found["models"][models[best]]["next"] = follower.predict(best, whole).round(5).tolist()
     if key and len(session.trials) > done:
@@ -81,6 +83,8 @@ def _describe(
     judged = ~np.isnan(own)
     sums = np.diff(running(np.where(judged, np.vstack([own, follower.accuracy]), 0)))
     counts = np.diff(running(judged))
+    # The mean of the first trial or two of a stretch would only swing between 0 and 1.
+    counts[-1] *= len(counts) == 1 or not 0 < done % width < width / 2
     person, *curves = (sums / np.maximum(counts, 1))[:, counts > 0].round(3).tolist()
     evidence = running(follower.log_p).round(2).tolist()
     return {
@@ -95,7 +99,6 @@ def _describe(
 
 def _keep(key: Hashable, follower: Follower) -> None:
     with _kept_turn:
-        _kept[key] = follower
-        each = max(follower.stored_bytes(), _LEAST_BYTES)
-        while len(_kept) > max(_MOST_KEPT_BYTES // each, 1):
+        _kept[key] = follower, max(follower.stored_bytes(), _LEAST_BYTES)
+        while len(_kept) > 1 and sum(size for _, size in _kept.values()) > _MOST_KEPT_BYTES:
             _kept.popitem(last=False)

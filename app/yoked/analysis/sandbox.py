@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from tempfile import TemporaryFile
@@ -49,13 +49,25 @@ def contained(
 
     def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
         if not source.is_ours:
-            sandbox = _sandboxes.setdefault((source, subject), _Sandbox())
-            result: Result = sandbox.call((work, arguments, options), seconds, once=once)
-            return result
+            there = apart((source, subject), work, seconds=seconds, once=once)
+            return there(*arguments, **options)
         try:
             return work(*arguments, **options)
         except Exception as error:
             raise ModelError(as_text(error)) from error
+
+    return call
+
+
+def apart(
+    place: Hashable, work: Callable[Arguments, Result], *, seconds: float = 0, once: bool = False
+) -> Callable[Arguments, Result]:
+    """`work`, run in the process that is kept for that place."""
+
+    def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        sandbox = _sandboxes.setdefault(place, _Sandbox())
+        result: Result = sandbox.call((work, arguments, options), seconds, once=once)
+        return result
 
     return call
 
@@ -182,4 +194,4 @@ class _Child:
         self._stack.close()
 
 
-_sandboxes: dict[tuple[Source, str], _Sandbox] = {}
+_sandboxes: dict[Hashable, _Sandbox] = {}

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-import yoked.fitting
 from yoked.analysis.sandbox import contained
 from yoked.analysis.settings import described_here, require_suited
 from yoked.errors import YokedError
@@ -26,9 +25,11 @@ ALL_BASELINES = (GUESSING, *BASELINES)
 Result = TypeVar("Result")
 
 
-def compared_models(twins: Iterable[Twin]) -> list[str]:
+def compared_models(task: AnyTask, twins: Iterable[Twin]) -> list[str]:
     """The library, the lab's own models among a study's twins, and the baselines."""
-    return list(dict.fromkeys([*LIBRARY, *(twin.model for twin in twins), *ALL_BASELINES]))
+    models = dict.fromkeys([*LIBRARY, *(twin.model for twin in twins), *ALL_BASELINES])
+    # With one context it would be a copy of mlp, and the two would split their evidence.
+    return [model for model in models if model != "gated" or task.layout.contexts > 1]
 
 
 def is_ours(model: str) -> bool:
@@ -52,7 +53,14 @@ def fit_digest(task: AnyTask, models: Sequence[str]) -> str:
 
 @cache
 def _method_digest() -> str:
-    files = sorted(Path(yoked.fitting.__file__).parent.glob("*.py"))
+    here = Path(__file__)
+    files = sorted(here.parents[1].glob("fitting/*.py"))
+    files += [
+        here,
+        here.with_name("fits.py"),
+        here.with_name("following.py"),
+        here.parents[1] / "lessons.py",
+    ]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
@@ -99,7 +107,7 @@ def subject_of(task: AnyTask, session: SessionData) -> Subject:
 def held_out_in_words(task: AnyTask) -> str:
     if not (held := _held_phases(task)):
         return "the last third of each person's trials"
-    return f"the phase{'s' * (len(held) > 1)} {' and '.join(held)}"
+    return f"the {' and '.join(held)} phase{'s' * (len(held) > 1)}"
 
 
 def _held_phases(task: AnyTask) -> list[str]:

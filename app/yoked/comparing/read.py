@@ -75,7 +75,8 @@ class _Needs:
             for at, each in self.people.items()
             if not (selection.exclusions and each.exclusion)
         }
-        self.models, whole = compared_models(twins), fit_digest(task, compared_models(twins))
+        self.models = compared_models(task, twins)
+        whole = fit_digest(task, self.models)
         digests: dict[Key, str] = {
             (at, "fit", name): bundle.digest
             for name, bundle in bundles(task, twins).items()
@@ -135,9 +136,9 @@ def _read(
         columns = (*fits.c["session_id", "stage", "model"], cast(fits.c.result, Text))
         query = select(*columns, fits.c.trials if trials else null()).join(sessions)
         for row in connection.execute(query.where(selection.sessions, fits.c.stage.in_(stages))):
-            at, stage, model, result, *packed = row
+            at, stage, model, result, packed = row.session_id, row.stage, row.model, row[3], row[4]
             if (at, stage, model) in needs.done:
-                found = unpacked(orjson.loads(result), *packed)
+                found = unpacked(orjson.loads(result), packed)
                 (own[at] if stage == "fit" else refits[at].setdefault(model, {})).update(found)
     people = [
         FittedPerson(

@@ -32,7 +32,7 @@ class Bundle(NamedTuple):
 
 def bundles(task: AnyTask, twins: Sequence[Twin]) -> dict[str, Bundle]:
     parted: dict[str, list[str]] = {}
-    for model in compared_models(twins):
+    for model in compared_models(task, twins):
         parted.setdefault(OURS if is_ours(model) else model, []).append(model)
     return {name: Bundle(models, fit_digest(task, models)) for name, models in parted.items()}
 

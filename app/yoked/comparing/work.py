@@ -5,7 +5,7 @@ from time import monotonic
 
 from sqlalchemy import Connection, Engine, select
 
-from yoked.analysis.fits import ModelFit, fit_model, refit
+from yoked.analysis.fits import ModelFit, fit_models, simulated_answers
 from yoked.analysis.subjects import compared_models, fit_digest
 from yoked.comparing.rows import bundles, packed, unpacked, write_rows
 from yoked.db.locks import try_lock
@@ -59,11 +59,11 @@ def _make(connection: Connection, session_id: int, stage: str, model: str, versi
         return nothing
     task, twins = version.task, get_study_by_id(connection, version.study_id).version.twins
     session = load_session_data(connection, task=task, session_ids=[session_id]).get(session_id)
-    current, models = bundles(task, twins), compared_models(twins)
+    current, models = bundles(task, twins), compared_models(task, twins)
     if session is None or model not in (current if stage == "fit" else models):
         return nothing
     if stage == "fit":
-        found = {each: fit_model(task, each, session) for each in current[model].models}
+        found = fit_models(task, current[model].models, session)
         return {"digest": current[model].digest} | packed(found)
     own = (fits.c.session_id == session_id, fits.c.stage == "fit")
     fitted: dict[str, ModelFit] = {}
@@ -73,4 +73,6 @@ def _make(connection: Connection, session_id: int, stage: str, model: str, versi
     if fitted.keys() != set(models):
         return nothing
     sound = [each for each in models if not fitted[each].error]
-    return {"digest": fit_digest(task, models)} | packed(refit(task, sound, session, fitted[model]))
+    answers = simulated_answers(task, model, session, fitted[model])
+    found = {} if answers is None else fit_models(task, sound, session, answers)
+    return {"digest": fit_digest(task, models)} | packed(found)

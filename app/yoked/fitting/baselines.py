@@ -59,6 +59,6 @@ class Regression(_Baseline):
         return np.asarray(layout.neutral + regress(self._rows, earlier, self._terms, _PENALTY))
 
 
-GUESSING = "guessing"
-BASELINES = {"right_answer": RightAnswer, "regression": Regression}
+GUESSING, RIGHT_ANSWER = "guessing", "right_answer"
+BASELINES = {RIGHT_ANSWER: RightAnswer, "regression": Regression}
 """Besides guessing, which has nothing to fit."""

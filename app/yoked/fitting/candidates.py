@@ -85,6 +85,9 @@ class Candidate:
         ranges = {p.name: p.fitted_range for p in parameters if p.fitted_range}
         usual = {each.name: each.default for each in parameters} | fixed
         values = spread(ranges, count := _sample_size(model, layout, usual))
+        for each in parameters:
+            if each.range and each.name in values:
+                values[each.name] = values[each.name].clip(each.range.low, each.range.high)
         points = [usual | {n: float(own[at]) for n, own in values.items()} for at in range(count)]
         return cls(model=model, layout=layout, ranges=ranges, points=points)
 

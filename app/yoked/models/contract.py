@@ -42,7 +42,8 @@ class Range:
     log: bool = False
     """Whether ratios matter rather than differences. The parameter is then above 0."""
     fit: bool | tuple[float, float] = True
-    """Whether a decimal parameter is fitted to people, or a narrower range to fit it in."""
+    """Whether a decimal parameter is fitted to people, or another range to fit it in. Points of
+    that range which lie past a limit are put on the limit."""
 
     def at(self, shares: Floats) -> Floats:
         """The values so far along it, from 0 to 1."""

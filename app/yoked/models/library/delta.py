@@ -15,9 +15,10 @@ Shared = Annotated[
     PerMember,
     Range(0, 1, "The salience of a constant that all stimuli share.", fit=(0.005, 0.5)),
 ]
+# A fifth of a fit's points thereby have no habit at all.
 Habit = Annotated[
     PerMember,
-    Range(0, 1, "How far it answers as the person has, not as feedback taught.", fit=(0.2, 0.8)),
+    Range(0, 1, "How far it answers as the person has, not as feedback taught.", fit=(-0.2, 0.85)),
 ]
 HabitRate = Annotated[
     PerMember, Range(0, 1, "The habit's own learning rate.", log=True, fit=(0.035, 0.35))

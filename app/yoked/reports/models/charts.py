@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from yoked.analysis.subjects import ALL_BASELINES
 from yoked.reports.models.standings import Lead
 from yoked.tasks.charts import GREY, TWIN_COLOURS, colour_encoding, themed
-from yoked.tasks.charts.theme import INK, quantity, short, tooltip
+from yoked.tasks.charts.theme import INK, part, quantity, short, tooltip
 from yoked.tasks.records import Json
 
 _ROW_HEIGHT = 22
@@ -25,6 +25,7 @@ def bars_chart(values: Mapping[str, Lead], *, title: str) -> Json:
     lines = {"x": x | {"field": "low"}, "x2": {"field": "high"}, "y": y}
     layers = [
         {"mark": "bar", "encoding": bars},
+        {"mark": {"type": "rule", "color": GREY}, "encoding": {"x": {"datum": 0}}},
         {"mark": {"type": "rule", "color": INK, "strokeWidth": 1.5}, "encoding": lines},
     ]
     return themed({"width": 260, "height": _ROW_HEIGHT * len(rows), "layer": layers}, rows)
@@ -67,20 +68,26 @@ def confusion_chart(shares: Mapping[str, Mapping[str, float]]) -> Json:
 
 
 def scatter_chart(pairs: Mapping[str, Sequence[tuple[float, float]]]) -> Json:
-    """True against fitted values, for each parameter."""
-    rows = [
-        {"facet": name, "x": short(x), "y": short(y)} for name, own in pairs.items() for x, y in own
-    ]
+    """True against fitted values for each parameter, with the line on which they would agree."""
+    rows: list[Json] = []
+    for name, own in pairs.items():
+        ends = (min(map(min, own)), max(map(max, own)))
+        points = [*(("same", end, end) for end in ends), *(("pair", x, y) for x, y in own)]
+        rows += [
+            {"part": kind, "facet": name, "x": short(x), "y": short(y)} for kind, x, y in points
+        ]
     ticks = {"tickCount": 3}
-    view = {
-        "width": 100,
-        "height": 85,
-        "mark": {"type": "circle", "size": 22, "color": TWIN_COLOURS[0]},
-        "encoding": {
-            "x": quantity("x", "True", None, axis=ticks),
-            "y": quantity("y", "Fitted", None, axis=ticks),
-        },
+    axes = {
+        "x": quantity("x", "True", None, axis=ticks),
+        "y": quantity("y", "Fitted", None, axis=ticks),
     }
+    layers = [
+        part(
+            "same", {"type": "line", "color": GREY, "strokeDash": [3, 3], "strokeWidth": 0.8}, axes
+        ),
+        part("pair", {"type": "circle", "size": 22, "color": TWIN_COLOURS[0]}, axes),
+    ]
+    view = {"width": 95, "height": 95, "layer": layers}
     facet = {"field": "facet", "type": "nominal", "title": None, "sort": list(pairs)}
     apart = {"scale": {"x": "independent", "y": "independent"}}
     return themed({"facet": facet, "columns": 4, "spec": view, "resolve": apart}, rows)

@@ -6,19 +6,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from yoked.analysis.fits import ModelFit, fit_model, refit
+from yoked.analysis.fits import ModelFit, fit_models, simulated_answers
+from yoked.analysis.sandbox import apart
 from yoked.analysis.settings import description_of, require_suited
-from yoked.analysis.subjects import ALL_BASELINES, compared_models, source_of
+from yoked.analysis.subjects import ALL_BASELINES, compared_models, is_ours, source_of
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.datasets.overlap import map_ahead
 from yoked.errors import YokedError
 from yoked.fitting.fit import WEIGHTS
+from yoked.lessons import Floats
 from yoked.models.registry import named_on_command_line
 from yoked.reports.analysis import assessed
 from yoked.reports.models.comparison import ModelComparison
 from yoked.reports.models.standings import RECOVERED_PEOPLE, FittedPerson, Standings, for_recovery
+from yoked.tasks.records import SessionData
 
-_MOST_WORKERS = 4
+_MOST_WORKERS, _FEWEST_FOR_PROCESSES = 4, 30
+_MOST_SECONDS = 3600
 
 
 def compare(
@@ -49,12 +53,19 @@ def compare(
     total = len(sessions) + min(recovery, len(sessions)) * len(names)
     failed: dict[str, ModelFit] = {}
 
+    def fit_all(data: SessionData, answers: Floats | None = None) -> dict[str, ModelFit]:
+        place = _own_place()
+        ours = [model for model in names.values() if is_ours(model)]
+        labs = [model for name, model in names.items() if not is_ours(model) and name not in failed]
+        # Threads would mostly wait for the interpreter's lock.
+        worth_a_process = threads > 1 and total >= _FEWEST_FOR_PROCESSES
+        work = apart(place, fit_models, seconds=_MOST_SECONDS) if worth_a_process else fit_models
+        found = work(task, ours, data, answers) | fit_models(task, labs, data, answers, place)
+        return {name: found.get(model) or failed[name] for name, model in names.items()}
+
     def fit_person(pair: tuple[RecordedSession, bool]) -> FittedPerson:
-        data, fits = pair[0].data, {}
-        for name, model in names.items():
-            fits[name] = failed.get(name) or fit_model(task, model, data, place=_own_place())
-            if fits[name].error:
-                failed[name] = fits[name]
+        fits = fit_all(data := pair[0].data)
+        failed.update({name: each for name, each in fits.items() if each.error})
         included = pair[1] or not exclusions
         return FittedPerson(
             participant=data.participant, condition=data.condition, included=included, fits=fits
@@ -68,8 +79,8 @@ def compare(
 
     def recover(job: tuple[int, str]) -> dict[str, ModelFit]:
         data, origin = sessions[job[0]][0].data, people[job[0]].fits[job[1]]
-        found = refit(task, list(sound.values()), data, origin, _own_place())
-        return {name: found[model] for name, model in sound.items() if found}
+        answers = simulated_answers(task, names[job[1]], data, origin)
+        return {} if answers is None else fit_all(data, answers)
 
     conditions = {place: each.condition for place, each in enumerate(people) if each.included}
     jobs = [(place, name) for place in for_recovery(conditions, recovery) for name in sound]
@@ -86,7 +97,7 @@ def compare(
 
 
 def _own_place() -> str:
-    """Each thread has its own process for a lab's model."""
+    """Each thread has its own processes."""
     return f"fit {threading.current_thread().name.rpartition('_')[2]}"
 
 
@@ -94,12 +105,14 @@ def _named(sample: Dataset, asked: Sequence[str | Path]) -> dict[str, str]:
     """What each model is called in the results, and how to find it."""
     given = [named_on_command_line(str(each).strip()) for each in asked if str(each).strip()]
     names: dict[str, str] = {}
-    for model in dict.fromkeys([*(given or compared_models(sample.twins)), *ALL_BASELINES]):
+    for model in dict.fromkeys(
+        [*(given or compared_models(sample.task, sample.twins)), *ALL_BASELINES]
+    ):
         name = model
         if given and model not in ALL_BASELINES:
             source = source_of(model)
             require_suited(sample.task, source.name, description_of(source))
-            taken = source.origin == "file" and source.name in compared_models(())
+            taken = source.origin == "file" and is_ours(source.name)
             name = f"{source.name}.py" if taken else source.name
         if name in names:
             raise YokedError(f"Two of the models are called {name}. Rename one of the files.")

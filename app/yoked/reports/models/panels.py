@@ -2,20 +2,23 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from textwrap import fill
 
 import numpy as np
 
 from yoked.analysis.answers import curve_edges
 from yoked.analysis.failures import gist
 from yoked.analysis.subjects import ALL_BASELINES, question_names
-from yoked.fitting.baselines import GUESSING
+from yoked.fitting.baselines import BASELINES, GUESSING
+from yoked.fitting.readouts import readout_for
+from yoked.models.contract import describe
+from yoked.models.registry import LIBRARY, find_model, load
 from yoked.reports.models.charts import bars_chart
 from yoked.reports.models.recovery import recovery_panel
 from yoked.reports.models.standings import FittedPerson, Lead, Standings
-from yoked.reports.models.verdict import method, nats, verdict, with_interval
+from yoked.reports.models.verdict import YOKED_CHOICES, method, nats, verdict, with_interval
 from yoked.tasks.charts import (
     HUMAN_COLOUR,
-    MEANS_KEY,
     TWIN_COLOURS,
     Curve,
     Guide,
@@ -27,7 +30,7 @@ from yoked.tasks.panels import Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Scalar
 
-_PEOPLE = "People"
+_PEOPLE, _FITTED = "Participants", "Fitted model"
 _MOST_DRAWN_PARAMETERS = 15
 
 
@@ -37,7 +40,7 @@ def comparison_panels(task: AnyTask, standings: Standings) -> list[Panel]:
         return [Panel(name="verdict", title="Which model wins", waiting_for=waiting)]
     present = {person.condition for person in standings.people}
     groups = {
-        condition.capitalize(): [each for each in standings.people if each.condition == condition]
+        condition: [each for each in standings.people if each.condition == condition]
         for condition in task.conditions()
         if condition in present
     }
@@ -47,14 +50,47 @@ def comparison_panels(task: AnyTask, standings: Standings) -> list[Panel]:
         _curves_panel(task, standings, groups),
         _parameters_panel(standings, groups),
         recovery_panel(standings),
-        Panel(name="comparison-methods", title="Methods", note=method(task, standings)),
+        Panel(
+            name="comparison-methods",
+            title="Methods",
+            note=method(task, standings),
+            tables=[_glossary(task, standings)],
+        ),
     ]
+
+
+def _glossary(task: AnyTask, standings: Standings) -> Table:
+    """A lab's model is not loaded for this, and is described by `yoked models`."""
+    rows: list[list[Scalar]] = []
+    for model in standings.models:
+        if kind := BASELINES.get(model) or (model in LIBRARY and load(find_model(model))):
+            about = describe(kind)
+            rows.append([model, None, about.about])
+            rows += [
+                [model, each.name, each.about] for each in about.parameters if each.fitted_range
+            ]
+    readout = readout_for(task.layout, task.readout)
+    rows += [["readout", name, span.about] for name, span in readout.ranges.items()]
+    title = "What the models and their parameters are"
+    return Table(
+        name="glossary",
+        title=title,
+        header=["Model", "Parameter", "Meaning"],
+        rows=rows,
+        folded=True,
+    )
 
 
 def failure_notices(standings: Standings) -> list[str]:
     notices = [
         f"The model {model} failed, and is left out: {gist(error)}"
         for model, error in standings.failures.items()
+    ]
+    refits = (each for person in standings.scored for each in person.refits.values())
+    lost = Counter(m for each in refits for m in standings.models if m in each and each[m].error)
+    notices += [
+        f"The model {model} failed for {count} simulated people, who are left out of recovery."
+        for model, count in lost.items()
     ]
     if unscored := len(standings.everyone) - len(standings.scored):
         notices.append(
@@ -94,8 +130,8 @@ def _scores_panel(standings: Standings, groups: Groups) -> Panel:
         for model in models
     ]
     header = ["Model", "Over guessing", f"Over {models[0]}", f"Over {baseline}"]
-    if baseline == models[0]:
-        header, rows = header[:-1], [row[:-1] for row in rows]
+    kept = [at for at, title in enumerate(header) if title not in header[:at]]
+    header, rows = [header[at] for at in kept], [[row[at] for at in kept] for row in rows]
     by_condition: list[list[Scalar]] = [
         [
             _label(model),
@@ -164,7 +200,7 @@ def _frequencies_panel(standings: Standings) -> Panel:
             Table(
                 name="frequencies",
                 title="Random-effects model selection",
-                header=["Model", "Frequency", "Protected exceedance", "Best for"],
+                header=["Model", "Frequency", "Protected exceedance", "People best fitted"],
                 rows=rows,
             ),
             Table(
@@ -183,8 +219,8 @@ def _curves_panel(task: AnyTask, standings: Standings, groups: Groups) -> Panel:
     edges, questions = curve_edges(task), question_names(task)
     middles = ((edges[:-1] + edges[1:] + 1) / 2).tolist()
     guides = [Guide(end + 0.5) for end in task.phase_ends()[:-1]]
-    drawn = standings.learners or standings.models[:1]
-    if all(v is None for p in standings.people for c in p.fits[drawn[0]].own_curves for v in c):
+    drawn = standings.learners
+    if not standings.has_right_answers:
         return Panel(name=name, title=title, note="No trial has a right answer to judge curves by.")
     figures: list[Figure] = []
     for at, question in enumerate(questions):
@@ -197,24 +233,28 @@ def _curves_panel(task: AnyTask, standings: Standings, groups: Groups) -> Panel:
                     facet=model,
                 )
                 for model in drawn
-                for series, which in ((_PEOPLE, "own_curves"), ("Simulated", "simulated_curves"))
+                for series, which in ((_PEOPLE, "own_curves"), (_FITTED, "simulated_curves"))
             ]
             spec = curve_chart(
                 curves,
                 x_title="Trial",
                 y_title="Accuracy",
+                y_domain=(0, 1),
                 x_guides=guides,
-                colours={_PEOPLE: HUMAN_COLOUR, "Simulated": TWIN_COLOURS[0]},
+                colours={_PEOPLE: HUMAN_COLOUR, _FITTED: TWIN_COLOURS[0]},
                 width=210,
-                height=100,
+                height=130,
             )
             about = ", ".join(filter(None, [group, question]))
             figures.append(Figure(name=f"curves-{len(figures) + 1}", title=about, spec=spec))
     note = (
         "A good score can hide a wrong shape. Here each person's fitted model has done their "
-        "trials by itself, without their answers. Missed trials are left out."
+        "trials by itself, without their answers. Missed trials are left out. Bands are 95% "
+        "intervals of the mean, and grey dashes part the phases."
     )
-    return Panel(name=name, title=title, note=note, figures=figures)
+    return Panel(
+        name=name, title=title, note=note + YOKED_CHOICES * standings.shows_choices, figures=figures
+    )
 
 
 def _parameters_panel(standings: Standings, groups: Groups) -> Panel:
@@ -222,8 +262,8 @@ def _parameters_panel(standings: Standings, groups: Groups) -> Panel:
         return [person.fits[model].parameters[name][standings.weight] for person in people]
 
     def cell(numbers: Sequence[float]) -> str:
-        mean, margin, _ = Lead.of(np.array(numbers))
-        return f"{mean:z.3g} ± {margin:.2g}".replace("-", "−")
+        mean, margin, n = Lead.of(np.array(numbers))
+        return (f"{mean:z.3g}" + f" ± {margin:.2g}" * (n > 1)).replace("-", "−")
 
     names = {model: list(standings.people[0].fits[model].parameters) for model in standings.models}
     first = next(iter(standings.learners), standings.models[0])
@@ -233,7 +273,7 @@ def _parameters_panel(standings: Standings, groups: Groups) -> Panel:
             title=name,
             spec=means_chart(
                 [
-                    Sample(values=values(own, first, name), group=group.replace("_", "\n"))
+                    Sample(values=values(own, first, name), group=fill(group.replace("_", " "), 9))
                     for group, own in groups.items()
                 ],
                 y_title=name,
@@ -245,7 +285,7 @@ def _parameters_panel(standings: Standings, groups: Groups) -> Panel:
     tables = [
         Table(
             name=f"parameters-{at + 1}",
-            title=f"Parameters of {model}: mean ± half its 95% interval",
+            title=f"Parameters of {model}",
             header=["Parameter", *groups],
             rows=[
                 [name, *(cell(values(own, model, name)) for own in groups.values())]
@@ -259,7 +299,8 @@ def _parameters_panel(standings: Standings, groups: Groups) -> Panel:
     note = (
         f"The figures are for {first}. "
         "Each person's value is a posterior mean, which leans towards the middle of its range. See "
-        f"how well a parameter is recovered before you interpret it. {MEANS_KEY}"
+        f"how well a parameter is recovered before you interpret it. Circles are means with 95% "
+        "intervals, and dots are people. The tables give each mean ± half its interval."
     )
     return Panel(
         name="parameters",

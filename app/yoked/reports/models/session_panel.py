@@ -1,6 +1,6 @@
 """Which model one person looks like so far, and what it expects them to do next."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from yoked.analysis.failures import gist
 from yoked.analysis.following import stretch_of
 from yoked.analysis.subjects import ALL_BASELINES
+from yoked.fitting.baselines import RIGHT_ANSWER
 from yoked.fitting.readouts import readout_for
 from yoked.lessons import Floats
 from yoked.stats.circular import signed
@@ -19,6 +20,8 @@ from yoked.tasks.session_curves import PARTICIPANT, phase_guides
 
 _NAME, _TITLE = "evidence", "Which model is this person?"
 _TWIN = "Best-fitting model"
+_HOW = "Each answer is predicted before it is seen, from a fit to the earlier ones."
+_CLEAR_NATS = 3
 _NEAR_DEGREES, _NEAR_SHARE = 20, 0.1
 
 
@@ -37,7 +40,12 @@ def evidence_panel(task: AnyTask, found: Mapping[str, Json]) -> Panel:
     width, seen = stretch_of(task), min(each["trials_seen"] for each in sound)
     level = all(each["trials_seen"] == seen for each in sound)
     point = -1 if level else seen // width
-    owners = {model: each for each in sound for model in each["models"]}
+    owners = {
+        model: each
+        for each in sound
+        for model in each["models"]
+        if each["judged"] or model != RIGHT_ANSWER
+    }
     totals = {model: each["models"][model]["evidence"][point] for model, each in owners.items()}
     ranked = sorted(totals, key=lambda model: -totals[model])
     best = next(model for model in ranked if model not in ALL_BASELINES)
@@ -55,13 +63,24 @@ def evidence_panel(task: AnyTask, found: Mapping[str, Json]) -> Panel:
         header=["Model", "Nats over guessing"],
         rows=rows,
     )
-    note = (
-        f"Of the models that learn, {best} has best predicted this person's answers so far. Each "
-        "answer is predicted before it is seen, from a fit to the earlier ones."
-    )
-    figures = [_curve_figure(task, owners[best], best), _evidence_figure(task, owners)]
+    note = f"{_standing(totals, ranked, best)} {_HOW}"
+    figures = [_curve_figure(task, owners[best], best)] if owners[best]["judged"] else []
+    figures.append(_evidence_figure(task, owners))
     tables = [*_next_table(task, owners[best], best), table]
     return Panel(name=_NAME, title=_TITLE, note=note + failures, figures=figures, tables=tables)
+
+
+def _standing(totals: Mapping[str, float], ranked: Sequence[str], best: str) -> str:
+    first, second = [*ranked, best][:2]
+    if totals[first] < _CLEAR_NATS:
+        return "No model has yet predicted this person's answers clearly better than guessing."
+    who = f"The baseline {first}" if first in ALL_BASELINES else f"The model {first}"
+    close = first != second and totals[first] - totals[second] < _CLEAR_NATS
+    return (
+        f"{who} has best predicted this person's answers so far"
+        f"{f', but is too close to tell from {second}' * close}."
+        f"{f' The best model that learns is {best}.' * (first != best)}"
+    )
 
 
 def _along(task: AnyTask, points: Floats, found: Json) -> list[float]:
@@ -90,15 +109,22 @@ def _curve_figure(task: AnyTask, found: Json, best: str) -> Figure:
 def _evidence_figure(task: AnyTask, owners: Mapping[str, Json]) -> Figure:
     learners = [model for model in owners if model not in ALL_BASELINES]
     colours = dict.fromkeys(owners, GREY) | dict(zip(learners, cycle(TWIN_COLOURS[:-1])))
+    evidence = {
+        model: np.array(each["models"][model]["evidence"]) for model, each in owners.items()
+    }
+    shortest = min(map(len, evidence.values()))
+    level = np.array([values[:shortest] for values in evidence.values()])
+    x = _along(
+        task, np.arange(shortest), min(owners.values(), key=lambda each: each["trials_seen"])
+    )
     curves = [
-        Curve(x=_along(task, np.arange(len(values)), found), values=[values], series=model)
-        for model, found in owners.items()
-        for values in [found["models"][model]["evidence"]]
+        Curve(x=x, values=[own], series=model)
+        for model, own in zip(owners, level - np.median(level, axis=0), strict=True)
     ]
     spec = curve_chart(
         curves,
         x_title="Trial",
-        y_title="Evidence (nats over guessing)",
+        y_title="Nats over the median model",
         colours=colours,
         x_domain=(0, task.phase_ends()[-1]),
         y_guides=[Guide(0)],

@@ -11,6 +11,7 @@ from scipy import special
 
 from yoked.analysis.fits import ModelFit
 from yoked.analysis.subjects import ALL_BASELINES
+from yoked.fitting.baselines import RIGHT_ANSWER
 from yoked.fitting.fit import WEIGHTS
 from yoked.lessons import Floats
 from yoked.stats.samples import mean_with_margin
@@ -82,20 +83,34 @@ class Standings:
         return [person for person in self.scored if person.included]
 
     @cached_property
+    def has_right_answers(self) -> bool:
+        curves = (
+            curve for p in self.scored for each in p.fits.values() for curve in each.own_curves
+        )
+        return any(point is not None for curve in curves for point in curve)
+
+    @property
+    def shows_choices(self) -> bool:
+        return any(each.shows_choices for person in self.scored for each in person.fits.values())
+
+    @cached_property
+    def _sound(self) -> list[str]:
+        unfit = {*self.failures, *[RIGHT_ANSWER] * (not self.has_right_answers)}
+        return [model for model in self.asked if model not in unfit]
+
+    @cached_property
     def weight(self) -> int:
         """Its place among the `WEIGHTS`. No held-out answer bears on it, even by an exclusion."""
         if self.given_weight is not None:
             return WEIGHTS.index(self.given_weight)
-        sound = [model for model in self.asked if model not in self.failures]
-        models = [model for model in sound if model not in ALL_BASELINES] or sound
+        models = [model for model in self._sound if model not in ALL_BASELINES] or self._sound
         found = [person.fits[model].validation for person in self.scored for model in models]
         return int(np.sum(found, axis=0).argmax()) if found else 0
 
     @cached_property
     def models(self) -> list[str]:
         """Best first."""
-        sound = [model for model in self.asked if model not in self.failures]
-        return sorted(sound, key=lambda model: -self.scores(model).sum())
+        return sorted(self._sound, key=lambda model: -self.scores(model).sum())
 
     @property
     def learners(self) -> list[str]:

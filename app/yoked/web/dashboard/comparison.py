@@ -98,7 +98,7 @@ async def download_comparison(
     """One HTML file that opens offline. It is a 409 until the comparison is complete."""
     scope = asked.scope
     report = await run_apart(
-        comparison_report, request.app.state.config, scope.selection, notes_on_tests(scope.tests)
+        comparison_report, request.app.state.config, scope.selection, asked.report_notices()
     )
     return attachment(report, name=f"{asked.file_stem('comparison')}.html", media_type="text/html")
 

@@ -145,9 +145,7 @@ def _as_json(asked: Asked, results: Results, show_p: bool) -> Response:
 
 async def _report(request: Request, asked: Asked, show_p: bool) -> Response:
     scope = asked.scope
-    notices = notes_on_tests(scope.tests)
-    if len(scope.designs) > 1:
-        notices.append(f"{scope.design.label} only: the study's other versions differ in design.")
+    notices = asked.report_notices()
     if show_p and asked.p_withheld:
         notices.append("The study was still recruiting: these p-values are an interim look.")
     config = request.app.state.config

@@ -11,6 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from yoked.reports.scope import Scope, Selection, choose_scope, withholds_p
 from yoked.reports.stored import results_stamp, stored_results
+from yoked.sessions.marking import notes_on_tests
 from yoked.studies.store import Study, get_study
 from yoked.tasks.panels import Panel
 from yoked.web.dependencies import DatabaseEngine
@@ -35,6 +36,10 @@ class Asked:
         if self.scope.has_both_kinds and self.scope.selection.simulated:
             query["simulated"] = "true"
         return urlencode(query)
+
+    def report_notices(self) -> list[str]:
+        other = f"{self.scope.design.label} only: the study's other versions differ in design."
+        return [*notes_on_tests(self.scope.tests), *[other] * (len(self.scope.designs) > 1)]
 
     def file_stem(self, name: str) -> str:
         selection = self.scope.selection
