@@ -30,7 +30,7 @@ def test_the_true_model_wins_and_its_leak_is_found_again(tmp_path):
     assert (first["model"], first["role"]) == ("delta", "learner")
     fitted = result.tables["parameters"].filter(model="delta", parameter="leak")["value"]
     assert stats.spearmanr(leaks, fitted).statistic > 0.6
-    assert result.standings.chance_of_telling("delta", "right_answer") > 0.9
+    assert result.standings.chance_of_telling("delta", "mlp") > 0.9
     own = scores(result)
     paired = stats.ttest_rel(own["mlp"], own["delta"]).confidence_interval()
     row = result.tables["models"].filter(model="mlp").select("behind_best_low", "behind_best_high")
@@ -58,7 +58,7 @@ def test_rescorla_wagner_people_on_a_bandit_are_best_explained_by_delta(tmp_path
         for trial in range(201):
             arm = int(random.random() < 1 / (1 + np.exp(-8 * (worth[1] - worth[0]))))
             pay = int(random.random() < chances[arm])
-            rows.append((person, ["AB", "Ab"][person % 2], trial, "ab"[arm], pay))
+            rows.append((person, ["ADHD", "control"][person % 2], trial, "ab"[arm], pay))
             worth[arm] += 0.3 * (pay - worth[arm])
             chances = np.clip(chances + random.normal(0, 0.05, 2), 0.1, 0.9)
     table = pl.DataFrame(rows, ["who", "group", "trial", "choice", "pay"], orient="row")
@@ -70,7 +70,7 @@ def test_rescorla_wagner_people_on_a_bandit_are_best_explained_by_delta(tmp_path
     assert "right_answer" not in result.standings.models
     rates = result.tables["parameters"].filter(model="delta", parameter="learning_rate")["value"]
     assert rates.mean() == pytest.approx(0.3, abs=0.08)
-    assert result.panels[0].tables[1].header == ["Model", "AB", "Ab"]
+    assert result.panels[0].tables[1].header == ["Model", "ADHD", "control"]
     assert "simulations learnt from the person's choices" in result.panels[-1].note
 
 

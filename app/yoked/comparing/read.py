@@ -133,12 +133,15 @@ def _read(
         if whole and not progress.complete:
             raise ConflictError(f"{progress.in_words} Ask again when it has finished.")
         stages = ["fit", "recovery"] if progress.simulated == progress.simulations else ["fit"]
-        columns = (*fits.c["session_id", "stage", "model"], cast(fits.c.result, Text))
-        query = select(*columns, fits.c.trials if trials else null()).join(sessions)
+        columns = (
+            *fits.c["session_id", "stage", "model"],
+            cast(fits.c.result, Text).label("result"),
+        )
+        query = select(*columns, fits.c.trials if trials else null().label("trials")).join(sessions)
         for row in connection.execute(query.where(selection.sessions, fits.c.stage.in_(stages))):
-            at, stage, model, result, packed = row.session_id, row.stage, row.model, row[3], row[4]
+            at, stage, model = row.session_id, row.stage, row.model
             if (at, stage, model) in needs.done:
-                found = unpacked(orjson.loads(result), packed)
+                found = unpacked(orjson.loads(row.result), row.trials)
                 (own[at] if stage == "fit" else refits[at].setdefault(model, {})).update(found)
     people = [
         FittedPerson(

@@ -26,7 +26,7 @@ class AnchoredReadout(AngleReadout):
 
     ranges: ClassVar[Mapping[str, Range]] = {
         **AngleReadout.ranges,
-        "anchoring": Range(0.3, 1, "How far answers start from the anchor, not from memory."),
+        "anchoring": Range(0, 1, "How far answers start from the anchor, not from memory."),
         "mirroring": Range(0.005, 0.25, "The share that turn the rule the wrong way.", log=True),
     }
     count = 256

@@ -46,8 +46,8 @@ def recovery_panel(standings: Standings) -> Panel:
     if (chance := standings.chance_of_telling(winner, rival)) is not None:
         note += (
             f" Whichever of {winner} and {rival} were true, a study of this size would rank it "
-            f"above the other with a probability of at least {min(int(100 * chance), 99)}%. It needs "
-            f"{ENOUGH_TO_TELL:.0%} to count as telling them apart."
+            f"above the other with a probability of at least {min(int(100 * chance), 99)}%. "
+            f"It needs {ENOUGH_TO_TELL:.0%} to count as telling them apart."
         )
     figures = [
         Figure(

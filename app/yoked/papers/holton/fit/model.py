@@ -21,7 +21,7 @@ from yoked.tasks.plants.twins import NETWORK
 
 EVIDENCE_WEIGHT = 0.3
 """A forecast is made before there is a study to choose the weight, so it is fixed."""
-STARTS = 12
+STARTS = 20
 
 # A looser cluster of answers cannot be told from guesses.
 _LEAST_SUMMER_KAPPA = 3
@@ -86,8 +86,8 @@ class Fit:
         mean = np.arctan2(np.sin(rules).sum(axis=1), np.cos(rules).sum(axis=1))
         applied = mean.reshape(-1, STARTS, 1) + np.radians(readout.settings["bias_deg"], dtype="f")
         lumpers = (np.cos(applied - course.rule_b) > np.cos(applied - course.rule_a)).sum(axis=1)
-        # A few starts that agree do not make a certainty.
-        shares = (lumpers + 0.2) / (np.isfinite(applied).sum(axis=1) + 0.4)
+        # Jeffreys' half counts: a few dozen starts that agree do not make a certainty.
+        shares = (lumpers + 0.5) / (np.isfinite(applied).sum(axis=1) + 1)
         return float((self._posterior.joint(_PRACTISED_WINTERS)[0] * shares).sum())
 
     def retest_log_density(self) -> Floats:
