@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("stage", sa.Text(), nullable=False),
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("wanted", sa.Boolean(), nullable=False),
+        sa.Column("watched", sa.Boolean(), server_default="false", nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("trials_seen", sa.Integer(), server_default="0", nullable=False),
         sa.Column("result", sa.JSON(none_as_null=True), nullable=True),

@@ -75,6 +75,8 @@ def test_live_evidence_needs_no_asking_and_equals_a_fresh_start(engine, client, 
     for start, stop in ((0, 1), (1, 2), (2, 5), (5, 6)):
         person.play(start, stop)
         follow_all(engine)
+    assert evidence(engine, person)[""]["trials_seen"] == 6
+    follow_all(engine)
     stepped = evidence(engine, person)[""]
     assert stepped["trials_seen"] == 6
     [chances] = (own["next"] for own in stepped["models"].values() if "next" in own)
@@ -82,6 +84,7 @@ def test_live_evidence_needs_no_asking_and_equals_a_fresh_start(engine, client, 
 
     following._kept.clear()
     query(engine, "DELETE FROM fits")
+    assert not evidence(engine, person)
     follow_all(engine)
     assert evidence(engine, person)[""] == stepped
 

@@ -65,7 +65,7 @@ def _follow(
         evidence = np.where(np.isin(models, ALL_BASELINES), -np.inf, totals)
         best = int(evidence.argmax())
         found["models"][models[best]]["next"] = follower.predict(best, whole).round(5).tolist()
-    if key and len(session.trials) > done:
+    if key and done < task.phase_ends()[-1]:
         _keep(key, follower)
     return found
 

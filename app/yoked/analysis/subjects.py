@@ -87,7 +87,7 @@ def subject_of(task: AnyTask, session: SessionData) -> Subject:
     """Without phases to hold out, the last third of the trials is."""
     lessons, trials = task.lessons(session.trials), session.trials
     if held := _held_phases(task):
-        held_out = trials["phase"].is_in(held).to_numpy()
+        held_out = np.array([phase in held for phase in trials["phase"].to_list()], np.bool_)
         ends = zip(task.phases(), [0, *task.phase_ends()], strict=False)
         fitting = next(start for phase, start in ends if phase.name in held)
     else:

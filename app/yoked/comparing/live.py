@@ -12,7 +12,19 @@ from time import monotonic
 from typing import Any
 
 import polars as pl
-from sqlalchemy import Connection, Engine, Row, Select, exists, func, literal, select, text, union
+from sqlalchemy import (
+    JSON,
+    Connection,
+    Engine,
+    Row,
+    Select,
+    exists,
+    func,
+    literal,
+    select,
+    text,
+    union,
+)
 
 from yoked.analysis.failures import as_text
 from yoked.analysis.following import follow
@@ -23,14 +35,13 @@ from yoked.db.tables.derived import fits
 from yoked.db.tables.sessions import schedules, sessions
 from yoked.db.tables.studies import study_versions
 from yoked.errors import YokedError
-from yoked.sessions.data import load_session_data
 from yoked.sessions.life import UNBROKEN_TRIALS
 from yoked.sessions.store import Session
 from yoked.studies.versions import latest_version_id, usable_versions
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, SessionData
 from yoked.tasks.twins import Twin
-from yoked.twins.derive import RecentTrials
+from yoked.twins.derive import RecentTrials, load_sessions
 
 _BATCH, _BATCH_SECONDS = 40, 0.4
 _MOST_UNASKED = 350
@@ -51,6 +62,7 @@ def _behind(*, lab: bool) -> Select[*tuple[Any, ...]]:
         sessions.c.id,
         func.coalesce(fits.c.model, literal(OURS)).label("model"),
         fits.c.made_at,
+        fits.c.watched,
     )
     playing = (sessions.c.status == "running") & (
         func.coalesce(fits.c.trials_seen, 0) < UNBROKEN_TRIALS
@@ -70,6 +82,16 @@ def _behind(*, lab: bool) -> Select[*tuple[Any, ...]]:
             *sessions.c["id", "version_id", "shortened"],
             latest_version_id(sessions.c.study_id).label("latest_id"),
             UNBROKEN_TRIALS.label("logged"),
+            (sessions.c.status == "running").label("playing"),
+            select(schedules.c.steps.op("->", return_type=JSON)(UNBROKEN_TRIALS))
+            .where(
+                schedules.c.session_id == sessions.c.id,
+                sessions.c.status == "running",
+                either.c.watched,
+            )
+            .correlate(sessions, either)
+            .scalar_subquery()
+            .label("next_step"),
         )
         .join_from(either, sessions, sessions.c.id == either.c.id)
         .order_by(either.c.made_at.nulls_first())
@@ -93,21 +115,21 @@ def advance_evidence(engine: Engine, recent: RecentTrials, *, lab: bool) -> int:
         ids = {row.version_id for row in waiting} | {row.latest_id for row in waiting}
         versions = usable_versions(connection, study_versions.c.id.in_(ids))
         current = cache(lambda task, latest_id: bundles(task, versions[latest_id].twins))
+        tasks = {
+            row.id: versions[row.version_id].task_for(shortened=row.shortened)
+            for row in waiting
+            if row.version_id in versions and row.latest_id in versions
+        }
+        loaded = load_sessions(connection, tasks, recent)
         deadline, done = monotonic() + _BATCH_SECONDS, []
         for row in waiting:
-            made: Json = {"digest": "", "result": None}
-            if row.version_id in versions and row.latest_id in versions:
-                task = versions[row.version_id].task_for(shortened=row.shortened)
-                if bundle := current(task, row.latest_id).get(row.model):
-                    made = {
-                        "digest": bundle.digest,
-                        "result": _follow(connection, task, bundle, row, recent),
-                    }
-            done.append(
-                request(row.id, "live", row.model)
-                | made
-                | {"wanted": False, "trials_seen": row.logged}
-            )
+            made: Json = {"wanted": False, "trials_seen": row.logged, "result": None}
+            if row.id in loaded and (
+                bundle := current(tasks[row.id], row.latest_id).get(row.model)
+            ):
+                result = _follow(tasks[row.id], bundle, loaded[row.id], row)
+                made |= {"digest": bundle.digest, "result": result}
+            done.append(request(row.id, "live", row.model) | made)
             if monotonic() > deadline:
                 break
         write_rows(connection, done)
@@ -115,21 +137,13 @@ def advance_evidence(engine: Engine, recent: RecentTrials, *, lab: bool) -> int:
 
 
 def _follow(
-    connection: Connection,
-    task: AnyTask,
-    bundle: Bundle,
-    row: Row[*tuple[Any, ...]],
-    recent: RecentTrials,
-) -> Json | None:
-    loaded = load_session_data(connection, task=task, session_ids=[row.id], known=recent)
-    recent.keep(loaded)
-    if row.id not in loaded:
-        return None
-    playing = (schedules.c.session_id == row.id, sessions.c.status == "running")
-    step = connection.scalar(select(schedules.c.steps[row.logged]).join(sessions).where(*playing))
-    session = _with_next(loaded[row.id].first(row.logged), step)
+    task: AnyTask, bundle: Bundle, session: SessionData, row: Row[*tuple[Any, ...]]
+) -> Json:
+    session = _with_next(session.first(row.logged), row.next_step)
     try:
-        return follow(task, bundle.models, session, row.logged, kept_as=row.id)
+        return follow(
+            task, bundle.models, session, row.logged, kept_as=row.id if row.playing else None
+        )
     except YokedError as error:
         logging.getLogger(__name__).error("Models could not follow session %d:\n%s", row.id, error)
         return {"error": as_text(error)}
@@ -160,9 +174,9 @@ def watch_evidence(
                 "playing": status == "running",
             }
         fresh = name in found and (status == "running" or found[name]["trials_seen"] == logged)
-        if logged and not fresh and not (row and row.wanted):
+        if logged and not (row and row.watched and (fresh or row.wanted)):
             digest = row.digest if row else ""
-            asked.append(request(session.id, "live", name) | {"digest": digest})
+            asked.append(request(session.id, "live", name) | {"digest": digest, "watched": True})
     write_rows(connection, asked)
     for each in asked:
         wake(connection, FOLLOW_LIBRARY if each["model"] == OURS else FOLLOW_LAB)

@@ -11,10 +11,10 @@ import numpy as np
 from yoked.errors import YokedError
 from yoked.fitting.readouts import Aims, Ask, Readout
 from yoked.fitting.samples import spread
-from yoked.lessons import Floats, Indices, Layout, Lessons, Mask, Stage
+from yoked.lessons import Floats, Indices, Layout, Lessons, Mask
 from yoked.models.contract import Range, Setting, describe, is_torch_module
 from yoked.models.population import Population, Starts
-from yoked.models.running import LANES, Batching, Course, Point, go_through, start
+from yoked.models.running import LANES, Batching, Point, go_once, start
 
 _MOST_MEMBERS, _FEWEST_MEMBERS, _UNBATCHED_MEMBERS = 256, 32, 64
 _LESSON_SECONDS = 5e-5
@@ -55,15 +55,15 @@ class Subject:
 
 def asking(population: Population) -> Ask:
     def ask(lessons: Lessons) -> Floats:
-        once = Stage(slice(None), np.ones((1, len(lessons)), np.bool_))
-        [trace] = go_through([population], [Course(lessons, [once])])[0].traces
+        outputs = go_once(population, lessons)
         # A member that has diverged counts as guessing, but a model with no others has a fault.
-        if len(trace.answers) > 1 and np.isnan(trace.answers.sum(axis=1)).all():
+        suspect = len(outputs) > 1 and not np.isfinite(outputs[0]).all()
+        if suspect and not np.isfinite(outputs).all(axis=(1, 2)).any():
             raise YokedError(
                 "The model predicted NaN or infinity at every setting. A target or a response is "
                 "NaN wherever there was none."
             )
-        return trace.outputs
+        return outputs
 
     return ask
 

@@ -33,8 +33,8 @@ def _advance(engine: Engine, lane: Lane, recent: RecentTrials | None) -> None:
 
 
 def _follow(engine: Engine, recent: RecentTrials, *, lab: bool) -> None:
-    while advance_evidence(engine, recent, lab=lab):
-        time.sleep(_SECONDS_BETWEEN_BATCHES)
+    while done := advance_evidence(engine, recent, lab=lab):
+        time.sleep(_SECONDS_BETWEEN_BATCHES / done)
 
 
 async def _simulate(

@@ -70,6 +70,15 @@ def go_through(populations: Sequence[Population], courses: Sequence[Course]) -> 
     ]
 
 
+def go_once(population: Population, lessons: Lessons) -> Floats:
+    """The outputs of one plain pass, without the bookkeeping that would cost more than a trial."""
+    once, layout = np.ones((1, len(lessons)), np.bool_), lessons.layout
+    if not population.anchored or np.isnan(lessons.anchors).all():
+        return population.teach(lessons, once)[0]
+    outputs, _ = population.teach(_from_anchors(lessons), once)
+    return _moved(layout, outputs, _offsets(layout, lessons.anchors))
+
+
 def has_run_away(population: Population, run: Run) -> Mask:
     totals = sum(trace.answers.sum(axis=1) for trace in run.traces)
     return np.asarray(population.diverged() | ~np.isfinite(totals))

@@ -51,19 +51,27 @@ class RecentTrials(OrderedDict[int, pl.DataFrame]):
                 self.popitem(last=False)
 
 
-def load_trials(
-    connection: Connection, backlogs: Sequence[Backlog], recent: RecentTrials | None = None
+def load_sessions(
+    connection: Connection, tasks: Mapping[int, AnyTask], recent: RecentTrials | None = None
 ) -> dict[int, SessionData]:
-    """As far as the backlogs reach, though more may have arrived. An erased session is absent."""
+    """`tasks` has each session's. An erased session is absent."""
     by_task: dict[AnyTask, list[int]] = defaultdict(list)
-    for backlog in backlogs:
-        by_task[backlog.task].append(backlog.session_id)
+    for session_id, task in tasks.items():
+        by_task[task].append(session_id)
     loaded: dict[int, SessionData] = {}
     for task, ids in by_task.items():
         known = recent.of(ids) if recent else None
         loaded |= load_session_data(connection, task=task, session_ids=ids, known=known)
     if recent is not None:
         recent.keep(loaded)
+    return loaded
+
+
+def load_trials(
+    connection: Connection, backlogs: Sequence[Backlog], recent: RecentTrials | None = None
+) -> dict[int, SessionData]:
+    """As far as the backlogs reach, though more may have arrived."""
+    loaded = load_sessions(connection, {b.session_id: b.task for b in backlogs}, recent)
     return {
         b.session_id: loaded[b.session_id].first(b.logged)
         for b in backlogs

@@ -79,6 +79,8 @@ fits = Table(
     # In `fit` and `live`, the models that come with Yoked share the row whose model is empty.
     Column("model", Text, primary_key=True),
     Column("wanted", Boolean, nullable=False),
+    # Someone has opened the session's page, so its next answer is predicted too.
+    Column("watched", Boolean, nullable=False, server_default="false"),
     Column("digest", Text, nullable=False),
     Column("trials_seen", Integer, nullable=False, server_default="0"),
     Column("result", JSON(none_as_null=True)),

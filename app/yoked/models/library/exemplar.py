@@ -8,7 +8,6 @@ import numpy as np
 from yoked.lessons import Floats, Layout, Lessons
 from yoked.models.compiled import Compiled
 from yoked.models.contract import PerMember, Range
-from yoked.models.library.delta import Habit
 
 
 class Exemplar(Compiled):
@@ -31,7 +30,10 @@ class Exemplar(Compiled):
         leak: Annotated[
             PerMember, Range(0, 1, "The weight of a trial from another context.", fit=(0.002, 0.6))
         ] = 0.1,
-        habit: Habit = 0.0,
+        habit: Annotated[
+            PerMember,
+            Range(0, 1, "The weight of the person's own answer in a memory.", fit=(0, 0.7)),
+        ] = 0.0,
     ) -> None:
         self._known: dict[bytes, int] = {}
         # A place is a question, a context and features. Its age is negative until it is first met.
