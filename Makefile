@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # The tests start many Pythons, and without kept bytecode each would compile Yoked again.
-# Every core has a worker, so further threads for arithmetic would only spin.
+# Tests often wait, so three workers keep two cores busy, and more threads would only spin.
 PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 \
 	PATH="$(CURDIR)/.tools/programs/bin:$$PATH" $(BIN)/pytest \
-	--numprocesses=auto --maxprocesses=4 --dist=worksteal
+	--numprocesses=3 --dist=worksteal
 
 .PHONY: run install test tests test-slow lint bench
 

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.support.browser_axe import assert_accessible
 from tests.support.browser_lab import SHORT_DIAL_TRIALS, SHORT_TRIALS
 from tests.support.browser_network import FINISH
@@ -56,6 +58,7 @@ def tour(lab, inspect):
     look("exit_withdrawn")
 
 
+@pytest.mark.slow
 def test_every_screen_is_accessible_and_takes_all_its_words_from_the_study(lab):
     def in_greek(words):
         return re.sub(r"(\{\w+)|[A-Za-z]", lambda found: found[1] or "λ", words)

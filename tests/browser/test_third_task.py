@@ -39,6 +39,7 @@ def served(installed, config):
             process.terminate()
 
 
+@pytest.mark.slow
 def test_the_example_task_is_played_simulated_exported_and_analysed(
     served, engine, yoked, new_browser, tmp_path
 ):

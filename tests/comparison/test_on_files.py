@@ -135,6 +135,7 @@ def test_without_phases_the_last_third_is_held_out(tmp_path):
     assert "the last third" in result.panels[-1].note
 
 
+@pytest.mark.slow
 def test_the_command_takes_a_labs_files_and_reports_one_that_fails(tmp_path, yoked):
     table_of([learner() for _ in range(2)], 24, 12).write_csv(tmp_path / "t.csv")
     (tmp_path / "map.toml").write_text(tomli_w.dumps(MAP))

@@ -94,6 +94,7 @@ def test_live_evidence_needs_no_asking_and_equals_a_fresh_start(engine, client, 
     assert evidence(engine, person)[""]["trials_seen"] == len(person.responses)
 
 
+@pytest.mark.slow
 def test_a_labs_model_joins_the_comparison_and_fails_alone(folder, engine, client, signed_in):  # noqa: F811
     (folder / "mean.py").write_text(mean_that("1 / 0"))
     study, viewer = make_study(engine, twins={"mine": {"model": "mean"}}), signed_in("viewer")
@@ -121,6 +122,7 @@ def test_a_labs_model_joins_the_comparison_and_fails_alone(folder, engine, clien
     assert list(live["mean"]["models"]) == ["mean"]
 
 
+@pytest.mark.slow
 def test_the_pages_follow_along(engine, client, server, new_browser):
     study = make_study(engine)
     person = Person.simulated(engine, client, study).start().play(0, 4)

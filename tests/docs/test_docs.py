@@ -84,13 +84,9 @@ def test_every_link_leads_somewhere():
     assert broken == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "page",
-    [
-        pytest.param(path, id=path.name, marks=pytest.mark.slow if path.parent != ROOT else ())
-        for path, text in PAGES.items()
-        if blocks(text, "sh")
-    ],
+    "page", [pytest.param(path, id=path.name) for path, text in PAGES.items() if blocks(text, "sh")]
 )
 def test_the_commands_of_a_page_run(page, config, engine, client, server, worker, tmp_path):
     """Blocks marked `sh` and `python`, with a study called my-study and its export in export/."""

@@ -45,6 +45,7 @@ def auc(forecasts):
     )
 
 
+@pytest.mark.slow
 def test_the_twin_predicts_the_retest_better_than_the_baseline_in_every_condition():
     twin, baseline = fits()["retest_loglik"], fits()["retest_loglik_baseline"]
     for condition in CONDITIONS:
@@ -56,6 +57,7 @@ def test_the_twin_predicts_the_retest_better_than_the_baseline_in_every_conditio
     assert by_condition(baseline) == pytest.approx([0.82, 0.55, 0.26], abs=0.01)
 
 
+@pytest.mark.slow
 def test_forecasts_tell_lumpers_from_splitters_and_are_calibrated():
     classed = np.isin(people()[2], ["lumper", "splitter"])
     forecasts, lumped = fits()["forecast"][classed].astype(float), people()[2][classed] == "lumper"

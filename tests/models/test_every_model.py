@@ -97,6 +97,7 @@ def test_a_live_twin_equals_a_fresh_start(task, model):
 
 
 @pytest.mark.parametrize("model", [lab.NoisyAverage, lab.Dropout])
+@pytest.mark.slow
 def test_a_labs_live_twin_equals_a_fresh_start(model, tmp_path):
     file = tmp_path / f"{model.__name__}.py"
     file.write_text(Path(lab.__file__).read_text())

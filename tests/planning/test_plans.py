@@ -141,6 +141,7 @@ def test_a_plan_that_fails_says_so_and_can_be_asked_for_again(engine, signed_in,
     assert researcher.get(API).json()["status"] == "finished"
 
 
+@pytest.mark.slow
 def test_a_researcher_asks_for_a_plan_and_sees_it_arrive(engine, server, new_browser):
     make_study(engine, short=False)
     page = sign_in_page(new_browser().new_page(), engine, server)

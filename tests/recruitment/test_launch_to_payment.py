@@ -62,6 +62,7 @@ def aim_at_the_truth(engine):
     return lambda index: steps[index]["location_rad"]
 
 
+@pytest.mark.slow
 def test_from_a_new_server_to_a_balanced_paid_sample(new_browser, engine, client, server, prolific):
     page = new_browser(base_url=server).new_page()
     researcher = Researcher(page)

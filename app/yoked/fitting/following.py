@@ -6,7 +6,6 @@ from itertools import accumulate
 
 import numpy as np
 
-from yoked.fitting import kernels
 from yoked.fitting.candidates import Candidate, Subject, asking
 from yoked.lessons import Floats, Lessons
 
@@ -32,6 +31,8 @@ class Follower:
         the accuracy that the model expected of the person."""
 
     def go_on(self, subject: Subject) -> None:
+        from yoked.fitting import kernels
+
         since, lessons, readout = self.log_p.shape[1], subject.lessons, subject.readout
         if since == len(lessons):
             return
@@ -53,6 +54,8 @@ class Follower:
 
     def predict(self, model: int, subject: Subject) -> Floats:
         """The chance of each of the readout's candidates in the last lesson, which is to come."""
+        from yoked.fitting import kernels
+
         population, last = deepcopy(self._populations[model]), len(subject.lessons) - 1
         aims = subject.aims(asking(population), last, anchored=population.anchored)[:, 0]
         edges, settings = (

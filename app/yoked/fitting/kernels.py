@@ -1,4 +1,7 @@
-"""The loops over trials, members and a readout's settings. `rows` is (members, trials, parts)."""
+"""The loops over trials, members and a readout's settings. `rows` is (members, trials, parts).
+
+Import this only where it is used, so that the web server does not load Numba.
+"""
 
 from typing import Any
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yoked.fitting import kernels
 from yoked.fitting.candidates import Subject
 from yoked.fitting.readouts import Aims
 from yoked.lessons import Floats, Indices, Mask
@@ -46,6 +45,8 @@ class Evidence:
         self._logliks: dict[int, Floats] = {}
 
     def add(self, lessons: Mask) -> None:
+        from yoked.fitting import kernels
+
         for group, own in self._by_group(lessons):
             for first in range(0, len(own), kernels.TRIALS_IN_A_PRODUCT):
                 some = own[first : first + kernels.TRIALS_IN_A_PRODUCT]
@@ -75,6 +76,8 @@ class Evidence:
 
     def forecast(self, posterior: Posterior, lessons: Mask) -> Floats:
         """For each weight, the log density of each answer there. None of them informs another."""
+        from yoked.fitting import kernels
+
         found = np.empty((len(posterior.members), len(lessons)))
         for group, own in self._by_group(lessons):
             found[:, own] = kernels.predictive(

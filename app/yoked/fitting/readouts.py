@@ -57,7 +57,6 @@ class Readout(ABC):
 
     def probabilities(self, aims: Aims, settings: Indices) -> Floats:
         """Of each candidate, for aims whose other axes are those of `settings`."""
-        # Imported only now, so that a task can name its readout without loading Numba.
         from yoked.fitting import kernels
 
         rows = self.rows(aims.reshape(-1, 1, aims.shape[-1]), self.candidates)
