@@ -23,7 +23,7 @@ SETTINGS = {
     "targets.far": "1",
     "recruiter.codes.finished": "C0MPLETE",
     "pay.reward": "3.00",
-    "pay.bonus_per_point": "0.01",
+    "pay.bonus_per_point": "0.10",  # So that even a player who guesses reaches the cap.
     "pay.bonus_cap": "0.50",
 }
 
