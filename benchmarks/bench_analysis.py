@@ -24,7 +24,7 @@ from sqlalchemy import text
 from benchmarks.browser import signed_in_browser, signed_in_client
 from benchmarks.figure import Figure, best_seconds
 from benchmarks.plain_plant_loop import PLANTS, plain_twin_seconds, whole_session
-from benchmarks.rig import Rig, open_rig
+from tests.support.rig import Rig, open_rig
 from yoked.datasets.importing import import_dataset
 from yoked.datasets.reading import read_dataset
 from yoked.papers.holton.files import HoltonFormat

@@ -20,7 +20,7 @@ import uvloop
 from benchmarks.browser import signed_in_browser
 from benchmarks.figure import Figure
 from benchmarks.load import Line, Player, prepare_player
-from benchmarks.rig import Rig, open_rig, wait_for
+from tests.support.rig import Rig, open_rig, wait_until
 from yoked.sessions.record import record_upload
 from yoked.sessions.store import get_session
 from yoked.studies.store import Study
@@ -63,7 +63,7 @@ class Crowd:
                 record_upload(connection, session=session, trial_items=items)
             self.players.append(player)
             self.sent[player.session_id] = done
-        wait_for(self.rig.worker_is_idle, seconds=900)
+        wait_until(self.rig.worker_is_idle, seconds=900)
 
     def play_while_watched(self) -> Round:
         with signed_in_browser(self.rig, self.url) as browser:
@@ -77,11 +77,11 @@ class Crowd:
         for player, line in zip(self.players, lines, strict=True):
             # Sessions that are under way are known to the server already.
             await self._send_next(player, line)
-        await asyncio.to_thread(wait_for, self.rig.worker_is_idle)
+        await asyncio.to_thread(wait_until, self.rig.worker_is_idle)
         result = Round()
         watcher = asyncio.create_task(self._watch(result))
         await asyncio.gather(*(self._play(at, line, result) for at, line in enumerate(lines)))
-        await asyncio.to_thread(wait_for, lambda: not result.unseen)
+        await asyncio.to_thread(wait_until, lambda: not result.unseen)
         watcher.cancel()
         for line in lines:
             line.writer.close()

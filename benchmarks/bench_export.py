@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import Connection, Engine, Table, func, insert, literal, select, text, true
 
 from benchmarks.figure import Figure, best_seconds
-from benchmarks.rig import open_rig
+from tests.support.rig import open_rig
 from yoked.analysis.players import play_offline
 from yoked.config import Config
 from yoked.datasets.columns import Participation

@@ -10,8 +10,8 @@ import numpy as np
 
 from benchmarks.bench_crowd import Crowd
 from benchmarks.figure import Figure
-from benchmarks.rig import open_rig
 from benchmarks.twins import with_example_models
+from tests.support.rig import open_rig
 
 PEOPLE, TARGET_MS = 300, 1_000
 

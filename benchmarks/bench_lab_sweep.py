@@ -41,7 +41,9 @@ def run() -> Iterator[Figure]:
             module = twin_module(PLANTS, twins[-1], sessions[0].first(0))
             optimiser = torch.optim.SGD(module.parameters(), lr=_RATE)
             lessons = PLANTS.lessons(sessions[0].trials)
-            plain = plain_seconds(module, optimiser, lessons, _PASSES) * passes / _PASSES
+            plain = (
+                plain_seconds(module, optimiser, sessions[0], lessons, _PASSES) * passes / _PASSES
+            )
             for levels, people in ((_SMALL, sessions), (_LARGE, sessions[:4])):
                 grid = make_grid(PLANTS, twins, twin="lab", levels=levels)
                 grid = grid.sized_for(PLANTS, len(people))

@@ -11,7 +11,7 @@ from sqlalchemy import text
 
 from benchmarks.bench_crowd import Crowd
 from benchmarks.figure import Figure
-from benchmarks.rig import Rig, open_rig, wait_for
+from tests.support.rig import Rig, open_rig, wait_until
 
 PEOPLE, TARGET_MS = 300, 2_000
 _LEVEL = """SELECT session_id, trials_seen FROM fits
@@ -25,7 +25,7 @@ def run() -> Iterator[Figure]:
         crowd.level, crowd.key = _LEVEL, "live"
         rig.start("worker")
         crowd.grow_to(PEOPLE)
-        wait_for(lambda: _followed(rig) == PEOPLE, seconds=900)
+        wait_until(lambda: _followed(rig) == PEOPLE, seconds=900)
         result = crowd.play_while_watched()
     acknowledgement_ms = 1000 * np.percentile(result.acknowledgement_s, 99)
     lag_ms = 1000 * np.percentile(result.lag_s, 95)

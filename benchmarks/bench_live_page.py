@@ -17,7 +17,7 @@ from playwright.sync_api import Page
 from benchmarks.browser import signed_in_browser
 from benchmarks.figure import Figure
 from benchmarks.load import Player, prepare_player
-from benchmarks.rig import Rig, open_rig, wait_for
+from tests.support.rig import Rig, open_rig, wait_until
 from yoked.sessions.messages import MAX_BATCH
 
 TRIALS = 30
@@ -72,7 +72,7 @@ def _delays_ms(
     page.goto(address)
     page.wait_for_selector(f"[data-twin-trials='{first}']")
     page.evaluate(_NOTE_WHEN_DRAWN)
-    wait_for(rig.worker_is_idle)
+    wait_until(rig.worker_is_idle)
     pauses = np.random.default_rng(0).uniform(*_PAUSE_SECONDS, end - first)
     for index, pause in enumerate(pauses, first):
         time.sleep(pause)

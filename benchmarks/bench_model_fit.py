@@ -124,7 +124,7 @@ def _lab_module() -> Figure:
     ours, module = best_seconds(fit_once), twin_module(PLANTS, twin, session.first(0))
     members = len(Candidate.of(type(module), PLANTS.layout).points)
     optimiser, passes = torch.optim.SGD(module.parameters(), lr=0.02), 10
-    one = plain_seconds(module, optimiser, PLANTS.lessons(session.trials), passes) / passes
+    one = plain_seconds(module, optimiser, session, PLANTS.lessons(session.trials), passes) / passes
     return Figure(
         f"One fit of a lab's torch module, against its {members} members in the plain loop",
         f"{ours:.2f} s, {members * one / ours:.0f}× faster ({members * one:.0f} s, extrapolated)",

@@ -16,7 +16,7 @@ from sqlalchemy import func, select
 from benchmarks.bench_export import prepare
 from benchmarks.browser import signed_in_client
 from benchmarks.figure import Figure
-from benchmarks.rig import open_rig
+from tests.support.rig import open_rig
 from yoked.db.tables.sessions import sessions
 from yoked.studies.store import get_study
 from yoked.web.app import create_app

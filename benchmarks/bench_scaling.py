@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from benchmarks.browser import signed_in_client
 from benchmarks.figure import Figure
-from benchmarks.rig import Rig, open_rig
+from tests.support.rig import Rig, open_rig
 
 SMALL, LARGE = 30, 3_000
 TASK = "plants"

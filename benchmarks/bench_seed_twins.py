@@ -13,8 +13,8 @@ from itertools import count, islice
 import torch
 
 from benchmarks.figure import Figure, best_seconds
-from benchmarks.plain_seed_loop import plain_loop
 from benchmarks.twins import train_each
+from tests.support.plain_seed_loop import plain_loop
 from yoked.analysis.players import play_offline
 from yoked.analysis.training import twin_module
 from yoked.tasks.seeds.settings import SeedsSettings

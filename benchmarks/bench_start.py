@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.browser import headless_chromium
 from benchmarks.figure import Figure, best_seconds
-from benchmarks.rig import open_rig
+from tests.support.rig import open_rig
 
 _RECEIVED = "() => performance.getEntries().reduce((sum, e) => sum + (e.transferSize ?? 0), 0)"
 

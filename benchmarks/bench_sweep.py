@@ -16,7 +16,7 @@ from sqlalchemy import exists, select
 from benchmarks.figure import Figure
 from benchmarks.load import prepare_player
 from benchmarks.plain_plant_loop import plain_twin_seconds
-from benchmarks.rig import Rig, open_rig, wait_for
+from tests.support.rig import Rig, open_rig, wait_until
 from yoked.db.tables.sweeps import sweep_parts
 from yoked.sessions.finish import finish
 from yoked.sessions.record import record_upload
@@ -91,4 +91,4 @@ def _train_here(rig: Rig, study: Study) -> None:
 def _wait_for_workers(rig: Rig) -> None:
     done = select(~exists().where(sweep_parts.c.results.is_(None)))
     with rig.engine.connect() as connection:
-        wait_for(lambda: connection.scalar(done))
+        wait_until(lambda: connection.scalar(done))

@@ -19,7 +19,7 @@ from websockets.asyncio.client import connect
 from benchmarks.figure import Figure
 from benchmarks.load import Line, Player, prepare_player
 from benchmarks.otree_peer import otree_sockets
-from benchmarks.rig import open_rig
+from tests.support.rig import open_rig
 
 PARTICIPANTS = 100
 OTREE_TRIALS = 20

@@ -17,7 +17,7 @@ from sqlalchemy import select
 
 from benchmarks.browser import headless_chromium
 from benchmarks.figure import Figure
-from benchmarks.rig import open_rig, wait_for
+from tests.support.rig import open_rig, wait_until
 from yoked.db.tables.sessions import trials
 from yoked.studies.store import Study
 from yoked.tasks.records import Json
@@ -84,7 +84,7 @@ def _play_trials() -> pl.DataFrame:
             with rig.engine.connect() as connection:
                 return list(connection.scalars(select(trials.c.data)))
 
-        wait_for(lambda: answer_and_count() >= PLAYERS * TRIALS_EACH)
+        wait_until(lambda: answer_and_count() >= PLAYERS * TRIALS_EACH)
         return pl.DataFrame(stored())
 
 

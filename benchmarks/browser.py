@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import httpx
 from playwright.sync_api import Browser, BrowserContext, sync_playwright
 
-from benchmarks.rig import Rig
+from tests.support.rig import Rig
 from yoked.accounts.sign_ins import start_sign_in
 from yoked.accounts.store import create_account, get_account
 from yoked.web.cookies import SIGN_IN

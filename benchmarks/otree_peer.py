@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx
 import psycopg
 
-from benchmarks.rig import Rig, answers, free_port, wait_for
+from tests.support.rig import Rig, answers, free_port, wait_until
 
 _BIN = Path(__file__).parents[1] / ".tools/otree/bin"
 
@@ -53,7 +53,7 @@ def otree_sockets(rig: Rig, participants: int) -> Iterator[list[str]]:
     otree("resetdb", "--noinput").wait()
     server = otree("prodserver", address)
     try:
-        wait_for(lambda: answers(f"http://{address}/login"))
+        wait_until(lambda: answers(f"http://{address}/login"))
         yield _enter(address, key, participants)
     finally:
         # It starts a child of its own.

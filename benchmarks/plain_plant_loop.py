@@ -12,7 +12,7 @@ from yoked.analysis.players import play_offline
 from yoked.analysis.training import twin_module
 from yoked.lessons import Lessons, Stage
 from yoked.papers.holton.task import HoltonTask
-from yoked.tasks.defaults import phase_stages
+from yoked.tasks.defaults import session_stages
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import SessionData
@@ -55,13 +55,17 @@ def rich_twin(architecture: str = "linear") -> Twin:
 
 
 def plain_seconds(
-    model: nn.Module, optimiser: torch.optim.Optimizer, lessons: Lessons, passes: int
+    model: nn.Module,
+    optimiser: torch.optim.Optimizer,
+    session: SessionData,
+    lessons: Lessons,
+    passes: int,
 ) -> float:
     """On one thread, after a pass that is not timed."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
-    plain_loop(model, optimiser, lessons, phase_stages(PLANTS, lessons, 1))
-    stages, start = phase_stages(PLANTS, lessons, passes), perf_counter()
+    plain_loop(model, optimiser, lessons, session_stages(session, lessons, 1))
+    stages, start = session_stages(session, lessons, passes), perf_counter()
     plain_loop(model, optimiser, lessons, stages)
     seconds = perf_counter() - start
     torch.set_num_threads(threads)
@@ -75,4 +79,4 @@ def plain_twin_seconds(architecture: str = "linear") -> float:
     model = nn.Sequential(*(layer for layer in layers if not isinstance(layer, nn.Identity)))
     optimiser = torch.optim.SGD(model.parameters(), lr=twin.settings["learning_rate"])
     lessons = PLANTS.lessons_for(session.trials, twin.protocol, None)
-    return plain_seconds(model, optimiser, lessons, twin.settings["passes"])
+    return plain_seconds(model, optimiser, session, lessons, twin.settings["passes"])

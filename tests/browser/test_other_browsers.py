@@ -9,7 +9,7 @@ import pytest
 from tests.support.browser_plants import PlantPlayer, angle_for
 from tests.support.browser_seeds import QUICK, SeedPlayer, schedule
 from tests.support.other_browsers import firefox, program, webkit
-from tests.support.server import wait_until
+from tests.support.rig import wait_until
 from tests.support.studies import Person, make_study, query
 from yoked.stats.circular import signed
 

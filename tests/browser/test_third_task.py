@@ -12,8 +12,8 @@ import pytest
 from tests.support.accounts import sign_in_page
 from tests.support.browser_axe import assert_accessible
 from tests.support.browser_participant import Participant
-from tests.support.rig import answers, free_port
-from tests.support.server import environment, wait_until
+from tests.support.rig import answers, free_port, wait_until
+from tests.support.server import environment
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "doors-task"
 

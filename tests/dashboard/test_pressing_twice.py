@@ -11,7 +11,7 @@ from fastapi.testclient import TestClient
 
 from tests.support.accounts import PASSWORD
 from tests.support.dashboard import STUDY, fields_of, form_on, latest, session_url
-from tests.support.server import wait_until
+from tests.support.rig import wait_until
 from tests.support.studies import Person, make_study, query
 from yoked.accounts import sent_forms
 from yoked.accounts.invitations import first_account_link

@@ -20,8 +20,7 @@ from tests.support.processes import (
     take_part_and_meet_twin,
     wait_until_serving,
 )
-from tests.support.rig import free_port
-from tests.support.server import wait_until
+from tests.support.rig import free_port, wait_until
 
 ROOT = Path(__file__).parents[2]
 

@@ -18,8 +18,8 @@ from tests.support.processes import (
     take_part_and_meet_twin,
     wait_until_serving,
 )
-from tests.support.rig import answers, free_port
-from tests.support.server import environment, run_yoked, wait_until
+from tests.support.rig import answers, free_port, wait_until
+from tests.support.server import environment, run_yoked
 from tests.support.studies import Person, make_study
 from yoked.cli.database import read_config
 from yoked.config import Config

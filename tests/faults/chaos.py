@@ -13,8 +13,7 @@ from itertools import cycle, islice
 import httpx
 from sqlalchemy.exc import DBAPIError
 
-from tests.support.rig import answers, free_port
-from tests.support.server import wait_until
+from tests.support.rig import answers, free_port, wait_until
 from tests.support.studies import Person, query
 from yoked.errors import YokedError
 

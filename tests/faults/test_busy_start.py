@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 from tests.support.accounts import api_token
-from tests.support.rig import open_rig
-from tests.support.server import wait_until
+from tests.support.rig import open_rig, wait_until
 from tests.support.studies import Person, query
 from tests.support.sweeps import finished_study, start, state
 from yoked.sweeps.outcome import read_outcome

@@ -1,8 +1,7 @@
 import pytest
 
 from tests.faults.chaos import Chaos
-from tests.support.rig import open_rig
-from tests.support.server import wait_until
+from tests.support.rig import open_rig, wait_until
 from tests.support.studies import query
 from yoked.twins.advance import advance_now
 from yoked.twins.backlog import sessions_behind

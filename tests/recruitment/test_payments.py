@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.dashboard import fields_of
 from tests.support.recruiters import HERE, STUDY_ID, TOKEN, confirmation, press
-from tests.support.server import wait_until
+from tests.support.rig import wait_until
 from tests.support.studies import Person, catch_up, make_study, query
 from yoked.recruitment import prolific_api, prolific_bonuses
 from yoked.recruitment.ledger import bonus_for

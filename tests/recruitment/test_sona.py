@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.recruiters import CREDIT_TOKEN
-from tests.support.server import wait_until
+from tests.support.rig import wait_until
 from tests.support.studies import Person, make_study, query
 from yoked.errors import FieldError
 from yoked.recruitment.sona import grant_due_credits

@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 
 from tests.support.accounts import api_token, sign_in_page
 from tests.support.browser_axe import assert_accessible
+from tests.support.rig import wait_until
 from tests.support.samples import simulated_dataset
-from tests.support.server import wait_until
 from tests.support.studies import Person, catch_up, make_study, query
 from yoked import api
 from yoked.datasets.importing import import_dataset

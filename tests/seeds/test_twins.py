@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist
 from scipy.stats import spearmanr
 from torch import nn
 
-from tests.support.plain_loops import seed_inputs, seed_loop
+from tests.support.plain_seed_loop import plain_inputs, plain_loop
 from tests.support.samples import with_twins
 from tests.support.seeds import answer, play, seeds_task
 from yoked.analysis.training import train, twin_module
@@ -67,7 +67,7 @@ def test_a_twin_follows_plain_pytorch_step_for_step(name, changes):
     network = twin.settings
     session = play(TASK, missing_some, condition="different", seed=11)
     model = twin_module(TASK, twin, session.first(0))
-    expected = seed_loop(model, network, session)
+    expected = plain_loop(model, network, session)
 
     trained = train(TASK, twin, session)
     p_grow = trained.answers["p_grow"]
@@ -82,7 +82,7 @@ def test_a_twin_follows_plain_pytorch_step_for_step(name, changes):
         every_pass.reshape(4, -1)[3].mean(), abs=0.015
     )
     with torch.no_grad():
-        offered = twin_module(TASK, twin, session)(seed_inputs(network, session))
+        offered = twin_module(TASK, twin, session)(plain_inputs(network, session))
     np.testing.assert_allclose(offered[288:400, 0], expected[-112:], atol=2e-4)
 
 

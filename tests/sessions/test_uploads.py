@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.server import wait_until
+from tests.support.rig import wait_until
 from tests.support.studies import Person, catch_up, make_study, query
 from yoked.sessions import writer
 from yoked.sessions.tokens import get_by_token

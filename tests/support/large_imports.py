@@ -196,6 +196,7 @@ def _workbook(folder: Path, share: float) -> int:
 
 SHAPES: dict[str, Callable[[Path, float], int]] = {
     "a file each": _a_file_each,
+    "one table": lambda folder, share: _one_table(folder, share, _raw_rows()),
     "short rows": lambda folder, share: _one_table(
         folder, share, _raw_rows()[_NEEDED], float_precision=3
     ),

@@ -1,7 +1,5 @@
 """The training loops that anyone would first write in PyTorch, to hold Yoked's engines to."""
 
-from math import sqrt
-
 import numpy as np
 import torch
 from torch import nn
@@ -32,36 +30,3 @@ def two_layer_loop(model, learning_rate, stages):
                 nn.functional.mse_loss(output, torch.tensor(target)).backward()
                 optimiser.step()
     return torch.stack(outputs).numpy()
-
-
-def seed_inputs(settings, session):
-    c, off, on = (settings[name] for name in ("similarity", "context_off", "context_on"))
-    mixing = torch.eye(6, dtype=torch.float64)
-    mixing[0, 2] = mixing[1, 3] = c
-    mixing[2, 2] = mixing[3, 3] = sqrt(1 - c * c)
-    scale = settings["input_scale"]
-    latents = [
-        [scale * (trial[name] - 50.5) / 49.5 for name in ("water", "sun", "x", "y")]
-        + ([on, off] if trial["domain"] == "conceptual" else [off, on])
-        for trial in session.trials.iter_rows(named=True)
-    ]
-    return (torch.tensor(latents, dtype=torch.float64) @ mixing.T).float()
-
-
-def seed_loop(model, settings, session):
-    """Trains `model`, and gives its output before every step of every pass, then in the tests."""
-    optimiser = torch.optim.Adam(model.parameters(), lr=settings["learning_rate"], eps=1e-7)
-    trials = list(zip(seed_inputs(settings, session), session.trials.to_dicts(), strict=True))
-    outputs = []
-    for inputs, trial in trials * settings["passes"]:
-        if trial["phase"] != "training":
-            continue
-        output = model(inputs)
-        outputs.append(output.item())
-        if trial["choice"] is not None:
-            optimiser.zero_grad()
-            ((output - (trial["outcome"] == "grow") * 1.0) ** 2).sum().backward()
-            optimiser.step()
-    with torch.no_grad():
-        outputs += [model(x).item() for x, trial in trials if trial["phase"].startswith("test")]
-    return np.array(outputs)

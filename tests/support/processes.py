@@ -7,8 +7,7 @@ from types import SimpleNamespace
 
 import httpx
 
-from tests.support.rig import answers
-from tests.support.server import wait_until
+from tests.support.rig import answers, wait_until
 from tests.support.studies import Person
 from yoked.studies.pilots import pilot_slug
 from yoked.tasks.registry import task_class

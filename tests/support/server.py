@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import threading
-import time
 from contextlib import contextmanager
 from functools import partial
 
@@ -13,20 +12,12 @@ import uvicorn
 from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
+from tests.support.rig import wait_until
 from yoked.cli import database
 from yoked.cli.main import app
 from yoked.jobs.supervisor import running_worker
 from yoked.web.app import create_app
 from yoked.web.server import listen
-
-
-def wait_until(condition, *, seconds=90):
-    """The condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
-    return result
 
 
 def environment(config):

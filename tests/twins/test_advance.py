@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.server import wait_until
+from tests.support.rig import wait_until
 from tests.support.studies import Person, catch_up, make_study, query
 from yoked.analysis import training
 from yoked.db.queue import Lane

@@ -5,7 +5,7 @@ from tests.support.accounts import sign_in_page
 from tests.support.browser import PHONE
 from tests.support.browser_axe import assert_accessible
 from tests.support.dashboard import STUDY, latest
-from tests.support.server import wait_until
+from tests.support.rig import wait_until
 from tests.support.studies import Person, make_study
 from tests.twins.lab import MEAN, TWINS, hang_and_say_so
 

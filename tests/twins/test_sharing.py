@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from tests.support.accounts import api_token
-from tests.support.server import wait_until
+from tests.support.rig import wait_until
 from tests.support.studies import Person, make_study, query
 from tests.twins.lab import FEW_PLANNED, TWINS, add_twin, hang_and_say_so, statuses, work
 from yoked.db.queue import Lane

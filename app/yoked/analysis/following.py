@@ -1,11 +1,10 @@
 """The evidence for each model while someone plays, and what the best expects them to do next."""
 
-from collections import OrderedDict
 from collections.abc import Hashable, Sequence
-from threading import Lock
 
 import numpy as np
 
+from yoked.analysis.kept import Kept
 from yoked.analysis.subjects import ALL_BASELINES, candidate_for, run_with, source_of, subject_of
 from yoked.fitting.baselines import GUESSING
 from yoked.fitting.candidates import Subject
@@ -16,12 +15,7 @@ from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, SessionData
 
 _POINTS = 36
-_MOST_KEPT_BYTES = 1400 * 2**20
-_LEAST_BYTES = 2**20
-"""For one that does not say what it takes."""
-
-_kept: OrderedDict[Hashable, tuple[Follower, int]] = OrderedDict()
-_kept_turn = Lock()
+_kept: Kept[Follower] = Kept(most=1_400, most_mb=1_400)
 
 
 def follow(
@@ -53,8 +47,7 @@ def _follow(
     key = name and (name, session.participant, session.seed, sources)
     whole = subject_of(task, session)
     subject = whole.first(int(whole.lessons.trial.searchsorted(done)))
-    with _kept_turn:
-        follower, _ = _kept.pop(key, (None, 0))
+    follower = _kept.take(key)
     if follower is None or follower.log_p.shape[1] > len(subject.lessons):
         follower = Follower([candidate_for(task, source).coarse for source in sources])
     follower.go_on(subject)
@@ -66,7 +59,7 @@ def _follow(
         best = int(evidence.argmax())
         found["models"][models[best]]["next"] = follower.predict(best, whole).round(5).tolist()
     if key and done < task.phase_ends()[-1]:
-        _keep(key, follower)
+        _kept.keep(key, follower, follower.stored_bytes())
     return found
 
 
@@ -95,10 +88,3 @@ def _describe(
             for model, own_evidence, curve in zip(models, evidence, curves, strict=True)
         },
     }
-
-
-def _keep(key: Hashable, follower: Follower) -> None:
-    with _kept_turn:
-        _kept[key] = follower, max(follower.stored_bytes(), _LEAST_BYTES)
-        while len(_kept) > 1 and sum(size for _, size in _kept.values()) > _MOST_KEPT_BYTES:
-            _kept.popitem(last=False)

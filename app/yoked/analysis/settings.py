@@ -28,7 +28,6 @@ MOST_LIVE_SECONDS = 0.05
 _PASSES = Field(
     default=1, ge=1, le=1000, description="Times through each phase with feedback before the next."
 )
-_NUMPY_STEP_SECONDS = 1e-4
 # Each request that waits for a model to load holds a connection that participants may need.
 _loading = Semaphore(3)
 
@@ -110,17 +109,16 @@ class Speed:
 
 
 def library_speed(task: AnyTask, source: Source, settings: Mapping[str, Any]) -> Speed:
-    if formula := getattr(load(source), "step_seconds", None):
-        return Speed(formula(task.layout, settings))
-    return Speed(_NUMPY_STEP_SECONDS, "points")
+    model: Any = load(source)
+    return Speed(model.step_seconds(task.layout, settings))
 
 
 def steps_of(task: AnyTask, settings: Mapping[str, Any]) -> int:
     return int(settings.get("passes", 1) * task.phase_ends()[-1])
 
 
-def estimated_seconds(task: AnyTask, twin: Twin) -> tuple[float, float] | None:
-    """For a whole session, and for one more trial. None unless its model is of the library."""
+def estimated_seconds(task: AnyTask, twin: Twin) -> float | None:
+    """For a whole session, which a live twin may have to start afresh. None for a lab's model."""
     try:
         if not (source := find_model(twin.model)).is_ours:
             return None
@@ -128,15 +126,12 @@ def estimated_seconds(task: AnyTask, twin: Twin) -> tuple[float, float] | None:
         speed = library_speed(task, source, settings)
     except Exception:  # Training it will then say what is wrong, whether with it or its task.
         return None
-    whole = speed.seconds(steps_of(task, settings))
-    # One of many passes starts again at each trial. A large one is too much to keep in memory.
-    afresh = settings["passes"] > 1 or speed.shared_by == "none"
-    return whole, whole if afresh else speed.step_seconds
+    return speed.seconds(steps_of(task, settings))
 
 
 def cost_problems(task: AnyTask, twin: Twin, most: float = MOST_TWIN_SECONDS) -> Iterator[str]:
-    if (estimate := estimated_seconds(task, twin)) and estimate[0] > most:
+    if (estimate := estimated_seconds(task, twin)) and estimate > most:
         yield (
-            f"This twin would take about {estimate[0]:,.0f} s for each person, and the limit is "
+            f"This twin would take about {estimate:,.0f} s for each person, and the limit is "
             f"{most:g} s. Ask for fewer passes or a smaller network."
         )

@@ -119,3 +119,7 @@ def question_names(task: AnyTask) -> Sequence[str]:
     """One question has no name."""
     count = task.layout.questions
     return task.question_names or [f"question_{at + 1}" * (count > 1) for at in range(count)]
+
+
+def model_label(model: str) -> str:
+    return f"{model} (baseline)" if model in ALL_BASELINES else model

@@ -1,10 +1,8 @@
 """Trains twins: any model on any task's sessions. Every twin of Yoked is trained here."""
 
-from collections import OrderedDict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from threading import Lock
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,6 +11,7 @@ from pydantic import ValidationError
 
 from yoked.analysis import answers
 from yoked.analysis.failures import as_text
+from yoked.analysis.kept import Kept
 from yoked.analysis.sandbox import contained
 from yoked.analysis.settings import described_here, require_suited, settings_schema
 from yoked.errors import FieldError, YokedError
@@ -27,8 +26,6 @@ from yoked.tasks.twins import Twin
 
 if TYPE_CHECKING:
     import torch
-
-_MOST_KEPT, _MOST_KEPT_BYTES = 5_000, 500 * 2**20
 
 
 def trials_due(task: AnyTask, twin: Twin, logged: int) -> int:
@@ -152,6 +149,8 @@ class _Progress:
         self.trials = trials
 
     def go_on(self, setup: Setup, session: SessionData) -> None:
+        if self.columns is not None and self.trials == len(session.trials):
+            return
         lessons, run = setup.lessons(session, self.trials), None
         if len(lessons):
             once = [Stage(slice(None), np.ones((1, len(lessons)), np.bool_))]
@@ -160,8 +159,7 @@ class _Progress:
         self.take(run, setup.task, len(session.trials))
 
 
-_kept: OrderedDict[Hashable, tuple[Setup, _Progress]] = OrderedDict()
-_kept_bytes, _kept_turn = 0, Lock()
+_kept: Kept[tuple[Setup, _Progress]] = Kept(most=5_000, most_mb=500)
 _warm: set[Source] = set()
 
 
@@ -176,7 +174,7 @@ def _train(
             unanswered = dict.fromkeys(answers.column_names(task.layout), np.full(trials, np.nan))
             return TwinRecord(trials_seen=trials, answers=unanswered, summary=summary)
         twin, summarise, key = replace(twin, settings={**twin.settings, **fitted}), False, None
-    kept = _take_kept(key)
+    kept = _kept.take(key)
     if kept and not summarise and kept[1].trials <= trials:
         # The task too, since a lab's model is sent a new one each time, whose layout is not known.
         (setup, progress), task = kept, kept[0].task
@@ -196,7 +194,7 @@ def _train(
             "learning rate is too high."
         )
     if key and setup.passes == 1 and trials < task.phase_ends()[-1]:
-        _keep(key, setup, progress)
+        _kept.keep(key, (setup, progress), progress.population.stored_bytes())
     # A model's first call loads its libraries, which says nothing about its pace.
     seconds = (perf_counter() - began) / max(new, 1) if source in _warm else None
     _warm.add(source)
@@ -222,24 +220,6 @@ def _summarise(setup: Setup, progress: _Progress, session: SessionData) -> Summa
     detail = answers.curve_detail(task, progress.columns[0, : progress.trials])
     found = of_member(task.measure_twins(session, run, detail))
     return Summary({name: found.get(name) for name in measures}, detail)
-
-
-def _take_kept(key: Hashable) -> tuple[Setup, _Progress] | None:
-    """Taken out, so that one which then fails halfway is not used again."""
-    global _kept_bytes
-    with _kept_turn:
-        if kept := _kept.pop(key, None):
-            _kept_bytes -= kept[1].population.stored_bytes()
-    return kept
-
-
-def _keep(key: Hashable, setup: Setup, progress: _Progress) -> None:
-    global _kept_bytes
-    with _kept_turn:
-        _kept[key] = (setup, progress)
-        _kept_bytes += progress.population.stored_bytes()
-    while len(_kept) > _MOST_KEPT or _kept_bytes > _MOST_KEPT_BYTES:
-        _take_kept(next(iter(_kept)))
 
 
 class Swept(NamedTuple):

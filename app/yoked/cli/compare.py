@@ -7,6 +7,7 @@ import typer
 
 from yoked.cli.analyse import MapOption, PathsArgument, TaskOption, designs_in
 from yoked.cli.serve import exit_on_sigterm
+from yoked.reports.models import RECOVERED_PEOPLE
 
 
 def compare(
@@ -19,7 +20,7 @@ def compare(
     ] = "",
     recovery: Annotated[
         int, typer.Option(min=0, help="People to simulate from each model. 0 skips recovery.")
-    ] = 20,
+    ] = RECOVERED_PEOPLE,
     exclusions: Annotated[
         bool, typer.Option(help="Whether the results leave out those who meet an exclusion.")
     ] = True,

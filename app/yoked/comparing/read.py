@@ -23,8 +23,9 @@ from yoked.db.queue import BACKGROUND, wake
 from yoked.db.tables.derived import fits
 from yoked.db.tables.sessions import sessions
 from yoked.errors import ConflictError
+from yoked.reports.models import RECOVERED_PEOPLE
 from yoked.reports.models.comparison import ModelComparison
-from yoked.reports.models.standings import RECOVERED_PEOPLE, FittedPerson, Standings, for_recovery
+from yoked.reports.models.standings import FittedPerson, Standings, for_recovery
 from yoked.reports.scope import Selection
 from yoked.studies.store import get_study_by_id
 from yoked.studies.versions import get_version

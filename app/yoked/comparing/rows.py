@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func
 from sqlalchemy.dialects.postgresql import insert
 
 from yoked.analysis.fits import TRIAL_ROWS, ModelFit
 from yoked.analysis.subjects import compared_models, fit_digest, is_ours
 from yoked.db.tables.derived import fits
-from yoked.db.tables.sessions import sessions
+from yoked.sessions.store import lock_living
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json
 from yoked.tasks.twins import Twin
@@ -39,11 +39,7 @@ def bundles(task: AnyTask, twins: Sequence[Twin]) -> dict[str, Bundle]:
 
 def write_rows(connection: Connection, rows: Sequence[Json]) -> None:
     """All must have the same columns. Those of an erased session are dropped."""
-    ids = {row["session_id"] for row in rows}
-    # This lock waits for an erasure, and makes one wait, but lets uploads through.
-    living = select(sessions.c.id).where(sessions.c.id.in_(ids), sessions.c.erased_at.is_(None))
-    locked = living.order_by(sessions.c.id).with_for_update(read=True, key_share=True)
-    kept = set(connection.scalars(locked)) if ids else set()
+    kept = set(lock_living(connection, {row["session_id"] for row in rows})) if rows else set()
     # In one order for everyone, so that they cannot deadlock.
     ordered = sorted(rows, key=lambda row: (row["session_id"], row["stage"], row["model"]))
     if ordered := [row for row in ordered if row["session_id"] in kept]:

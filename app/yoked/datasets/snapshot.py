@@ -97,7 +97,7 @@ class Snapshot:
 
     def _trains(self, backlog: Backlog, wanted: Wanted) -> bool:
         estimate = self.trains and estimated_seconds(backlog.task, wanted.twin)
-        return bool(estimate and estimate[0] < _QUICK_SECONDS)
+        return bool(estimate and estimate < _QUICK_SECONDS)
 
     def _bring_up_to_date(
         self, results: dict[int, SessionResult], batch: Sequence[Backlog]

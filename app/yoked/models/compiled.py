@@ -57,9 +57,9 @@ class Compiled(Population):
         return [np.array(each, np.float64, order="C") - self.layout.neutral for each in both]
 
     def as_module(self) -> "torch.nn.Module":
-        from yoked.models.compiled_module import CompiledModule
+        from yoked.models.modules import PredictingModule
 
-        return CompiledModule(self)
+        return PredictingModule(self, self.layout)
 
     def stored_bytes(self) -> int:
         return sum(array.nbytes for array in self.state)

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from yoked.lessons import Floats
-from yoked.models.plain import PlainPopulation
+from yoked.lessons import Floats, Layout, Lessons
+from yoked.models.population import Population
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "linear": nn.Identity}
 
@@ -44,20 +44,23 @@ class GatedModule(nn.Module):
         return outputs
 
 
-class PlainModule(nn.Module):
-    """What a plain class would predict next, without gradients. `model` is the trained instance."""
+class PredictingModule(nn.Module):
+    """What a model that is no network would predict next, without gradients.
 
-    def __init__(self, population: PlainPopulation) -> None:
+    For a plain class, `model` is the trained instance.
+    """
+
+    def __init__(self, population: Population, layout: Layout, model: object = None) -> None:
         super().__init__()
-        self._population, self.model = population, population.instances[0]
+        self._population, self._layout, self.model = population, layout, model
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        layout = self._population.layout
-        rows = inputs.detach().reshape(-1, layout.inputs).numpy()
-        cues = [
-            self._population.cue(row, row[-layout.contexts :].argmax(), question)
-            for row in rows
-            for question in range(layout.questions)
-        ]
-        outputs = np.array([self._population.predict(deepcopy(self.model), cue) for cue in cues])
-        return torch.tensor(outputs, dtype=inputs.dtype).reshape(*inputs.shape[:-1], -1)
+        layout, outputs = self._layout, []
+        none, unseen = np.full(1, np.nan), np.full((1, layout.size), np.nan, np.float32)
+        for row in inputs.detach().reshape(-1, 1, layout.inputs).numpy():
+            context = row[:, -layout.contexts :].argmax(axis=1)
+            for question in np.arange(layout.questions)[:, None]:
+                asked = Lessons(layout, question, row, context, question, unseen, none, none, none)
+                taught, _ = deepcopy(self._population).teach(asked, np.ones((1, 1), np.bool_))
+                outputs.append(taught[0, 0])
+        return torch.tensor(np.array(outputs), dtype=inputs.dtype).reshape(*inputs.shape[:-1], -1)

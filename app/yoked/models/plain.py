@@ -79,6 +79,6 @@ class PlainPopulation(Population):
         return np.asarray(activity[0].swapaxes(0, 1) if self._batched else activity)
 
     def as_module(self) -> "torch.nn.Module":
-        from yoked.models.modules import PlainModule
+        from yoked.models.modules import PredictingModule
 
-        return PlainModule(self)
+        return PredictingModule(self, self.layout, self.instances[0])

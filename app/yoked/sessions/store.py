@@ -1,10 +1,11 @@
 """Finds sessions."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ARRAY, BigInteger, ColumnElement, Connection, func, literal, select
 
 from yoked.db.tables.sessions import schedules, sessions
 from yoked.errors import NotFoundError
@@ -85,6 +86,16 @@ def get_study_session(
     if session := find_session(connection, *wanted, lock=lock):
         return session
     raise NotFoundError("This study has no such session. It may have been deleted.")
+
+
+def lock_living(connection: Connection, session_ids: Iterable[int]) -> Sequence[int]:
+    """Those not erased. The lock waits for an erasure and makes one wait, but lets uploads by."""
+    ids = literal(list(session_ids), ARRAY(BigInteger))
+    living = select(sessions.c.id).where(
+        sessions.c.id == func.any(ids), sessions.c.erased_at.is_(None)
+    )
+    locked = living.order_by(sessions.c.id).with_for_update(read=True, key_share=True)
+    return connection.scalars(locked).all()
 
 
 def stored_steps(connection: Connection, session: Session) -> list[Json]:

@@ -32,6 +32,7 @@ from yoked.db.tables.sweeps import sweep_parts, sweeps
 from yoked.errors import ConflictError, NotFoundError
 from yoked.reports.scope import Scope, choose_scope
 from yoked.sessions.life import INCLUDED, WITH_ASSESSMENTS
+from yoked.sessions.store import lock_living
 from yoked.studies.store import Study
 from yoked.studies.versions import Version, get_version
 
@@ -132,16 +133,6 @@ def start_sweep(
     )
     enqueue(connection, BACKGROUND)
     return get_sweep(connection, sweep_id)
-
-
-def lock_living(connection: Connection, session_ids: Sequence[int]) -> Sequence[int]:
-    """Those not erased. The lock waits for an erasure, and makes one wait."""
-    living = select(sessions.c.id).where(
-        sessions.c.id == func.any(literal(list(session_ids), ARRAY(BigInteger))),
-        sessions.c.erased_at.is_(None),
-    )
-    locked = living.order_by(sessions.c.id).with_for_update(read=True, key_share=True)
-    return connection.scalars(locked).all()
 
 
 def _add_parts(

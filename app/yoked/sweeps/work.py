@@ -18,8 +18,9 @@ from yoked.db.queue import BACKGROUND, wake
 from yoked.db.tables.sweeps import sweep_parts, sweeps
 from yoked.errors import YokedError
 from yoked.sessions.data import load_session_data
+from yoked.sessions.store import lock_living
 from yoked.studies.versions import get_version
-from yoked.sweeps.store import lock_living, stop_sweep, stored_grid
+from yoked.sweeps.store import stop_sweep, stored_grid
 from yoked.tasks.protocol import AnyTask
 
 RESULT_TYPE = np.dtype("<f4")

@@ -54,17 +54,10 @@ def trial_accuracies(session: SessionData, run: Run) -> Floats:
     return accuracy
 
 
-def phase_stages(task: "AnyTask", lessons: Lessons, passes: int) -> list[Stage]:
-    return _stages(task.phase_ends(), lessons, passes)
-
-
 def session_stages(session: SessionData, lessons: Lessons, passes: int) -> list[Stage]:
     """A stage for each run of trials in one phase. One without feedback is gone through once."""
-    lengths = session.trials["phase"].rle().struct.field("len")
-    return _stages(lengths.cum_sum().to_list(), lessons, passes)
-
-
-def _stages(ends: Sequence[int], lessons: Lessons, passes: int) -> list[Stage]:
+    phases = session.trials.get_column("phase").to_numpy()
+    ends = [*np.flatnonzero(phases[1:] != phases[:-1]) + 1, len(phases)]
     stages = []
     for first, last in pairwise([0, *np.searchsorted(lessons.trial, ends).tolist()]):
         if last > first:

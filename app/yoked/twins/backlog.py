@@ -40,7 +40,7 @@ def _lane(task: AnyTask, twin: Twin) -> Lane:
         return Lane.FIT if twin.fitted else Lane.PHASE
     if (estimate := estimated_seconds(task, twin)) is None:
         return Lane.LAB
-    return Lane.LIVE if estimate[1] <= MOST_LIVE_SECONDS else Lane.PHASE
+    return Lane.LIVE if estimate <= MOST_LIVE_SECONDS else Lane.PHASE
 
 
 class Stored(NamedTuple):

@@ -47,8 +47,7 @@ def twin_statuses(connection: Connection, study: Study) -> Iterator[TwinStatus]:
     counts, task = {(row.key, row.digest): row._asdict() for row in rows}, study.version.task
     for twin, digest, lane in wanted_twins(task, study.version.twins):
         own = {"trained": 0, "diverged": 0, "failed": 0} | counts.get((twin.key, digest), {})
-        estimate = estimated_seconds(task, twin)
-        seconds = estimate[1] if estimate else own.get("seconds")
+        seconds = estimated_seconds(task, twin) or own.get("seconds")
         errors = query.with_only_columns(twins.c.error).where(twins.c.digest == digest, failed)
         latest = errors.where(twins.c.key == twin.key).order_by(twins.c.trained_at.desc()).limit(1)
         yield TwinStatus(

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, case, func, select, tuple_
+from sqlalchemy import Connection, case, func, tuple_
 from sqlalchemy.dialects.postgresql import insert
 
 from yoked.db.tables.derived import assessments, twins
-from yoked.db.tables.sessions import sessions
+from yoked.sessions.store import lock_living
 from yoked.tasks.records import Person, TwinRecord
 from yoked.twins.backlog import Backlog, Wanted
 
@@ -87,10 +87,7 @@ def write_derived(
     ids = {row["session_id"] for row in (*assessment_rows, *twin_rows)}
     if not ids:
         return
-    # This lock waits for an erasure, and makes one wait, but lets uploads through.
-    living = select(sessions.c.id).where(sessions.c.id.in_(ids), sessions.c.erased_at.is_(None))
-    locked = living.order_by(sessions.c.id).with_for_update(read=True, key_share=True)
-    kept = set(connection.scalars(locked))
+    kept = set(lock_living(connection, ids))
     for statement, rows in ((_ASSESS, assessment_rows), (_TRAIN, twin_rows)):
         # In one order for all workers, so that they cannot deadlock.
         ordered = sorted(rows, key=lambda row: (row["session_id"], row.get("key")))

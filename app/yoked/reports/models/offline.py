@@ -17,8 +17,9 @@ from yoked.fitting.fit import WEIGHTS
 from yoked.lessons import Floats
 from yoked.models.registry import named_on_command_line
 from yoked.reports.analysis import assessed
+from yoked.reports.models import RECOVERED_PEOPLE
 from yoked.reports.models.comparison import ModelComparison
-from yoked.reports.models.standings import RECOVERED_PEOPLE, FittedPerson, Standings, for_recovery
+from yoked.reports.models.standings import FittedPerson, Standings, for_recovery
 from yoked.tasks.records import SessionData
 
 _MOST_WORKERS, _FEWEST_FOR_PROCESSES = 4, 30

@@ -8,7 +8,7 @@ import numpy as np
 
 from yoked.analysis.answers import curve_edges
 from yoked.analysis.failures import gist
-from yoked.analysis.subjects import ALL_BASELINES, question_names
+from yoked.analysis.subjects import model_label, question_names
 from yoked.fitting.baselines import BASELINES, GUESSING
 from yoked.fitting.readouts import readout_for
 from yoked.models.contract import describe
@@ -100,10 +100,6 @@ def failure_notices(standings: Standings) -> list[str]:
     return notices
 
 
-def _label(model: str) -> str:
-    return f"{model} (baseline)" if model in ALL_BASELINES else model
-
-
 Groups = dict[str, list[FittedPerson]]
 
 
@@ -122,7 +118,7 @@ def _scores_panel(standings: Standings, groups: Groups) -> Panel:
     )
     rows: list[list[Scalar]] = [
         [
-            _label(model),
+            model_label(model),
             nats(standings.scores(model).mean()),
             None if model == models[0] else with_interval(standings.lead(model, models[0])),
             None if model == baseline else with_interval(gains[model]),
@@ -134,7 +130,7 @@ def _scores_panel(standings: Standings, groups: Groups) -> Panel:
     header, rows = [header[at] for at in kept], [[row[at] for at in kept] for row in rows]
     by_condition: list[list[Scalar]] = [
         [
-            _label(model),
+            model_label(model),
             *(
                 with_interval(
                     Lead.of(np.array([each.fits[model].scores[standings.weight] for each in own]))
@@ -177,14 +173,14 @@ def _frequencies_panel(standings: Standings) -> Panel:
         ),
     )
     rows: list[list[Scalar]] = [
-        [_label(model), f"{share:.2f}", f"{chance:.3f}", counts[model]]
+        [model_label(model), f"{share:.2f}", f"{chance:.3f}", counts[model]]
         for (model, share), chance in zip(shares.items(), found.protected_exceedance, strict=True)
     ]
     people: list[list[Scalar]] = [
         [
             person.participant,
             person.condition,
-            _label(model),
+            model_label(model),
             nats(person.fits[model].scores[weight]),
         ]
         for person, model in zip(standings.people, best, strict=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from yoked.analysis.failures import gist
 from yoked.analysis.following import stretch_of
-from yoked.analysis.subjects import ALL_BASELINES
+from yoked.analysis.subjects import ALL_BASELINES, model_label
 from yoked.fitting.baselines import RIGHT_ANSWER
 from yoked.fitting.readouts import readout_for
 from yoked.lessons import Floats
@@ -51,7 +51,7 @@ def evidence_panel(task: AnyTask, found: Mapping[str, Json]) -> Panel:
     best = next(model for model in ranked if model not in ALL_BASELINES)
     rows: list[list[Scalar]] = [
         [
-            f"{model} (baseline)" if model in ALL_BASELINES else model,
+            model_label(model),
             f"{totals[model]:z.1f}".replace("-", "−"),
         ]
         for model in ranked

@@ -17,9 +17,6 @@ from yoked.lessons import Floats
 from yoked.stats.samples import mean_with_margin
 from yoked.stats.selection import Selection, select_models
 
-RECOVERED_PEOPLE = 20
-"""How many people are simulated from each model, unless another number is asked for."""
-
 
 @dataclass(frozen=True, kw_only=True)
 class FittedPerson:

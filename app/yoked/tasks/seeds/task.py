@@ -9,7 +9,7 @@ import polars as pl
 from yoked.lessons import Lessons, Probes, Run, Stage
 from yoked.resources import STATIC_DIR
 from yoked.tasks import Choice, Flag, Json, Performance, Phase, SessionData, Summary, Task
-from yoked.tasks.defaults import phase_stages
+from yoked.tasks.defaults import session_stages
 from yoked.tasks.outlook import Axis, Outlook
 from yoked.tasks.protocol import ExtraTable
 from yoked.tasks.records import Measured, Person
@@ -124,7 +124,7 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
     def watch(
         self, session: SessionData, lessons: Lessons, passes: int, encoding: Any, *, detailed: bool
     ) -> tuple[Sequence[Stage], Probes]:
-        stages = phase_stages(self, lessons, passes)
+        stages = session_stages(session, lessons, passes)
         return twin_measures.watch(self.settings.stimuli, stages, encoding, detailed=detailed)
 
     def measure_twins(self, session: SessionData, run: Run, detail: Json | None) -> Measured:

@@ -1,6 +1,6 @@
-"""The baseline for seed twins: the training loop that anyone would first write in PyTorch.
+"""The training loop for seeds that anyone would first write in PyTorch.
 
-It shares only its starting weights with Yoked's engine, so the tests use it as an oracle too.
+It shares only its starting weights with Yoked's engine, which is held to it and timed against it.
 """
 
 from collections.abc import Mapping
