@@ -32,7 +32,7 @@ def image():
         yield image
 
 
-def test_the_dockerfiles_steps_give_a_working_installation(image, cluster, tmp_path):
+def test_the_dockerfiles_steps_give_a_working_installation(image, cluster, durable, tmp_path):
     new_database(cluster, "image")
     image.inside(f"/run/{SOCKET}").touch()
     image.mounts[f"/run/{SOCKET}"] = cluster.folder / SOCKET

@@ -88,7 +88,9 @@ def test_every_link_leads_somewhere():
 @pytest.mark.parametrize(
     "page", [pytest.param(path, id=path.name) for path, text in PAGES.items() if blocks(text, "sh")]
 )
-def test_the_commands_of_a_page_run(page, config, engine, client, server, worker, tmp_path):
+def test_the_commands_of_a_page_run(
+    page, durable, config, engine, client, server, worker, tmp_path
+):
     """Blocks marked `sh` and `python`, with a study called my-study and its export in export/."""
     study = make_study(engine, slug="my-study", short=False)
     for seed in range(6):

@@ -6,11 +6,12 @@ import pytest
 import torch
 
 from tests.support.dashboard import SETTINGS, STUDY, latest, save
+from tests.support.plant_players import TASK, play
 from tests.support.studies import Person, make_study, query
 from tests.twins.lab import FEW_PLANNED, MEAN, TWINS, add_twin, drawn, statuses, work
 from yoked import api
 from yoked.analysis.panels import session_panels
-from yoked.analysis.training import train
+from yoked.analysis.training import follow_together, train
 from yoked.datasets.exporting import ExportOptions, export_study
 from yoked.db.queue import Lane
 from yoked.models.registry import find_model, model_names
@@ -252,3 +253,33 @@ def test_a_viewer_changes_no_twin(engine, signed_in):
     assert "Mine twin" in viewer.get(TWINS).text
     assert add_twin(viewer, "other", "delta").status_code == 403
     assert viewer.post(f"{TWINS}/remove", data={"twin": "mine"}).status_code == 403
+
+
+FUSSY = """
+import numpy as np
+
+class Fussy:
+    def __init__(self, layout, random):
+        self.total, self.seen, self.doomed = np.zeros(layout.size), 0, random.random() < 0.5
+
+    def predict(self, cue):
+        assert not (self.doomed and self.seen > 6), "Enough."
+        return self.total
+
+    def learn(self, cue, target, response):
+        self.total, self.seen = self.total + np.nan_to_num(target), self.seen + 1
+"""
+
+
+def test_live_twins_that_go_on_together_end_as_they_would_alone(folder):
+    (folder / "fussy.py").write_text(FUSSY)
+    twin = TASK.twins({"own": {"model": "fussy"}})[-1]
+    sessions = {seed: play(seed=seed).first(9) for seed in range(6)}
+    for name, session in sessions.items():
+        assert train(TASK, twin, session.first(5), summarise=False, kept_as=name).is_sound
+    together = follow_together(TASK, twin, sessions)
+    alone = {name: train(TASK, twin, each, summarise=False) for name, each in sessions.items()}
+    assert together.keys() == {name for name, record in alone.items() if record.is_sound}
+    assert 0 < len(together) < len(sessions)
+    for name, record in together.items():
+        assert list(record.answers["response_rad"]) == list(alone[name].answers["response_rad"])

@@ -1,6 +1,7 @@
 """Trains twins: any model on any task's sessions. Every twin of Yoked is trained here."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from time import perf_counter
@@ -26,6 +27,8 @@ from yoked.tasks.twins import Twin
 
 if TYPE_CHECKING:
     import torch
+
+_TOGETHER_SECONDS = 0.5
 
 
 def trials_due(task: AnyTask, twin: Twin, logged: int) -> int:
@@ -55,6 +58,31 @@ def train(
         return TwinRecord(
             trials_seen=len(session.trials), error=as_text(error.with_traceback(None))
         )
+
+
+def follow_together(
+    task: AnyTask, twin: Twin, sessions: Mapping[int, SessionData]
+) -> dict[int, TwinRecord]:
+    """As `train` gives kept twins without a summary, but in one exchange with the model's process.
+
+    Those that fail, or that a short time does not reach, are left for `train`.
+    """
+    try:
+        source = find_model(twin.model)
+        return contained(source, _follow_each, subject=twin.recipe)(task, source, twin, sessions)
+    except YokedError:
+        return {}
+
+
+def _follow_each(
+    task: AnyTask, source: Source, twin: Twin, sessions: Mapping[int, SessionData]
+) -> dict[int, TwinRecord]:
+    records, deadline = {}, perf_counter() + _TOGETHER_SECONDS
+    for name, session in sessions.items():
+        if perf_counter() < deadline:
+            with suppress(Exception):
+                records[name] = _train(task, source, twin, session, False, name)
+    return records
 
 
 def twin_module(task: AnyTask, twin: Twin, session: SessionData) -> "torch.nn.Module":

@@ -26,7 +26,7 @@ from yoked.models.torch_loop import ModuleLoop
 from yoked.models.torch_step import Step, Tensors, options_of
 
 _TRIAL_STEPS, _TRIAL_SEED = 12, (0, 0, 1)
-_COMPILED_LANES = 64
+_COMPILED_LANES = 128
 """Fewer than `LANES`, since a compiled step costs little to call, and these stay in the cache."""
 
 _steps: dict[tuple[Layout, bytes], Step | None] = {}

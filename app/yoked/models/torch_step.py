@@ -176,7 +176,7 @@ class Step:
                 # Not `torch.compile`, whose checks at each call would take as long as the step.
                 from torch._inductor import compile as compile_graph
 
-                return cast("Graph", compile_graph(graph, list(examples)))
+                return cast("Graph", compile_graph(graph, list(examples), {"size_asserts": False}))
             except Exception:
                 log.warning("The model could not be compiled, so it runs slowly.", exc_info=True)
                 return self._graph(names, examples, compiled=False)

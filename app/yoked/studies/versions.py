@@ -30,6 +30,7 @@ from yoked.tasks.registry import task_class
 from yoked.tasks.twins import Twin
 
 _ENROLMENTS_PER_TARGET = 1.5
+_OTHERS = study_versions.alias()
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,8 +120,7 @@ def usable_versions(connection: Connection, *conditions: ColumnElement[bool]) ->
 
 
 def latest_version_id(study_id: ColumnElement[int] | int) -> ScalarSelect[int]:
-    own = study_versions.alias()
-    return select(func.max(own.c.id)).where(own.c.study_id == study_id).scalar_subquery()
+    return select(func.max(_OTHERS.c.id)).where(_OTHERS.c.study_id == study_id).scalar_subquery()
 
 
 def _select_rows(

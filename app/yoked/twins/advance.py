@@ -14,7 +14,13 @@ from yoked.db.queue import Lane, mark_due
 from yoked.db.tables.derived import due
 from yoked.db.tables.sessions import sessions
 from yoked.twins.backlog import Backlog, Wanted, read_backlogs
-from yoked.twins.derive import RecentTrials, load_trials, measure_person, train_twin
+from yoked.twins.derive import (
+    RecentTrials,
+    follow_lab_twins,
+    load_trials,
+    measure_person,
+    train_twin,
+)
 from yoked.twins.write import Row, assessment_row, twin_row, write_derived
 
 _MARKS_PER_BATCH = {Lane.LIVE: 200, Lane.LAB: 100, Lane.FIT: 16}
@@ -135,6 +141,8 @@ def _advance(
     work = [each for each in work if any(each[1:])]
     loaded = load_trials(connection, [backlog for backlog, _, _ in work], recent)
     deadline, left = monotonic() + seconds, set()
+    each_twin = ((backlog, wanted) for backlog, _, needed in work for wanted in needed)
+    ready = {} if recent is None else follow_lab_twins(each_twin, loaded)
     assessed: list[Row] = []
     trained: list[Row] = []
     for backlog, measure, needed in work:
@@ -146,7 +154,8 @@ def _advance(
                     assessment_row(backlog, measure_person(connection, backlog, session))
                 )
             for wanted in needed:
-                record = train_twin(backlog, wanted, session, keep=recent is not None)
+                record = ready.get((backlog.session_id, wanted.twin.key))
+                record = record or train_twin(backlog, wanted, session, keep=recent is not None)
                 trained.append(twin_row(backlog, wanted, record))
     write_derived(connection, assessment_rows=assessed, twin_rows=trained)
     return left

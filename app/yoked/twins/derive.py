@@ -2,7 +2,7 @@
 
 import logging
 from collections import OrderedDict, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from threading import Lock
 
@@ -12,7 +12,7 @@ from sqlalchemy import Connection, select
 from yoked.analysis.failures import as_text
 from yoked.analysis.people import assess
 from yoked.analysis.settings import MOST_TWIN_SECONDS, cost_problems
-from yoked.analysis.training import train, trials_due
+from yoked.analysis.training import follow_together, train, trials_due
 from yoked.config import process_config
 from yoked.db.engine import to_json
 from yoked.db.queue import Lane
@@ -21,6 +21,7 @@ from yoked.sessions.data import load_session_data
 from yoked.sessions.quality import Circumstances, LoggedEvent, quality_flags
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Person, SessionData, Summary, TwinRecord
+from yoked.tasks.twins import Twin
 from yoked.twins.backlog import Backlog, Wanted
 
 log = logging.getLogger(__name__)
@@ -101,6 +102,26 @@ def measure_person(connection: Connection, backlog: Backlog, session: SessionDat
 
 def _require_storable(summary: Summary) -> None:
     to_json([dict(summary.measures), summary.detail])
+
+
+def follow_lab_twins(
+    due: Iterable[tuple[Backlog, Wanted]], loaded: Mapping[int, SessionData]
+) -> dict[tuple[int, str], TwinRecord]:
+    """By session and twin, those that have only a few trials to go on with.
+
+    Waking a model's process takes longer than such a step does, so it is done once for them all.
+    """
+    alike: dict[tuple[AnyTask, Twin], dict[int, SessionData]] = defaultdict(dict)
+    for backlog, wanted in due:
+        goes_on = wanted.lane is Lane.LAB and not backlog.needs_summary(wanted)
+        if goes_on and backlog.session_id in loaded:
+            alike[backlog.task, wanted.twin][backlog.session_id] = loaded[backlog.session_id]
+    return {
+        (session_id, twin.key): record
+        for (task, twin), sessions in alike.items()
+        if len(sessions) > 1
+        for session_id, record in follow_together(task, twin, sessions).items()
+    }
 
 
 def train_twin(
