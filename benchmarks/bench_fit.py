@@ -40,9 +40,9 @@ def run() -> Iterator[Figure]:
 
     course = read_course(PLANTS.settings, sessions[0].trials)
     networks = grid.INIT_SCALES.size * grid.LEARNING_RATES.size * model.STARTS
-    imagined_retest = course.retest.stop - course.retest.start
+    imagined_retest = course.parts[2].stop - course.parts[2].start
     plain_step = plain / (len(course) * rich_twin().settings["passes"])
-    plain_fit = plain_step * networks * (len(course) + course.b.stop + imagined_retest)
+    plain_fit = plain_step * networks * (len(course) + course.parts[1].stop + imagined_retest)
     yield Figure(
         f"A whole fit, against its {networks:,} networks in the plain PyTorch loop",
         f"{plain_fit / seconds:,.0f}× faster ({plain_fit:.0f} s, extrapolated)",

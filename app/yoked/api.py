@@ -93,7 +93,7 @@ def _find(
     twins = {each.key: each for each in dataset.twins}
     if not (twin := twins.get(f"{name}/{protocol}")):
         raise NotFoundError(f"There is no twin {name}/{protocol}. Choose from: {', '.join(twins)}.")
-    return dataset.tasks[session.facts.study_version], twin, session.data
+    return dataset.task_of(session), twin, session.data
 
 
 def save_figure(analysis: Analysis | ModelComparison, name: str, file: str | Path) -> None:

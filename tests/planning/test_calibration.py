@@ -73,7 +73,7 @@ def test_planning_and_the_bots_share_one_participant():
     steps = TASK.draw_schedule("near", 5)
     random = np.random.default_rng([5, 1])
     traits = simulated.draw_traits(random)
-    responses = simulated.play(list(map(TASK.reveal, steps)), traits, random)
+    responses = simulated.play(TASK.settings, list(map(TASK.reveal, steps)), traits, random)
     planned = finisher(SETTINGS, "near", 5).trials["response_rad"].drop_nans().to_list()
     assert planned == [each.response_rad for each in responses if each.response_rad is not None]
 

@@ -70,7 +70,7 @@ def test_a_twin_of_many_passes_is_measured_on_the_steps_that_the_paper_used(pass
         "transfer": b[0, 1:12:2].mean() - a[-1, -11::2].mean(),
         "generalisation": a[:, session.trials["feedback_rad"][:120].is_null().to_numpy()].mean(),
         "summer_accuracy": a[0, ::2].mean(),
-        "interference": fit_mixture(applied.ravel(), rule_a, rule_b).weight,
+        "interference": fit_mixture(applied.ravel(), rule_a, rule_b).weights[1],
     }
     measures = train(TASK, spec, session).summary.measures
     assert {name: measures[name] for name in expected} == pytest.approx(expected, abs=1e-4)

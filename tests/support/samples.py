@@ -1,7 +1,7 @@
 """Simulated samples, with no server."""
 
 from dataclasses import replace
-from itertools import count
+from itertools import count, cycle
 
 from yoked.analysis.people import assess
 from yoked.analysis.players import play_offline
@@ -9,25 +9,27 @@ from yoked.analysis.training import train, trials_due
 from yoked.datasets.columns import Participation
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.studies.validation import bind_task, parse_spec
+from yoked.tasks.factors import cells_of
 
 
-def simulated_dataset(people, *, task="plants", kind="real", settings=None, twins=None):
-    """`people` finishers, dealt to the conditions in turn."""
+def simulated_dataset(people, *, task="plants", kind="real", settings=None, twins=None, **fields):
+    """`people` finishers, dealt to the cells in turn."""
     document = {"slug": "study", "title": "A study", "task": task, "settings": settings or {}}
-    spec = parse_spec(document | {"consent": "I agree.", "twins": twins or {}})
-    bound, seeds, sessions = bind_task(spec), count(), []
-    for number in range(people):
-        condition = bound.conditions()[number % len(bound.conditions())]
-        plays = (play_offline(bound, condition, seed) for seed in seeds)
-        data = next(play for play in plays if len(play.trials) == bound.phase_ends()[-1])
+    spec = parse_spec(document | {"consent": "I agree.", "twins": twins or {}, **fields})
+    cells, seeds, sessions = cycle(cells_of(bind_task(spec)).values()), count(), []
+    for number, cell in zip(range(people), cells, strict=False):
+        plays = (play_offline(cell.task, cell.condition, seed) for seed in seeds)
+        data = next(play for play in plays if len(play.trials) == cell.task.phase_ends()[-1])
         facts = Participation(
             participant=f"p{number}",
             kind=kind,
-            condition=condition,
+            condition=cell.condition,
             status="finished",
             seed=data.seed,
         )
-        sessions.append(RecordedSession(facts=facts, trials=data.trials, answers=data.answers))
+        sessions.append(
+            RecordedSession(facts=facts, trials=data.trials, answers=data.answers, arm=cell.arm)
+        )
     return Dataset(versions={1: spec}, sessions=sessions)
 
 

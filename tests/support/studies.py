@@ -13,13 +13,18 @@ from yoked.sessions.simulated import start_simulated
 from yoked.sessions.tokens import get_by_token
 from yoked.studies.store import create_study
 from yoked.studies.validation import bind_task, parse_spec
+from yoked.tasks.factors import arms_of
 from yoked.twins.advance import advance_lane
 
 
 def make_study(engine, *, task="plants", short=True, status="open", settings=None, **fields):
     """An open study called `study`, with the task's shortened settings unless `short` is off."""
     document = {"slug": "study", "title": "A study", "task": task, "consent": "I agree.", **fields}
-    base = bind_task(parse_spec(document)).shortened().settings.model_dump(mode="json")
+    base = (
+        bind_task(parse_spec(document | {"factors": {}, "targets": {}}))
+        .shortened()
+        .settings.model_dump(mode="json")
+    )
     document["settings"] = (base if short else {}) | (settings or {})
     with engine.begin() as connection:
         return create_study(connection, spec=parse_spec(document), status=status)
@@ -79,6 +84,7 @@ class Person:
             self.post("runs").raise_for_status()
             self.answer_checks().raise_for_status()
         if steps := self.state["steps"]:
+            self.task = self.arm_shown()
             plays = (
                 simulate(self.task, steps, np.random.default_rng([self.seed, n])) for n in count()
             )
@@ -86,6 +92,12 @@ class Person:
             self.responses = [response.model_dump(mode="json") for response in whole.responses]
             self.answers = dict(whole.answers)
         return self
+
+    def arm_shown(self):
+        """With factors, one of the arms that the browser could be in."""
+        arms = list(arms_of(self.study.version.task).values())
+        briefed = [arm for arm in arms if arm.briefing() == self.state["script"]["briefing"]]
+        return next((a for a in briefed if a.phase_ends()[-1] == len(self.state["steps"])), arms[0])
 
     def send(self, *trials, events=()):
         return self.post("trials", {"trials": list(trials), "events": list(events)})

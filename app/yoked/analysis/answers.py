@@ -64,6 +64,12 @@ def curve_edges(task: AnyTask) -> Floats:
     return _edges(tuple(task.phase_ends()))
 
 
+def curve_middles(task: AnyTask) -> list[float]:
+    """Of those stretches, on an axis that counts trials from 1."""
+    edges = curve_edges(task)
+    return list(map(float, (edges[:-1] + edges[1:] + 1) / 2))
+
+
 @cache
 def _edges(ends: tuple[int, ...]) -> Floats:
     cuts = [

@@ -22,6 +22,7 @@ from yoked.fitting.fit import WEIGHTS, fit
 from yoked.fitting.simulation import simulate
 from yoked.lessons import Floats
 from yoked.models.registry import Source
+from yoked.tasks.factors import arm_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import SessionData
 
@@ -66,6 +67,7 @@ def fit_model(
     place: str = "fit",
 ) -> ModelFit:
     """To the person's answers, or to those given for their lessons. A failure is recorded."""
+    task = arm_of(task, session.arm)
     try:
         return run_with(
             model, _fit, task, session, answers, simulated, place=place, seconds=_MORE_SECONDS

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from itertools import repeat
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -19,7 +20,8 @@ from yoked.models.registry import find_model
 from yoked.stats.power import Effect, Group
 from yoked.stats.samples import complete_cases, mean_with_margin
 from yoked.tasks.charts import HUMAN_COLOUR, MEANS_KEY, Curve, Sample, curve_chart, means_chart
-from yoked.tasks.cohorts import Cohort, is_companion
+from yoked.tasks.cohorts import Cohort, is_companion, title_without
+from yoked.tasks.factors import cells_of
 from yoked.tasks.panels import Figure, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, Scalar, SessionData, Summary
@@ -45,7 +47,7 @@ class Forecast:
     """Each with a word or two that name it."""
 
 
-class _Cell(NamedTuple):
+class _Point(NamedTuple):
     """The learners of one point of a figure."""
 
     task: AnyTask
@@ -68,7 +70,7 @@ class Planner:
             else {None: task}
         )
         self.cells = [
-            _Cell(design, condition, level, learner)
+            _Point(design, condition, level, learner)
             for level, design in designs.items()
             for condition in design.conditions()
             for learner in learners
@@ -107,17 +109,18 @@ class Planner:
 
     def _people(self, task: AnyTask, condition: str, draws: range) -> Json:
         """The conditions share their random seeds, so they differ by design and not by luck."""
+        cell = cells_of(task)[condition]
         subgroups = (measure for _, measure in task.subgroups.values())
         kept = {*self.measures, *subgroups, *(each.measure for each in task.contrasts())}
         rows: list[Json] = []
         for session in (_finisher(task, condition, seed) for seed in draws):
-            rows.append({"condition": condition, "excluded": task.exclusion(session)})
+            rows.append({"condition": condition, "excluded": cell.task.exclusion(session)})
             if not rows[-1]["excluded"]:
-                measures = task.counted(task.summarise(session).measures)
+                measures = task.counted(cell.task.summarise(session).measures)
                 rows[-1] |= {name: measures.get(name) for name in sorted(kept)}
         return {"people": rows}
 
-    def _predict(self, cell: _Cell) -> Json:
+    def _predict(self, cell: _Point) -> Json:
         """A list of values for each measure, or the problem with a twin."""
         task, condition, level, twin = cell
         if twin is None:
@@ -142,7 +145,7 @@ class Planner:
         values = dict(zip(task.headlines(), columns, strict=True))
         return {name: [v if v == v else None for v in values[name]] for name in self.measures}
 
-    def _drawn(self, measure: str, found: Sequence[tuple[_Cell, Json]]) -> tuple[Figure, Table]:
+    def _drawn(self, measure: str, found: Sequence[tuple[_Point, Json]]) -> tuple[Figure, Table]:
         axis, title = self.outlook.axis, self.task.headlines()[measure]
         lines: dict[tuple[str, str], list[Any]] = {}
         for cell, result in found:
@@ -196,18 +199,25 @@ class Planner:
         """Not those for which the design gives too few people to say."""
         for each in self.task.contrasts():
             groups = []
-            for name in each.groups:
+            for name, levels in zip(each.groups, each.crossing or repeat(()), strict=False):
                 values = complete_cases(people.values(each.measure, name))
                 condition = self.task.subgroups.get(name, (name,))[0]
                 if len(values) >= _FEWEST_FOR_A_SPREAD and (sd := float(values.std(ddof=1))):
                     share = len(values) / len(people.groups[condition])
                     groups.append(
-                        Group(condition=condition, mean=fmean(values), sd=sd, share=share)
+                        Group(
+                            condition=condition,
+                            mean=fmean(values),
+                            sd=sd,
+                            share=share,
+                            levels=levels,
+                        )
                     )
-            effect = Effect(
-                name=each.name, title=each.title[0].upper() + each.title[1:], groups=groups
-            )
-            if each.alternative and len(groups) == 2:
+            title = title_without(each, [group.levels for group in groups])
+            effect = Effect(name=each.name, title=title[0].upper() + title[1:], groups=groups)
+            if each.crossing:
+                yield replace(effect, contrast=None, factors=each.effect)
+            elif each.alternative and len(groups) == 2:
                 contrast = (-1, 1) if each.alternative == "less" else (1, -1)
                 yield replace(effect, contrast=contrast, one_sided=each.alternative != "two-sided")
             elif len(groups) > 2:
@@ -237,7 +247,9 @@ class Planner:
 
 
 def _finisher(task: AnyTask, condition: str, seed: int) -> SessionData:
-    return _kept_finisher(type(task), task.settings.model_dump_json(), condition, seed)
+    cell = cells_of(task)[condition]
+    settings = cell.task.settings.model_dump_json()
+    return replace(_kept_finisher(type(cell.task), settings, cell.condition, seed), arm=cell.arm)
 
 
 @lru_cache(maxsize=256)

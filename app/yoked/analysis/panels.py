@@ -1,24 +1,28 @@
 """The figures that every twin gets, unless its task has drawn it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import orjson
 
-from yoked.analysis.answers import CURVE, curve_edges
-from yoked.tasks.charts import curve_chart
+from yoked.analysis.answers import CURVE, curve_middles
+from yoked.tasks.charts import Curve, curve_chart
 from yoked.tasks.cohorts import (
     Cohorts,
     by_condition,
-    curves_by_condition,
     is_companion,
     means_table,
 )
-from yoked.tasks.panels import Figure, Panel
+from yoked.tasks.factors import Crossed, arm_of, arms_of, cells_of, levels_in_words
+from yoked.tasks.panels import Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, Person, SessionData
 from yoked.tasks.session_curves import learner_columns, phase_guides, running_curves
 from yoked.tasks.twins import Twin
+
+_DESIGN = "design"
 
 
 def session_panels(
@@ -41,16 +45,66 @@ def session_panels(
     return [*panels, Panel(name="twins", title="Beside their twins", note=note, figures=[figure])]
 
 
-def study_panels(task: AnyTask, twins: Sequence[Twin], people: Sequence[Person]) -> list[Panel]:
-    sample = Cohorts(task, twins, people)
-    panels = list(task.study_panels(sample))
-    trained = [
-        twin for twin in twins if not twin.fitted and (sample.by_key[twin.key] or not panels)
-    ]
+def study_panels(
+    task: AnyTask,
+    twins: Sequence[Twin],
+    people: Sequence[Person],
+    recruited: Collection[str] | None = None,
+) -> list[Panel]:
+    """With factors, the cells are set beside each other first, and then each arm follows."""
+    sample = Cohorts(task, twins, people, recruited)
+    if isinstance(task, Crossed):
+        companions = list(filter(is_companion, twins))
+        arms = (_arm_panels(sample, twins, arm, levels) for arm, levels in task.levels.items())
+        return [*_default_results(sample, companions, set()), *chain.from_iterable(arms)]
+    panels = [*_design_panel(task), *task.study_panels(sample)]
+    drawn = any(panel.name != _DESIGN for panel in panels)
+    trained = [twin for twin in twins if not twin.fitted and (sample.by_key[twin.key] or not drawn)]
     if missing := undrawn(panels, trained):
         tested = {(each.learner, each.name) for panel in panels for each in panel.comparisons}
         panels += _default_results(sample, missing, tested)
     return panels
+
+
+def _arm_panels(
+    sample: Cohorts, twins: Sequence[Twin], arm: str, levels: Mapping[str, str]
+) -> Iterator[Panel]:
+    """The results that this arm would have as a study by itself, under names of its own."""
+    cells = cells_of(sample.task)
+    own = {
+        name: cells[name].condition for name in sample.people.conditions if cells[name].arm == arm
+    }
+    people = [replace(p, condition=own[p.condition]) for p in sample.persons if p.condition in own]
+    ending, words = "--" + "--".join(levels.values()), f" ({levels_in_words(levels)})"
+    for panel in study_panels(arm_of(sample.task, arm), twins, people, own.values()) if own else ():
+        yield replace(
+            panel,
+            name=panel.name + ending,
+            title=panel.title + words,
+            figures=[replace(each, name=each.name + ending) for each in panel.figures],
+            comparisons=[
+                replace(each, name=f"{each.name}/{arm}", title=each.title + words)
+                for each in panel.comparisons
+            ],
+        )
+
+
+def _design_panel(task: AnyTask) -> list[Panel]:
+    departures, absent = task.departures(), task.absent_measures()
+    note = (
+        "Published values are left out, because this design differs from the published one: "
+        f"{'; '.join(departures)}."
+    )
+    table = Table(
+        name="absent-measures",
+        title="Measures that this design does not have",
+        header=["Measure", "Why not"],
+        rows=list(absent.items()),
+    )
+    panel = Panel(
+        name=_DESIGN, title="Design", note=note * bool(departures), tables=[table] * bool(absent)
+    )
+    return [panel] if departures or absent else []
 
 
 def undrawn(panels: Sequence[Panel], twins: Sequence[Twin]) -> list[Twin]:
@@ -64,9 +118,21 @@ def undrawn(panels: Sequence[Panel], twins: Sequence[Twin]) -> list[Twin]:
 def _default_results(
     sample: Cohorts, twins: Sequence[Twin], tested: set[tuple[str, str]]
 ) -> list[Panel]:
-    task, edges = sample.task, curve_edges(sample.task)
+    task, cells, arms = sample.task, cells_of(sample.task), arms_of(sample.task)
     cohorts = [sample.people, *(sample.by_key[twin.key] for twin in twins)]
-    curves = curves_by_condition(cohorts, CURVE, ((edges[:-1] + edges[1:] + 1) / 2).tolist())
+    # With factors it is the arms that share a frame, since they are what is being compared.
+    curves = [
+        Curve(
+            x=curve_middles(cell.task),
+            values=np.array(cohort.details(CURVE, name), np.float64),
+            series=cell.arm.capitalize() or cohort.label,
+            facet=f"{cohort.label}, " * bool(cell.arm) + cell.condition.capitalize(),
+        )
+        for cohort in cohorts
+        for name in cohort.conditions
+        for cell in [cells[name]]
+    ]
+    first, *others = arms.values()
     learning = Figure(
         name="accuracy-curves",
         title="Accuracy through the session",
@@ -75,10 +141,11 @@ def _default_results(
             curves,
             x_title="Trial",
             y_title="Accuracy",
-            colours=sample.colours,
-            x_domain=(0, int(edges[-1]) + 0.5),
+            colours=None if others else sample.colours,
+            x_domain=(0, max(arm.phase_ends()[-1] for arm in arms.values()) + 0.5),
             y_domain=(0, 1),
-            x_guides=phase_guides(task),
+            x_guides=phase_guides(first)
+            * all(phase_guides(a) == phase_guides(first) for a in others),
             width=280,
         ),
     )
@@ -92,7 +159,7 @@ def _default_results(
         sample.panel("learning-curves", "Learning curves", figures=[learning]),
         sample.panel(
             "by-condition",
-            "Measures by condition",
+            "Main effects and interactions" if others else "Measures by condition",
             figures=[
                 sample.figure(
                     f"mean-{m.replace('_', '-')}", title, by_condition(cohorts, m), y_title=title

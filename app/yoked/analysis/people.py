@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from yoked.analysis.answers import curve_detail
 from yoked.analysis.training import train, trials_due
+from yoked.tasks.factors import arm_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Person, SessionData, Summary, TwinRecord
 from yoked.tasks.twins import Twin
@@ -14,6 +15,7 @@ INCOMPLETE = "incomplete"
 
 def assess(task: AnyTask, session: SessionData, *, finished: bool) -> Person:
     """Without twins. The exclusion is the design's, and is settled only once they finish."""
+    task = arm_of(task, session.arm)
     whole = session.first(task.whole_phase_trials(len(session.trials)))
     exclusion = None
     if finished:
@@ -23,7 +25,7 @@ def assess(task: AnyTask, session: SessionData, *, finished: bool) -> Person:
     curve = curve_detail(task, whole.trials["accuracy"].to_numpy())
     return Person(
         participant=session.participant,
-        condition=session.condition,
+        condition=session.cell,
         summary=Summary(summary.measures, summary.detail | curve),
         exclusion=exclusion,
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
@@ -37,8 +38,13 @@ class Need(Schema):
 
 
 def planned_effects(forecast: Forecast, targets: Mapping[str, int]) -> list[Effect]:
-    """Those whose conditions are all run."""
-    return [e for e in forecast.effects if all(g.condition in targets for g in e.groups)]
+    """Those whose conditions are all run. A factor is tested on the cells that are."""
+    planned = []
+    for effect in forecast.effects:
+        run = replace(effect, groups=[each for each in effect.groups if each.condition in targets])
+        if run.weights is not None if effect.factors else run == effect:
+            planned.append(run)
+    return planned
 
 
 def needs(forecast: Forecast, *, targets: Mapping[str, int], aim: Aim) -> list[Need]:

@@ -18,6 +18,7 @@ from yoked.models.population import Sharing
 from yoked.models.registry import Source, find_model, load
 from yoked.models.running import LANES
 from yoked.tasks.columns import Schema
+from yoked.tasks.factors import arms_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.twins import Twin
 
@@ -114,7 +115,9 @@ def library_speed(task: AnyTask, source: Source, settings: Mapping[str, Any]) ->
 
 
 def steps_of(task: AnyTask, settings: Mapping[str, Any]) -> int:
-    return int(settings.get("passes", 1) * task.phase_ends()[-1])
+    """In its longest arm."""
+    trials = max(arm.phase_ends()[-1] for arm in arms_of(task).values())
+    return int(settings.get("passes", 1) * trials)
 
 
 def estimated_seconds(task: AnyTask, twin: Twin) -> float | None:

@@ -12,6 +12,7 @@ from yoked.analysis.settings import Speed, library_speed
 from yoked.analysis.training import Setup
 from yoked.models.registry import Source
 from yoked.models.running import Batching
+from yoked.tasks.factors import arms_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.twins import Twin
 
@@ -43,6 +44,7 @@ def batching_for(speed: Speed, twins: int, seconds: float) -> Batching:
 
 
 def _time(task: AnyTask, source: Source, twin: Twin, changes: list[dict[str, float]]) -> Speed:
+    task = max(arms_of(task).values(), key=lambda arm: arm.phase_ends()[-1])
     setup, session = Setup.of(task, source, twin), finisher(task, task.conditions()[0], 0)
     lessons, alone = setup.lessons(session), setup.start(session, [setup.point], [0])
     # The first steps load libraries, and are not timed.

@@ -16,6 +16,7 @@ from yoked.fitting.candidates import Candidate, Subject
 from yoked.fitting.readouts import readout_for
 from yoked.lessons import Layout
 from yoked.models.registry import LIBRARY, Source, find_model, load
+from yoked.tasks.factors import arms_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import SessionData
 from yoked.tasks.twins import Twin
@@ -105,6 +106,8 @@ def subject_of(task: AnyTask, session: SessionData) -> Subject:
 
 
 def held_out_in_words(task: AnyTask) -> str:
+    if len(arms := arms_of(task)) > 1:
+        return " or ".join(dict.fromkeys(map(held_out_in_words, arms.values())))
     if not (held := _held_phases(task)):
         return "the last third of each person's trials"
     return f"the {' and '.join(held)} phase{'s' * (len(held) > 1)}"

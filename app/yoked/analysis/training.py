@@ -21,6 +21,7 @@ from yoked.models.population import Population, Starts
 from yoked.models.registry import Source, find_model, load
 from yoked.models.running import LANES, Batching, Course, go_through, has_run_away, start
 from yoked.tasks.defaults import of_member, session_stages
+from yoked.tasks.factors import arm_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import NO_SUMMARY, Json, SessionData, Summary, TwinRecord
 from yoked.tasks.twins import Twin
@@ -270,7 +271,28 @@ def train_points(
 
     Call it through `contained`.
     """
-    names = list(task.headlines())
+    arms: dict[str, list[int]] = {}
+    for place, session in enumerate(sessions):
+        arms.setdefault(session.arm, []).append(place)
+    swept: dict[int, Swept] = {}
+    for arm, places in arms.items():
+        own = [sessions[place] for place in places]
+        found = _train_points(
+            arm_of(task, arm), list(task.headlines()), source, twin, own, points, batching
+        )
+        swept.update(zip(places, found, strict=True))
+    return [swept[place] for place in range(len(sessions))]
+
+
+def _train_points(
+    task: AnyTask,
+    names: Sequence[str],
+    source: Source,
+    twin: Twin,
+    sessions: Sequence[SessionData],
+    points: Sequence[tuple[Mapping[str, Any], int]],
+    batching: Batching,
+) -> list[Swept]:
     tables = np.full((len(sessions), len(points), len(names)), np.nan)
     diverged = np.zeros(tables.shape[:2], np.bool_)
     setups = [Setup.of(task, source, twin, **changes) for changes, _ in points]

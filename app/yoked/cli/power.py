@@ -41,8 +41,7 @@ def power(
     from yoked.planning.files import write_plan
     from yoked.planning.panels import plan_panels
     from yoked.reports.wording import table_text
-    from yoked.studies.twins import check_twins
-    from yoked.studies.validation import bind_task
+    from yoked.studies.validation import bind_task, check_design
     from yoked.studies.versions import targets_of
 
     try:
@@ -51,7 +50,7 @@ def power(
         raise FieldError.from_validation(error) from None
     spec = _find_spec(source, stored=stored)
     task = bind_task(spec)
-    check_twins(spec, task)
+    check_design(spec)
     planner, targets = Planner(task, task.twins(spec.twins)), targets_of(spec, task)
     with staged(out) if out else nullcontext() as draft:
         results = []

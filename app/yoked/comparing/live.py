@@ -79,7 +79,7 @@ def _behind(*, lab: bool) -> Select[*tuple[Any, ...]]:
     return (
         select(
             either.c.model,
-            *sessions.c["id", "version_id", "shortened"],
+            *sessions.c["id", "version_id", "shortened", "arm"],
             latest_version_id(sessions.c.study_id).label("latest_id"),
             UNBROKEN_TRIALS.label("logged"),
             (sessions.c.status == "running").label("playing"),
@@ -116,7 +116,7 @@ def advance_evidence(engine: Engine, recent: RecentTrials, *, lab: bool) -> int:
         versions = usable_versions(connection, study_versions.c.id.in_(ids))
         current = cache(lambda task, latest_id: bundles(task, versions[latest_id].twins))
         tasks = {
-            row.id: versions[row.version_id].task_for(shortened=row.shortened)
+            row.id: versions[row.version_id].task_for(shortened=row.shortened, arm=row.arm)
             for row in waiting
             if row.version_id in versions and row.latest_id in versions
         }

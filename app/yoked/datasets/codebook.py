@@ -7,7 +7,7 @@ from pydantic import Field
 
 from yoked.datasets.columns import Column, columns_of
 from yoked.datasets.description import DESCRIPTION_FILE, Description
-from yoked.datasets.tables import Table
+from yoked.datasets.table import Table
 from yoked.tasks.columns import Schema
 
 _TYPES = {pl.Boolean(): "boolean", pl.Int64(): "integer", pl.Float64(): "number"}

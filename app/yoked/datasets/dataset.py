@@ -1,6 +1,7 @@
 """A study's data, read from files."""
 
 import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +13,7 @@ from yoked.datasets.shelf import Shelved
 from yoked.errors import YokedError
 from yoked.studies.spec import StudySpec
 from yoked.studies.validation import bind_task
+from yoked.tasks.factors import arm_of, design_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Scalar, SessionData
 from yoked.tasks.twins import NamedTwins, Twin
@@ -30,11 +32,16 @@ def unbroken_trials(trials: pl.DataFrame) -> int:
 
 class RecordedSession:
     def __init__(
-        self, *, facts: Participation, trials: pl.DataFrame | Shelved, answers: Mapping[str, Scalar]
+        self,
+        *,
+        facts: Participation,
+        trials: pl.DataFrame | Shelved,
+        answers: Mapping[str, Scalar],
+        arm: str = "",
     ) -> None:
         self.facts = facts
         """Identifier, kind, status, version, condition, seed and overrides."""
-        self.answers = answers
+        self.answers, self.arm = answers, arm
         self.trial_count = trials.height
         self._trials = trials
 
@@ -57,6 +64,7 @@ class RecordedSession:
             seed=seed_for(self.facts.participant) if seed is None else seed,
             trials=trials.head(unbroken_trials(trials)),
             answers=self.answers,
+            arm=self.arm,
         )
 
 
@@ -91,6 +99,9 @@ class Dataset:
         """The task, bound to each version's settings."""
         return {number: bind_task(spec) for number, spec in self.versions.items()}
 
+    def task_of(self, session: RecordedSession) -> AnyTask:
+        return arm_of(self.tasks[session.facts.study_version], session.arm)
+
     @property
     def task(self) -> AnyTask:
         """The task, bound to the settings that all the sessions share."""
@@ -107,7 +118,7 @@ class Dataset:
         groups: dict[str, dict[int, StudySpec]] = {}
         used = {session.facts.study_version for session in self.sessions} or {max(self.versions)}
         for number in sorted(used):
-            settings = self.tasks[number].settings.model_dump_json()
+            settings = json.dumps(design_of(self.tasks[number]), sort_keys=True)
             groups.setdefault(settings, {})[number] = self.versions[number]
         return [
             replace(

@@ -28,9 +28,9 @@ def _is_called(name: str, title: str) -> bool:
 
 
 class ExportTables:
-    def __init__(self, task: AnyTask) -> None:
+    def __init__(self, task: AnyTask, levels: type[BaseModel]) -> None:
         self.models: dict[str, tuple[type[BaseModel], ...]] = {
-            "participants": (Participation,),
+            "participants": (Participation, levels),
             "trials": (Who, task.trial_model),
             "answers": (Answer,),
             "events": (SessionEvent,),

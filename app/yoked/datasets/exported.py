@@ -20,11 +20,14 @@ from yoked.datasets.columns import (
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.datasets.description import Description
 from yoked.datasets.export_tables import ExportTables
+from yoked.datasets.factor_columns import ARM, Tasks, cell_rows, factor_columns, factor_model
 from yoked.datasets.files import FoundFiles
 from yoked.datasets.parsing import tables_in
 from yoked.datasets.shelf import Shelf
+from yoked.datasets.tables import participant_models
 from yoked.errors import FieldError, YokedError
 from yoked.studies.validation import bind_task
+from yoked.tasks.factors import arm_of, arms_of
 from yoked.tasks.formats import FILE, ROW, SourceTable, column_key, file_error, is_missing
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Scalar
@@ -49,7 +52,8 @@ def answers_by_participant(answers: Iterable[Answer]) -> dict[str, dict[str, Sca
 
 def read_export(description: Description, found: FoundFiles) -> Dataset:
     tasks = {number: bind_task(spec) for number, spec in description.versions.items()}
-    tables = ExportTables(tasks[1])
+    factors = factor_columns(tasks, *participant_models(tasks))
+    tables = ExportTables(tasks[1], factor_model(factors))
     for file in found.files:
         for table in tables_in(file):
             if why := tables.add(table):
@@ -58,7 +62,7 @@ def read_export(description: Description, found: FoundFiles) -> Dataset:
     sessions: list[RecordedSession] = []
     events, set_aside = [], []
     for group in tables.groups():
-        people = _participants(group["participants"], tasks)
+        people = _participants(group["participants"], tasks, factors)
         trials = _of_people(people, group["trials"], tables.models["trials"], "trial_index")
         _check_trials(trials, people, tasks)
         answers = _of_people(people, group["answers"], (Answer,), "question")
@@ -102,13 +106,18 @@ def _sessions(
     for row in people.rows.iter_rows(named=True):
         facts = _participation(row)
         own = parts.get((facts.participant,), no_trials)
-        if facts.override_included and own.height < tasks[facts.study_version].fewest_trials():
+        arm = row[ARM] or ""
+        fewest = arm_of(tasks[facts.study_version], arm).fewest_trials()
+        if facts.override_included and own.height < fewest:
             raise YokedError(
                 f"{facts.participant} lacks trials, so cannot be included by a researcher. "
                 "Restore their rows, or empty their override_included."
             )
         yield RecordedSession(
-            facts=facts, trials=shelf.put(own), answers=by_person.get(facts.participant, {})
+            facts=facts,
+            trials=shelf.put(own),
+            answers=by_person.get(facts.participant, {}),
+            arm=arm,
         )
 
 
@@ -155,15 +164,28 @@ def _check_rules(table: SourceTable, column: Column) -> None:
             table.reject(cell.str.len_chars() > limit, f"{column.name} is too long. Shorten it.")
 
 
-def _participants(source: SourceTable, tasks: Mapping[int, AnyTask]) -> SourceTable:
-    people = _checked(_without_empty_reasons(source), Participation).without_repeats("participant")
+def _participants(source: SourceTable, tasks: Tasks, factors: Mapping[str, str]) -> SourceTable:
+    people = _checked(_without_empty_reasons(source), Participation, factor_model(factors))
+    people = people.without_repeats("participant")
     people.require_identifiers()
     version = pl.col("study_version")
     people.reject(~version.is_in(list(tasks)), "the export has no study version {study_version}.")
-    conditions = dict.fromkeys(name for task in tasks.values() for name in task.conditions())
     people.require_values("condition", where=pl.col("status") == "finished")
     people.require_values("seed", where=pl.col("condition").is_not_null())
-    return people.one_of("condition", conditions)
+    cells, columns = cell_rows(tasks, factors), ["condition", *factors.values()]
+    for column in columns:
+        people = people.one_of(
+            column, cells[column].drop_nulls().unique(maintain_order=True).to_list()
+        )
+    keys = ["study_version", *columns]
+    people = SourceTable(
+        people.rows.join(cells, keys, "left", nulls_equal=True, maintain_order="left")
+    )
+    people.reject(
+        pl.col("condition").is_not_null() & pl.col(ARM).is_null(),
+        f"{{participant}} is in no cell of version {{study_version}}. Check {', '.join(columns)}.",
+    )
+    return people
 
 
 def _without_empty_reasons(source: SourceTable) -> SourceTable:
@@ -177,17 +199,18 @@ def _without_empty_reasons(source: SourceTable) -> SourceTable:
 def _check_trials(trials: SourceTable, people: SourceTable, tasks: Mapping[int, AnyTask]) -> None:
     due = pl.DataFrame(
         [
-            (number, index, name)
-            for number, task in tasks.items()
+            (number, arm, index, name)
+            for number, whole in tasks.items()
+            for arm, task in arms_of(whole).items()
             for index, name in enumerate(p.name for p in task.phases() for _ in range(p.trials))
         ],
-        schema=["study_version", "trial_index", "due_phase"],
+        schema=["study_version", ARM, "trial_index", "due_phase"],
         orient="row",
     )
-    assigned = people.rows.select("participant", "study_version", assigned="condition")
+    assigned = people.rows.select("participant", "study_version", ARM, assigned="condition")
     joined = SourceTable(
         trials.rows.join(assigned, on="participant", maintain_order="left").join(
-            due, on=["study_version", "trial_index"], how="left", maintain_order="left"
+            due, on=["study_version", ARM, "trial_index"], how="left", maintain_order="left"
         )
     )
     joined.reject(pl.col("assigned").is_null(), "{participant} has trials, but no condition.")
@@ -204,9 +227,11 @@ def _check_trials(trials: SourceTable, people: SourceTable, tasks: Mapping[int, 
         )
     # Scoring every row would take long; one for each pattern of empty cells finds what is missing.
     empty = pl.col(list(tasks[1].trial_model.model_fields)).is_null().name.suffix(" is empty")
-    examples = joined.rows.filter(pl.struct("study_version", "phase", empty).is_first_distinct())
+    examples = joined.rows.filter(
+        pl.struct("study_version", ARM, "phase", empty).is_first_distinct()
+    )
     for row in examples.iter_rows(named=True):
-        task = tasks[row["study_version"]]
+        task = arm_of(tasks[row["study_version"]], row[ARM])
         with _faults_of(row):
             step = task.step_model(**_cells(row, task.step_model))
             scored = task.score(step, task.response_model(**_cells(row, task.response_model)))

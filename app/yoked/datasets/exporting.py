@@ -17,7 +17,7 @@ from yoked.datasets.psych_ds import write_psych_ds
 from yoked.datasets.snapshot import Snapshot, exported_sessions, open_snapshot
 from yoked.datasets.staging import staged
 from yoked.datasets.stored_tables import identifiers_table, study_tables
-from yoked.datasets.tables import Table
+from yoked.datasets.table import Table
 from yoked.datasets.task_layout import write_task_layout
 from yoked.datasets.workbook import write_workbook
 from yoked.datasets.writers import write_csv, write_parquet
@@ -27,6 +27,7 @@ from yoked.sessions.marking import count_tests, notes_on_tests
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import get_study
 from yoked.studies.versions import Version
+from yoked.tasks.factors import factors_of
 from yoked.tasks.protocol import AnyTask
 from yoked.twins.backlog import sessions_behind
 
@@ -52,9 +53,8 @@ class Exported:
 
 def export_formats(task: AnyTask) -> dict[str, str]:
     """Titles by name."""
-    return _FORMATS | {
-        layout.name: f"{layout.title} (finished sessions only)" for layout in task.formats()
-    }
+    layouts = [each for each in task.formats() if not factors_of(task) and each.holds(task)]
+    return _FORMATS | {each.name: f"{each.title} (finished sessions only)" for each in layouts}
 
 
 def check_format(task: AnyTask, name: str) -> None:

@@ -80,8 +80,10 @@ def _add_sessions(
                 sessions.c.participant, sessions.c.id, sort_by_parameter_order=True
             ),
             [
-                _session_row(facts, trials[facts.participant]) | version_ids[facts.study_version]
-                for facts in (each.facts for each in batch)
+                _session_row(each.facts, trials[each.facts.participant])
+                | version_ids[each.facts.study_version]
+                | {"arm": each.arm or None}
+                for each in batch
             ],
         )
         ids.update({row.participant: row.id for row in stored})

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from yoked.datasets.codebook import codebook_rows
 from yoked.datasets.description import Description
-from yoked.datasets.tables import Table
+from yoked.datasets.table import Table
 from yoked.datasets.writers import write_csv
 from yoked.tasks.records import Json
 

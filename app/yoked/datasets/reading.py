@@ -62,7 +62,7 @@ def _title(paths: Sequence[Path]) -> str:
 
 def _gaps(dataset: Dataset) -> Iterator[str]:
     for session in dataset.sessions:
-        task = dataset.tasks[session.facts.study_version]
+        task = dataset.task_of(session)
         expected, stored = task.fewest_trials(), session.trial_count
         if session.facts.condition and stored < expected:
             yield (

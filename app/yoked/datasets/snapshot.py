@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, select
 from yoked.analysis.failures import gist
 from yoked.analysis.settings import estimated_seconds
 from yoked.datasets.columns import Participation
-from yoked.datasets.tables import SessionResult
+from yoked.datasets.tables import SessionResult, extra_tables
 from yoked.db.tables.sessions import sessions
 from yoked.sessions.free_text import WITHHELD
 from yoked.sessions.life import exclusion_reason
@@ -75,7 +75,7 @@ class Snapshot:
     def results(self) -> dict[int, SessionResult]:
         """By session id, in the order of arrival."""
         # The detail is large, and only a task's own tables use it.
-        detail, twins = bool(self.task.extra_tables([])), self.study.version.twins
+        detail, twins = bool(extra_tables(self.task, [])), self.study.version.twins
         people = read_people(self.connection, self.chosen, self.task, twins, detail=detail)
         by_id = {version.id: version for version in self.versions.values()}
         found = self.connection.execute(select(sessions).where(self.chosen).order_by(sessions.c.id))
@@ -85,7 +85,7 @@ class Snapshot:
             if facts.override_reason and not self.free_text:
                 facts = facts.model_copy(update={"override_reason": WITHHELD})
             results[row["id"]] = SessionResult(
-                facts, people[row["id"]], row["trials_stored"], row["points"]
+                facts, people[row["id"]], row["trials_stored"], row["points"], row["arm"]
             )
         for start in range(0, len(self._behind), _SESSIONS_PER_BATCH):
             self._bring_up_to_date(results, self._behind[start : start + _SESSIONS_PER_BATCH])

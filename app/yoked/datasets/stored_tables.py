@@ -22,9 +22,9 @@ from yoked.datasets.columns import (
 )
 from yoked.datasets.overlap import map_ahead
 from yoked.datasets.snapshot import Snapshot
+from yoked.datasets.table import Table
 from yoked.datasets.tables import (
     SessionResult,
-    Table,
     extra_tables,
     fits_table,
     participants_table,
@@ -53,10 +53,11 @@ Batch = dict[int, SessionResult]
 
 def study_tables(snapshot: Snapshot) -> list[Table]:
     task, results = snapshot.task, list(snapshot.results.values())
+    tasks = {number: version.task for number, version in snapshot.versions.items()}
     study_twins = snapshot.study.version.twins
     has_fits = any(twin.fitted for twin in study_twins)
     return [
-        participants_table(task, results),
+        participants_table(tasks, results),
         Table(
             "trials",
             "One row for each trial: what was shown, the response and its score.",
@@ -69,14 +70,14 @@ def study_tables(snapshot: Snapshot) -> list[Table]:
             (Answer,),
             map(vars, stored_answers(snapshot)),
         ),
-        twins_table(task, study_twins, results),
+        twins_table(tasks, study_twins, results),
         Table(
             "twin_trials",
             "Each twin's answer to each trial, in its first pass.",
             (Who, TwinPosition, twin_trial_model(task.layout)),
             _twin_trial_batches(snapshot),
         ),
-        *([fits_table(task, study_twins, results)] if has_fits else []),
+        *([fits_table(tasks, study_twins, results)] if has_fits else []),
         *_task_tables(snapshot),
         Table(
             "events",

@@ -1,8 +1,9 @@
 """The tables that exports and `yoked analyse` write, each defined once."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import polars as pl
 from pydantic import BaseModel
@@ -14,47 +15,13 @@ from yoked.datasets.columns import (
     Progress,
     TwinState,
     Verdict,
-    schema_of,
 )
-from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Person, Scalar
+from yoked.datasets.factor_columns import Tasks, with_factors
+from yoked.datasets.table import Table
+from yoked.tasks.factors import arms_of, cells_of
+from yoked.tasks.protocol import AnyTask, ExtraTable
+from yoked.tasks.records import Person, Scalar, cell_name
 from yoked.tasks.twins import Twin
-
-
-@dataclass(frozen=True)
-class Table:
-    name: str
-    description: str
-    models: tuple[type[BaseModel], ...]
-    """Their fields, one model after another, are the columns."""
-    parts: Iterable[pl.DataFrame]
-    """Perhaps read only as they are asked for, and only once."""
-
-    @classmethod
-    def of_rows(
-        cls,
-        name: str,
-        description: str,
-        models: tuple[type[BaseModel], ...],
-        rows: Iterable[Mapping[str, Any]],
-    ) -> "Table":
-        return cls(name, description, models, [pl.DataFrame(list(rows), schema=schema_of(*models))])
-
-    @property
-    def schema(self) -> pl.Schema:
-        return schema_of(*self.models)
-
-    def batches(self) -> Iterator[pl.DataFrame]:
-        """With exactly the table's columns. There is always at least one, for the header."""
-        names, empty = self.schema.names(), True
-        for part in self.parts:
-            empty = False
-            yield part[names]
-        if empty:
-            yield self.schema.to_frame()
-
-    def frame(self) -> pl.DataFrame:
-        return pl.concat(self.batches())
 
 
 class SessionResult(NamedTuple):
@@ -64,6 +31,11 @@ class SessionResult(NamedTuple):
     person: Person
     trials: int
     points: int
+    arm: str | None = None
+
+    @property
+    def cell(self) -> str | None:
+        return self.facts.condition and cell_name(self.facts.condition, self.arm)
 
     @property
     def verdict(self) -> Verdict:
@@ -76,34 +48,51 @@ class SessionResult(NamedTuple):
         )
 
 
-def participants_table(task: AnyTask, results: Sequence[SessionResult]) -> Table:
-    return Table.of_rows(
-        "participants",
-        "One row for each session, with its measures.",
-        (Progress, Verdict, task.measures_model, Circumstances),
-        (
-            {**result.person.summary.measures, **vars(result.verdict), **vars(result.facts)}
-            for result in results
-        ),
+def participant_models(tasks: Tasks) -> tuple[type[BaseModel], ...]:
+    return Progress, Verdict, *(arm.measures_model for arm in _arms(tasks)), Circumstances
+
+
+def participants_table(tasks: Tasks, results: Sequence[SessionResult]) -> Table:
+    rows = (
+        {
+            **each.person.summary.measures,
+            **vars(each.verdict),
+            **vars(each.facts),
+            "condition": each.cell,
+        }
+        for each in results
+    )
+    about = "One row for each session, with its measures."
+    return with_factors(
+        Table.of_rows("participants", about, participant_models(tasks), rows), tasks
     )
 
 
-def twins_table(task: AnyTask, twins: Sequence[Twin], results: Sequence[SessionResult]) -> Table:
-    return Table.of_rows(
+def twins_table(tasks: Tasks, twins: Sequence[Twin], results: Sequence[SessionResult]) -> Table:
+    table = Table.of_rows(
         "twins",
         "One row for each twin that was trained on a session's trials, with its measures.",
-        (Assignment, TwinState, task.twin_measures_model),
+        (Assignment, TwinState, *(arm.twin_measures_model for arm in _arms(tasks))),
         _twin_rows([twin for twin in twins if not twin.fitted], results),
     )
+    return with_factors(table, tasks)
 
 
-def fits_table(task: AnyTask, twins: Sequence[Twin], results: Sequence[SessionResult]) -> Table:
-    return Table.of_rows(
+def fits_table(tasks: Tasks, twins: Sequence[Twin], results: Sequence[SessionResult]) -> Table:
+    table = Table.of_rows(
         "fits",
         "One row for each twin that was fitted to a person's own answers.",
-        (Assignment, TwinState, task.fit_model),
+        (Assignment, TwinState, *(arm.fit_model for arm in _arms(tasks))),
         _twin_rows([twin for twin in twins if twin.fitted], results),
     )
+    return with_factors(table, tasks)
+
+
+def _arms(tasks: Tasks) -> list[AnyTask]:
+    """The latest version's come first. Designs may differ in their measures, so all are needed."""
+    return [
+        arm for number in sorted(tasks, reverse=True) for arm in arms_of(tasks[number]).values()
+    ]
 
 
 def _twin_rows(
@@ -116,6 +105,7 @@ def _twin_rows(
                 yield {
                     **record.summary.measures,
                     **person,
+                    "condition": result.cell,
                     "twin": twin.name,
                     "protocol": twin.protocol,
                     "trials_seen": record.trials_seen,
@@ -124,7 +114,26 @@ def _twin_rows(
 
 
 def extra_tables(task: AnyTask, people: Sequence[Person]) -> list[Table]:
-    return [
-        Table(name, " ".join((extra.model.__doc__ or "").split()), (extra.model,), [extra.rows])
-        for name, extra in task.extra_tables(people).items()
-    ]
+    """With factors, each table has the rows of every arm."""
+    found: dict[str, list[ExtraTable]] = defaultdict(list)
+    for name, arm in arms_of(task).items():
+        cells = {at: cell.condition for at, cell in cells_of(task).items() if cell.arm == name}
+        own = [replace(p, condition=cells[p.condition]) for p in people if p.condition in cells]
+        for title, extra in arm.extra_tables(own).items():
+            found[title].append(_in_arm(extra, name) if name else extra)
+    tables = (
+        Table(
+            name,
+            " ".join((own[0].model.__doc__ or "").split()),
+            (own[0].model,),
+            [e.rows for e in own],
+        )
+        for name, own in found.items()
+    )
+    return [with_factors(table, {1: task}) for table in tables]
+
+
+def _in_arm(extra: ExtraTable, arm: str) -> ExtraTable:
+    if "condition" not in extra.rows:
+        return extra
+    return extra._replace(rows=extra.rows.with_columns(pl.col("condition") + f"/{arm}"))

@@ -22,6 +22,8 @@ def write_task_layout(
         result.facts.participant: result.facts
         for result in snapshot.results.values()
         if result.facts.status == "finished"
+        and not result.arm
+        and layout.holds(snapshot.versions[result.facts.study_version].task)
         and result.trials == snapshot.versions[result.facts.study_version].task.phase_ends()[-1]
     }
     answers = [answer for answer in stored_answers(snapshot) if answer.participant in complete]
@@ -42,7 +44,10 @@ def write_task_layout(
                 write_csv([rows], folder / f"{session.participant}.csv")
     notes = list(description.notes)
     if left_out := len(snapshot.results) - len(complete):
-        notes.append(f"{left_out} incomplete session(s) are left out of this layout.")
+        notes.append(
+            f"{left_out} session(s) are left out of this layout. "
+            f"They are incomplete, or of a design that it cannot hold."
+        )
 
     def renamed(rows: Iterable[Who]) -> list[Who]:
         return [row.model_copy(update={"participant": names[row.participant]}) for row in rows]

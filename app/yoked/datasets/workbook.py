@@ -9,7 +9,7 @@ from typing import Any
 from xlsxwriter import Workbook
 
 from yoked.datasets.description import DESCRIPTION_NAME, Description
-from yoked.datasets.tables import Table
+from yoked.datasets.table import Table
 from yoked.errors import YokedError
 
 ROWS_PER_SHEET = 1_048_575

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from yoked.analysis.forecast import Forecast
 from yoked.analysis.sample_sizes import Aim, Need, needs
-from yoked.datasets.tables import Table
+from yoked.datasets.table import Table
 from yoked.planning.panels import plan_panels
 from yoked.reports.folder import write_folder
 from yoked.reports.report import report_html

@@ -18,6 +18,8 @@ from yoked.studies.recruiting import Outcome
 from yoked.studies.spec import PLACEHOLDER_CONSENT, StudySpec
 from yoked.studies.texts import default_texts
 from yoked.studies.validation import bind_task
+from yoked.studies.versions import targets_of
+from yoked.tasks.factors import arms_of
 
 Level = Literal["blocks", "warns", "passes"]
 
@@ -189,13 +191,16 @@ def _unfilled(spec: StudySpec) -> Iterator[Check]:
 
 def _oversights(spec: StudySpec) -> Iterator[Check]:
     task = bind_task(spec)
-    if spec.targets and (idle := [c for c in task.conditions() if not spec.targets.get(c)]):
+    if spec.targets and (idle := [c for c in task.conditions() if c not in targets_of(spec, task)]):
         message = f"Nobody will be assigned to {' or '.join(idle)}, for lack of a target."
         yield Check("targets", "warns", message, f"targets.{idle[0]}")
-    short = task.shortened()
-    if short is not task and short.phases() == task.phases():
-        message = f"A session has only {task.phase_ends()[-1]} trials, as a shortened preview does."
-        yield Check("length", "warns", message, "settings")
+    for arm in arms_of(task).values():
+        if (short := arm.shortened()) is not arm and short.phases() == arm.phases():
+            message = (
+                f"A session has only {arm.phase_ends()[-1]} trials, as a shortened preview does."
+            )
+            yield Check("length", "warns", message, "settings")
+            break
     if not spec.debrief.strip():
         yield Check("debrief", "warns", "Finishers get no debrief.", "debrief")
     untranslated = default_texts(type(task)).keys() - spec.texts.keys() - {"text_direction"}

@@ -12,8 +12,7 @@ from yoked.sessions.roster import has_real_sessions
 from yoked.studies.editing import changed_paths, changes_design, editable_spec
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study, StudyStatus, edit_study, get_study_by_id, set_status
-from yoked.studies.twins import check_twins
-from yoked.studies.validation import bind_task
+from yoked.studies.validation import check_design
 
 _WHO_IS_VISITING = (
     "recruiter.name",
@@ -60,7 +59,7 @@ def revise_study(
 ) -> Study:
     """`based_on` is the number of the version that was edited. No change makes no version."""
     # Before the lock, since a lab's model can take seconds to load.
-    check_twins(spec, bind_task(spec), unless_in=study.version.spec)
+    check_design(spec, unless_in=study.version)
     study = _locked(connection, study)
     if based_on != study.version.number:
         raise StaleEditError(

@@ -11,7 +11,8 @@ from yoked.analysis.failures import gist
 from yoked.analysis.people import INCOMPLETE, assess, train_all
 from yoked.datasets import tables
 from yoked.datasets.dataset import Dataset, RecordedSession
-from yoked.datasets.tables import SessionResult, Table
+from yoked.datasets.table import Table
+from yoked.datasets.tables import SessionResult
 from yoked.reports.comparisons import tests_table
 from yoked.reports.folder import write_folder
 from yoked.reports.results import Results
@@ -39,11 +40,12 @@ class Analysis(Results):
         write_folder(Path(folder), report=self.report(), tables=self._tables())
 
     def _tables(self) -> list[Table]:
+        tasks = {each.facts.study_version: self.task for each in self.sessions} or {1: self.task}
         return [
-            tables.participants_table(self.task, self.sessions),
-            tables.twins_table(self.task, self.twins, self.sessions),
+            tables.participants_table(tasks, self.sessions),
+            tables.twins_table(tasks, self.twins, self.sessions),
             tests_table(self.panels),
-            *([tables.fits_table(self.task, self.twins, self.sessions)] if self.fitted else []),
+            *([tables.fits_table(tasks, self.twins, self.sessions)] if self.fitted else []),
             *tables.extra_tables(self.task, [each for each in self.people if not each.obstacle]),
         ]
 
@@ -74,7 +76,9 @@ def analyse(
         for session in batch:
             person = assessed(sample, session, twins, logged[session.facts.participant])
             points = int(session.trials["points"].sum())
-            results.append(SessionResult(session.facts, person, session.trial_count, points))
+            results.append(
+                SessionResult(session.facts, person, session.trial_count, points, session.arm)
+            )
             progress(1)
     people = [result.person for result in results]
     failures = {
@@ -91,6 +95,7 @@ def analyse(
             *notes_on_tests(dataset.test_sessions),
             *(f"The twin {key} failed: {gist(error)}" for key, error in failures.items()),
         ],
+        recruited=(),
         sessions=results,
         fitted=any(twin.fitted for twin in twins),
     )
@@ -102,7 +107,7 @@ def assessed(
     twins: Sequence[Twin] = (),
     events: Sequence[LoggedEvent] = (),
 ) -> Person:
-    facts, task = session.facts, dataset.tasks[session.facts.study_version]
+    facts, task = session.facts, dataset.task_of(session)
     person = Person(participant=facts.participant, condition=None, exclusion=INCOMPLETE)
     if facts.condition:
         data = session.data

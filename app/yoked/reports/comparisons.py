@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from yoked.datasets.tables import Table
+from yoked.datasets.table import Table
 from yoked.stats.result import Alternative
 from yoked.tasks.columns import Schema
 from yoked.tasks.panels import Comparison, Panel

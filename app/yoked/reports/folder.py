@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from yoked.datasets.codebook import codebook_table
-from yoked.datasets.tables import Table
+from yoked.datasets.table import Table
 from yoked.datasets.writers import write_csv
 from yoked.errors import ConflictError
 

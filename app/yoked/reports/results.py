@@ -9,6 +9,7 @@ from yoked.analysis.panels import study_panels
 from yoked.reports.comparisons import comparison_row
 from yoked.reports.report import report_html
 from yoked.reports.sample import analysed, sample_panel, untrained_twins
+from yoked.tasks.factors import factors_of
 from yoked.tasks.panels import HUMAN, Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, Person, Scalar
@@ -27,6 +28,8 @@ class Results:
     exclusions: bool = True
     simulated: bool = False
     notices: Sequence[str] = ()
+    recruited: Collection[str] | None = None
+    """The conditions that more people may come to. By default, all."""
 
     @cached_property
     def panels(self) -> list[Panel]:
@@ -74,7 +77,7 @@ class Results:
             )
             for each in analysed(self.people, exclusions=exclusions)
         ]
-        return study_panels(self.task, self.twins, kept)
+        return study_panels(self.task, self.twins, kept, self.recruited)
 
     def _other_choice(self) -> Panel:
         choice, count = (
@@ -92,6 +95,7 @@ class Results:
 
     def _methods(self) -> Panel:
         rows = _settings_rows(self.task.settings.model_dump(mode="json"))
+        rows += _settings_rows(factors_of(self.task), "factors.")
         settings = Table(
             name="settings", title="Settings", header=["Setting", "Value"], rows=rows, folded=True
         )
@@ -107,7 +111,11 @@ def _settings_rows(settings: Mapping[str, object], prefix: str = "") -> list[lis
     for name, value in settings.items():
         if isinstance(value, dict):
             rows += _settings_rows(value, f"{prefix}{name}.")
-        else:
+        elif isinstance(value, list) and any(isinstance(each, dict) for each in value):
+            rows += _settings_rows(
+                {str(at + 1): v for at, v in enumerate(value)}, f"{prefix}{name}."
+            )
+        elif value != []:
             text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
             rows.append([prefix + name, text])
     return rows

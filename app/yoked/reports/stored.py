@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, case, func, select
 
 from yoked.analysis.settings import twin_digest
 from yoked.config import Config
@@ -13,6 +13,7 @@ from yoked.reports.results import Results
 from yoked.reports.scope import Selection
 from yoked.studies.store import get_study_by_id
 from yoked.studies.versions import Version, get_version
+from yoked.tasks.factors import arms_of
 from yoked.tasks.panels import Panel
 from yoked.tasks.twins import Twin
 from yoked.twins.read import read_people
@@ -63,7 +64,10 @@ def _read(config: Config, selection: Selection) -> Results:
     with temporary_engine(config) as engine, engine.connect() as connection:
         connection.execution_options(isolation_level="REPEATABLE READ")
         version, study_twins = _design_and_twins(connection, selection)
-        whole = (twins.c.trials_seen >= version.task.fewest_trials()) | twins.c.error.is_not(None)
+        lengths = {name: arm.fewest_trials() for name, arm in arms_of(version.task).items()}
+        whole = (
+            twins.c.trials_seen >= case(lengths, value=func.coalesce(sessions.c.arm, ""))
+        ) | twins.c.error.is_not(None)
         people = read_people(
             connection,
             selection.sessions,
@@ -78,4 +82,5 @@ def _read(config: Config, selection: Selection) -> Results:
         title=version.spec.title,
         exclusions=selection.exclusions,
         simulated=selection.simulated,
+        recruited=version.targets,
     )

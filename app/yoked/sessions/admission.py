@@ -4,7 +4,7 @@ from sqlalchemy import Connection, func, insert, update
 
 from yoked.db.locks import lock
 from yoked.db.tables.sessions import schedules, sessions
-from yoked.sessions.balance import count_places, draw_seed, has_room
+from yoked.sessions.balance import draw_condition, draw_seed, has_room
 from yoked.sessions.identities import forget_identities, read_identity
 from yoked.sessions.life import move
 from yoked.sessions.messages import CheckAttempt
@@ -12,6 +12,7 @@ from yoked.sessions.store import Session
 from yoked.sessions.tokens import revoke_other_tokens
 from yoked.studies.recruiting import Outcome
 from yoked.studies.store import get_study_by_id
+from yoked.tasks.records import cell_name
 
 
 def grade_checks(
@@ -55,11 +56,9 @@ def admit(connection: Connection, *, session: Session) -> None:
         return
     # Targets may have been edited since consent; they apply as long as the design is the same.
     version = study.version if study.version.design == session.version.design else session.version
-    condition = (
-        session.condition
-        or count_places(connection, version=version, kind=session.kind).neediest_condition()
-    )
-    seed = draw_seed(connection, version=version, kind=session.kind, condition=condition)
+    kind, arm = session.kind, session.arm
+    condition = session.condition or draw_condition(connection, version=version, kind=kind, arm=arm)
+    seed = draw_seed(connection, version=version, kind=kind, cell=cell_name(condition, arm))
     steps = [step.model_dump(mode="json") for step in session.task.draw_schedule(condition, seed)]
     connection.execute(insert(schedules).values(session_id=session.id, steps=steps))
     move(connection, session, "running", condition=condition, seed=seed, last_seen_at=func.now())

@@ -1,19 +1,21 @@
 """Counts a study's places, and gives each arrival to a condition that needs people most."""
 
 import secrets
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
-from yoked.db.tables.sessions import sessions
+from yoked.db.locks import lock
+from yoked.db.tables.sessions import CELL, sessions
 from yoked.db.tables.studies import study_versions
 from yoked.sessions.life import INCLUDED, WITH_ASSESSMENTS
 from yoked.sessions.messages import Kind
 from yoked.studies.versions import Version, usable_versions
+from yoked.tasks.factors import cells_of
 
 KeyT = TypeVar("KeyT")
 
@@ -23,7 +25,7 @@ _SILENCE = func.now() - sessions.c.last_seen_at
 
 @dataclass(frozen=True, kw_only=True)
 class Places:
-    """One condition's count."""
+    """One condition's count or, in a study with factors, one cell's."""
 
     target: int
     usable: int = 0
@@ -54,9 +56,11 @@ class Balance:
         # Someone sent by a recruiter has been promised a place, so only the cap refuses them.
         return self.enrolled < self.max_enrolments and (recruited or self.free > 0)
 
-    def neediest_condition(self) -> str:
+    def neediest(self, names: Collection[str]) -> str:
         # By share of the target, so that unequal groups still fill over the same hours.
-        return _any_of_the_least({name: p.held / p.target for name, p in self.places.items()})
+        run = {name: places for name, places in self.places.items() if name in names}
+        shares = {name: places.held / places.target for name, places in run.items()}
+        return _any_of_the_least(shares or dict.fromkeys(names, 0))
 
 
 def count_places(connection: Connection, *, version: Version, kind: Kind = "real") -> Balance:
@@ -66,7 +70,7 @@ def count_places(connection: Connection, *, version: Version, kind: Kind = "real
     count = func.count()
     rows = connection.execute(
         select(
-            sessions.c.condition,
+            CELL,
             count.filter(in_design, INCLUDED).label("usable"),
             count.filter(in_design, running).label("running"),
             count.filter(in_design, sessions.c.status == "finished", ~INCLUDED).label("excluded"),
@@ -74,13 +78,13 @@ def count_places(connection: Connection, *, version: Version, kind: Kind = "real
         )
         .select_from(WITH_ASSESSMENTS.join(study_versions))
         .where(sessions.c.study_id == version.study_id, sessions.c.kind == kind)
-        .group_by(sessions.c.condition)
+        .group_by(sessions.c.condition, sessions.c.arm)
     ).all()
     places = {name: Places(target=target) for name, target in version.targets.items()}
     for row in rows:
-        if row.condition in places:
-            places[row.condition] = Places(
-                target=version.targets[row.condition],
+        if row.cell in places:
+            places[row.cell] = Places(
+                target=version.targets[row.cell],
                 usable=row.usable,
                 running=row.running,
                 excluded=row.excluded,
@@ -92,20 +96,52 @@ def count_places(connection: Connection, *, version: Version, kind: Kind = "real
     )
 
 
-def draw_seed(connection: Connection, *, version: Version, kind: Kind, condition: str) -> int:
-    """At random, but in a counterbalanced cell that the fewest holders of a place are in."""
+def draw_arm(connection: Connection, *, version: Version, kind: Kind) -> str | None:
+    """The one that needs people most, counting those who are reading its instructions."""
+    if not version.spec.factors:
+        return None
+    lock(connection, f"balance {version.study_id} {kind}")
+    reading = Counter(
+        connection.scalars(
+            select(sessions.c.arm)
+            .join(study_versions)
+            .where(sessions.c.study_id == version.study_id, sessions.c.kind == kind)
+            .where(study_versions.c.design == version.design, sessions.c.status == "started")
+            .where(_timeout(version) >= _SILENCE)
+        )
+    )
+    arms: dict[str, list[Places]] = defaultdict(list)
+    for name, places in count_places(connection, version=version, kind=kind).places.items():
+        arms[cells_of(version.task)[name].arm].append(places)
+    # Someone who is reading may never begin, so they do not make an arm full.
+    with_room = {arm: own for arm, own in arms.items() if any(each.free for each in own)}
+    return _any_of_the_least(
+        {
+            arm: (reading[arm] + sum(each.held for each in own)) / sum(each.target for each in own)
+            for arm, own in (with_room or arms).items()
+        }
+    )
+
+
+def draw_condition(connection: Connection, *, version: Version, kind: Kind, arm: str | None) -> str:
+    cells = {name: each for name, each in cells_of(version.task).items() if each.arm == (arm or "")}
+    return cells[count_places(connection, version=version, kind=kind).neediest(cells)].condition
+
+
+def draw_seed(connection: Connection, *, version: Version, kind: Kind, cell: str) -> int:
+    """At random, but with a counterbalancing that the fewest holders of a place have."""
     cells = version.task.counterbalanced_cells
     held = Counter(
         connection.scalars(
             select(sessions.c.seed % cells)
             .select_from(WITH_ASSESSMENTS.join(study_versions))
             .where(sessions.c.study_id == version.study_id, sessions.c.kind == kind)
-            .where(study_versions.c.design == version.design, sessions.c.condition == condition)
+            .where(study_versions.c.design == version.design, CELL.in_([cell]))
             .where(INCLUDED | _under_way(version))
         )
     )
-    cell = _any_of_the_least({cell: held[cell] for cell in range(cells)})
-    return secrets.randbelow(_SEED_LIMIT // cells) * cells + cell
+    rarest = _any_of_the_least({each: held[each] for each in range(cells)})
+    return secrets.randbelow(_SEED_LIMIT // cells) * cells + rarest
 
 
 def _any_of_the_least(amounts: Mapping[KeyT, float]) -> KeyT:

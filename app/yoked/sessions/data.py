@@ -46,7 +46,7 @@ _wanted = (
 )
 _SESSIONS = (
     select(
-        *sessions.c["id", "participant", "condition", "seed", "trials_stored"],
+        *sessions.c["id", "participant", "condition", "arm", "seed", "trials_stored"],
         _wanted.c.known,
         UNBROKEN_TRIALS.label("unbroken"),
         questionnaires.c.answers,
@@ -86,6 +86,7 @@ def load_session_data(
         loaded[row.id] = SessionData(
             participant=row.participant,
             condition=row.condition,
+            arm=row.arm or "",
             seed=row.seed,
             trials=known[row.id].vstack(new).rechunk() if row.known else new,
             answers=row.answers or {},

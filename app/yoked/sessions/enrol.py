@@ -9,7 +9,7 @@ from yoked.db.locks import lock
 from yoked.db.tables.sessions import events, sessions
 from yoked.db.tables.studies import study_versions
 from yoked.errors import ConflictError, NotFoundError
-from yoked.sessions.balance import has_room
+from yoked.sessions.balance import draw_arm, has_room
 from yoked.sessions.identities import Identity, find_by_link, has_taken_part, store_identity
 from yoked.sessions.life import TAKES_NEW_TRIALS
 from yoked.sessions.messages import Consent, Kind
@@ -41,6 +41,8 @@ def create_session(connection: Connection, *, version: Version, kind: Kind, **va
         "status": "started",
         "consented_at": func.now(),
     }
+    if not values.keys() & {"arm", "screen_out_reason"}:
+        row["arm"] = draw_arm(connection, version=version, kind=kind)
     statement = insert(sessions).values(row | values).returning(sessions.c.id)
     session_id: int = connection.execute(statement).scalar_one()
     return session_id

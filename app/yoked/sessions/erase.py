@@ -74,6 +74,7 @@ def _erase_sessions(
             erased_at=func.now(),
             erased_by_researcher=sessions.c.uid.in_(by_researcher),
             condition=None,
+            arm=None,
             seed=None,
             device=None,
             wrong_checks=None,

@@ -12,20 +12,28 @@ from yoked.sessions.store import get_session, load_schedule
 from yoked.sessions.tokens import issue_token
 from yoked.studies.store import Study
 from yoked.tasks.columns import Response
+from yoked.tasks.factors import cells_of
 
 
 def start_preview(
     connection: Connection, *, study: Study, condition: str, phase: str | None, shortened: bool
 ) -> str:
     """The token of a new preview. With no phase it begins at the consent page."""
-    task = study.version.task_for(shortened=shortened)
+    if not (cell := cells_of(study.version.task).get(condition)):
+        raise FieldError(
+            {"condition": f"Choose one of {', '.join(study.version.task.conditions())}."}
+        )
+    task = study.version.task_for(shortened=shortened, arm=cell.arm)
     starts = dict(zip((each.name for each in task.phases()), [0, *task.phase_ends()], strict=False))
-    if condition not in task.conditions():
-        raise FieldError({"condition": f"Choose one of {', '.join(task.conditions())}."})
     if phase is not None and phase not in starts:
         raise FieldError({"phase": f"Choose one of {', '.join(starts)}."})
     session_id = create_session(
-        connection, version=study.version, kind="preview", condition=condition, shortened=shortened
+        connection,
+        version=study.version,
+        kind="preview",
+        condition=cell.condition,
+        arm=cell.arm or None,
+        shortened=shortened,
     )
     if phase is not None:
         admit(connection, session=get_session(connection, session_id))

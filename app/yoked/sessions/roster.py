@@ -7,7 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Connection, Row, exists, func, or_, select
 
 from yoked.db.tables.derived import assessments
-from yoked.db.tables.sessions import recruiter_identities, sessions
+from yoked.db.tables.sessions import CELL, recruiter_identities, sessions
 from yoked.db.tables.studies import study_versions
 from yoked.sessions.life import EXCLUSION_REASON, INCLUDED, WITH_ASSESSMENTS
 from yoked.sessions.messages import Kind
@@ -101,7 +101,7 @@ def roster_page(
     """
     wanted = [sessions.c.study_id == study.id, sessions.c.kind == kind, GROUPS[group]]
     if condition:
-        wanted.append(sessions.c.condition == condition)
+        wanted.append(CELL.in_([condition]))
     if search:
         found = sessions.c.participant.icontains(search, autoescape=True)
         wanted.append(or_(found, _is_identified_as(search)) if by_identifier else found)
@@ -109,6 +109,7 @@ def roster_page(
     rows = connection.execute(
         select(
             sessions,
+            CELL,
             assessments.c.flags,
             assessments.c.final,
             INCLUDED.label("included"),

@@ -5,8 +5,8 @@ from yoked.studies.versions import Version
 from yoked.tasks.records import Choice
 
 
-def build_script(version: Version, *, shortened: bool = False) -> Script:
-    spec, task = version.spec, version.task_for(shortened=shortened)
+def build_script(version: Version, *, shortened: bool = False, arm: str | None = None) -> Script:
+    spec, task = version.spec, version.task_for(shortened=shortened, arm=arm)
     return Script(
         version=version.number,
         title=spec.title,

@@ -7,6 +7,7 @@ from yoked.db.queue import Job, cancel, enqueue, is_wanted
 from yoked.errors import ConflictError, FieldError
 from yoked.sessions.enrol import create_session
 from yoked.sessions.messages import Ticket
+from yoked.sessions.store import get_session
 from yoked.sessions.tokens import issue_token
 from yoked.studies.store import Study
 
@@ -15,12 +16,12 @@ SIMULATE = Job("simulate", "errands")
 
 
 def start_simulated(connection: Connection, *, study: Study) -> Ticket:
-    version = study.version
-    session_id = create_session(connection, version=version, kind="simulated")
+    session_id = create_session(connection, version=study.version, kind="simulated")
+    task = get_session(connection, session_id).task
     return Ticket(
         token=issue_token(connection, session_id=session_id),
-        task=version.task.name,
-        settings=version.task.settings.model_dump(mode="json"),
+        task=task.name,
+        settings=task.settings.model_dump(mode="json"),
     )
 
 

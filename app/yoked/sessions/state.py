@@ -21,11 +21,11 @@ def session_state(connection: Connection, *, session: Session, exit: Exit | None
         participant=session.participant,
         # A mark as a test can be taken back, so it changes nothing that the person sees.
         kind=session.kind if trying_out else "real",
-        trying_out=session.condition if trying_out else None,
+        trying_out=session.cell if trying_out else None,
         status=session.status,
         consented_at=session.consented_at,
         run=session.runs,
-        script=build_script(session.version, shortened=session.shortened),
+        script=build_script(session.version, shortened=session.shortened, arm=session.arm),
         check_attempts=session.check_attempts,
         check_attempts_left=session.version.spec.check_attempts - session.check_attempts,
         wrong_checks=session.wrong_checks or [],

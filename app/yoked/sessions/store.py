@@ -15,7 +15,7 @@ from yoked.studies.store import Study
 from yoked.studies.versions import Version, get_version
 from yoked.tasks.columns import Step
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Json
+from yoked.tasks.records import Json, cell_name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +30,7 @@ class Session:
     shortened: bool
     screen_out_reason: Outcome | None
     condition: str | None
+    arm: str | None
     seed: int | None
     device: Json | None
     runs: int
@@ -48,7 +49,11 @@ class Session:
 
     @property
     def task(self) -> AnyTask:
-        return self.version.task_for(shortened=self.shortened)
+        return self.version.task_for(shortened=self.shortened, arm=self.arm)
+
+    @property
+    def cell(self) -> str | None:
+        return self.condition and cell_name(self.condition, self.arm)
 
     @property
     def outcome(self) -> Outcome | None:

@@ -4,8 +4,10 @@ A learner with a missing value is dropped. Sums of squares are of type III, as i
 afex, so that a larger group does not weigh more in an effect that is averaged over groups.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from itertools import combinations
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +18,7 @@ from yoked.stats.result import Inference
 from yoked.stats.samples import Values, complete_cases, is_rounding_noise
 
 Matrix = NDArray[np.float64]
+Factor = TypeVar("Factor")
 
 
 def one_way_anova(groups: Sequence[Values]) -> Inference | None:
@@ -54,7 +57,42 @@ def mixed_anova(
     return effects or None
 
 
-def _contrasts(levels: dict[str, int], factors: Sequence[str]) -> Matrix:
+def effect_weights(crossing: Sequence[Sequence[str]], effect: Sequence[int]) -> Matrix | None:
+    """Rows of weights on the cells' means, for the main effect or interaction of some factors.
+
+    `crossing` has each cell's level of every factor, and `effect` the positions of those factors.
+    None if a combination of the levels is missing, or if one of those factors does not vary.
+    """
+    levels = [list(dict.fromkeys(column)) for column in zip(*crossing, strict=True)]
+    shape = list(map(len, levels))
+    if not crossing or len(crossing) < math.prod(shape) or any(shape[at] < 2 for at in effect):
+        return None
+    places = [
+        [own.index(level) for own, level in zip(levels, cell, strict=True)] for cell in crossing
+    ]
+    rows = np.ravel_multi_index(tuple(np.transpose(places)), shape)
+    return np.transpose(_contrasts(dict(enumerate(shape)), effect)[rows])
+
+
+def effect_squares(weights: Matrix, means: Values, counts: Values) -> float:
+    """The sum of squares for the hypothesis that each row of weights gives 0."""
+    estimates = weights @ np.asarray(means)
+    return float(estimates @ np.linalg.solve(weights / np.asarray(counts) @ weights.T, estimates))
+
+
+def factorial_anova(groups: Sequence[Values], weights: Matrix) -> Inference | None:
+    """One effect between groups. None unless each has two learners or more, with some spread."""
+    samples = [complete_cases(group) for group in groups]
+    if min(map(len, samples)) < 2:
+        return None
+    residuals = np.concatenate([sample - sample.mean() for sample in samples])
+    if is_rounding_noise(float(np.square(residuals).mean()), *samples):
+        return None
+    squares = effect_squares(weights, [s.mean() for s in samples], list(map(len, samples)))
+    return _f_test(squares, len(weights), residuals[:, None], len(samples))
+
+
+def _contrasts(levels: Mapping[Factor, int], factors: Sequence[Factor]) -> Matrix:
     """Orthonormal columns that contrast the levels of `factors` and average over the others."""
     product: NDArray[np.floating] = np.ones((1, 1))
     for factor, count in levels.items():

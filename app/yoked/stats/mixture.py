@@ -1,16 +1,17 @@
-"""Maximum likelihood for a mixture of two von Mises distributions with known centres.
+"""Maximum likelihood for a mixture of von Mises distributions with known centres.
 
 The likelihood can have several peaks in the concentration, but for any one concentration it is
-concave in the weight. So the weight is solved for on a grid of concentrations, and every peak
+concave in the weights. So they are solved for on a grid of concentrations, and every peak
 between two points of the grid is climbed.
 
 Only part of the grid can hold the highest peak. At a peak, the mean cosine that the concentration
 implies equals that of the angles from the centres that they are credited to. This is at most the
-mean cosine from each angle's nearer centre, and at least that from the better single centre.
+mean cosine from each angle's nearest centre, and at least that from the best single centre.
 """
 
 import math
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -34,70 +35,69 @@ _TOLERANCE = 1e-5
 class MixtureFit:
     """Each array has a value for each sample, and so no axes for a single one."""
 
-    weight: _Floats
-    """On the second centre."""
+    weights: _Floats
+    """Its first axis runs over the centres."""
     kappa: _Floats
     log_likelihood: _Floats
 
     @property
     def flat(self) -> NDArray[np.bool_]:
-        """The angles look like guesses, so almost any weight would fit as well."""
+        """The angles look like guesses, so almost any weights would fit as well."""
         return self.kappa < FLAT_KAPPA
 
 
 @dataclass(frozen=True)
 class _Samples:
-    """Cosines relative to each angle's nearer centre, so that no density is lost to underflow."""
+    """Cosines relative to each angle's nearest centre, so that no density is lost to underflow."""
 
-    first: _Floats
-    second: _Floats
-    nearer: _Floats
-    """For each sample, the mean cosine from the nearer centres."""
+    cosines: _Floats
+    """Shaped (samples, centres, angles)."""
+    nearest: _Floats
+    """For each sample, the mean cosine from the nearest centres."""
 
     def __getitem__(self, rows: _Indices) -> Self:
-        return type(self)(self.first[rows], self.second[rows], self.nearer[rows])
+        return type(self)(self.cosines[rows], self.nearest[rows])
 
     def profile(self, kappas: _Floats, start: _Floats) -> tuple[_Floats, _Floats]:
         """The best weights, and the slope of the log-likelihood (per angle) in log kappa."""
-        first, second = self._densities(kappas)
-        gain = second - first
-        weights = _best_weights(first, gain, start)
-        of_second = weights[:, None] * second / (first + weights[:, None] * gain)
-        credited = self.nearer + (self.first + of_second * (self.second - self.first)).mean(axis=1)
-        return weights, kappas * (credited - i1e(kappas) / i0e(kappas))
+        densities = np.exp(self.cosines * kappas[:, None, None])
+        weights = _best_weights(densities, start)
+        credited = _mixed(weights, densities * self.cosines) / _mixed(weights, densities)
+        return weights, kappas * (self.nearest + credited.mean(axis=1) - i1e(kappas) / i0e(kappas))
 
     def log_likelihood(self, kappas: _Floats, weights: _Floats) -> _Floats:
-        first, second = self._densities(kappas)
-        relative = np.log(first + weights[:, None] * (second - first)).sum(axis=1)
-        constant = kappas * (self.nearer - 1) - np.log(math.tau * i0e(kappas))
-        return np.asarray(relative + first.shape[1] * constant)
-
-    def _densities(self, kappas: _Floats) -> tuple[_Floats, _Floats]:
-        return np.exp(self.first * kappas[:, None]), np.exp(self.second * kappas[:, None])
+        relative = np.log(_mixed(weights, np.exp(self.cosines * kappas[:, None, None])))
+        constant = kappas * (self.nearest - 1) - np.log(math.tau * i0e(kappas))
+        return np.asarray(relative.sum(axis=1) + relative.shape[1] * constant)
 
 
-def fit_mixture(angles: Angles, first_centre: float, second_centre: float) -> MixtureFit:
+def _mixed(weights: _Floats, parts: _Floats) -> _Floats:
+    return np.asarray(np.einsum("sc,sca->sa", weights, parts))
+
+
+def fit_mixture(angles: Angles, *centres: float) -> MixtureFit:
     """One fit along the last axis, for each sample. No fit depends on the others."""
     rows = angles.reshape(-1, angles.shape[-1])
-    first, second = np.cos(rows - first_centre), np.cos(rows - second_centre)
-    nearer = np.maximum(first, second)
-    samples = _Samples(first - nearer, second - nearer, nearer.mean(axis=1))
+    cosines = np.cos(rows[:, None] - np.array(centres)[:, None])
+    nearest = cosines.max(axis=1)
+    samples = _Samples(cosines - nearest[:, None], nearest.mean(axis=1))
     owner, kappas, weights = _peaks(samples)
     heights = samples[owner].log_likelihood(kappas, weights)
     ranked = np.lexsort((-heights, owner))
     best = ranked[np.searchsorted(owner[ranked], np.arange(len(rows)))].reshape(angles.shape[:-1])
-    return MixtureFit(weights[best], kappas[best], heights[best])
+    return MixtureFit(weights.T[:, best], kappas[best], heights[best])
 
 
 def _peaks(samples: _Samples) -> tuple[_Indices, _Floats, _Floats]:
-    """Each peak's sample, concentration and weight."""
-    single = samples.nearer + np.maximum(samples.first.mean(axis=1), samples.second.mean(axis=1))
+    """Each peak's sample, concentration and weights."""
+    single = samples.nearest + samples.cosines.mean(axis=2).max(axis=1)
     lowest = np.maximum(np.searchsorted(_MEAN_COSINES, single) - 1, 0)
-    highest = np.searchsorted(_MEAN_COSINES, samples.nearer)
+    highest = np.searchsorted(_MEAN_COSINES, samples.nearest)
     steps = np.arange(len(_KAPPAS))
     owner, step = np.nonzero((lowest[:, None] <= steps) & (steps <= highest[:, None]))
-    # Exact when the two parts do not overlap, which is where Newton's method would be slowest.
-    shares = (samples.second > samples.first).mean(axis=1)
+    # Exact when the parts do not overlap, which is where Newton's method would be slowest.
+    nearest = (samples.cosines == 0).sum(axis=2)
+    shares = nearest / nearest.sum(axis=1, keepdims=True)
     kappas = _KAPPAS[step]
     weights, slopes = samples[owner].profile(kappas, shares[owner])
     opens, closes = np.diff(owner, prepend=-1) > 0, np.diff(owner, append=len(shares)) > 0
@@ -135,7 +135,28 @@ def _climb(
     return last, weights
 
 
-def _best_weights(base: _Floats, gain: _Floats, start: _Floats) -> _Floats:
+def _best_weights(densities: _Floats, start: _Floats) -> _Floats:
+    """Each pair of centres in turn shares out what the two of them have, until none gains."""
+    weights, due = start.copy(), np.arange(len(start))
+    pairs = list(combinations(range(start.shape[1]), 2))
+    for _ in range(_MOST_STEPS):
+        own = weights[due]
+        for one, other in pairs:
+            both = own[:, one] + own[:, other]
+            share = own[:, other] / np.maximum(both, 1e-300)
+            own[:, one], own[:, other] = both, 0
+            gain = both[:, None] * (densities[:, other] - densities[:, one])
+            share = _best_share(_mixed(own, densities), gain, share)
+            own[:, one], own[:, other] = both * (1 - share), both * share
+        moving = abs(own - weights[due]).max(axis=1) >= _TOLERANCE
+        weights[due] = own
+        if len(pairs) == 1 or not moving.any():
+            break
+        due, densities = due[moving], densities[moving]
+    return weights
+
+
+def _best_share(base: _Floats, gain: _Floats, start: _Floats) -> _Floats:
     """Maximise each row's sum of log(base + weight × gain) over weights in [0, 1]."""
     weights, due = start.copy(), np.arange(len(start))
     for _ in range(_MOST_STEPS):

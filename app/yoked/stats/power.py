@@ -1,13 +1,16 @@
-"""The power of t-tests and of the one-way ANOVA, from the noncentral t and F distributions."""
+"""The power of t-tests and of analyses of variance, from the noncentral t and F distributions."""
 
 import math
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import special
+
+from yoked.stats.anova import Matrix, effect_squares, effect_weights
 
 LARGEST_SAMPLE = 100_000
 _FEWEST = 2
@@ -22,6 +25,8 @@ class Group:
     sd: float
     share: float = 1.0
     """How many of the condition's included people are in this group and enter the test."""
+    levels: Sequence[str] = ()
+    """In a factorial design, its level of every factor."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,13 +40,27 @@ class Effect:
     """The weights of a t-test on the means; None for an ANOVA."""
     one_sided: bool = False
     """Whether only a positive contrast counts."""
+    factors: Sequence[int] = ()
+    """For a main effect or an interaction, the positions of its factors among the levels."""
+
+    @cached_property
+    def weights(self) -> Matrix | None:
+        """An ANOVA's. None if the groups are not enough to test it."""
+        crossing = [group.levels or [str(at)] for at, group in enumerate(self.groups)]
+        return effect_weights(crossing, self.factors or [0])
 
     @property
     def size(self) -> float:
         """Cohen's d for a t-test, and his f for an ANOVA."""
         means = np.array([group.mean for group in self.groups])
         spread = math.sqrt(np.mean([group.sd**2 for group in self.groups]))
-        return float(means.std() if self.contrast is None else means @ self.contrast) / spread
+        if self.contrast is not None:
+            return float(means @ self.contrast) / spread
+        assert self.weights is not None
+        return (
+            math.sqrt(effect_squares(self.weights, means, np.full(len(means), 1 / len(means))))
+            / spread
+        )
 
     def scaled(self, factor: float) -> Self:
         return replace(self, groups=[replace(g, mean=g.mean * factor) for g in self.groups])
@@ -56,8 +75,9 @@ def power(effect: Effect, included: Mapping[str, float], *, alpha: float) -> flo
     df = n.sum() - len(n)
     variance = (n - 1) @ [group.sd**2 for group in effect.groups] / df
     if effect.contrast is None:
-        spread = n @ (means - np.average(means, weights=n)) ** 2 / variance
-        return _f_power(spread, len(n) - 1, df, alpha)
+        assert effect.weights is not None
+        spread = effect_squares(effect.weights, means, n) / variance
+        return _f_power(spread, len(effect.weights), df, alpha)
     shift = means @ effect.contrast / math.sqrt(variance * (np.square(effect.contrast) / n).sum())
     if not effect.one_sided:
         return _f_power(shift**2, 1, df, alpha)

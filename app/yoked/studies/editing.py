@@ -7,13 +7,12 @@ from yoked.studies.changes import differing_paths, outline_of
 from yoked.studies.recruiting import RecruiterSettings
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study, create_study
-from yoked.studies.twins import check_twins
-from yoked.studies.validation import bind_task, parse_spec
+from yoked.studies.validation import bind_task, check_design, parse_spec
 from yoked.studies.versions import Version
 
 
 def add_study(connection: Connection, *, spec: StudySpec, actor: str) -> Study:
-    check_twins(spec, bind_task(spec))
+    check_design(spec)
     study = create_study(connection, spec=spec, author=actor)
     audit(connection, actor=actor, action="edit", study=study.slug, detail="Created the study.")
     return study
@@ -43,4 +42,4 @@ def changed_paths(before: StudySpec, after: StudySpec) -> list[str]:
 
 
 def changes_design(paths: list[str]) -> bool:
-    return any(path.startswith("settings.") for path in paths)
+    return any(path.startswith(("settings.", "factors.")) for path in paths)

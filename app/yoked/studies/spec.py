@@ -7,7 +7,7 @@ from pydantic import Field, StrictBool, StringConstraints, field_validator
 from yoked.studies.amounts import with_plain_amounts
 from yoked.studies.questionnaire import DEFAULT_QUESTIONS, QuestionSpec
 from yoked.studies.recruiting import PaySettings, RecruiterSettings
-from yoked.tasks.columns import Schema
+from yoked.tasks.columns import Name, Schema
 
 SLUG_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,62}$"
 DEFAULT_TARGET = 50
@@ -27,6 +27,11 @@ class StudySpec(Schema):
     settings: dict[str, Any] = Field(
         default_factory=dict, description="The task's settings, which make up the design."
     )
+    factors: dict[Name, dict[Name, dict[str, Any]]] = Field(
+        default_factory=dict,
+        description="By factor and level, the settings that differ. Each person gets one level of "
+        "every factor, and one of the task's conditions.",
+    )
     twins: dict[str, dict[str, StrictBool | int | float | str]] = Field(
         default_factory=dict,
         description="By name, a `model` and its settings. They are added to the task's twins, or "
@@ -34,8 +39,9 @@ class StudySpec(Schema):
     )
     targets: dict[str, Annotated[int, Field(ge=0, le=100_000)]] = Field(
         default_factory=dict,
-        description="Usable finishers wanted in each condition; one left out is not run. "
-        f"If empty, {DEFAULT_TARGET} in every condition.",
+        description="Usable finishers wanted in each condition; one left out is not run. With "
+        "factors, a condition's target is for each of its cells, and a cell such as `near/blocked` "
+        f"may have its own. If empty, {DEFAULT_TARGET} in every one.",
     )
     max_enrolments: int | None = Field(
         default=None,

@@ -23,6 +23,7 @@ from yoked.studies.versions import (
     targets_of,
     usable_versions,
 )
+from yoked.tasks.factors import design_of
 
 StudyStatus = Literal["draft", "open", "paused", "closed"]
 
@@ -166,10 +167,12 @@ def add_version(
 ) -> Study:
     task = bind_task(spec)
     settings = task.settings.model_dump(mode="json")
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]
+    digest = hashlib.sha256(json.dumps(design_of(task), sort_keys=True).encode()).hexdigest()[:12]
     # An upgrade that adds a setting changes the digest, but not the design.
     earlier = list_versions(connection, study_id=study_id)
-    design, *others = [v.design for v in earlier if v.task.settings == task.settings] or [digest]
+    design, *others = [v.design for v in earlier if design_of(v.task) == design_of(task)] or [
+        digest
+    ]
     # These differed only in their twins, but their task was missing when designs were merged.
     if others := list(set(others) - {design}):
         apart = (study_versions.c.study_id == study_id, study_versions.c.design.in_(others))

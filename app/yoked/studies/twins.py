@@ -14,6 +14,7 @@ from yoked.errors import FieldError, YokedError
 from yoked.models.registry import LIBRARY, model_names
 from yoked.studies.advice import in_plain_words
 from yoked.studies.spec import StudySpec
+from yoked.tasks.factors import arms_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.twins import Twin
 
@@ -54,13 +55,17 @@ def check_twins(spec: StudySpec, task: AnyTask, *, unless_in: StudySpec | None =
     changed = {
         n for n, table in spec.twins.items() if not unless_in or unless_in.twins.get(n) != table
     }
-    redesigned = unless_in is not None and unless_in.settings != spec.settings
+    redesigned = unless_in is not None and (unless_in.settings, unless_in.factors) != (
+        spec.settings,
+        spec.factors,
+    )
     problems: dict[str, str] = {}
     for twin in task.twins(spec.twins):
         if twin.name in changed:
             problems.update(_model_problems(task, twin))
         if twin.name in changed or redesigned:
-            problems.update((f"twins.{twin.name}", each) for each in cost_problems(task, twin))
+            for arm in arms_of(task).values():
+                problems.update((f"twins.{twin.name}", each) for each in cost_problems(arm, twin))
     if problems:
         raise FieldError(problems)
 

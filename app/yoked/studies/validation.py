@@ -9,9 +9,12 @@ from pydantic import ValidationError
 
 from yoked.errors import FieldError, UnavailableError
 from yoked.studies.advice import in_plain_words
+from yoked.studies.factors import cross, in_every_arm
 from yoked.studies.spec import StudySpec
 from yoked.studies.texts import default_texts
-from yoked.studies.twins import naming_problems, refuse_former_settings
+from yoked.studies.twins import check_twins, naming_problems, refuse_former_settings
+from yoked.studies.versions import Version, targets_of
+from yoked.tasks.factors import cells_of, design_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.registry import task_class
 
@@ -43,7 +46,8 @@ def parse_spec(document: Mapping[str, Any]) -> StudySpec:
             *naming_problems(spec, task),
         )
     )
-    problems |= task.problems(default_texts(type(task)) | spec.texts)
+    texts = default_texts(type(task)) | spec.texts
+    problems |= in_every_arm(task, lambda arm: arm.problems(texts))
     if problems:
         raise FieldError(problems)
     return spec
@@ -53,19 +57,30 @@ def bind_task(spec: StudySpec) -> AnyTask:
     try:
         task = task_class(spec.task)
         refuse_former_settings(task, spec)
-        return task(task.settings_model.model_validate(spec.settings))
+        return cross(task(task.settings_model.model_validate(spec.settings)), spec.factors)
     except UnavailableError as error:
         raise FieldError({"task": str(error)}) from None
     except ValidationError as error:
         raise in_plain_words(error, under="settings") from None
 
 
+def check_design(spec: StudySpec, *, unless_in: Version | None = None) -> None:
+    """What only a new or changed design, or twin, is held to."""
+    task = bind_task(spec)
+    redesigned = unless_in is None or design_of(unless_in.task) != design_of(task)
+    if redesigned and (problems := in_every_arm(task, lambda arm: arm.objections())):
+        raise FieldError(problems)
+    check_twins(spec, task, unless_in=unless_in.spec if unless_in else None)
+
+
 def _target_problems(spec: StudySpec, task: AnyTask) -> Problems:
-    conditions = task.conditions()
-    for condition in spec.targets.keys() - set(conditions):
-        yield f"targets.{condition}", f"The conditions are {', '.join(conditions)}."
-    wanted = sum(spec.targets.values())
-    if spec.targets and not wanted:
+    cells = cells_of(task)
+    known = dict.fromkeys([*(cell.condition for cell in cells.values()), *cells])
+    for name in spec.targets.keys() - known.keys():
+        listed = f"The conditions{' and cells' * bool(spec.factors)} are {', '.join(known)}."
+        yield f"targets.{name}", listed
+    wanted = sum(targets_of(spec, task).values()) if spec.targets else 0
+    if spec.targets and not wanted and spec.targets.keys() <= known.keys():
         yield "targets", NO_TARGET
     if spec.max_enrolments is not None and spec.max_enrolments < wanted:
         yield "max_enrolments", f"It is below the {wanted} people that the targets ask for."

@@ -25,6 +25,7 @@ from yoked.errors import FieldError, UnavailableError
 from yoked.studies.spec import DEFAULT_TARGET, StudySpec
 from yoked.studies.texts import participant_texts
 from yoked.studies.twins import upgraded, with_twins_moved
+from yoked.tasks.factors import arm_of, cells_of, crossed
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.registry import task_class
 from yoked.tasks.twins import Twin
@@ -42,13 +43,14 @@ class Version:
     """Equal for versions that differ only in wording, recruitment or twins."""
     spec: StudySpec
     task: AnyTask
+    """With factors, its conditions are the cells. A session's own is `task_for`."""
     created_at: datetime
     author: str | None
     from_file: bool
 
     @cached_property
     def targets(self) -> dict[str, int]:
-        """For the conditions that are run."""
+        """For the conditions, or cells, that are run."""
         return targets_of(self.spec, self.task)
 
     @property
@@ -65,17 +67,25 @@ class Version:
         """Those of a study's latest version are given to all its sessions."""
         return self.task.twins(self.spec.twins)
 
-    def task_for(self, *, shortened: bool) -> AnyTask:
-        return self._shortened_task if shortened else self.task
+    def task_for(self, *, shortened: bool, arm: str | None) -> AnyTask:
+        """A session's. Before it has an arm, there is only what all arms share."""
+        task = arm_of(self.task, arm)
+        if shortened and task not in self._shortened:
+            self._shortened[task] = task.shortened()
+        return self._shortened[task] if shortened else task
 
     @cached_property
-    def _shortened_task(self) -> AnyTask:
-        return self.task.shortened()
+    def _shortened(self) -> dict[AnyTask, AnyTask]:
+        return {}
 
 
 def targets_of(spec: StudySpec, task: AnyTask) -> dict[str, int]:
-    targets = spec.targets or dict.fromkeys(task.conditions(), DEFAULT_TARGET)
-    return {name: targets[name] for name in task.conditions() if targets.get(name)}
+    usual = 0 if spec.targets else DEFAULT_TARGET
+    targets = {
+        name: spec.targets.get(name, spec.targets.get(cell.condition, usual))
+        for name, cell in cells_of(task).items()
+    }
+    return {name: target for name, target in targets.items() if target}
 
 
 @lru_cache(maxsize=256)
@@ -94,7 +104,7 @@ def _parse(
     task = task_class(spec.task)
     spec, own = upgraded(task, spec, stored), json.dumps(with_twins_moved(task, stored)[0])
     try:
-        bound = task(task.settings_model.model_validate_json(own))
+        bound = crossed(task(task.settings_model.model_validate_json(own)), spec.factors)
         # Every list of studies asks for these, so a fault in them must show here.
         bound.conditions(), bound.phase_ends(), bound.twins(spec.twins)
     except Exception as error:

@@ -1,5 +1,6 @@
 """What a sweep has found so far, as arrays."""
 
+from collections import ChainMap
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +9,12 @@ from numpy.typing import NDArray
 from sqlalchemy import Engine, select
 
 from yoked.db.tables.derived import assessments
-from yoked.db.tables.sessions import sessions
+from yoked.db.tables.sessions import CELL, sessions
 from yoked.db.tables.sweeps import sweep_parts
 from yoked.sessions.life import WITH_ASSESSMENTS
 from yoked.sweeps.store import STILL_COUNTS, SWEPT, Sweep, get_sweep
 from yoked.sweeps.work import RESULT_TYPE
+from yoked.tasks.factors import arms_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +37,8 @@ class Outcome:
 
     def about(self, measure: str) -> str:
         task = self.sweep.version.task
-        field = task.twin_measures_model.model_fields.get(measure)
+        fields = (arm.twin_measures_model.model_fields for arm in arms_of(task).values())
+        field = ChainMap(*fields).get(measure)
         return (field and field.description) or f"{task.headlines()[measure]}."
 
     @property
@@ -52,7 +55,7 @@ def read_outcome(engine: Engine, sweep_id: int) -> Outcome:
         connection.execution_options(isolation_level="REPEATABLE READ")
         sweep = get_sweep(connection, sweep_id)
         people = connection.execute(
-            select(*sessions.c["id", "participant", "condition"], assessments.c.measures)
+            select(*sessions.c["id", "participant"], CELL, assessments.c.measures)
             .select_from(WITH_ASSESSMENTS)
             .where(sessions.c.id.in_(select(parts.subquery().c.session_id)))
             .order_by(sessions.c.id)
@@ -68,7 +71,7 @@ def read_outcome(engine: Engine, sweep_id: int) -> Outcome:
     return Outcome(
         sweep=sweep,
         participants=np.array([person.participant for person in people], object),
-        conditions=np.array([person.condition for person in people], object),
+        conditions=np.array([person.cell for person in people], object),
         people=values.reshape(len(people), len(names)),
         twins=table[..., 1:],
         trained=~np.isnan(table[..., 0]),

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from pydantic import Field, create_model
 
-from yoked.datasets.tables import Table
+from yoked.datasets.factor_columns import with_factors
+from yoked.datasets.table import Table
 from yoked.stats.samples import mean_with_margin
 from yoked.sweeps.outcome import Outcome
 from yoked.tasks.columns import Schema, decimal_columns
@@ -45,7 +46,7 @@ def sweep_tables(outcome: Outcome) -> dict[TableName, Table]:
     }
     settings = create_model("Settings", __base__=Schema, **fields)
     measures = decimal_columns("Measures", {name: outcome.about(name) for name in outcome.measures})
-    return {
+    tables: dict[TableName, Table] = {
         "means": Table(
             "means",
             "One row for each point of the grid, condition and measure.",
@@ -59,6 +60,8 @@ def sweep_tables(outcome: Outcome) -> dict[TableName, Table]:
             _twins(outcome),
         ),
     }
+    tasks = {1: outcome.sweep.version.task}
+    return {name: with_factors(table, tasks) for name, table in tables.items()}
 
 
 def _points(outcome: Outcome) -> pl.DataFrame:

@@ -1,12 +1,12 @@
 """A sample arranged by kind of learner and by group, with the tests and charts that tasks share."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from yoked.stats.anova import one_way_anova
+from yoked.stats.anova import effect_weights, factorial_anova, one_way_anova
 from yoked.stats.result import Alternative, Inference
 from yoked.stats.samples import Values, complete_cases, mean_with_margin
 from yoked.stats.t_tests import student_t
@@ -31,7 +31,11 @@ class Contrast:
     groups: Sequence[str]
     """Conditions, or the task's `subgroups`. A t-test takes the first minus the second."""
     alternative: Alternative | None = "two-sided"
-    """None for a one-way ANOVA."""
+    """None for an ANOVA."""
+    crossing: Sequence[Sequence[str]] = ()
+    """In a study with factors, each group's level of every factor."""
+    effect: Sequence[int] = ()
+    """The positions there of the factors whose main effect or interaction this is."""
 
 
 @dataclass(frozen=True)
@@ -42,19 +46,26 @@ class Published:
     """By the learner's key and the test's name."""
     means: Mapping[tuple[str, str, str | None], float] = field(default_factory=dict)
     """By the learner's key, the measure and the group."""
+    groups: int = 2
+    """How many the paper had. Its one-way ANOVA is not set beside one on fewer."""
 
 
 class Cohort:
     """The people of a sample, or all their twins of one kind."""
 
     def __init__(
-        self, task: "AnyTask", twin: Twin | None, members: Sequence[tuple[str | None, Summary]]
+        self,
+        task: "AnyTask",
+        twin: Twin | None,
+        members: Sequence[tuple[str | None, Summary]],
+        conditions: Sequence[str] = (),
     ) -> None:
-        self.twin, self.conditions = twin, task.conditions()
+        self.twin, self.conditions = twin, conditions or task.conditions()
         self.key, self.label, self.colour = (
             (twin.key, twin.label, twin.colour) if twin else (HUMAN, "People", HUMAN_COLOUR)
         )
-        self._published = Published() if twin and twin.origin != "paper's" else task.published
+        comparable = not task.departures() and (twin is None or twin.origin == "paper's")
+        self.published = task.published if comparable else Published()
         self.groups: dict[str | None, list[Summary]] = {
             condition: [summary for own, summary in members if own == condition]
             for condition in self.conditions
@@ -80,7 +91,7 @@ class Cohort:
         return [each.detail[name] for each in self.groups.get(group, ()) if name in each.detail]
 
     def sample(self, measure: str, group: str | None, *, at: str, facet: str = "") -> Sample:
-        published = self._published.means.get((self.key, measure, group))
+        published = self.published.means.get((self.key, measure, group))
         values = self.values(measure, group)
         return Sample(values=values, group=at, series=self.label, facet=facet, published=published)
 
@@ -95,8 +106,8 @@ class Cohort:
             if beside is not None
             else f"{self.label}: {title}"
         )
-        both_as_published = beside is None or beside._published is self._published
-        known = self._published.tests.get((self.key, name), "") if both_as_published else ""
+        both_aspublished = beside is None or beside.published is self.published
+        known = self.published.tests.get((self.key, name), "") if both_aspublished else ""
         return [
             Comparison(
                 learner=self.key, name=name, title=title, inference=inference, published=known
@@ -108,20 +119,55 @@ class Cohort:
             samples = [complete_cases(self.values(each.measure, group)) for group in each.groups]
             if each.alternative:
                 inference = student_t(samples[0], samples[1], alternative=each.alternative)
+            elif each.crossing:
+                yield from self._test_effect(each, samples)
+                continue
             else:
                 inference = one_way_anova([sample for sample in samples if len(sample)])
-            yield from self.report(each.name, each.title, inference)
+            for test in self.report(each.name, each.title, inference):
+                fewer = (
+                    inference
+                    and not each.alternative
+                    and inference.df_numerator != self.published.groups - 1
+                )
+                yield replace(test, published="") if fewer else test
+
+    def _test_effect(self, contrast: Contrast, samples: Sequence[Values]) -> list[Comparison]:
+        """Without any level at which nobody has the measure, or which is not run."""
+        kept = [at for at, sample in enumerate(samples) if len(sample)]
+        crossing = [contrast.crossing[at] for at in kept]
+        if (weights := effect_weights(crossing, contrast.effect)) is None:
+            return []
+        inference = factorial_anova([samples[at] for at in kept], weights)
+        return self.report(contrast.name, title_without(contrast, crossing), inference)
+
+
+def title_without(contrast: Contrast, crossing: Sequence[Sequence[str]]) -> str:
+    """The contrast's title, with the levels that are not among these."""
+    present = {pair for cell in crossing for pair in enumerate(cell)}
+    every = dict.fromkeys(pair for cell in contrast.crossing for pair in enumerate(cell))
+    missing = ", ".join(level for at, level in every if (at, level) not in present)
+    return f"{contrast.title} (without {missing})" if missing else contrast.title
 
 
 class Cohorts:
     """What a task's results are drawn from: finished people, and their twins."""
 
-    def __init__(self, task: "AnyTask", twins: Sequence[Twin], people: Sequence[Person]) -> None:
+    def __init__(
+        self,
+        task: "AnyTask",
+        twins: Sequence[Twin],
+        people: Sequence[Person],
+        recruited: Collection[str] | None = None,
+    ) -> None:
+        """A condition that is not `recruited` for, and has nobody, is left out."""
         self.task, self.settings, self.persons = task, task.settings, people
         counted = [Summary(task.counted(p.summary.measures), p.summary.detail) for p in people]
         conditions = [person.condition for person in people]
-        self.people = Cohort(task, None, list(zip(conditions, counted, strict=True)))
-        self.by_key = {twin.key: Cohort(task, twin, _sound(people, twin)) for twin in twins}
+        wanted = {*(task.conditions() if recruited is None else recruited), *conditions}
+        run = [condition for condition in task.conditions() if condition in wanted]
+        self.people = Cohort(task, None, list(zip(conditions, counted, strict=True)), run)
+        self.by_key = {twin.key: Cohort(task, twin, _sound(people, twin), run) for twin in twins}
         self.twins = [self.by_key[twin.key] for twin in twins if is_companion(twin)]
         """Those to draw beside the people."""
         self.added = [self.by_key[twin.key] for twin in twins if twin.added]
@@ -141,7 +187,9 @@ class Cohorts:
         if not any(sizes.values()):
             waiting_for = "This needs someone who has finished and is included."
             return Panel(name=name, title=title, note=note, waiting_for=waiting_for)
-        if "comparisons" in parts and min(sizes.values()) < 2:
+        if "comparisons" in parts and len(sizes) == 1:
+            note = f"{note} This study has one group, so no groups are compared.".strip()
+        elif "comparisons" in parts and min(sizes.values()) < 2:
             so_far = ", ".join(f"{size} {condition}" for condition, size in sizes.items())
             needed = f"Comparisons need two finished sessions in each group (so far {so_far})."
             parts.setdefault("waiting_for", needed)

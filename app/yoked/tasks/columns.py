@@ -4,16 +4,29 @@ One model gives validation, the table's schema, the export header and the codebo
 needs a description and a scalar type.
 """
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from types import NoneType
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 
 InputKind = Literal["mouse", "touch", "pen", "keyboard", "assistive", "simulated"]
 Milliseconds = Annotated[float, Field(ge=0, le=1e12)]
+
+
+def _plain_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,29}", name):
+        raise ValueError("Use up to 30 small letters, digits, - and _ for this name.")
+    if name in ("na", "nan", "null"):
+        raise ValueError(f"In a table, {name} would be read as an empty cell. Choose another name.")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_plain_name)]
+"""One that a researcher gives, and that goes into the cells and headers of tables."""
 
 
 class Schema(BaseModel):

@@ -228,6 +228,10 @@ class FileFormat(ABC):
     telltale_columns: ClassVar[Collection[str]]
     """A table with any of these is taken to be in this layout, and checked as such."""
 
+    def holds(self, task: Any) -> bool:
+        """Whether the layout has a place for the sessions of this design."""
+        return True
+
     def participant_name(self, participant: str, condition: str) -> str:
         """What the layout calls someone, both in their file's name and in its rows."""
         return participant

@@ -191,6 +191,10 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
         """
         return {}
 
+    def objections(self) -> Mapping[str, str]:
+        """Why a new design is refused, by each setting's path. One that has been run is spared."""
+        return {}
+
     @abstractmethod
     def reveal(self, step: StepT) -> Json:
         """What the browser may know of a step: never the answer to a trial without feedback."""
@@ -218,6 +222,10 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
         """The person's measures. It is given whole phases, perhaps none."""
         accuracy = session.trials["accuracy"].to_numpy()[None]
         return Summary(defaults.of_member(defaults.phase_accuracies(self, accuracy)))
+
+    def absent_measures(self) -> Mapping[str, str]:
+        """Those that have no meaning under these settings, and stay empty, each with the reason."""
+        return {}
 
     def exclusion(self, session: SessionData) -> str | None:
         """Why the design leaves out a complete session, if it does."""
@@ -292,6 +300,10 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     """By name, a condition and a measure. Those whose measure has that name belong to it."""
     suggested_sweep: ClassVar[tuple[str, Mapping[str, Sequence[Any]]]] = ("", {})
     """A twin and a grid, for someone who names none."""
+
+    def departures(self) -> Sequence[str]:
+        """How this design differs from the published one. Published values are then left out."""
+        return ()
 
     def headlines(self) -> Mapping[str, str]:
         """The twins' measures that default results, sweeps and plans show, with their titles."""

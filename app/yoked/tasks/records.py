@@ -14,10 +14,17 @@ Measured = dict[str, NDArray[Any]]
 """The measures that apply, each with a value for every member of a run."""
 
 
+def cell_name(*parts: str | None) -> str:
+    """Such as `near/blocked`: a condition, and then a level of each of the study's factors."""
+    return "/".join(filter(None, parts))
+
+
 @dataclass(frozen=True)
 class Phase:
     name: str
     trials: int
+    wait_hours: tuple[float, float] | None = None
+    """The least and the most time since the phase before. This one then begins a new visit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +38,12 @@ class SessionData:
     """The task's trial columns, in order, for trials 0, 1, 2, … without a gap."""
     answers: Mapping[str, Scalar] = field(default_factory=dict)
     """The questionnaire, once it is stored."""
+    arm: str = ""
+    """Its levels of the study's factors."""
+
+    @property
+    def cell(self) -> str:
+        return cell_name(self.condition, self.arm)
 
     def first(self, trials: int) -> Self:
         return (
@@ -84,6 +97,7 @@ class Person:
 
     participant: str
     condition: str | None
+    """In a study with factors, their cell."""
     summary: Summary = NO_SUMMARY
     flags: Sequence[Flag] = ()
     error: str | None = None

@@ -113,7 +113,7 @@ def read_backlogs(connection: Connection, *conditions: ColumnElement[bool]) -> I
         stored[session_id][key] = Stored(*state)
     rows = connection.execute(
         select(
-            *sessions.c["id", "version_id", "shortened", "status"],
+            *sessions.c["id", "version_id", "shortened", "arm", "status"],
             latest_version_id(sessions.c.study_id).label("latest_id"),
             UNBROKEN_TRIALS,
             *assessments.c["final", "trials_seen", "engine_version", "failures"],
@@ -125,9 +125,9 @@ def read_backlogs(connection: Connection, *conditions: ColumnElement[bool]) -> I
     ids = {row.version_id for row in rows} | {row.latest_id for row in rows}
     versions = usable_versions(connection, study_versions.c.id.in_(ids))
     wanted = cache(lambda task, latest_id: wanted_twins(task, versions[latest_id].twins))
-    for session_id, version_id, shortened, status, latest_id, logged, final, *assessed in rows:
+    for session_id, version_id, shortened, arm, status, latest_id, logged, final, *assessed in rows:
         if version_id in versions and latest_id in versions:
-            task = versions[version_id].task_for(shortened=shortened)
+            task = versions[version_id].task_for(shortened=shortened, arm=arm)
             yield Backlog(
                 session_id=session_id,
                 version=versions[version_id],

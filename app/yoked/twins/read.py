@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Text, cast, null, select
 
 from yoked.analysis.settings import twin_digest
 from yoked.db.tables.derived import assessments, twins
-from yoked.db.tables.sessions import sessions
+from yoked.db.tables.sessions import CELL, sessions
 from yoked.errors import ConflictError
 from yoked.sessions.data import load_session_data
 from yoked.sessions.life import EXCLUSION_REASON, INCOMPLETE, WITH_ASSESSMENTS
@@ -58,7 +58,8 @@ def read_people(
             )
     people = select(
         *summary_of(assessments),
-        *sessions.c["id", "participant", "condition", "status", "erased_by_researcher"],
+        *sessions.c["id", "participant", "status", "erased_by_researcher"],
+        CELL,
         *assessments.c["final", "engine_version", "error", "flags"],
         EXCLUSION_REASON.label("exclusion"),
     )
@@ -68,7 +69,7 @@ def read_people(
     return {
         row.id: Person(
             participant=row.participant,
-            condition=row.condition,
+            condition=row.cell,
             summary=_summary(*row[:2]),
             flags=[Flag(**flag) for flag in row.flags or ()],
             error=row.error,

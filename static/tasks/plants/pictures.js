@@ -1,5 +1,5 @@
 /**
- * The twelve plants. Each has its own outline as well as its own colour, and stands upright, so
+ * The plants, of which the paper's design uses the first twelve. Each has its own outline as well as its own colour, and stands upright, so
  * that none points to a place on the ring. They grow from (0, 0), within 100 across and 120 up.
  */
 
@@ -174,7 +174,104 @@ const fan = () => [
   dot(0, -50, 7, "#ffc2f6"),
 ];
 
-/** In the order of the texts `plant_0` to `plant_11`. */
+const pine = () => [
+  shape("M-6 2V-26H6V2Z", "#8a5a3c"),
+  ...[0, 1, 2].map((at) =>
+    shape(`M${-44 + 11 * at} ${-22 - 27 * at}L0 ${-68 - 26 * at}L${44 - 11 * at} ${-22 - 27 * at}Z`, at % 2 ? "#23895a" : "#1b744c"),
+  ),
+];
+
+const wheat = () => [
+  line("M0 0V-104", "#c9a23f", 3.5),
+  ...[-44, -60, -76, -92].flatMap((y) =>
+    fanned(0, y, [-36, 36], () => [shape("M0 0C-8-8-6-20 0-26C6-20 8-8 0 0Z", "#eec75a"), line("M0-25V-38", "#f7e3a1", 1.4)]),
+  ),
+  shape("M0-98C-7-104-5-114 0-120C5-114 7-104 0-98Z", "#eec75a"),
+];
+
+/** @type {(x: number, y: number) => SVGElement[]} */
+const starFlower = (x, y) => [
+  ...fanned(x, y, around(5), () => [shape("M-7-6L0-23L7-6L0 0Z", "#7fd4ff")]),
+  dot(x, y, 4, "#ffffff"),
+];
+
+const starFlowers = () => [
+  line("M0 0V-90M0-16Q4-40 26-52M0-16Q-4-40-26-52"),
+  ...starFlower(0, -96),
+  ...starFlower(-26, -54),
+  ...starFlower(26, -54),
+];
+
+const antlers = () =>
+  mirrored(() => [
+    line("M0 0V-28Q0-44 18-54V-112M18-62Q42-66 42-96M18-84Q6-90 6-104", "#ff8a73", 8),
+    line("M4-36Q30-30 42-48", "#ff8a73", 7),
+  ]);
+
+const moonFlower = () => [
+  line("M0 0V-56"),
+  ...leaves(-14, 70, 0.7),
+  shape("M-26-116A38 38 0 1 0 26-116A27 27 0 1 1-26-116Z", "#cfd6e4"),
+  dot(0, -106, 6, "#ffffff"),
+];
+
+const palm = () => [
+  line("M0 0V-88", "#a9825a", 9),
+  line("M-4-16H4M-4-34H4M-4-52H4M-4-70H4", "#7d5c3b", 2),
+  ...mirrored(() => [
+    shape("M0-88C18-104 42-92 48-66C34-82 18-88 0-88Z", "#8f9e2c"),
+    shape("M0-88C8-116 34-120 48-104C30-106 14-102 0-88Z", "#a9b83a"),
+  ]),
+];
+
+/** @type {(x: number, y: number) => SVGElement} */
+const heart = (x, y) =>
+  moved(`translate(${x} ${y})`, shape("M0 26C-24 8-12-8 0 3C12-8 24 8 0 26Z", "#d81e5b"));
+
+const hearts = () => [
+  line("M0 0V-112M-34-84Q0-140 34-84M-22-46Q0-76 22-46", "#6f9f6a", 3.5),
+  ...mirrored(() => [heart(34, -86), heart(22, -48)]),
+];
+
+const clover = () => [
+  line("M0 0V-78", "#6fc9a2"),
+  ...fanned(0, -80, around(4, 45), () => [
+    shape("M0 0C-30-22-14-48 0-33C14-48 30-22 0 0Z", "#9df0c8"),
+    line("M0-4V-26", "#5bbd94", 1.6),
+  ]),
+];
+
+const spire = () => [
+  line("M0 0V-40"),
+  ...[0, 1, 2, 3, 4, 5, 6].flatMap((row) =>
+    [-1, 1, 0].map((side) => dot(side * (18 - 3 * row), -34 - 13 * row, 9 - 0.7 * row, side ? "#5a55e0" : "#8380ff")),
+  ),
+];
+
+const gourd = () => [
+  line("M0-92V-112M0-104Q16-122 26-108M0-104Q-16-122-26-108", STEM, 3.5),
+  dot(0, -72, 22, "#ffbf94"),
+  dot(0, -32, 34, "#ffbf94"),
+  line("M-14-54Q-26-32-14-8M14-54Q26-32 14-8M0-86V-4", "#e89a66", 2),
+];
+
+const bamboo = () =>
+  [-24, 0, 24].flatMap((x) => {
+    const tops = x ? [-28, -56, -84] : [-28, -56, -84, -112];
+    return tops.flatMap((y) => [
+      shape(`M${x - 7} ${y}h14v25h-14Z`, "#dcc9a0"),
+      line(`M${x - 8} ${y}h16`, "#a8905c", 3),
+    ]);
+  });
+
+const willow = () => [
+  line("M0 0V-104", "#8c7a6b", 6),
+  ...mirrored(() =>
+    [16, 30, 44].map((x) => line(`M0-100C${x / 2}-128 ${x}-112 ${x} ${-62 + x / 2}`, "#d9b8f5", 5)),
+  ),
+];
+
+/** In the order of the texts `plant_0` to `plant_23`. */
 export const PLANTS = [
   tulip,
   cactus,
@@ -188,7 +285,19 @@ export const PLANTS = [
   flytrap,
   lantern,
   fan,
+  pine,
+  wheat,
+  starFlowers,
+  antlers,
+  moonFlower,
+  palm,
+  hearts,
+  clover,
+  spire,
+  gourd,
+  bamboo,
+  willow,
 ];
 
-/** For the instructions, so that none of the twelve is seen before its turn. */
+/** For the instructions, so that none of the task's plants is seen before its turn. */
 export const seedling = () => [line("M0 0V-46", STEM, 5), ...leaves(-42, 48, 1.5)];

@@ -65,6 +65,7 @@ class PlantGame {
    * @param {boolean} firstOfRun
    */
   interlude(index, steps, firstOfRun) {
+    if (this.#kit.briefing.cues.includes(index)) return { page: "cue_page" };
     if (this.#kit.briefing.rests.includes(index) && !firstOfRun) return { page: "rest_page" };
     if (steps[index].kind !== "onset") return null;
     return firstOfRun || steps[index - 1].kind === "dial" ? { page: "onset_page" } : null;

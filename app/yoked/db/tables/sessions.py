@@ -11,12 +11,15 @@ from sqlalchemy import (
     Double,
     Index,
     Integer,
+    Label,
     LargeBinary,
     Table,
     Text,
     UniqueConstraint,
     Uuid,
+    case,
     func,
+    literal_column,
 )
 
 from yoked.db.tables.base import id_column, metadata, optional_time, reference, stamp
@@ -37,6 +40,8 @@ sessions = Table(
     Column("shortened", Boolean, nullable=False, server_default="false"),
     Column("screen_out_reason", Text),
     Column("condition", Text),
+    # Its levels of the study's factors. They are drawn at consent, as instructions may differ.
+    Column("arm", Text),
     Column("seed", BigInteger),
     Column("device", JSON(none_as_null=True)),
     Column("runs", Integer, nullable=False, server_default="0"),
@@ -57,6 +62,12 @@ sessions = Table(
     Column("erased_by_researcher", Boolean, nullable=False, server_default="false"),
     UniqueConstraint("study_id", "participant"),
 )
+
+CELL: Label[str | None] = case(
+    (sessions.c.arm.is_(None), sessions.c.condition),
+    else_=sessions.c.condition + literal_column("'/'", Text) + sessions.c.arm,
+).label("cell")
+"""As `cell_name` gives it, and null until the session has a condition."""
 
 # Apart from `sessions`, whose row is rewritten with every trial.
 schedules = Table(

@@ -5,7 +5,8 @@ each hidden unit.
 
 A small linear network with one-hot inputs is trained in sixteen dimensions, whatever its width.
 This is exact. A step of SGD adds multiples of some rows to others, so the rows never leave the
-space that they span at the start, and sixteen rows span at most sixteen dimensions.
+space that they span at the start, and sixteen rows span at most sixteen dimensions. With more
+inputs the same holds for a stage that touches no more than sixteen rows.
 """
 
 from collections.abc import Mapping
@@ -26,6 +27,7 @@ Weights = NDArray[np.float32]
 _NARROW_WIDTH = 16
 _LOWER = np.tri(_NARROW_WIDTH, dtype=np.float32)
 _VECTOR = 8
+_PASSES_WORTH_TURNING = 10
 _DIVERGED_WEIGHT = 1e6
 
 
@@ -54,7 +56,10 @@ class Linear(Population):
     ) -> None:
         self._layout, self._starts, self._width = layout, starts, width
         self._relu, self._rates = architecture == "relu", learning_rate
-        self._narrow = _is_narrow(layout, architecture)
+        self._reducible, self._narrow = (
+            _is_reducible(layout, architecture),
+            _is_narrow(layout, architecture),
+        )
         scales = np.array([init_scale, output_init_scale], np.float32).T[..., None]
         self._scales = scales.repeat((layout.inputs, layout.outputs), axis=1)
         if not self._narrow:
@@ -76,21 +81,39 @@ class Linear(Population):
         # Numba compiles anew for each type and layout of array, so they are always made the same.
         question, targets = np.array(lessons.question), np.array(lessons.targets, order="C")
         recorded = np.array(recorded, order="C")
-        if not self._narrow:
-            from yoked.models.kernels.two_layer import run
+        if self._narrow:
+            stage = (
+                lessons.inputs.argmax(axis=1),
+                question,
+                targets,
+                self._layout.inputs,
+                recorded,
+            )
+            outputs, loss, self.weights = self._teach_narrow(self.weights, stage)
+            return outputs, loss
+        if self._reducible and len(recorded) >= _PASSES_WORTH_TURNING:
+            shown, places = np.unique(lessons.inputs.argmax(axis=1), return_inverse=True)
+            rows = [*shown, *range(self._layout.inputs, self.weights.shape[1])]
+            if len(rows) <= _NARROW_WIDTH:
+                bases, turned = np.linalg.qr(self.weights[:, rows].mT)
+                stage = (places, question, targets, len(shown), recorded)
+                outputs, loss, turned = self._teach_narrow(_padded(turned.mT, _NARROW_WIDTH), stage)
+                with np.errstate(all="ignore"):
+                    self.weights[:, rows] = turned[..., : bases.shape[-1]] @ bases.mT
+                return outputs, loss
+        from yoked.models.kernels.two_layer import run
 
-            stage = (np.array(lessons.inputs, order="C"), question, targets, recorded)
-            room = np.empty((2, self.weights.shape[2]), np.float32)
-            return run(self.weights, self._rates.astype(np.float32), self._relu, stage, room)
+        arrays = (np.array(lessons.inputs, order="C"), question, targets, recorded)
+        room = np.empty((2, self.weights.shape[2]), np.float32)
+        return run(self.weights, self._rates.astype(np.float32), self._relu, arrays, room)
+
+    def _teach_narrow(self, weights: Weights, stage: tuple[Any, ...]) -> tuple[Any, Any, Weights]:
         from yoked.models.kernels.linear import run_alone, run_side_by_side
 
-        arrays = (lessons.inputs.argmax(axis=1), question, targets, self._layout.inputs, recorded)
-        if len(self.weights) > 1:
-            rates = self._rates.astype(np.float32)
-            outputs, loss, self.weights = run_side_by_side(self.weights, rates, arrays)
-            return outputs, loss
-        outputs, loss, self.weights[0] = run_alone(self.weights[0], float(self._rates[0]), arrays)
-        return outputs[None], loss[None]
+        if len(weights) > 1:
+            return run_side_by_side(weights, self._rates.astype(np.float32), stage)
+        outputs, loss, ends = run_alone(weights[0], float(self._rates[0]), stage)
+        return outputs[None], loss[None], ends[None]
 
     def hidden(self, probes: Probes) -> Floats:
         weights = self.weights if probes.any_basis else self._at_full_width()
@@ -129,9 +152,13 @@ class Linear(Population):
         return np.asarray(self.weights[..., : bases.shape[-1]] @ bases.mT, np.float32)
 
 
-def _is_narrow(layout: Layout, architecture: str) -> bool:
+def _is_reducible(layout: Layout, architecture: str) -> bool:
     suited = layout.one_hot and layout.contexts == 1 and layout.kind == "angle"
-    return suited and architecture == "linear" and layout.inputs + layout.outputs <= _NARROW_WIDTH
+    return suited and architecture == "linear"
+
+
+def _is_narrow(layout: Layout, architecture: str) -> bool:
+    return _is_reducible(layout, architecture) and layout.inputs + layout.outputs <= _NARROW_WIDTH
 
 
 def _narrowed(weights: Weights) -> Weights:

@@ -1,6 +1,6 @@
 """Learning, transfer and interference, by condition (the paper's Fig. 3)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain
 
 import numpy as np
@@ -10,9 +10,10 @@ from yoked.tasks import Cohorts, Figure, Json, Panel, Table
 from yoked.tasks.charts import GREY, Guide, Sample, curve_chart, histogram_chart
 from yoked.tasks.cohorts import Cohort, by_condition, curves_by_condition, mean_text, means_table
 from yoked.tasks.panels import Comparison
+from yoked.tasks.plants.comparisons import conditions_with
+from yoked.tasks.plants.design import Design
 from yoked.tasks.records import Scalar
 
-DIAL_PHASES = ("Task A", "Task B", "Retest")
 ERROR_BINS: Json = {"edges": range(-180, 181, 10), "x_ticks": range(-180, 181, 90), "width": 260}
 
 # Each measure's part of the paper's Fig. 3, and how it is drawn.
@@ -22,18 +23,20 @@ _MEASURES: dict[str, tuple[str, Json]] = {
 }
 
 
-def phase_guides(lengths: Sequence[int]) -> list[Guide]:
-    """A line at the start of each phase, on an axis that counts from 1."""
-    starts = zip(DIAL_PHASES, accumulate(lengths, initial=0), strict=False)
-    return [Guide(start + 0.5, title) for title, start in starts]
+def phase_guides(design: Design, lengths: Sequence[int]) -> list[Guide]:
+    """A line at the start of each stretch, on an axis that counts from 1."""
+    starts = zip(design.stretches, accumulate(lengths, initial=0), strict=False)
+    return [Guide(start + 0.5, stretch.title) for stretch, start in starts]
 
 
 def learning_panel(sample: Cohorts) -> Panel:
-    settings = sample.settings
-    blocks = (settings.blocks_a, settings.blocks_b, settings.blocks_retest)
+    design, conditions = sample.settings.design, sample.people.conditions
+    blocks = [stretch.phase.blocks for stretch in design.stretches]
     cohorts = [sample.people, sample.twins[0], *sample.added]
     captions = {
-        "winter": "Winter follows from summer by the rule, and gets no feedback in the retest.",
+        "winter": "Winter follows from summer by the rule"
+        + ", and gets no feedback in the retest" * (design.retest is not None)
+        + ".",
         "summer": "Summer locations must be remembered plant by plant.",
     }
     figures = [
@@ -48,7 +51,7 @@ def learning_panel(sample: Cohorts) -> Panel:
                 colours=sample.colours,
                 x_domain=(0.5, sum(blocks) + 0.5),
                 y_domain=(0, 1),
-                x_guides=phase_guides(blocks),
+                x_guides=phase_guides(design, blocks),
                 y_guides=[Guide(0.5)],
                 width=260,
             ),
@@ -56,17 +59,21 @@ def learning_panel(sample: Cohorts) -> Panel:
         for season, caption in captions.items()
     ]
     rows: list[list[Scalar]] = []
-    curves = [sample.people.details("winter_by_block", each) for each in settings.conditions]
-    for phase, end in zip("AB", accumulate(blocks), strict=False):
-        published = LAST_BLOCK_WINTER_ACCURACY[phase]
-        rows += [
-            [f"Task {phase}", *(mean_text([each[end - 1] for each in group]) for group in curves)],
-            [f"Task {phase}, published", *(f"{published[c]:.2f}" for c in settings.conditions)],
-        ]
+    curves = [sample.people.details("winter_by_block", each) for each in conditions]
+    for stretch, end in zip(design.stretches, accumulate(blocks), strict=True):
+        if stretch.teaches:
+            rows.append(
+                [stretch.title, *(mean_text([each[end - 1] for each in own]) for own in curves)]
+            )
+        if stretch.teaches and sample.people.published.means:
+            published = LAST_BLOCK_WINTER_ACCURACY[stretch.sets[0].upper()]
+            rows.append(
+                [f"{stretch.title}, published", *(f"{published[c]:.2f}" for c in conditions)]
+            )
     last_block = Table(
         name="last-block",
         title="People's winter accuracy in the last block: mean ± half its 95% interval",
-        header=["Phase", *map(str.capitalize, settings.conditions)],
+        header=["Phase", *map(str.capitalize, conditions)],
         rows=rows,
     )
     note = (
@@ -80,8 +87,10 @@ def measure_parts(
     sample: Cohorts, cohorts: Sequence[Cohort], measure: str, prefix: str = ""
 ) -> tuple[list[Figure], list[Table], list[Comparison]]:
     """Transfer or interference, drawn, listed and tested. Same has one rule, so no interference."""
-    conditions = [c for c in sample.people.conditions if (measure, c) != ("interference", "same")]
-    if not conditions:
+    conditions = [
+        c for c in conditions_with(sample.settings, measure) if c in sample.people.conditions
+    ]
+    if not conditions or measure in sample.task.absent_measures():
         return [], [], []
     (letters, chart), title = _MEASURES[measure], measure.capitalize()
     samples, caption = (
@@ -98,7 +107,9 @@ def measure_parts(
     )
 
 
-def transfer_panel(sample: Cohorts) -> Panel:
+def transfer_panel(sample: Cohorts) -> Iterator[Panel]:
+    if "transfer" in sample.task.absent_measures():
+        return
     people = sample.people
     figures, tables, tests = measure_parts(sample, [people, *sample.twins], "transfer")
     histograms = Figure(
@@ -109,7 +120,7 @@ def transfer_panel(sample: Cohorts) -> Panel:
         "but counting every trial.",
         spec=_error_histograms(sample, {"errors_first_b_deg": (people.label, people.colour)}, "B"),
     )
-    return sample.panel(
+    yield sample.panel(
         "transfer",
         "Transfer",
         note="Winter accuracy in the first block of B, minus that in the last block of A. Zero "
@@ -121,7 +132,9 @@ def transfer_panel(sample: Cohorts) -> Panel:
     )
 
 
-def interference_panel(sample: Cohorts) -> Panel:
+def interference_panel(sample: Cohorts) -> Iterator[Panel]:
+    if sample.settings.design.retest is None:
+        return
     people = sample.people
     series = {"errors_a_deg": ("Task A", GREY), "errors_retest_deg": ("Retest", people.colour)}
     histograms = Figure(
@@ -133,7 +146,8 @@ def interference_panel(sample: Cohorts) -> Panel:
     )
     if not (two_rules := list(filter(sample.settings.rule_shift_deg, people.conditions))):
         note = "Interference needs two different rules, which this design does not have."
-        return sample.panel("interference", "Interference", note=note, figures=[histograms])
+        yield sample.panel("interference", "Interference", note=note, figures=[histograms])
+        return
     figures, tables, tests = measure_parts(sample, [people, *sample.twins], "interference")
     rows: list[list[Scalar]] = []
     for condition in two_rules:
@@ -141,10 +155,10 @@ def interference_panel(sample: Cohorts) -> Panel:
         flat = people.values("interference_flat", condition)[compared]
         rows.append([condition.capitalize(), int((~compared).sum()), len(flat), int(flat.sum())])
     header = ["Condition", "Did not learn B", "Compared", "Of whom flat fits"]
-    return sample.panel(
+    yield sample.panel(
         "interference",
         "Interference",
-        note="The probability of using rule B when retested on A, from a mixture of two von Mises "
+        note="The probability of using rule B when retested on A, from a mixture of von Mises "
         "distributions. People who did not learn rule B are left out of the means and tests; "
         "twins all stay in. So do flat fits (κ under 0.1), as in the paper. Twins that all give "
         "one value have no test.",
@@ -176,7 +190,9 @@ def _error_histograms(sample: Cohorts, series: dict[str, tuple[str, str]], right
     samples, guides = [], []
     for condition in sample.people.conditions:
         facet = condition.capitalize()
-        guides += rule_guides(sample.settings.rule_shift_deg(condition), right_rule, facet=facet)
+        guides += rule_guides(
+            abs(sample.settings.rule_shift_deg(condition)), right_rule, facet=facet
+        )
         for detail, (label, _) in series.items():
             errors = pooled_degrees(sample.people.details(detail, condition))
             samples.append(Sample(values=errors, series=label, facet=facet))

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from yoked.papers.holton.behaviour import DIAL_PHASES
 from yoked.stats.circular import Angles, signed
 from yoked.tasks.charts import GREY, colour_encoding
 from yoked.tasks.charts.theme import INK, faceted, part, tooltip
 from yoked.tasks.plants.course import SUMMERS, WINTERS, Course
+from yoked.tasks.plants.design import PlantSet
 from yoked.tasks.records import Json
 
 _SIZE_PX = 190
@@ -24,7 +24,7 @@ def latest_answers_chart(
     """The last block's worth of trials, with a lane for each plant of each learner."""
     facets = ["Summer", "Winter"]
     rows = _rings(facets)
-    phase_start = max((phase.start for phase in course.begun_phases), default=0)
+    phase_start = max((phase.start for phase in course.parts), default=0)
     latest = {
         (int(course.plant[trial]), trial % 2): trial for trial in range(phase_start, len(course))
     }
@@ -48,13 +48,14 @@ def latest_answers_chart(
 def winter_answers_chart(
     course: Course, responses: Mapping[str, Angles], colours: Mapping[str, str]
 ) -> Json:
-    facets = list(DIAL_PHASES)
+    facets = [stretch.title for stretch in course.design.stretches]
     rows = _rings(facets)
-    for facet, phase in zip(facets, course.begun_phases, strict=False):
+    for at, (facet, phase) in enumerate(zip(facets, course.parts, strict=False)):
+        stretch = course.design.stretches[at]
         trials = np.arange(len(course))[phase][WINTERS]
         summers = course.location[phase][SUMMERS][: len(trials)]
-        radii = 0.3 + 0.66 * (trials - phase.start) / (phase.stop - phase.start)
-        for label, rule in _rules_met(course, phase).items():
+        radii = 0.3 + 0.66 * (trials - phase.start) / (stretch.stop - stretch.start)
+        for label, rule in _rules_met(course, at).items():
             rows.append({"part": "spoke", "facet": facet, **_segment(rule, 0, 1)})
             rows.append({"part": "label", "facet": facet, **_at(rule, 1.14), "label": label})
         # The person comes last, so that no twin covers them.
@@ -71,15 +72,18 @@ def winter_answers_chart(
     return _dial(facets, rows, colours, answer_size=16, opacity=0.7)
 
 
-def _rules_met(course: Course, phase: slice) -> dict[str, float]:
-    """A rule is known once a plant's summer and winter have both been asked."""
-    if len(course) < 2:
-        return {}
-    if phase == course.a or len(course) < course.b.start + 2:
-        return {"A": course.rule_a}
-    if abs(course.rule_shift) < 1e-3:
-        return {"A=B": course.rule_a}
-    return {"A": course.rule_a, "B": course.rule_b}
+def _rules_met(course: Course, stretch: int) -> dict[str, float]:
+    """By then. Sets that have one rule share a label."""
+    alike: dict[PlantSet, list[str]] = {}
+    for name in course.rules:
+        if course.design.first_met[name] <= stretch:
+            same = (
+                each
+                for each in alike
+                if abs(signed(course.rules[each] - course.rules[name])) < 1e-3
+            )
+            alike.setdefault(next(same, name), []).append(name.upper())
+    return {"=".join(names): course.rules[first] for first, names in alike.items()}
 
 
 def _at(angle: float, radius: float) -> dict[str, float]:
@@ -132,4 +136,4 @@ def _dial(
         ),
     ]
     view = {"width": _SIZE_PX, "height": _SIZE_PX, "layer": layers}
-    return {**faceted(view, facets, rows), "spacing": 0}
+    return {**faceted(view, facets, rows, 4), "spacing": 0}

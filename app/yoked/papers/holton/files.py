@@ -15,7 +15,7 @@ from yoked.tasks.formats import FileFormat, SourceSession, SourceTable
 from yoked.tasks.plants.columns import PlantResponse, PlantStep, PlantTrial
 from yoked.tasks.plants.questions import AIDS
 from yoked.tasks.plants.scoring import RIGHT_ONSET, dial_points
-from yoked.tasks.plants.settings import PICTURES, PlantSettings
+from yoked.tasks.plants.settings import FEWEST_INPUTS, PlantSettings
 from yoked.tasks.protocol import Task
 from yoked.tasks.records import SessionData
 
@@ -71,6 +71,12 @@ class HoltonFormat(FileFormat):
     title = "Holton et al.'s layout"
     row_model = HoltonRow
     telltale_columns = ("task_section", "feat_val", "dial_resp")
+
+    def holds(self, task: _Task) -> bool:
+        """Its sections are the paper's phases, and it has no place for the time between them."""
+        design = task.settings.design
+        names = [phase.name for phase in design.phases if not phase.wait_hours]
+        return design.is_papers and names == ["a", "b", "retest"]
 
     def participant_name(self, participant: str, condition: str) -> str:
         """Their scripts take the study and the condition from the name."""
@@ -202,7 +208,7 @@ def _answered_in_order(task: _Task, table: SourceTable) -> SourceTable:
     follows = position == position.shift() + 1
     faults = {
         "stimID is {stimID}, but plants are numbered from 0 to 11.": (
-            ~pl.col("stimID").is_between(0, PICTURES - 1)
+            ~pl.col("stimID").is_between(0, FEWEST_INPUTS - 1)
         ),
         "feature_idx is {feature_idx}, but summer (0) and winter (1) alternate.": (
             _IS_DIAL & (season != position % 2)
@@ -223,7 +229,7 @@ def _require_rules_of_design(
     settings: PlantSettings, table: SourceTable, people: pl.DataFrame
 ) -> None:
     """The rules have no columns, so a wrong place or condition would pass into the measures."""
-    shifts = {condition: settings.rule_shift_deg(condition) for condition in settings.conditions}
+    shifts = {name: abs(settings.rule_shift_deg(name)) for name in settings.shifts_deg}
     who, section, position = pl.col("participant"), pl.col("task_section"), pl.col("trial_index")
     paired = _IS_DIAL & (pl.col("feature_idx") == 1) & (position.diff() == 1) & (who == who.shift())
     rows = table.rows.drop("condition").join(people, on="participant", maintain_order="left")

@@ -1,7 +1,12 @@
 """A methods paragraph for a paper, from a study's settings."""
 
+from yoked.tasks.plants.comparisons import contrasts
+from yoked.tasks.plants.design import PlantSet, Stretch
+from yoked.tasks.plants.measure_columns import absent_measures
 from yoked.tasks.plants.schedule import rests
 from yoked.tasks.plants.settings import PlantSettings
+
+_FEEDBACK = {"both": "feedback", "summer": "feedback for summer only", "none": "no feedback"}
 
 
 def methods(settings: PlantSettings) -> str:
@@ -12,27 +17,62 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun if number == 1 else noun + 's'}"
 
 
+def _rule(settings: PlantSettings, name: PlantSet) -> str:
+    parts = {each: abs(settings.rule_shift_deg(each, name)) for each in settings.shifts_deg}
+    words = [
+        (f"differed from it by {shift:g}°" if shift else "equalled it") + f" ({each.capitalize()})"
+        for each, shift in parts.items()
+    ]
+    return f"rule {name.upper()} {', or '.join(words)}"
+
+
+def _papers_phases(settings: PlantSettings) -> str:
+    a, b, retest = (_length(stretch) for stretch in settings.design.stretches)
+    return (
+        f"They learned {settings.plants_per_task} plants in task A for {a}, then "
+        f"{settings.plants_per_task} new plants in task B for {b}, and were retested on "
+        f"A's plants for {retest}, with feedback for summer only."
+    )
+
+
+def _own_phases(settings: PlantSettings) -> str:
+    stretches = (
+        f"{' and '.join(map(str.upper, each.sets))}{' interleaved' * (len(each.sets) > 1)} for "
+        f"{_length(each)}, with {_FEEDBACK[each.phase.feedback]}"
+        for each in settings.design.stretches
+    )
+    return (
+        f"There were {len(settings.design.rules)} sets of {settings.plants_per_task} plants, shown "
+        f"in this order: {'; '.join(stretches)}."
+    )
+
+
+def _length(stretch: Stretch) -> str:
+    return f"{_count(stretch.phase.blocks, 'block')} ({stretch.stop - stretch.start} trials)"
+
+
 def _procedure(settings: PlantSettings) -> str:
-    rules = [
-        f"differed from it by {shift:g}° ({condition.capitalize()})"
-        if (shift := settings.rule_shift_deg(condition))
-        else f"equalled it ({condition.capitalize()})"
-        for condition in settings.conditions
-    ]
-    lengths = [
-        f"{_count(blocks, 'block')} ({blocks * settings.block_trials} trials)"
-        for blocks in (settings.blocks_a, settings.blocks_b, settings.blocks_retest)
-    ]
+    design = settings.design
+    rules = "; ".join(_rule(settings, name) for name in design.first_met if name != "a")
     sentences = [
-        "In the task of Holton et al. (2025), participants learned where plants grow on a "
-        "circular dial, giving each plant's summer location and then its winter location.",
-        f"They learned {settings.plants_per_task} plants in task A for {lengths[0]}, then "
-        f"{settings.plants_per_task} new plants in task B for {lengths[1]}, and were retested on "
-        f"A's plants for {lengths[2]}, with feedback for summer only.",
+        f"In {'' if design.is_papers else 'a variant of '}the task of Holton et al. (2025), "
+        "participants learned where plants grow on a circular dial, giving each plant's summer "
+        "location and then its winter location.",
+        _papers_phases(settings) if design.is_papers else _own_phases(settings),
+        *(
+            f"The phase {phase.name} began a new visit, {wait[0]:g} to {wait[1]:g} hours later."
+            for phase in design.phases
+            if (wait := phase.wait_hours)
+        ),
+        *(
+            f"A page announced the change to {stretch.title}."
+            for stretch in design.stretches[1:]
+            if stretch.phase.cued
+        ),
         f"Summer locations were evenly spaced, with Gaussian jitter (SD "
         f"{settings.summer_jitter_deg:g}°), and winter lay a fixed angle, the rule, from summer.",
         f"Rule A had a size between {settings.rule_min_deg:g}° and {settings.rule_max_deg:g}° in "
-        f"either direction, and rule B {', or '.join(rules)}.",
+        f"either direction, and {rules}.",
         f"Feedback showed the true location with Gaussian noise (SD "
         f"{settings.feedback_noise_deg:g}°).",
     ]
@@ -44,23 +84,38 @@ def _procedure(settings: PlantSettings) -> str:
             f"Participants were offered {_count(count, 'self-paced rest')}, at least two blocks "
             "from any change of phase."
         )
-    if settings.onset_repeats:
-        questions = 2 * settings.plants_per_task * settings.onset_repeats
+    if questions := settings.onset_questions:
         sentences.append(f"Last, {questions} questions asked when each plant had first appeared.")
     return " ".join(sentences)
 
 
 def _analysis(settings: PlantSettings) -> str:
-    last_trials = min(settings.chance_trials, settings.blocks_a * settings.block_trials)
+    design, absent = settings.design, absent_measures(settings)
+    first = design.stretches[0]
     unlearned = "; participants who had not learned rule B were left out of it"
-    return (
-        "The exclusion criteria were reported use of pen and paper, and errors in the last "
-        f"{last_trials} trials of A that were not below 90° (one-sided t-test, "
-        f"α = {settings.chance_alpha:g}). Accuracy was 1 − |error| / 180°. Transfer was winter "
-        "accuracy in the first block of B minus that in the last block of A. Interference was the "
-        "weight on rule B in a mixture of two von Mises distributions, centred on the two rules "
-        "with one concentration, fitted by maximum likelihood to the rules applied in the retest"
-        f"{unlearned if settings.blocks_b > 1 else ''}. Conditions were compared by "
-        "one-way ANOVA and one-sided Student's t-tests, and lumpers with splitters by two-sided "
-        "ones, without correction for multiple comparisons."
+    before = design.stretches[design.transfers.get("b", 0)]
+    rules = "two von Mises distributions, centred on the two rules"
+    if len(design.rivals) > 1:
+        rules = "von Mises distributions, one centred on each distinct rule that had been taught,"
+    definitions = {
+        "transfer": "Transfer was winter accuracy in the first block of B minus that in the last "
+        f"block of {' and '.join(map(str.upper, before.sets))}.",
+        "interference": f"Interference was the weight on rule B in a mixture of {rules} with one "
+        "concentration, fitted by maximum likelihood to the rules applied in the retest"
+        f"{unlearned * ('learned_b' not in absent)}.",
+    }
+    later = "Those for later sets were defined in the same way."
+    profiles = ", and lumpers with splitters by two-sided ones" * ("profile" not in absent)
+    sided = "one-sided " * any(each.alternative == "greater" for each in contrasts(settings))
+    return " ".join(
+        [
+            "The exclusion criteria were reported use of pen and paper, and errors in the last "
+            f"{min(settings.chance_trials, first.stop)} trials of "
+            f"{'A' if first.sets == ('a',) else 'the first phase'} that were not below 90° "
+            f"(one-sided t-test, α = {settings.chance_alpha:g}). Accuracy was 1 − |error| / 180°.",
+            *(words for name, words in definitions.items() if name not in absent),
+            *[later] * (len(design.rules) > 2),
+            f"Conditions were compared by one-way ANOVA and {sided}Student's t-tests{profiles}, "
+            "without correction for multiple comparisons.",
+        ]
     )

@@ -14,6 +14,7 @@ from yoked.tasks.panels import Comparison
 
 _NO_TWINS_YET = "This needs the rich and lazy twins of someone who has finished and is included."
 _PASSES_DRAWN = 50
+_SET_COLOURS = {"a": GREY, "b": "#E69F00", "c": "#56B4E9", "d": "#CC79A7"}
 _LOSS_CAPTIONS = (
     "A plateau at the start of B suggests that a new subspace is being built. As in the paper's "
     "Fig. 2a–c.",
@@ -25,20 +26,21 @@ def loss_panel(sample: Cohorts, protocol: str) -> Panel:
     name, title, twins = "loss", "The twins' loss", rich_and_lazy(sample, protocol)
     if not any(twins):
         return Panel(name=name, title=title, waiting_for=_NO_TWINS_YET)
-    figures = []
+    figures, design = [], sample.settings.design
+    stretches = len(design.stretches)
     for cohort, caption in zip(twins, _LOSS_CAPTIONS, strict=True):
         assert cohort.twin
         passes = cohort.twin.settings["passes"]
         # Loss changes fastest as a phase begins, so most of the points go there.
         within = np.unique(np.geomspace(1, passes, _PASSES_DRAWN).round().astype(int))
-        drawn = np.concatenate([within + phase * passes for phase in range(3)])
+        drawn = np.concatenate([within + phase * passes for phase in range(stretches)])
         spec = curve_chart(
             curves_by_condition([cohort], "loss_by_pass", drawn.tolist(), columns=drawn - 1),
             x_title="Pass",
             y_title="Mean loss",
             colours=sample.colours,
-            x_domain=(0.5 - passes / 20, 3 * passes + 0.5),
-            x_guides=phase_guides([passes] * 3),
+            x_domain=(0.5 - passes / 20, stretches * passes + 0.5),
+            x_guides=phase_guides(design, [passes] * stretches),
             width=260,
             height=130,
         )
@@ -53,7 +55,15 @@ def loss_panel(sample: Cohorts, protocol: str) -> Panel:
 def geometry_panel(sample: Cohorts, protocol: str) -> Panel:
     name, title = "geometry", "The twins' hidden layer"
     twins = [*rich_and_lazy(sample, protocol), *sample.added]
-    if not (twins := [cohort for cohort in twins if cohort.count("dimensions_after_a")]):
+    absent = sample.task.absent_measures()
+    if why := absent.get("principal_angle_deg"):
+        return Panel(name=name, title=title, note=f"This design has no geometry to show. {why}")
+    after = [
+        each
+        for each in sample.settings.design.first_met
+        if f"dimensions_after_{each}" not in absent
+    ]
+    if not (twins := [cohort for cohort in twins if cohort.count(f"dimensions_after_{after[0]}")]):
         return Panel(name=name, title=title, waiting_for=_NO_TWINS_YET)
     dimensions = [
         Sample(
@@ -64,7 +74,7 @@ def geometry_panel(sample: Cohorts, protocol: str) -> Panel:
         )
         for cohort in twins
         for condition in cohort.conditions
-        for phase in "ab"
+        for phase in after
     ]
     angle, table = _angle_parts(sample, twins, "principal-angle")
     figure = sample.figure(
@@ -73,9 +83,9 @@ def geometry_panel(sample: Cohorts, protocol: str) -> Panel:
         dimensions,
         "As in the paper's Fig. 2d.",
         y_title="Components for 99% of variance",
-        y_domain=(0, 12),
-        colours={"After A": GREY, "After B": "#E69F00"},
-        width=62 * max(len(sample.people.conditions), 2),
+        y_domain=(0, sample.settings.pictures),
+        colours={f"After {each.upper()}": _SET_COLOURS[each] for each in after},
+        width=31 * max(len(after), 2) * max(len(sample.people.conditions), 2),
     )
     return Panel(
         name=name,
@@ -135,7 +145,8 @@ def _example_figure(cohort: Cohort) -> Figure:
     examples = {
         each: _typical(group) for each in cohort.conditions if (group := cohort.groups[each])
     }
-    planes = {"After A": next(iter(examples.values())).detail.get("geometry_a", ())} | {
+    after_a = next(iter(examples.values())).detail.get("geometry_a")
+    planes = ({"After A": after_a} if after_a else {}) | {
         f"{condition.capitalize()}, after B": example.detail.get("geometry_b", ())
         for condition, example in examples.items()
     }

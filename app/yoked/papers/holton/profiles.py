@@ -1,5 +1,6 @@
 """Lumpers and splitters in Near, beside rich and lazy twins (the paper's Fig. 4)."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -29,28 +30,26 @@ def rich_and_lazy(sample: Cohorts, protocol: str) -> list[Cohort]:
     return [sample.by_key[f"{name}/{protocol}"] for name in ("rich", "lazy")]
 
 
-def profiles_panel(sample: Cohorts) -> Panel:
+def profiles_panel(sample: Cohorts) -> Iterator[Panel]:
     name, title, people = "profiles", "Lumpers and splitters", sample.people
-    if not sample.settings.has_profiles:
-        note = (
-            "These are told apart in Near, with two different rules and at least two blocks of B, "
-            "which this design does not have."
-        )
-        return Panel(name=name, title=title, note=note)
+    if "profile" in sample.task.absent_measures() or "near" not in people.conditions:
+        return
     splitters, lumpers = (len(people.groups[profile]) for profile in _LABELS)
     if not splitters + lumpers:
         waiting = "This needs someone in Near who is included and learned rule B."
-        return Panel(name=name, title=title, waiting_for=waiting)
+        yield Panel(name=name, title=title, waiting_for=waiting)
+        return
     figures, table = profile_parts(sample, "as_seen")
     contrasts = (each for each in sample.task.contrasts() if "lumper" in each.groups)
-    return Panel(
+    found = f"; the paper found {published.LUMPERS} and {published.SPLITTERS}"
+    yield Panel(
         name=name,
         title=title,
         note=f"Of the {lumpers + splitters} in Near who learned rule B, {lumpers} kept to it in "
-        f"the retest (lumpers) and {splitters} went back to rule A (splitters); the paper found "
-        f"{published.LUMPERS} and {published.SPLITTERS}. Beside them are the twins of everyone in "
+        f"the retest (lumpers) and {splitters} went back to rule A (splitters)"
+        f"{found * bool(people.published.means)}. Beside them are the twins of everyone in "
         f"Near. {MEANS_KEY}",
-        figures=[*_histograms(people, sample.settings.near_shift_deg), *figures],
+        figures=[*_histograms(people, abs(sample.settings.rule_shift_deg("near"))), *figures],
         tables=[table],
         comparisons=[*people.test(*contrasts), *regime_tests(*rich_and_lazy(sample, "as_seen"))],
         waiting_for="The tests need two lumpers and two splitters." * (min(lumpers, splitters) < 2),

@@ -5,6 +5,7 @@ protocol, and those of its Figs. 2 and 3 are rich. Signs follow our order of sub
 """
 
 from yoked.tasks.cohorts import Published
+from yoked.tasks.plants.settings import PlantSettings
 
 _TESTS = {
     ("human", "transfer_anova"): (
@@ -47,7 +48,7 @@ _MEANS: dict[tuple[str, str, str | None], float] = {
     ("rich/published", "principal_angle_deg", "far"): 90.0,
 }
 
-PUBLISHED = Published(_TESTS, _MEANS)
+PUBLISHED = Published(_TESTS, _MEANS, groups=3)
 
 LAST_BLOCK_WINTER_ACCURACY = {
     "A": {"same": 0.81, "near": 0.85, "far": 0.82},
@@ -55,3 +56,22 @@ LAST_BLOCK_WINTER_ACCURACY = {
 }
 LUMPERS, SPLITTERS = 38, 42
 NETWORKS = {"same": 103, "near": 101, "far": 101}
+
+_SHIFTS_DEG = {"same": 0, "near": 30, "far": 180}
+_OF_NO_CONSEQUENCE = {
+    *("conditions", "near_shift_deg", "far_shift_deg", "phases", "sets"),
+    *("onset_points", "points_window_deg", "points_scale", "max_points", "feedback_ms"),
+}
+"""The first five are looked at for what they come to. The rest change no trial and no measure."""
+
+
+def departures(settings: PlantSettings) -> list[str]:
+    usual = PlantSettings()
+    changed = settings.model_dump(mode="json", exclude_defaults=True, exclude=_OF_NO_CONSEQUENCE)
+    found = [f"{name} is {value}" for name, value in changed.items()]
+    for name in settings.shifts_deg:
+        if (shift := settings.rule_shift_deg(name)) != _SHIFTS_DEG.get(name):
+            found.append(f"{name.capitalize()} has a shift of {shift:g}°")
+    if settings.phases not in ((), usual.design.phases):
+        found.append("its phases are its own")
+    return found

@@ -61,20 +61,20 @@ def session_panels(
 def _learning_chart(
     course: Course, responses: Mapping[str, Angles], colours: Mapping[str, str]
 ) -> Json:
-    phases = (course.a, course.b, course.retest)
+    stretches = course.design.stretches
     seasons = {"Summer": SUMMERS, "Winter": WINTERS}
-    starts = phase_guides([phase.stop - phase.start for phase in phases])
+    starts = phase_guides(course.design, [each.stop - each.start for each in stretches])
     chance = [Guide(0.5)]
     rows = guide_rows("x", starts, list(seasons)) + guide_rows("y", chance, list(seasons))
     trials = np.arange(1, len(course) + 1)
     for series, answers in responses.items():
         accuracies = accuracy(answers - course.location)
         for facet, season in seasons.items():
-            for number, phase in enumerate(course.begun_phases):
+            for number, phase in enumerate(course.parts):
                 scores = accuracies[phase][season]
                 answered = np.isfinite(scores)
                 scores = scores[answered]
-                means = running_mean(scores, course.block_trials // 2)
+                means = running_mean(scores, course.design.plants)
                 place = {"part": "trial", "facet": facet, "series": series, "phase": number}
                 rows += [
                     {**place, "x": x, "y": y, "mean": mean}
@@ -85,7 +85,7 @@ def _learning_chart(
                         strict=True,
                     )
                 ]
-    x = quantity("x", "Trial", (0, course.retest.stop), axis={"tickCount": 6})
+    x = quantity("x", "Trial", (0, stretches[-1].stop), axis={"tickCount": 6})
     y = quantity("y", "Accuracy", (0, 1))
     colour = colour_encoding(colours)
     hover = tooltip(series="Learner", x="Trial", y="Accuracy")
@@ -111,7 +111,11 @@ def _geometry_panel(person: Person, twins: Sequence[Twin]) -> Panel:
     records = {twin.label: person.twins.get(twin.key) for twin in filter(is_companion, twins)}
     # One that is still to come keeps its place. One that has no hidden layer gets none.
     details = {label: record.summary.detail if record else {} for label, record in records.items()}
-    details = {label: each for label, each in details.items() if "geometry_a" in each or not each}
+    details = {
+        label: each
+        for label, each in details.items()
+        if each.keys() & {"geometry_a", "geometry_b"} or not each
+    }
     figures = [
         Figure(
             name=f"geometry-{phase}",
@@ -123,5 +127,5 @@ def _geometry_panel(person: Person, twins: Sequence[Twin]) -> Panel:
         for planes in [{twin: each.get(f"geometry_{phase}", ()) for twin, each in details.items()}]
         if any(planes.values())
     ]
-    waiting = "" if figures else "The geometry appears when task A has ended."
+    waiting = "" if figures else "The geometry appears when the first phase has ended."
     return Panel(name=name, title=title, figures=figures, waiting_for=waiting)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from yoked.papers.holton import behaviour, networks, profiles, published
+from yoked.papers.holton import behaviour, further, networks, profiles, published
 from yoked.papers.holton.files import HoltonFormat
 from yoked.papers.holton.fit.columns import FITTED, PlantFit
 from yoked.papers.holton.fit.results_panels import fit_panels
@@ -32,19 +32,24 @@ class HoltonTask(PlantsTask):
     def session_panels(
         self, session: SessionData, person: Person, twins: Sequence[Twin]
     ) -> Sequence[Panel]:
-        return [*session_panels(self.settings, session, person, twins), fit_panel(person, twins)]
+        panels = session_panels(self.settings, session, person, twins)
+        return [*panels, *[fit_panel(person, twins)] * self.settings.design.is_papers]
+
+    def departures(self) -> Sequence[str]:
+        return published.departures(self.settings)
 
     def study_panels(self, sample: Cohorts) -> Sequence[Panel]:
         return [
-            *_departures(self.settings),
             behaviour.learning_panel(sample),
-            behaviour.transfer_panel(sample),
-            behaviour.interference_panel(sample),
-            profiles.profiles_panel(sample),
+            *behaviour.transfer_panel(sample),
+            *behaviour.interference_panel(sample),
+            *further.shift_panel(sample),
+            *further.measures_panel(sample),
+            *profiles.profiles_panel(sample),
             networks.loss_panel(sample, "as_seen"),
             networks.geometry_panel(sample, "as_seen"),
             networks.protocol_panel(sample),
-            *fit_panels(sample),
+            *(fit_panels(sample) if self.settings.design.is_papers else ()),
         ]
 
     def methods(self) -> str:
@@ -59,13 +64,3 @@ class HoltonTask(PlantsTask):
         description = "The network results of Holton et al. (2025), Figs. 2–4"
         run = partial(replicate, cls(PlantSettings()))
         return [Replication(name="holton", description=description, run=run)]
-
-
-def _departures(settings: PlantSettings) -> list[Panel]:
-    changed = settings.model_dump(exclude_defaults=True, exclude={"conditions"})
-    listed = ", ".join(f"{name} = {value}" for name, value in changed.items())
-    note = (
-        f"This study departs from the defaults, which follow the paper: {listed}. Published values "
-        "are for the defaults."
-    )
-    return [Panel(name="departures", title="Design", note=note)] if changed else []

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from yoked.datasets.tables import Table
+from yoked.datasets.factor_columns import with_factors
+from yoked.datasets.table import Table
 from yoked.reports.folder import write_folder
 from yoked.reports.models.panels import comparison_panels, failure_notices
 from yoked.reports.models.standings import Standings
@@ -47,7 +48,8 @@ class ModelComparison:
         return {table.name: table.frame() for table in self.described_tables()}
 
     def described_tables(self) -> list[Table]:
-        return comparison_tables(self.standings, simulated=self.simulated)
+        tables = comparison_tables(self.standings, simulated=self.simulated)
+        return [with_factors(table, {1: self.task}) for table in tables]
 
     def report(self, notices: Sequence[str] = ()) -> str:
         notices = [*[SIMULATED_NOTICE] * self.simulated, *self.notices, *notices]

@@ -69,7 +69,7 @@ def compare(
         failed.update({name: each for name, each in fits.items() if each.error})
         included = pair[1] or not exclusions
         return FittedPerson(
-            participant=data.participant, condition=data.condition, included=included, fits=fits
+            participant=data.participant, condition=data.cell, included=included, fits=fits
         )
 
     people: list[FittedPerson] = []

@@ -6,7 +6,7 @@ from textwrap import fill
 
 import numpy as np
 
-from yoked.analysis.answers import curve_edges
+from yoked.analysis.answers import curve_middles
 from yoked.analysis.failures import gist
 from yoked.analysis.subjects import model_label, question_names
 from yoked.fitting.baselines import BASELINES, GUESSING
@@ -26,6 +26,7 @@ from yoked.tasks.charts import (
     curve_chart,
     means_chart,
 )
+from yoked.tasks.factors import cells_of
 from yoked.tasks.panels import Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Scalar
@@ -212,18 +213,17 @@ def _frequencies_panel(standings: Standings) -> Panel:
 
 def _curves_panel(task: AnyTask, standings: Standings, groups: Groups) -> Panel:
     name, title = "simulated-curves", "Simulated learning curves"
-    edges, questions = curve_edges(task), question_names(task)
-    middles = ((edges[:-1] + edges[1:] + 1) / 2).tolist()
-    guides = [Guide(end + 0.5) for end in task.phase_ends()[:-1]]
-    drawn = standings.learners
+    questions, drawn = question_names(task), standings.learners
     if not standings.has_right_answers:
         return Panel(name=name, title=title, note="No trial has a right answer to judge curves by.")
     figures: list[Figure] = []
     for at, question in enumerate(questions):
         for group, people in groups.items():
+            arm = cells_of(task)[group].task
+            guides = [Guide(end + 0.5) for end in arm.phase_ends()[:-1]]
             curves = [
                 Curve(
-                    x=middles,
+                    x=curve_middles(arm),
                     values=[getattr(p.fits[model], which)[at] for p in people],
                     series=series,
                     facet=model,

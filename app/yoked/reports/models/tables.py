@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from yoked.analysis.subjects import ALL_BASELINES
-from yoked.datasets.tables import Table
+from yoked.datasets.table import Table
 from yoked.fitting.fit import WEIGHTS
 from yoked.reports.models.recovery import confusion
 from yoked.reports.models.standings import Lead, Standings

@@ -1,93 +1,109 @@
-"""A session's dial trials as arrays, with the rules and held-out plants that they imply."""
+"""A session's dial trials as arrays, picked out by their labels."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from yoked.lessons import Indices, Mask
 from yoked.stats.circular import Angles, circular_mean, signed
+from yoked.tasks.plants.design import Design, PlantSet
 from yoked.tasks.plants.settings import PICTURES, PlantSettings
 
 SUMMERS, WINTERS = slice(0, None, 2), slice(1, None, 2)
-"""Within any phase, each plant's summer trial is followed by its winter trial."""
+"""In any design, each plant's summer trial is followed by its winter trial."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Course:
-    """The dial trials so far. The phases' slices reach past them until the phases have ended."""
+    """The dial trials so far. A stretch is named by its position in the design."""
 
-    plant: NDArray[np.int64]
+    design: Design
+    plant: Indices
     location: Angles
     feedback: Angles
     """NaN where none was shown."""
     response: Angles
-    block_trials: int
-    a: slice
-    b: slice
-    retest: slice
+    stretch: Indices
+    block: Indices
+    """Within the stretch."""
+    of_set: dict[PlantSet, Mask]
 
     def __len__(self) -> int:
         return len(self.plant)
 
-    def ended(self, phase: slice) -> bool:
-        return bool(phase.stop <= len(self))
-
-    @property
-    def begun_phases(self) -> list[slice]:
-        return [phase for phase in (self.a, self.b, self.retest) if phase.start < len(self)]
-
-    @property
-    def ended_phases(self) -> list[slice]:
-        return [phase for phase in self.begun_phases if self.ended(phase)]
+    @cached_property
+    def parts(self) -> list[slice]:
+        """The trials of each stretch that has begun."""
+        edges = [0, *np.flatnonzero(np.diff(self.stretch, append=-1)) + 1]
+        return [slice(int(start), int(stop)) for start, stop in pairwise(edges)]
 
     @cached_property
-    def rule_a(self) -> float:
-        return self._rule(self.a)
+    def ended_parts(self) -> list[slice]:
+        pairs = zip(self.parts, self.design.stretches, strict=False)
+        return [part for part, due in pairs if part.stop - part.start == due.stop - due.start]
+
+    def ended(self, stretch: int | None) -> bool:
+        return stretch is not None and stretch < len(self.ended_parts)
+
+    def winters(
+        self, stretch: int, sets: Collection[PlantSet] = (), blocks: slice = slice(None)
+    ) -> Indices:
+        """The winter trials of those sets' plants, in those of the stretch's blocks."""
+        part = self.parts[stretch]
+        first, last, _ = blocks.indices(self.design.stretches[stretch].phase.blocks)
+        rows = np.arange(part.start + 1, part.stop, 2)
+        chosen = (first <= self.block[rows]) & (self.block[rows] < last)
+        if sets and len(self.design.stretches[stretch].sets) > 1:
+            chosen &= np.any([self.of_set[name][rows] for name in sets], axis=0)
+        return np.asarray(rows[chosen])
 
     @cached_property
-    def rule_b(self) -> float:
-        return self._rule(self.b)
+    def rules(self) -> dict[PlantSet, float]:
+        """Of each set for which a summer and a winter have been asked."""
+        turns = np.diff(self.location)[SUMMERS]
+        own = {name: turns[chosen[WINTERS]] for name, chosen in self.of_set.items()}
+        return {name: circular_mean(each) for name, each in own.items() if len(each)}
 
-    @property
-    def rule_shift(self) -> float:
-        return signed(self.rule_b - self.rule_a)
+    def shift(self, plant_set: PlantSet = "b") -> float:
+        return signed(self.rules[plant_set] - self.rules["a"])
 
-    @property
-    def held_out(self) -> NDArray[np.bool_]:
-        """Which trials of A ask for the winter of a plant whose winter is never shown."""
-        plants, withheld = self.plant[self.a], np.isnan(self.feedback[self.a])
+    @cached_property
+    def held_out(self) -> Indices:
+        """The winters, while A is first learnt, of its plants whose winter is never shown."""
+        winters = self.winters(0, ["a"])
         taught = np.zeros(PICTURES, np.bool_)
-        taught[plants[WINTERS][~withheld[WINTERS]]] = True
-        return np.asarray(withheld & ~taught[plants])
+        taught[self.plant[winters][~np.isnan(self.feedback[winters])]] = True
+        return np.asarray(winters[~taught[self.plant[winters]]])
 
-    def ring(self, phase: slice) -> NDArray[np.int64]:
-        """The plants of a phase, in the order of their summers around the dial."""
-        plants, first = np.unique(self.plant[phase], return_index=True)
-        return plants[np.argsort(self.location[phase][first])]
-
-    def _rule(self, phase: slice) -> float:
-        locations = self.location[phase]
-        winters = locations[WINTERS]
-        return circular_mean(winters - locations[SUMMERS][: len(winters)])
+    def ring(self, plant_set: PlantSet) -> Indices:
+        """The set's plants, in the order of their summers around the dial."""
+        chosen = self.of_set[plant_set]
+        plants, first = np.unique(self.plant[chosen], return_index=True)
+        return plants[np.argsort(self.location[chosen][first])]
 
 
 def read_course(settings: PlantSettings, trials: pl.DataFrame) -> Course:
-    b_start = settings.blocks_a * settings.block_trials
-    retest_start = b_start + settings.blocks_b * settings.block_trials
-    end = retest_start + settings.blocks_retest * settings.block_trials
-    plant, location, feedback, response = (
-        trials.get_column(name).to_numpy()[:end]
-        for name in ("plant", "location_rad", "feedback_rad", "response_rad")
+    design = settings.design
+    names = ("phase", "block", "plant_set", "plant", "location_rad", "feedback_rad", "response_rad")
+    phase, block, plant_set, plant, location, feedback, response = (
+        trials.get_column(name).to_numpy() for name in names
     )
+    stretch, within = np.full(len(plant), -1), block.copy()
+    for at, each in enumerate(design.stretches):
+        own = (phase == each.phase.name) & (block >= each.first_block)
+        stretch[own], within[own] = at, block[own] - each.first_block
+    dial = slice(int((stretch >= 0).sum()))
     return Course(
-        plant=plant,
-        location=location,
-        feedback=feedback,
-        response=response,
-        block_trials=settings.block_trials,
-        a=slice(0, b_start),
-        b=slice(b_start, retest_start),
-        retest=slice(retest_start, end),
+        design=design,
+        plant=plant[dial],
+        location=location[dial],
+        feedback=feedback[dial],
+        response=response[dial],
+        stretch=stretch[dial],
+        block=within[dial],
+        of_set={name: plant_set[dial] == name for name in design.first_met},
     )

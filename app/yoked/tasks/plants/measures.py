@@ -1,18 +1,21 @@
 """The paper's measures, for people and twins alike, and its exclusions."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
+from yoked.lessons import Floats, Indices
 from yoked.stats.circular import Angles, accuracy, signed
 from yoked.stats.mixture import fit_mixture
 from yoked.stats.t_tests import one_sample_t
 from yoked.tasks.defaults import of_member
-from yoked.tasks.plants.columns import PlantMeasures
-from yoked.tasks.plants.course import SUMMERS, WINTERS, Course, read_course
+from yoked.tasks.plants.course import SUMMERS, Course, read_course
+from yoked.tasks.plants.design import PlantSet
+from yoked.tasks.plants.measure_columns import measures_model, of_set, winter_accuracies
 from yoked.tasks.plants.questions import AIDS
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.records import Json, Measured, Scalar, SessionData, Summary
@@ -23,114 +26,154 @@ _PROFILES, _NO_PROFILE = np.array(["splitter", "lumper"], object), np.array(None
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """The answers that measures rest on. Those of a phase are empty until it has ended.
+    """The answers that measures rest on. They reach as far as the stretches that have ended.
 
     The last axis runs over trials, and any before it over learners who shared the course. Angles
     may lie outside [−π, π].
     """
 
-    errors: Angles
-    """On every trial of the ended phases, the first time through."""
-    errors_a: Angles
-    """In the winters of A, the last time through."""
+    first: Angles
+    """The answer to each trial, the first time through."""
+    last: Angles
+    """The same, the last time through."""
+    summers: Angles
+    """For each winter, the last time through, the place that its applied rule is measured from."""
     errors_held_out: Angles
     errors_retest: Angles
-    rules_b: Angles
-    """Applied in B, after its first block."""
     rules_retest: Angles
 
 
-def one_pass_evidence(course: Course, responses: Angles, summers: Angles) -> Evidence:
-    """`summers` holds, for each winter trial, the place that its applied rule is measured from."""
-    ended = max((phase.stop for phase in course.ended_phases), default=0)
-    errors = responses[..., :ended] - course.location[:ended]
-    rules = responses[..., :ended][..., WINTERS] - summers[..., : ended // 2]
-    errors_a = errors[..., course.a]
-    trials_a = errors_a.shape[-1]
-    halfway = trials_a // course.block_trials // 2 * course.block_trials
+def one_pass_evidence(course: Course, answers: Angles, summers: Angles) -> Evidence:
+    answers = answers[..., : sum(part.stop - part.start for part in course.ended_parts)]
+    held_out = retest = np.arange(0)
+    if course.ended(0):
+        halfway = course.design.stretches[0].phase.blocks // 2
+        held_out = course.held_out[course.block[course.held_out] >= halfway]
+    if course.design.retest is not None and course.ended(course.design.retest):
+        retest = course.winters(course.design.retest, ["a"])
     return Evidence(
-        errors=errors,
-        errors_a=errors_a[..., WINTERS],
-        errors_held_out=errors_a[..., halfway:][..., course.held_out[halfway:trials_a]],
-        errors_retest=errors[..., course.retest][..., WINTERS],
-        rules_b=rules[..., (course.b.start + course.block_trials) // 2 : course.b.stop // 2],
-        rules_retest=rules[..., course.retest.start // 2 :],
+        first=answers,
+        last=answers,
+        summers=summers,
+        errors_held_out=_errors(course, answers, held_out),
+        errors_retest=_errors(course, answers, retest),
+        rules_retest=_rules(answers, summers, retest),
     )
 
 
 def summarise(settings: PlantSettings, session: SessionData) -> Summary:
     course = read_course(settings, session.trials)
     evidence = one_pass_evidence(course, course.response, course.feedback[SUMMERS])
-    onsets = session.trials["accuracy"].to_numpy()[course.retest.stop :]
-    asked = settings.onset_repeats * settings.block_trials
-    recall = float(onsets.mean()) if 0 < asked <= len(onsets) else None
-    found = of_member(measure(course, session.condition, evidence)) | {"onset_recall": recall}
-    measures = {name: found.get(name) for name in PlantMeasures.model_fields}
+    onsets = session.trials["accuracy"].to_numpy()[len(course) :]
+    recall = float(onsets.mean()) if 0 < settings.onset_questions <= len(onsets) else None
+    found = of_member(measure(settings, course, session.condition, evidence))
+    names = measures_model(settings, "people").model_fields
+    measures = {name: found.get(name) for name in names} | {"onset_recall": recall}
     return Summary(measures, describe(course, evidence))
 
 
-def measure(course: Course, condition: str, evidence: Evidence) -> Measured:
-    measures: Measured = {}
-    if course.ended(course.a):
-        measures["summer_accuracy"] = _mean_accuracy(evidence.errors[..., course.a][..., SUMMERS])
+def measure(
+    settings: PlantSettings, course: Course, condition: str, evidence: Evidence
+) -> Measured:
+    design, measures = course.design, dict(_winter_accuracies(course, evidence))
+    if course.ended(0):
+        summers = course.winters(0, ["a"]) - 1
+        measures["summer_accuracy"] = _mean_accuracy(_errors(course, evidence.first, summers))
     if evidence.errors_held_out.shape[-1]:
         measures["generalisation"] = _mean_accuracy(evidence.errors_held_out)
-    if not course.ended(course.b):
+    for name, before in design.transfers.items():
+        if course.ended(design.first_met[name]):
+            last = _errors(course, evidence.last, course.winters(before, blocks=slice(-1, None)))
+            first = _first_errors(course, evidence, name)
+            measures[of_set("transfer", name)] = _mean_accuracy(first) - _mean_accuracy(last)
+    shifts = {
+        name: shift
+        for name, taught in design.first_taught.items()
+        if course.ended(taught)
+        and (shift := round(settings.rule_shift_deg(condition, name), 6))
+        and abs(course.shift(name)) >= _SAME_RULE_RAD
+    }
+    for name in shifts:
+        if len(later := course.winters(design.first_taught[name], [name], slice(1, None))):
+            applied = _rules(evidence.last, evidence.summers, later)
+            measures[f"learned_{name}"] = _favours(course, name, applied)
+    rivals = {name: shifts[name] for name in design.rivals if name in shifts}
+    if not (rivals and course.ended(design.retest)):
         return measures
-    first_of_b = _first_winters_of_b(course, evidence)
-    last_of_a = evidence.errors_a[..., -first_of_b.shape[-1] :]
-    measures["transfer"] = _mean_accuracy(first_of_b) - _mean_accuracy(last_of_a)
-    if condition == "same" or abs(course.rule_shift) < _SAME_RULE_RAD:
-        return measures
-    if evidence.rules_b.shape[-1]:
-        measures["learned_b"] = _favours_b(course, evidence.rules_b)
-    if course.ended(course.retest):
-        fit = fit_mixture(evidence.rules_retest, course.rule_a, course.rule_b)
-        measures.update(
-            interference=fit.weight, interference_kappa=fit.kappa, interference_flat=fit.flat
-        )
-        if condition == "near" and "learned_b" in measures:
-            lumps = _favours_b(course, evidence.rules_retest)
-            measures["lumper"] = np.where(measures["learned_b"], lumps, np.nan)
-            profiles = _PROFILES[lumps.astype(int), ...]
-            measures["profile"] = np.where(measures["learned_b"], profiles, _NO_PROFILE)
+    # Sets that share a rule share one part of the mixture.
+    centres = {0.0: course.rules["a"]} | {
+        shift: course.rules[name] for name, shift in rivals.items()
+    }
+    fit = fit_mixture(evidence.rules_retest, *centres.values())
+    for name, shift in rivals.items():
+        measures[of_set("interference", name)] = fit.weights[list(centres).index(shift), ...]
+    measures.update(interference_kappa=fit.kappa, interference_flat=fit.flat)
+    if condition == "near" and design.rivals == ["b"] and "learned_b" in measures:
+        lumps = _favours(course, "b", evidence.rules_retest)
+        measures["lumper"] = np.where(measures["learned_b"], lumps, np.nan)
+        profiles = _PROFILES[lumps.astype(int), ...]
+        measures["profile"] = np.where(measures["learned_b"], profiles, _NO_PROFILE)
     return measures
 
 
-def counted(measures: Mapping[str, Scalar]) -> Mapping[str, Scalar]:
-    """Someone who did not learn rule B cannot show interference from it, and so has none.
+def _winter_accuracies(course: Course, evidence: Evidence) -> Iterator[tuple[str, Floats]]:
+    for phase, group in groupby(enumerate(course.design.stretches), lambda pair: pair[1].phase):
+        stretches = dict(group)
+        for name, sets in winter_accuracies(phase).items() if course.ended(max(stretches)) else ():
+            own = [
+                course.winters(at, sets) for at, each in stretches.items() if {*sets} & {*each.sets}
+            ]
+            yield name, _mean_accuracy(_errors(course, evidence.first, np.concatenate(own)))
 
-    With one block of B there is nothing to judge by, so nobody is left out.
+
+def counted(measures: Mapping[str, Scalar]) -> Mapping[str, Scalar]:
+    """Someone who did not learn a rule cannot show interference from it, and so has none.
+
+    With one block of it there is nothing to judge by, so nobody is left out.
     """
-    interference = None if measures.get("learned_b") is False else measures.get("interference")
+    unlearnt = [name for name in "bcd" if measures.get(f"learned_{name}") is False]
     lumper = {"lumper": 1.0, "splitter": 0.0}.get(str(measures.get("profile")))
-    return {**measures, "interference": interference, "lumper": lumper}
+    return {
+        **measures,
+        **{of_set("interference", name): None for name in unlearnt},
+        "lumper": lumper,
+    }
 
 
 def describe(course: Course, evidence: Evidence) -> Json:
     """What figures need. Errors are turned so that rule B lies on the positive side of rule A."""
-    if not course.ended(course.a):
+    if not course.ended(0):
         return {}
-    block = course.block_trials
-    accuracies = accuracy(evidence.errors)
-    summers, winters = accuracies.reshape(-1, block // 2, 2).mean(axis=1).T.round(3).tolist()
+    design, ended = course.design, course.ended_parts
+    accuracies = accuracy(evidence.first - course.location[: ended[-1].stop])
+    by_block = [
+        accuracies[part].reshape(stretch.phase.blocks, -1, 2).mean(axis=1)
+        for part, stretch in zip(ended, design.stretches, strict=False)
+    ]
+    summers, winters = np.concatenate(by_block).T.round(3).tolist()
+    met_b = course.ended(design.first_met["b"])
     # Opposite rules have no side, and rounding error must not pick one.
-    side = -1 if course.ended(course.b) and math.sin(course.rule_shift) < -1e-3 else 1
+    side = -1 if met_b and math.sin(course.shift()) < -1e-3 else 1
     detail: Json = {
-        "blocks": [(phase.stop - phase.start) // block for phase in course.ended_phases],
+        "blocks": list(map(len, by_block)),
         "summer_by_block": summers,
         "winter_by_block": winters,
-        "errors_a_deg": _whole_degrees(side * evidence.errors_a),
+        "errors_a_deg": _whole_degrees(
+            side * _errors(course, evidence.last, course.winters(0, ["a"]))
+        ),
     }
-    if (held_out := course.held_out.reshape(-1, block)).any(axis=1).all():
-        by_block = accuracies[course.a].reshape(-1, block).mean(axis=1, where=held_out)
-        detail["held_out_by_block"] = by_block.round(3).tolist()
-    if course.ended(course.b):
-        detail["rule_shift_deg"] = round(math.degrees(abs(course.rule_shift)), 1)
-        detail["errors_first_b_deg"] = _whole_degrees(side * _first_winters_of_b(course, evidence))
-    if course.ended(course.retest):
+    counts = np.bincount(course.block[course.held_out], minlength=len(by_block[0]))
+    if counts.all():
+        sums = np.bincount(course.block[course.held_out], accuracies[course.held_out])
+        detail["held_out_by_block"] = (sums / counts).round(3).tolist()
+    if met_b:
+        detail["rule_shift_deg"] = round(math.degrees(abs(course.shift())), 1)
+        detail["errors_first_b_deg"] = _whole_degrees(side * _first_errors(course, evidence, "b"))
+    if course.ended(design.retest):
         detail["errors_retest_deg"] = _whole_degrees(side * evidence.errors_retest)
-        detail["retest_rules_deg"] = _whole_degrees(side * (evidence.rules_retest - course.rule_a))
+        detail["retest_rules_deg"] = _whole_degrees(
+            side * (evidence.rules_retest - course.rules["a"])
+        )
     return detail
 
 
@@ -138,25 +181,37 @@ def exclusion(settings: PlantSettings, session: SessionData) -> str | None:
     if session.answers.get(AIDS.key) == "pen":
         return "took_notes"
     course = read_course(settings, session.trials)
-    if not course.ended(course.a):
+    if not course.ended(0):
         return None
-    distances = abs(signed(course.response - course.location))[course.a][-settings.chance_trials :]
+    distances = abs(signed(course.response - course.location))[course.parts[0]][
+        -settings.chance_trials :
+    ]
     test = one_sample_t(distances, math.pi / 2, alternative="less")
     # Identical distances leave nothing to test, and no doubt either.
     learned = distances.mean() < math.pi / 2 if test is None else test.p < settings.chance_alpha
     return None if learned else "at_chance"
 
 
-def _first_winters_of_b(course: Course, evidence: Evidence) -> Angles:
-    return evidence.errors[..., course.b][..., : course.block_trials][..., WINTERS]
+def _errors(course: Course, answers: Angles, trials: Indices) -> Angles:
+    return answers.take(trials, axis=-1) - course.location[trials]
+
+
+def _rules(answers: Angles, summers: Angles, winters: Indices) -> Angles:
+    return answers.take(winters, axis=-1) - summers.take(winters // 2, axis=-1)
+
+
+def _first_errors(course: Course, evidence: Evidence, plant_set: PlantSet) -> Angles:
+    """In the winters of the set's first block."""
+    winters = course.winters(course.design.first_met[plant_set], [plant_set], slice(1))
+    return _errors(course, evidence.first, winters)
 
 
 def _mean_accuracy(errors: Angles) -> NDArray[np.float64]:
     return np.asarray(accuracy(errors).mean(axis=-1))
 
 
-def _favours_b(course: Course, rules: Angles) -> NDArray[np.bool_]:
-    closer = np.cos(rules - course.rule_b) - np.cos(rules - course.rule_a)
+def _favours(course: Course, plant_set: PlantSet, rules: Angles) -> NDArray[np.bool_]:
+    closer = np.cos(rules - course.rules[plant_set]) - np.cos(rules - course.rules["a"])
     return np.asarray(closer.sum(axis=-1) > 0)
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from yoked.errors import YokedError
 from yoked.stats.circular import wrap
-from yoked.tasks.plants.columns import PhaseName, PlantSet, PlantStep, Season
-from yoked.tasks.plants.settings import PICTURES, PlantSettings
+from yoked.tasks.plants.columns import PlantStep, Season
+from yoked.tasks.plants.design import ONSET, PlantSet, Stretch
+from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.records import Phase
 
 _BLOCKS_WITHOUT_REST = 2
@@ -18,7 +19,7 @@ _BLOCKS_WITHOUT_REST = 2
 
 @dataclass(frozen=True)
 class _Garden:
-    """The plants of one task, and where they grow."""
+    """The plants of one set, and where they grow."""
 
     name: PlantSet
     summers: dict[int, float]
@@ -27,53 +28,52 @@ class _Garden:
 
 
 def phases(settings: PlantSettings) -> list[Phase]:
-    blocks = {
-        "a": settings.blocks_a,
-        "b": settings.blocks_b,
-        "retest": settings.blocks_retest,
-        "onset": settings.onset_repeats,
-    }
-    return [Phase(name, count * settings.block_trials) for name, count in blocks.items() if count]
+    dial = [
+        Phase(each.name, each.blocks * len(each.sets) * settings.block_trials, each.wait_hours)
+        for each in settings.design.phases
+    ]
+    return [*dial, Phase(ONSET, settings.onset_questions)] if settings.onset_questions else dial
 
 
 def rests(settings: PlantSettings) -> list[int]:
     """The trials that follow a rest. A change of phase falls about midway between two rests."""
-    count, first_block, blocks = settings.rests_per_phase, 0, set()
-    for length in (settings.blocks_a, settings.blocks_b, settings.blocks_retest):
-        last = length - _BLOCKS_WITHOUT_REST
+    count, trials = settings.rests_per_phase, set()
+    for stretch in settings.design.stretches:
+        last = (length := stretch.phase.blocks) - _BLOCKS_WITHOUT_REST
         if last >= _BLOCKS_WITHOUT_REST:
             even = (round((rest + 0.5) * length / count) for rest in range(count))
-            blocks |= {first_block + min(max(at, _BLOCKS_WITHOUT_REST), last) for at in even}
-        first_block += length
-    return [block * settings.block_trials for block in sorted(blocks)]
+            blocks = (min(max(at, _BLOCKS_WITHOUT_REST), last) for at in even)
+            trials |= {stretch.start + block * stretch.block_trials for block in blocks}
+    return sorted(trials)
+
+
+def cues(settings: PlantSettings) -> list[int]:
+    """The trials before which a change is announced."""
+    return [each.start for each in settings.design.stretches[1:] if each.phase.cued]
 
 
 def draw_schedule(settings: PlantSettings, condition: str, seed: int) -> list[PlantStep]:
-    if condition not in settings.conditions:
+    if condition not in settings.shifts_deg:
         raise YokedError(
-            f"There is no condition {condition!r}. Use one of: {', '.join(settings.conditions)}."
+            f"There is no condition {condition!r}. Use one of: {', '.join(settings.shifts_deg)}."
         )
     random = np.random.default_rng(seed)
-    count = settings.plants_per_task
-    pictures = random.permutation(PICTURES).tolist()
+    count, design = settings.plants_per_task, settings.design
+    pictures = random.permutation(settings.pictures).tolist()
     sign_a, sign_shift = random.choice([-1, 1], size=2).tolist()
     rule_a = sign_a * math.radians(random.uniform(settings.rule_min_deg, settings.rule_max_deg))
-    rule_b = rule_a + sign_shift * math.radians(settings.rule_shift_deg(condition))
-    a = _plant_garden("a", pictures[:count], rule_a, settings, random)
-    b = _plant_garden("b", pictures[count : 2 * count], rule_b, settings, random)
-    return [
-        *_dial_steps("a", a, settings.blocks_a, settings, random),
-        *_dial_steps("b", b, settings.blocks_b, settings, random),
-        *_dial_steps("retest", a, settings.blocks_retest, settings, random),
-        *(
-            PlantStep(
-                phase="onset",
-                block=block,
-                plant=plant,
-                plant_set="a" if plant in a.summers else "b",
-            )
-            for block, plant in _shuffled(pictures[: 2 * count], settings.onset_repeats, random)
-        ),
+    gardens: dict[int, _Garden] = {}
+    for at, name in enumerate(design.first_met):
+        rule = rule_a + sign_shift * math.radians(settings.rule_shift_deg(condition, name))
+        plants = pictures[at * count : (at + 1) * count]
+        gardens |= dict.fromkeys(plants, _plant_garden(name, plants, rule, settings, random))
+    steps: list[PlantStep] = []
+    for stretch in design.stretches:
+        steps += _dial_steps(stretch, gardens, settings, random)
+    repeats = settings.onset_repeats * design.has_onsets
+    return steps + [
+        PlantStep(phase=ONSET, block=block, plant=plant, plant_set=gardens[plant].name)
+        for block, plant in _shuffled(list(gardens), repeats, random)
     ]
 
 
@@ -105,24 +105,27 @@ def _shuffled(
 
 
 def _dial_steps(
-    phase: PhaseName,
-    garden: _Garden,
-    blocks: int,
+    stretch: Stretch,
+    gardens: dict[int, _Garden],
     settings: PlantSettings,
     random: np.random.Generator,
 ) -> Iterator[PlantStep]:
-    noise = math.radians(settings.feedback_noise_deg)
-    turns: dict[Season, float] = {"summer": 0.0, "winter": garden.rule}
-    for block, plant in _shuffled(list(garden.summers), blocks, random):
-        for season, turn in turns.items():
+    noise, phase = math.radians(settings.feedback_noise_deg), stretch.phase
+    plants = [plant for plant, garden in gardens.items() if garden.name in stretch.sets]
+    for block, plant in _shuffled(plants, phase.blocks, random):
+        garden = gardens[plant]
+        seasons: list[tuple[Season, float, bool]] = [
+            ("summer", 0.0, phase.feedback != "none"),
+            ("winter", garden.rule, stretch.teaches and plant not in garden.held_out),
+        ]
+        for season, turn, shown in seasons:
             location = wrap(garden.summers[plant] + turn)
-            withheld = season == "winter" and (phase == "retest" or plant in garden.held_out)
             yield PlantStep(
-                phase=phase,
-                block=block,
+                phase=phase.name,
+                block=stretch.first_block + block,
                 plant=plant,
                 plant_set=garden.name,
                 season=season,
                 location_rad=location,
-                feedback_rad=None if withheld else wrap(random.normal(location, noise)),
+                feedback_rad=wrap(random.normal(location, noise)) if shown else None,
             )

@@ -6,10 +6,10 @@ from yoked.stats.circular import accuracy, signed, wrap
 from yoked.tasks.plants.columns import (
     OnsetChoice,
     PlantResponse,
-    PlantSet,
     PlantStep,
     PlantTrial,
 )
+from yoked.tasks.plants.design import PlantSet
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.records import Json
 
@@ -47,7 +47,7 @@ def score(settings: PlantSettings, step: PlantStep, response: PlantResponse) -> 
     if step.location_rad is None:
         if response.onset_choice is None or response.response_rad is not None:
             raise ValueError("An onset question takes an onset_choice and no response_rad.")
-        right = response.onset_choice == RIGHT_ONSET[step.plant_set]
+        right = response.onset_choice == RIGHT_ONSET.get(step.plant_set)
         return PlantTrial(
             **vars(step), **vars(response), accuracy=right, points=right * settings.onset_points
         )

@@ -1,43 +1,79 @@
 """Every number of the design. The defaults are those of Holton et al. (2025)."""
 
-from typing import Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from yoked.tasks.columns import Schema
+from yoked.tasks.columns import Name, Schema
+from yoked.tasks.plants.design import Design, PlantPhase, Rule, design_for, papers_phases
 
-Condition = Literal["same", "near", "far"]
+PapersCondition = Literal["same", "near", "far"]
 
-PICTURES = 12
-"""The plants that have been drawn. A twin has one input for each."""
+FEWEST_INPUTS, PICTURES = 12, 24
+"""The paper's plants, and all that have been drawn. A twin has an input for each that is dealt."""
+MOST_TRIALS = 5_000
+
+_PAPERS_BLOCKS = ("blocks_a", "blocks_b", "blocks_retest")
+
+
+class Shift(Schema):
+    name: Name = Field(description="The condition's name.")
+    shift_deg: float = Field(ge=0, le=180, description="How far rule B is from rule A.")
+
+
+def _as_condition(given: Any) -> Any:
+    """Checked here, since an error for each thing that it could have been would only confuse."""
+    if isinstance(given, dict):
+        return Shift.model_validate(given)
+    if not isinstance(given, Shift) and given not in get_args(PapersCondition):
+        raise ValueError(
+            'Write "same", "near" or "far", or a shift of your own: '
+            '{ name = "mid", shift_deg = 90 }.'
+        )
+    return given
 
 
 class PlantSettings(Schema):
-    conditions: tuple[Condition, ...] = Field(
-        default=get_args(Condition),
-        min_length=1,
-        description="The conditions that participants are assigned to.",
+    conditions: tuple[Annotated[PapersCondition | Shift, BeforeValidator(_as_condition)], ...] = (
+        Field(
+            default=get_args(PapersCondition),
+            min_length=1,
+            max_length=12,
+            description="The conditions that participants are assigned to: shifts of the rule.",
+        )
     )
-    plants_per_task: int = Field(
-        default=6, ge=3, le=PICTURES // 2, description="Plants in task A, and in task B."
+    sets: dict[Literal["b", "c", "d"], Rule] = Field(
+        default_factory=dict,
+        description="The rule of each later set of plants. Unless it is given here, rule B is rule "
+        "A plus the condition's shift.",
     )
+    phases: tuple[PlantPhase, ...] = Field(
+        default=(),
+        max_length=12,
+        description="In order. If there are none, they are the paper's: A, B and a retest of A.",
+    )
+    plants_per_task: int = Field(default=6, ge=3, le=6, description="Plants in each set.")
     blocks_a: int = Field(
         default=10, ge=1, le=40, description="Blocks of task A. A block shows each plant once."
     )
     blocks_b: int = Field(default=10, ge=1, le=40, description="Blocks of task B.")
     blocks_retest: int = Field(default=10, ge=1, le=40, description="Blocks of the retest of A.")
     onset_repeats: int = Field(
-        default=2, ge=0, le=10, description="Onset questions about each plant; 0 for no onset test."
+        default=2,
+        ge=0,
+        le=10,
+        description="Onset questions about each plant; 0 for no onset test. There is one "
+        "only if there are two sets, and B begins after A.",
     )
     rests_per_phase: int = Field(
         default=0,
         ge=0,
         le=5,
-        description="Self-paced rests within each of A, B and the retest. They keep two blocks "
+        description="Self-paced rests within each phase. They keep two blocks "
         "away from a change of phase, so that they give none away.",
     )
     held_out_plants: int = Field(
-        default=1, ge=0, le=2, description="Plants in each task whose winter gets no feedback."
+        default=1, ge=0, le=2, description="Plants in each set whose winter gets no feedback."
     )
     summer_jitter_deg: float = Field(
         default=15.0,
@@ -83,7 +119,7 @@ class PlantSettings(Schema):
         default=24,
         ge=2,
         le=480,
-        description="How many of the last trials of A decide whether someone is at chance.",
+        description="How many of the first phase's last trials decide whether someone is at chance.",
     )
     chance_alpha: float = Field(
         default=0.05, gt=0, lt=1, description="Level of the test that someone is above chance."
@@ -93,19 +129,54 @@ class PlantSettings(Schema):
     def _consistent(self) -> Self:
         if self.rule_min_deg > self.rule_max_deg:
             raise ValueError("rule_min_deg is above rule_max_deg. Lower it, or raise the other.")
-        if len(set(self.conditions)) < len(self.conditions):
+        if len(self.shifts_deg) < len(self.conditions):
             raise ValueError("conditions names a condition twice. List each once.")
+        if self.shifts_deg.get("same"):
+            raise ValueError("The condition same has no shift. Give this one another name.")
+        if taken := self.shifts_deg.keys() & {"lumper", "splitter"}:
+            raise ValueError(f"{min(taken)} is the name of a profile. Give the condition another.")
+        defaults = type(self).model_fields
+        changed = [name for name in _PAPERS_BLOCKS if getattr(self, name) != defaults[name].default]
+        if self.phases and changed:
+            raise ValueError(f"With phases, {changed[0]} has no effect. Set that phase's blocks.")
+        self.design.check(conditions=len(self.conditions))
+        if (trials := self.design.stretches[-1].stop) > MOST_TRIALS:
+            raise ValueError(f"These phases have {trials:,} trials. The most is {MOST_TRIALS:,}.")
         return self
+
+    def changed(self, **changes: Any) -> Self:
+        return self.model_validate(self.model_dump() | changes)
+
+    @property
+    def design(self) -> Design:
+        blocks = self.blocks_a, self.blocks_b, self.blocks_retest
+        return design_for(
+            self.phases or papers_phases(*blocks), tuple(self.sets.items()), self.plants_per_task
+        )
+
+    @property
+    def shifts_deg(self) -> dict[str, float]:
+        """By condition."""
+        papers = {"same": 0.0, "near": self.near_shift_deg, "far": self.far_shift_deg}
+        return dict(
+            (each, papers[each]) if isinstance(each, str) else (each.name, each.shift_deg)
+            for each in self.conditions
+        )
+
+    @property
+    def pictures(self) -> int:
+        """How many the sets are dealt from."""
+        return max(len(self.design.rules) * self.plants_per_task, FEWEST_INPUTS)
 
     @property
     def block_trials(self) -> int:
-        """Each plant is placed in summer, then in winter."""
+        """In a block of one set, each plant is placed in summer, then in winter."""
         return 2 * self.plants_per_task
 
     @property
-    def has_profiles(self) -> bool:
-        """Whether anyone can be classed as a lumper or a splitter."""
-        return "near" in self.conditions and self.near_shift_deg > 0 and self.blocks_b > 1
+    def onset_questions(self) -> int:
+        return self.onset_repeats * self.block_trials * self.design.has_onsets
 
-    def rule_shift_deg(self, condition: str) -> float:
-        return {"same": 0.0, "near": self.near_shift_deg, "far": self.far_shift_deg}[condition]
+    def rule_shift_deg(self, condition: str, plant_set: str = "b") -> float:
+        """From rule A, in the direction of the shift, from −180 to 180."""
+        return self.design.rules[plant_set].from_a_deg(self.shifts_deg[condition])

@@ -4,7 +4,7 @@ It is a stand-in, not a theory of people. Summers are memorised one by one. The 
 winter is grasped at some point, and only sometimes extended to a plant whose winter has never been
 shown. A new turn replaces the old one for a lumper, unless the two are too unlike. A splitter
 guesses until the new one is grasped, keeps both, and mixes them up now and then. The constants are
-calibrated on Holton et al.'s first sample.
+calibrated on Holton et al.'s first sample, and so only for the paper's design.
 """
 
 import cmath
@@ -33,6 +33,7 @@ _AID_SHARES = {"none": 0.97, "pen": 0.01, "other": 0.02}
 _MEDIAN_RT_MS = 2000
 _FEEDBACK_MS = 1000
 _RULE_UPDATE = 0.3
+_SAME_TURN_RAD = 0.35
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,17 +85,17 @@ class _Learner:
     traits: Traits
     random: np.random.Generator
     summers: dict[int, float] = field(default_factory=dict)
-    onsets: dict[int, OnsetChoice] = field(default_factory=dict)
-    rules: dict[OnsetChoice, complex] = field(default_factory=dict)
-    """For the early and the late plants, a running mean of the turn from summer to winter."""
+    sets: dict[int, str] = field(default_factory=dict)
+    """The plants that it takes to belong together: by when they came, or else by their turns."""
+    first_turns: dict[str, complex] = field(default_factory=dict)
+    rules: dict[str, complex] = field(default_factory=dict)
+    """For each set, in the order learnt, a running mean of the turn from summer to winter."""
     winters_shown: set[int] = field(default_factory=set)
-    early_plants: int = 0
     summer_shown: float = 0.0
-    late_turns: complex = 0j
-    """The sum of those shown, so that one noisy feedback does not pass for a new rule."""
+    turns: dict[str, complex] = field(default_factory=dict)
+    """For each set, the sum of those shown, so that one noisy turn does not pass for a rule."""
 
     def place(self, plant: int, season: str) -> float:
-        self._meet(plant)
         belief = self.summers.get(plant) if season == "summer" else self._winter(plant)
         if belief is None or self._happens(self.traits.lapse):
             return self.random.random() * math.tau
@@ -107,69 +108,93 @@ class _Learner:
                 self.summers[plant] = feedback
             return
         self.winters_shown.add(plant)
-        onset, turn = self.onsets[plant], cmath.rect(1, feedback - self.summer_shown)
-        if onset in self.rules:
-            self.rules[onset] += _RULE_UPDATE * (turn - self.rules[onset])
-        elif early := self.rules.get("start"):
-            self.late_turns += turn
-            noticed = self._change_rad(early) > self.traits.overlooks_rad
+        turn = cmath.rect(1, feedback - self.summer_shown)
+        own = self.sets[plant] = self.sets.get(plant) or self._sorted_by(turn)
+        if own in self.rules:
+            self.rules[own] += _RULE_UPDATE * (turn - self.rules[own])
+        elif self.rules and own != "a":
+            self.turns[own] = self.turns.get(own, 0) + turn
+            noticed = self._change_rad(own) > self.traits.overlooks_rad
             if noticed and self._happens(self.traits.switch_rate):
-                self.rules[onset] = turn
+                self.rules[own] = turn
         elif self._happens(self.traits.rule_rate):
-            self.rules[onset] = turn
+            self.rules[own] = turn
 
     def recall_onset(self, plant: int) -> OnsetChoice:
-        if self._happens(self.traits.onset_recall):
-            return self.onsets[plant]
-        return "start" if self.onsets[plant] == "halfway" else "halfway"
+        early = self.sets[plant] == "a"
+        return "start" if early == self._happens(self.traits.onset_recall) else "halfway"
 
     def _happens(self, chance: float) -> bool:
         return self.random.random() < chance
 
-    def _meet(self, plant: int) -> None:
-        self.onsets.setdefault(
-            plant, "start" if len(self.onsets) < self.early_plants else "halfway"
-        )
+    def _sorted_by(self, turn: complex) -> str:
+        tolerance = max(self.traits.overlooks_rad, _SAME_TURN_RAD)
+        for name, first in self.first_turns.items():
+            if abs(cmath.phase(turn / first)) < tolerance:
+                return name
+        name = f"like {len(self.first_turns)}"
+        self.first_turns[name] = turn
+        return name
 
-    def _change_rad(self, early: complex) -> float:
-        return abs(cmath.phase(self.late_turns / early)) if self.late_turns else 0.0
+    @property
+    def _newest(self) -> complex:
+        return next(reversed(self.rules.values()))
 
-    def _doubts(self, early: complex) -> bool:
-        """Someone who sees that the new plants are of another kind gives up the old rule."""
-        return self._change_rad(early) > max(self.traits.overlooks_rad, self.traits.lumps_rad)
+    def _change_rad(self, own: str) -> float:
+        return abs(cmath.phase(self.turns[own] / self._newest)) if own in self.turns else 0.0
 
     def _winter(self, plant: int) -> float | None:
         if plant not in self.winters_shown and not self._happens(self.traits.reach):
             return None
-        early, late = self.rules.get("start"), self.rules.get("halfway")
-        rule = late or early
-        if early and not late and self.onsets[plant] == "halfway" and self._doubts(early):
+        if not self.rules:
             return None
-        if early and late and self.onsets[plant] == "start":
-            shift = abs(cmath.phase(late / early))
-            if shift >= self.traits.lumps_rad and not self._happens(self.traits.confusion):
-                rule = early
-        return self.summer_shown + cmath.phase(rule) + self.traits.bias_rad if rule else None
+        own, rule, traits = self.sets.get(plant, ""), self._newest, self.traits
+        # Someone who sees that the new plants are of another kind gives up the old rule.
+        if own not in self.rules and self._change_rad(own) > max(
+            traits.overlooks_rad, traits.lumps_rad
+        ):
+            return None
+        if self.rules.get(own, rule) is not rule:
+            shift = abs(cmath.phase(rule / self.rules[own]))
+            if shift >= traits.lumps_rad and not self._happens(traits.confusion):
+                rule = self.rules[own]
+        return self.summer_shown + cmath.phase(rule) + traits.bias_rad
 
 
-def simulate(shown: Sequence[Json], random: np.random.Generator) -> Performance:
+def simulate(
+    settings: PlantSettings, shown: Sequence[Json], random: np.random.Generator
+) -> Performance:
     traits = draw_traits(random)
     if random.random() < _DROP_OUT_SHARE:
         return Performance(
-            responses=play(shown, traits, random)[: random.integers(len(shown))], answers={}
+            responses=play(settings, shown, traits, random)[: random.integers(len(shown))],
+            answers={},
         )
-    return Performance(responses=play(shown, traits, random), answers=draw_answers(random))
+    return Performance(
+        responses=play(settings, shown, traits, random), answers=draw_answers(random)
+    )
 
 
 def draw_answers(random: np.random.Generator) -> dict[str, str]:
     return {AIDS.key: str(random.choice(list(_AID_SHARES), p=list(_AID_SHARES.values())))}
 
 
+def _sets_by_arrival(settings: PlantSettings, shown: Sequence[Json]) -> dict[int, str]:
+    """Not for sets that arrive mixed with each other."""
+    design, sets, seen = settings.design, dict[int, str](), set[int]()
+    for at, stretch in enumerate(design.stretches):
+        new = {step["plant"] for step in shown[stretch.start : stretch.stop]} - seen
+        arriving = [name for name, first in design.first_met.items() if first == at]
+        sets |= dict.fromkeys(new, arriving[0]) if len(arriving) == 1 else {}
+        seen |= new
+    return sets
+
+
 def decide(
-    shown: Sequence[Json], traits: Traits, random: np.random.Generator
+    settings: PlantSettings, shown: Sequence[Json], traits: Traits, random: np.random.Generator
 ) -> list[float | OnsetChoice]:
     """For each step, a place on the dial or the answer to an onset question."""
-    learner = _Learner(traits, random, early_plants=len({step["plant"] for step in shown}) // 2)
+    learner = _Learner(traits, random, sets=_sets_by_arrival(settings, shown))
     decisions: list[float | OnsetChoice] = []
     for step in shown:
         if step["kind"] == "onset":
@@ -181,8 +206,10 @@ def decide(
     return decisions
 
 
-def play(shown: Sequence[Json], traits: Traits, random: np.random.Generator) -> list[PlantResponse]:
-    decisions = decide(shown, traits, random)
+def play(
+    settings: PlantSettings, shown: Sequence[Json], traits: Traits, random: np.random.Generator
+) -> list[PlantResponse]:
+    decisions = decide(settings, shown, traits, random)
     rts_ms = random.lognormal(math.log(_MEDIAN_RT_MS), 0.45, len(shown)).round(1).tolist()
     responses, clock_ms = [], 0.0
     for index, (decision, rt_ms) in enumerate(zip(decisions, rts_ms, strict=True)):
@@ -203,8 +230,8 @@ def play(shown: Sequence[Json], traits: Traits, random: np.random.Generator) -> 
 def finisher(settings: PlantSettings, condition: str, seed: int) -> SessionData:
     """One who does not drop out, with only the columns that measures and lessons read."""
     steps, random = draw_schedule(settings, condition, seed), np.random.default_rng([seed, 1])
-    decisions = decide(list(map(reveal, steps)), draw_traits(random), random)
-    onsets = (RIGHT_ONSET[step.plant_set] for step in steps)
+    decisions = decide(settings, list(map(reveal, steps)), draw_traits(random), random)
+    onsets = (RIGHT_ONSET.get(step.plant_set) for step in steps)
     angles = {
         "location_rad": [step.location_rad for step in steps],
         "feedback_rad": [step.feedback_rad for step in steps],
@@ -212,11 +239,12 @@ def finisher(settings: PlantSettings, condition: str, seed: int) -> SessionData:
         "accuracy": [float(each == right) for each, right in zip(decisions, onsets, strict=True)],
     }
     columns = {name: np.array(values, np.float64) for name, values in angles.items()}
-    shown = {"trial_index": np.arange(len(steps)), "plant": np.array([s.plant for s in steps])}
+    labels = ("phase", "block", "plant", "plant_set")
+    shown = {name: [getattr(step, name) for step in steps] for name in labels}
     return SessionData(
         participant=f"simulated-{condition}-{seed}",
         condition=condition,
         seed=seed,
-        trials=pl.DataFrame({**shown, **columns}),
+        trials=pl.DataFrame({"trial_index": np.arange(len(steps)), **shown, **columns}),
         answers=draw_answers(random),
     )

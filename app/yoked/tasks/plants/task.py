@@ -1,6 +1,8 @@
 """The plant task, as the rest of Yoked sees it."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import takewhile
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,9 +13,11 @@ from yoked.lessons import Lessons, Probes, Run, Stage
 from yoked.resources import STATIC_DIR
 from yoked.tasks import Contrast, Flag, Json, Performance, Phase, SessionData, Summary, Task, Twin
 from yoked.tasks.charts import Guide
+from yoked.tasks.columns import Schema
 from yoked.tasks.outlook import Axis, Outlook
 from yoked.tasks.plants import (
-    columns,
+    comparisons,
+    measure_columns,
     measures,
     quality,
     questions,
@@ -31,38 +35,19 @@ from yoked.tasks.records import Measured, Scalar
 _USUAL_RESPONSE_SECONDS = 2.4
 """The mean of the median participant in Holton et al.'s first sample."""
 _SCALES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 2.0)
-_HEADLINES = {
-    "transfer": "Transfer",
-    "interference": "Interference",
-    "lumper": "Share of lumpers",
-    "generalisation": "Generalisation",
-    "summer_accuracy": "Summer accuracy",
-    "dimensions_after_a": "Dimensions after A",
-    "dimensions_after_b": "Dimensions after B",
-    "principal_angle_deg": "Principal angle (degrees)",
-}
-_PREDICTED_ORDER = (
-    ("transfer", "same", "far"),
-    ("transfer", "near", "far"),
-    ("transfer", "same", "near"),
-    ("interference", "near", "far"),
-)
-# Interference is what defines the two profiles, so a test of it would be circular.
-_BY_PROFILE = ("transfer", "generalisation", "summer_accuracy", "onset_recall")
 
 
 class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
     name = "plants"
     title = "Plants and seasons"
     citation = "Holton et al. (2025), Nature Human Behaviour, doi:10.1038/s41562-025-02318-y"
+    engine_version = 2
     static_dir = STATIC_DIR / "tasks" / "plants"
 
     settings_model = PlantSettings
     step_model = PlantStep
     response_model = PlantResponse
     trial_model = PlantTrial
-    measures_model = columns.PlantMeasures
-    twin_measures_model = columns.PlantTwinMeasures
     answer_column = "response_rad"
 
     default_twins: ClassVar[Sequence[Twin]] = twins.TWINS
@@ -77,11 +62,11 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
     questions = (questions.AIDS,)
     exclusion_reasons: ClassVar[Mapping[str, str]] = {
         "took_notes": "Reported using pen and paper.",
-        "at_chance": "Was no better than guessing at the end of task A.",
+        "at_chance": "Was no better than guessing at the end of the first phase.",
     }
 
     def conditions(self) -> Sequence[str]:
-        return self.settings.conditions
+        return list(self.settings.shifts_deg)
 
     def phases(self) -> Sequence[Phase]:
         return schedule.phases(self.settings)
@@ -90,18 +75,22 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
         return schedule.draw_schedule(self.settings, condition, seed)
 
     def shortened(self) -> Self:
-        limits = {
-            "plants_per_task": 3,
-            "blocks_a": 2,
-            "blocks_b": 2,
-            "blocks_retest": 1,
-            "onset_repeats": 1,
-        }
-        cut = {name: min(limit, getattr(self.settings, name)) for name, limit in limits.items()}
-        return type(self)(self.settings.model_copy(update=cut))
+        settings = self.settings
+        limits = {"plants_per_task": 3, "onset_repeats": 1}
+        if not settings.phases:
+            limits |= {"blocks_a": 2, "blocks_b": 2, "blocks_retest": 1}
+        cut = {name: min(limit, getattr(settings, name)) for name, limit in limits.items()}
+        phases = [
+            vars(each) | {"blocks": min(each.blocks, 2 if each.feedback == "both" else 1)}
+            for each in settings.phases
+        ]
+        return type(self)(settings.changed(phases=phases, **cut))
 
     def briefing(self) -> Json:
-        return scoring.briefing(self.settings) | {"rests": schedule.rests(self.settings)}
+        return scoring.briefing(self.settings) | {
+            "rests": schedule.rests(self.settings),
+            "cues": schedule.cues(self.settings),
+        }
 
     def seconds_per_trial(self, phase: str) -> float:
         return _USUAL_RESPONSE_SECONDS + self.settings.feedback_ms / 1000
@@ -111,6 +100,19 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
             return {"settings.rests_per_phase": "A rest needs a phase of at least four blocks."}
         return {}
 
+    def objections(self) -> Mapping[str, str]:
+        if not comparisons.in_wrong_order(self.settings):
+            return {}
+        named = any(
+            not isinstance(each, str) and each.name in ("near", "far")
+            for each in self.settings.conditions
+        )
+        return {
+            "settings.conditions" if named else "settings.near_shift_deg": "Near needs a smaller "
+            "shift than Far, since the tests between them are one-sided. Swap the two, or give "
+            "the conditions names of your own."
+        }
+
     def reveal(self, step: PlantStep) -> Json:
         return scoring.reveal(step)
 
@@ -118,7 +120,18 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
         return scoring.score(self.settings, step, response)
 
     def simulate(self, shown: Sequence[Json], random: np.random.Generator) -> Performance:
-        return simulated.simulate(shown, random)
+        return simulated.simulate(self.settings, shown, random)
+
+    @cached_property
+    def measures_model(self) -> type[Schema]:
+        return measure_columns.measures_model(self.settings, "people")
+
+    @cached_property
+    def twin_measures_model(self) -> type[Schema]:
+        return measure_columns.measures_model(self.settings, "twins")
+
+    def absent_measures(self) -> Mapping[str, str]:
+        return measure_columns.absent_measures(self.settings)
 
     def summarise(self, session: SessionData) -> Summary:
         return measures.summarise(self.settings, session)
@@ -133,7 +146,10 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
         return measures.counted(found)
 
     def held_out(self) -> Sequence[str]:
-        return ("retest",)
+        """Those at the end that give no winter feedback or, without any, the last."""
+        phases = self.settings.design.phases
+        tests = list(takewhile(lambda phase: phase.feedback != "both", reversed(phases)))
+        return [phase.name for phase in tests[::-1] or phases[1:][-1:]]
 
     def lessons(self, trials: pl.DataFrame) -> Lessons:
         return twins.lessons(self.settings, trials, "as_seen")
@@ -144,40 +160,28 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
     def watch(
         self, session: SessionData, lessons: Lessons, passes: int, encoding: Any, *, detailed: bool
     ) -> tuple[Sequence[Stage], Probes]:
-        return twin_measures.watch(read_course(self.settings, session.trials), passes)
+        return twin_measures.watch(
+            self.settings, read_course(self.settings, session.trials), passes
+        )
 
     def measure_twins(self, session: SessionData, run: Run, detail: Json | None) -> Measured:
         course = read_course(self.settings, session.trials)
-        return twin_measures.measure_twins(course, session.condition, run, detail)
+        return twin_measures.measure_twins(self.settings, course, session.condition, run, detail)
 
     def headlines(self) -> Mapping[str, str]:
-        return _HEADLINES
+        return comparisons.headlines(self.settings)
 
     def contrasts(self) -> Sequence[Contrast]:
-        tests = [
-            Contrast("transfer_anova", "transfer by condition", "transfer", self.conditions(), None)
-        ]
-        for name, higher, lower in _PREDICTED_ORDER:
-            title = f"{name}, {higher.capitalize()} > {lower.capitalize()}"
-            tests.append(
-                Contrast(f"{name}_{higher}_vs_{lower}", title, name, (higher, lower), "greater")
-            )
-        for name in _BY_PROFILE:
-            title = f"{name.replace('_', ' ')}, lumpers − splitters"
-            tests.append(
-                Contrast(f"{name}_lumpers_vs_splitters", title, name, list(self.subgroups))
-            )
-        return tests
+        return list(comparisons.contrasts(self.settings))
 
     def outlook(self) -> Outlook:
         def shifted(shift_deg: float) -> PlantsTask:
-            changes = {"conditions": ("far",), "far_shift_deg": shift_deg}
-            return type(self)(self.settings.model_copy(update=changes))
+            return type(self)(self.settings.changed(conditions=["far"], far_shift_deg=shift_deg))
 
-        shifts = {each: self.settings.rule_shift_deg(each) for each in self.conditions()}
+        shifts = self.settings.shifts_deg
         return Outlook(
             people=1_000,
-            measures=("transfer", "interference"),
+            measures=comparisons.main_measures(self.settings),
             axis=Axis(
                 title="Rule shift (degrees)",
                 levels=(0, 10, 20, 30, 45, 60, 90, 120, 150, 180),

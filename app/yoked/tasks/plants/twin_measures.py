@@ -3,92 +3,106 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from yoked.lessons import Probes, Run, Stage
+from yoked.lessons import Floats, Indices, Probes, Run, Stage
 from yoked.stats import geometry
 from yoked.tasks.plants.course import SUMMERS, WINTERS, Course
+from yoked.tasks.plants.design import Design
 from yoked.tasks.plants.measures import Evidence, describe, measure, one_pass_evidence
-from yoked.tasks.plants.settings import PICTURES
+from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.records import Json, Measured
 
 _RETEST_PASS_STRIDE = 10
 
 
-def watch(course: Course, passes: int) -> tuple[list[Stage], Probes]:
-    """Only the steps that measures read are recorded. The plants are looked at after A and B."""
-    stages = []
-    for phase in course.ended_phases:
-        recorded = np.zeros((passes, phase.stop - phase.start), np.bool_)
+def watch(settings: PlantSettings, course: Course, passes: int) -> tuple[list[Stage], Probes]:
+    """Only the steps that measures read are recorded. A set is looked at once taught."""
+    stages, design = [], course.design
+    for at, part in enumerate(course.ended_parts):
+        recorded = np.zeros((passes, part.stop - part.start), np.bool_)
         recorded[0] = True
-        if phase == course.retest:
-            recorded[::_RETEST_PASS_STRIDE, : course.block_trials] = True
-        else:
+        if at == design.retest:
+            recorded[::_RETEST_PASS_STRIDE, course.block[part] == 0] = True
+        elif design.stretches[at].teaches:
             recorded[-1] = True
-        if phase == course.a:
-            recorded |= course.held_out
-        stages.append(Stage(phase, recorded, [] if phase == course.retest else [recorded.size]))
-    pictures = np.eye(PICTURES, dtype=np.float32)[_plants_in_ring_order(course), None]
+        if at == 0:
+            recorded[:, course.held_out] = True
+        stages.append(Stage(part, recorded, [recorded.size] * (at in design.first_taught.values())))
+    plants = _plants_in_ring_order(settings, course)
+    pictures = np.eye(settings.pictures, dtype=np.float32)[plants, None]
     return stages, Probes(pictures, np.zeros(len(pictures), np.int64), any_basis=True)
 
 
-def measure_twins(course: Course, condition: str, run: Run, detail: Json | None) -> Measured:
-    evidence = _evidence(course, run)
-    measures, hidden = (
-        measure(course, condition, evidence),
-        dict(zip("ab", run.hidden, strict=False)),
-    )
-    for phase, activity in hidden.items():
-        measures[f"dimensions_after_{phase}"] = geometry.dimensions(activity)
+def measure_twins(
+    settings: PlantSettings, course: Course, condition: str, run: Run, detail: Json | None
+) -> Measured:
+    evidence, hidden = _evidence(course, run), _hidden_after(course.design, run)
+    measures = measure(settings, course, condition, evidence)
+    for name, activity in hidden.items():
+        measures[f"dimensions_after_{name}"] = geometry.dimensions(activity)
     if "b" in hidden:
         of_a, of_b = np.split(hidden["b"], 2, axis=-2)
         measures["principal_angle_deg"] = geometry.principal_angle_deg(of_a, of_b)
     if detail is not None:
         losses = np.concatenate([trace.loss[0] for trace in run.traces]).tolist()
-        detail |= describe(course, Evidence(**{n: own[0] for n, own in vars(evidence).items()}))
+        own = {name: each[0] if each.ndim > 1 else each for name, each in vars(evidence).items()}
+        detail |= describe(course, Evidence(**own))
         detail["loss_by_pass"] = [float(f"{loss:.3g}") for loss in losses]
-        for phase, activity in hidden.items():
-            detail[f"geometry_{phase}"] = geometry.top_plane(activity[0]).round(4).tolist()
+        for name in hidden.keys() & {"a", "b"}:
+            detail[f"geometry_{name}"] = geometry.top_plane(hidden[name][0]).round(4).tolist()
     return measures
+
+
+def _hidden_after(design: Design, run: Run) -> dict[str, Floats]:
+    """For the plants of that set and those before it. As in the paper, B's are always there."""
+    looks = dict(zip(sorted(set(design.first_taught.values())), run.hidden, strict=False))
+    sets = {name: max(at + 1, 2) for at, name in enumerate(design.first_met)}
+    return {
+        name: looks[at][..., : sets[name] * design.plants, :]
+        for name, at in design.first_taught.items()
+        if at in looks and (name != "a" or len(design.stretches[0].sets) == 1)
+    }
 
 
 def _evidence(course: Course, run: Run) -> Evidence:
     """After one pass a twin is measured as a person is; after many, as the paper's networks."""
-    trials = [np.nonzero(stage.recorded)[1] for stage in run.stages]
-    answers, first = [trace.answers for trace in run.traces], run.first_pass()
 
-    def summers(own: NDArray[np.float64], rows: NDArray[np.int64] | slice) -> NDArray[np.float64]:
+    def summers(own: Floats, trials: Indices | slice) -> Floats:
         """What each winter's rule is measured from: the summer as shown, or as the twin gave it."""
-        return run.lessons.anchors[rows][WINTERS] if run.anchored else own[..., SUMMERS]
+        return run.lessons.anchors[trials][WINTERS] if run.anchored else own[..., SUMMERS]
 
+    first, answers = run.first_pass(), [trace.answers for trace in run.traces]
     evidence = one_pass_evidence(course, first, summers(first, slice(None)))
     if len(run.stages[0].recorded) == 1:
         return evidence
-    errors = answers[0] - course.location[course.a][trials[0]]
+    last, design = first.copy(), course.design
+    for part, stretch, own in zip(course.ended_parts, design.stretches, answers, strict=False):
+        if stretch.teaches:
+            last[..., part] = own[..., part.start - part.stop :]
+    trials = np.nonzero(run.stages[0].recorded)[1]
+    held_out = np.isin(trials, course.held_out, kind="table")
     evidence = replace(
         evidence,
-        errors_a=errors[..., -course.a.stop :][..., WINTERS],
-        errors_held_out=errors.compress(course.held_out[trials[0]], axis=-1),
+        last=last,
+        summers=summers(last, slice(None)),
+        errors_held_out=answers[0].compress(held_out, axis=-1) - course.location[trials[held_out]],
     )
-    if course.ended(course.b):
-        later = slice(course.b.start + course.block_trials, course.b.stop)
-        last = answers[1][..., answers[1].shape[-1] - (later.stop - later.start) :]
-        evidence = replace(evidence, rules_b=last[..., WINTERS] - summers(last, later))
-    if course.ended(course.retest):
-        in_first_block = trials[2] < course.block_trials
-        pooled = answers[2].compress(in_first_block, axis=-1)
-        rows = course.retest.start + trials[2][in_first_block]
-        evidence = replace(
-            evidence,
-            errors_retest=pooled[..., WINTERS] - course.location[rows][WINTERS],
-            rules_retest=pooled[..., WINTERS] - summers(pooled, rows),
-        )
-    return evidence
+    if design.retest is None or not course.ended(design.retest):
+        return evidence
+    retest = run.stages[design.retest]
+    trials = retest.rows.start + np.nonzero(retest.recorded)[1]
+    chosen = (course.block[trials] == 0) & course.of_set["a"][trials]
+    pooled, trials = answers[design.retest].compress(chosen, axis=-1), trials[chosen]
+    return replace(
+        evidence,
+        errors_retest=pooled[..., WINTERS] - course.location[trials][WINTERS],
+        rules_retest=pooled[..., WINTERS] - summers(pooled, trials),
+    )
 
 
-def _plants_in_ring_order(course: Course) -> NDArray[np.int64]:
-    """A's plants, then B's. Until B has ended, any pictures that A did not use stand for B's."""
-    of_a = course.ring(course.a)
-    if course.ended(course.b):
-        return np.concatenate([of_a, course.ring(course.b)])
-    return np.concatenate([of_a, np.setdiff1d(np.arange(PICTURES), of_a)[: len(of_a)]])
+def _plants_in_ring_order(settings: PlantSettings, course: Course) -> Indices:
+    """Set by set. Until a set has been gone through, pictures not yet used stand for its plants."""
+    met = [course.ring(name) for name, at in course.design.first_met.items() if course.ended(at)]
+    used = np.concatenate(met)
+    unused = np.setdiff1d(np.arange(settings.pictures), used, assume_unique=True)
+    return np.concatenate([used, unused])[: len(course.design.first_met) * course.design.plants]

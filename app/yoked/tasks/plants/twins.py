@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from yoked.lessons import Lessons
-from yoked.tasks.plants.settings import PICTURES, PlantSettings
+from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.twins import Twin
 
 PROTOCOLS = {
@@ -63,14 +63,15 @@ def lessons(settings: PlantSettings, trials: pl.DataFrame, protocol: str) -> Les
     )
     winter = index & 1
     if protocol == "published":
-        block = index // settings.block_trials - settings.blocks_a
-        in_b = (block >= 0) & (block < settings.blocks_b)
-        feedback = np.where(np.isnan(feedback) & ~in_b, np.nan, location)
+        teaching = [each.name for each in settings.design.phases if each.feedback == "both"]
+        phase, plant_set = (trials.get_column(name).to_numpy() for name in ("phase", "plant_set"))
+        never_withheld = np.isin(phase, teaching) & (plant_set != "a")
+        feedback = np.where(np.isnan(feedback) & ~never_withheld, np.nan, location)
     return Lessons.of(
         "angle",
         asked=~np.isnan(location),
         inputs=plant,
-        stimuli=PICTURES,
+        stimuli=settings.pictures,
         question=winter,
         questions=2,
         feedback=feedback,

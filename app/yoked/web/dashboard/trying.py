@@ -9,6 +9,7 @@ from yoked.sessions.preview import start_preview
 from yoked.sessions.roster import tally
 from yoked.sessions.simulated import MAX_SIMULATED, request_simulation
 from yoked.sessions.tokens import session_link
+from yoked.tasks.factors import arms_of
 from yoked.web.access import Researcher
 from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.parameters import Text, Ticked
@@ -21,7 +22,17 @@ router = APIRouter(prefix="/admin/studies/{slug}", include_in_schema=False)
 def try_page(_: Researcher, request: Request, study: StudyInPath, connection: Database) -> Response:
     study.version.task.require_playable()
     tallies = tally(connection, study=study)
-    return render(request, "dashboard/try.html", study=study, tallies=tallies, most=MAX_SIMULATED)
+    arms = arms_of(study.version.task).values()
+    return render(
+        request,
+        "dashboard/try.html",
+        study=study,
+        tallies=tallies,
+        most=MAX_SIMULATED,
+        phases=dict.fromkeys(phase.name for arm in arms for phase in arm.phases()),
+        short=max(arm.shortened().phase_ends()[-1] for arm in arms),
+        long=max(arm.phase_ends()[-1] for arm in arms),
+    )
 
 
 @router.post("/previews")

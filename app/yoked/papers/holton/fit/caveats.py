@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from yoked.papers.holton.fit.columns import ForecastCaveat
+from yoked.tasks.plants.measure_columns import absent_measures
 from yoked.tasks.plants.settings import PlantSettings
 
 _DESIGN = {
@@ -14,7 +15,6 @@ _DESIGN = {
     "summer_jitter_deg",
     "rule_min_deg",
     "rule_max_deg",
-    "near_shift_deg",
     "feedback_noise_deg",
 }
 
@@ -29,11 +29,15 @@ WORDS: Mapping[str, str] = {
 
 
 def is_untested(settings: PlantSettings) -> bool:
-    return settings.model_dump(include=_DESIGN) != PlantSettings().model_dump(include=_DESIGN)
+    def design(own: PlantSettings) -> tuple[object, ...]:
+        near = "near" in own.shifts_deg and own.rule_shift_deg("near")
+        return own.model_dump(include=_DESIGN), own.design.phases, near
+
+    return design(settings) != design(PlantSettings())
 
 
 def caveat(settings: PlantSettings, condition: str, *, learned_b: bool) -> ForecastCaveat | None:
-    if condition != "near" or not settings.has_profiles:
+    if condition != "near" or "profile" in absent_measures(settings):
         return "no_profile"
     if not learned_b:
         return "did_not_learn_b"

@@ -22,6 +22,8 @@ from yoked.tasks.plants.twins import NETWORK
 EVIDENCE_WEIGHT = 0.3
 """A forecast is made before there is a study to choose the weight, so it is fixed."""
 STARTS = 20
+A, B, RETEST = range(3)
+"""The stretches of the paper's design, which is the only one that this fit is for."""
 
 # A looser cluster of answers cannot be told from guesses.
 _LEAST_SUMMER_KAPPA = 3
@@ -59,7 +61,7 @@ class Fit:
         winter["winter_kappa"], winter["winter_lapse"] = winter.pop("kappa"), winter.pop("lapse")
         found = parameters_of(self._networks, self._posterior) | winter
         low, high = grid.laziness_interval(self.scale_shares)
-        late = [_second_half(self._errors[p][SUMMERS]) for p in (self._course.a, self._course.b)]
+        late = [_second_half(self._errors[p][SUMMERS]) for p in self._course.parts[:RETEST]]
         summer = fit_baseline(np.concatenate(late), least_kappa=_LEAST_SUMMER_KAPPA)
         return {name: float(values[0]) for name, values in found.items()} | {
             "laziness": grid.mean_laziness(self.scale_shares),
@@ -76,16 +78,19 @@ class Fit:
         """
         course, readout = self._course, self._subject.readout
         assert isinstance(readout, AnchoredReadout)
-        again = np.arange(course.retest.stop - course.retest.start) % course.a.stop
+        retest = course.design.stretches[RETEST]
+        again = np.arange(retest.stop - retest.start) % course.parts[A].stop
         imagined, networks = self._subject.shown[again], self._networks.start()
         imagined.targets[WINTERS] = np.nan
         ask = asking(networks)
-        ask(self._subject.shown[: course.b.stop])
+        ask(self._subject.shown[: course.parts[B].stop])
         rules = readout.rules(ask, imagined, 0, anchored=False)[1][:, WINTERS].astype(np.float32)
         # The mean cosine to a rule is the greater for the rule nearer the mean direction.
         mean = np.arctan2(np.sin(rules).sum(axis=1), np.cos(rules).sum(axis=1))
         applied = mean.reshape(-1, STARTS, 1) + np.radians(readout.settings["bias_deg"], dtype="f")
-        lumpers = (np.cos(applied - course.rule_b) > np.cos(applied - course.rule_a)).sum(axis=1)
+        lumpers = (np.cos(applied - course.rules["b"]) > np.cos(applied - course.rules["a"])).sum(
+            axis=1
+        )
         # Jeffreys' half counts: a few dozen starts that agree do not make a certainty.
         shares = (lumpers + 0.5) / (np.isfinite(applied).sum(axis=1) + 1)
         return float((self._posterior.joint(_PRACTISED_WINTERS)[0] * shares).sum())
@@ -96,8 +101,8 @@ class Fit:
         return np.asarray(self._evidence.forecast(self._posterior, winters)[0])
 
     def baseline_retest_log_density(self) -> Floats:
-        baseline = fit_baseline(self._errors[: self._course.b.stop][WINTERS])
-        return np.log(baseline.density(self._errors[self._course.retest][WINTERS]))
+        baseline = fit_baseline(self._errors[: self._course.parts[B].stop][WINTERS])
+        return np.log(baseline.density(self._errors[self._course.parts[RETEST]][WINTERS]))
 
 
 def _second_half(angles: Angles) -> Angles:

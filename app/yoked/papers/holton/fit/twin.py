@@ -14,7 +14,7 @@ from yoked.tasks.records import Scalar, SessionData, Summary
 def fit(task: AnyTask, session: SessionData) -> tuple[Summary, Mapping[str, float] | None]:
     course = read_course(task.settings, session.trials)
     columns: dict[str, Scalar] = dict.fromkeys(PlantFit.model_fields)
-    if not course.ended(course.b):
+    if not (course.design.is_papers and course.ended(model.B)):
         return Summary(columns), None
     found = model.Fit(course, subject_of(task, session))
     fitted, learned_b = found.settings(), bool(task.summarise(session).measures["learned_b"])
@@ -22,7 +22,7 @@ def fit(task: AnyTask, session: SessionData) -> tuple[Summary, Mapping[str, floa
     columns.update(fitted, forecast_caveat=doubt)
     if doubt != "no_profile":
         columns["forecast"] = found.lumper_probability()
-    if course.ended(course.retest):
+    if course.ended(model.RETEST):
         columns.update(
             retest_loglik=float(found.retest_log_density().mean()),
             retest_loglik_baseline=float(found.baseline_retest_log_density().mean()),

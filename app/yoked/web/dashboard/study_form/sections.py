@@ -19,6 +19,7 @@ _ELSEWHERE = (
     "slug",
     "task",
     "settings",
+    "factors",
     "twins",
     "targets",
     "texts",
@@ -99,7 +100,11 @@ def _study_fields(names: Iterable[str], title: str = "") -> Group:
 
 
 def _targets(version: Version) -> Group:
-    usual = type(version.task)(version.task.settings_model()).conditions()
+    usual = (
+        ()
+        if version.spec.factors
+        else type(version.task)(version.task.settings_model()).conditions()
+    )
     fields = [
         Field(path=f"targets.{condition}", label=label(condition), control="number")
         for condition in dict.fromkeys([*usual, *version.task.conditions()])
