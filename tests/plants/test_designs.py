@@ -221,7 +221,7 @@ def test_a_network_with_eighteen_inputs_learns_as_the_plain_loop_does():
         ({"phases": [phase("a", feedback="none"), phase("b")]}, "first phase"),
         ({"phases": [phase("a"), phase("b", wait_hours=[36, 12])]}, "least time"),
         ({"phases": [phase("a"), phase("b")], "blocks_a": 5}, "blocks_a has no effect"),
-        ({"sets": {"b": {"shift_deg": 90}}}, "all be alike"),
+        ({"sets": {"b": {"shift_deg": 90}}}, "all would be alike"),
         ({"near_shift_deg": 170, "far_shift_deg": 30}, "smaller shift than Far"),
     ],
 )

@@ -54,7 +54,9 @@ class PlantPhase(Schema):
         if self.name in (ONSET, "na", "nan", "null"):
             raise ValueError(f"{self.name} has another meaning in tables. Choose another name.")
         if self.wait_hours and self.wait_hours[0] >= self.wait_hours[1]:
-            raise ValueError("wait_hours needs the least time, and then a longer one: [12, 36].")
+            raise ValueError(
+                "wait_hours needs the least time, and then a longer, such as 12 and 36."
+            )
         return self
 
 
@@ -175,15 +177,14 @@ class Design:
             raise ValueError("The phases must bring in two to four sets, in the order a, b, c, d.")
         if missing := [name for name in met[2:] if name not in self.given_rules]:
             raise ValueError(
-                f"Set {missing[0]} has no rule. Give it one, such as "
-                f"sets.{missing[0]} = {{ shift_deg = 90 }}."
+                f"Set {missing[0]} has no rule. Add it to sets, with a shift_deg such as 90."
             )
         if not first.teaches or first.phase.wait_hours:
             raise ValueError("The first phase needs feedback in both seasons, and no wait.")
         if conditions > 1 and not any(rule.condition_shifts for rule in self.rules.values()):
             raise ValueError(
-                "No rule depends on the condition, so the conditions would all be alike. Give a "
-                "set condition_shifts = 1, or keep one condition."
+                "No rule depends on the condition, so all would be alike. In sets, give one "
+                "condition_shifts of 1, or keep one condition."
             )
 
 
