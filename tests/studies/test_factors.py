@@ -144,7 +144,7 @@ def test_a_study_with_factors_is_shown_swept_exported_and_read_back(
     for name in ("participants", "twins", "trials"):
         assert table(second, name).equals(table(first, name))
     participants.with_columns(length=None).write_csv(first / "participants.csv")
-    with pytest.raises(YokedError, match="is in no cell of version 1. Check condition, length"):
+    with pytest.raises(YokedError, match=r"is in no cell of version 1\. Check condition, length"):
         api.load(first)
 
 
