@@ -112,7 +112,9 @@ def _as_text(value: Any) -> str:
             return "\n".join(f"{name}: {text}" for name, text in texts.items() if text)
         case [tuple(), *_]:
             return "\n".join(f"{key} = {words}" for key, words in value)
-        case [list() | dict(), *_]:
+        case [*items] if any(isinstance(item, dict) for item in items):
+            return "\n".join(_as_text(item).replace("\n", "; ") for item in items)
+        case [list(), *_]:
             return orjson.dumps(value).decode()
         case [*parts]:
             return ", ".join(map(_as_text, parts))

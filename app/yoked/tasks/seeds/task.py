@@ -28,7 +28,7 @@ from yoked.tasks.seeds.columns import SeedResponse, SeedStep, SeedTrial
 from yoked.tasks.seeds.encoding import Encoding
 from yoked.tasks.seeds.problems import find_problems
 from yoked.tasks.seeds.settings import SeedsSettings
-from yoked.tasks.seeds.stimuli import CONDITIONS
+from yoked.tasks.seeds.stimuli import CONDITIONS, DOMAINS
 
 _SIMILARITIES = (0.0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9)
 _HEADLINES = {
@@ -52,6 +52,7 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
     static_dir = STATIC_DIR / "tasks" / "seeds"
 
     settings_model = SeedsSettings
+    common_settings = ("preset", "regime", "training_repetitions")
     step_model = SeedStep
     response_model = SeedResponse
     trial_model = SeedTrial
@@ -77,6 +78,10 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
 
     def phases(self) -> Sequence[Phase]:
         return schedule.phases(self.settings)
+
+    def strands(self, phase: str) -> Sequence[Sequence[str]]:
+        blocked = phase == "training" and self.settings.regime == "blocked"
+        return [[domain] for domain in DOMAINS] if blocked else [DOMAINS]
 
     def draw_schedule(self, condition: str, seed: int) -> Sequence[SeedStep]:
         return schedule.draw_schedule(self.settings, condition, seed)
