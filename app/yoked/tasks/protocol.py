@@ -300,6 +300,18 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     """By name, a condition and a measure. Those whose measure has that name belong to it."""
     suggested_sweep: ClassVar[tuple[str, Mapping[str, Sequence[Any]]]] = ("", {})
     """A twin and a grid, for someone who names none."""
+    common_settings: ClassVar[Sequence[str]] = ()
+    """Those that the settings form shows first. It folds the rest. By default it folds none."""
+    shorthands: ClassVar[Mapping[str, Sequence[str]]] = {}
+    """For a setting that is a list, the settings that stand for it while it is empty."""
+
+    def spelt_out(self) -> Json:
+        """For each list in `shorthands`, the items that these settings amount to."""
+        return {}
+
+    def strands(self, phase: str) -> Sequence[Sequence[str]]:
+        """For diagrams of the design: the phase's equal parts, each with what is mixed in it."""
+        return ()
 
     def departures(self) -> Sequence[str]:
         """How this design differs from the published one. Published values are then left out."""

@@ -13,7 +13,7 @@ FEWEST_INPUTS, PICTURES = 12, 24
 """The paper's plants, and all that have been drawn. A twin has an input for each that is dealt."""
 MOST_TRIALS = 5_000
 
-_PAPERS_BLOCKS = ("blocks_a", "blocks_b", "blocks_retest")
+PAPERS_BLOCKS = ("blocks_a", "blocks_b", "blocks_retest")
 
 
 class Shift(Schema):
@@ -136,7 +136,7 @@ class PlantSettings(Schema):
         if taken := self.shifts_deg.keys() & {"lumper", "splitter"}:
             raise ValueError(f"{min(taken)} is the name of a profile. Give the condition another.")
         defaults = type(self).model_fields
-        changed = [name for name in _PAPERS_BLOCKS if getattr(self, name) != defaults[name].default]
+        changed = [name for name in PAPERS_BLOCKS if getattr(self, name) != defaults[name].default]
         if self.phases and changed:
             raise ValueError(f"With phases, {changed[0]} has no effect. Set that phase's blocks.")
         self.design.check(conditions=len(self.conditions))

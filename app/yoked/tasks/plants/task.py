@@ -29,7 +29,7 @@ from yoked.tasks.plants import (
 )
 from yoked.tasks.plants.columns import PlantResponse, PlantStep, PlantTrial
 from yoked.tasks.plants.course import read_course
-from yoked.tasks.plants.settings import PlantSettings
+from yoked.tasks.plants.settings import PAPERS_BLOCKS, PlantSettings
 from yoked.tasks.records import Measured, Scalar
 
 _USUAL_RESPONSE_SECONDS = 2.4
@@ -57,6 +57,8 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
     readout, question_names = AnchoredReadout, ("summer", "winter")
     subgroups = dict.fromkeys(("lumper", "splitter"), ("near", "profile"))
     suggested_sweep = "rich", {"learning_rate": (0.001, 0.003, 0.01), "init_scale": _SCALES}
+    common_settings = ("conditions", "near_shift_deg", "far_shift_deg", "phases", "sets")
+    shorthands: ClassVar[Mapping[str, Sequence[str]]] = {"phases": PAPERS_BLOCKS}
 
     checks = questions.CHECKS
     questions = (questions.AIDS,)
@@ -167,6 +169,12 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
     def measure_twins(self, session: SessionData, run: Run, detail: Json | None) -> Measured:
         course = read_course(self.settings, session.trials)
         return twin_measures.measure_twins(self.settings, course, session.condition, run, detail)
+
+    def spelt_out(self) -> Json:
+        return {"phases": [phase.model_dump(mode="json") for phase in self.settings.design.phases]}
+
+    def strands(self, phase: str) -> Sequence[Sequence[str]]:
+        return [each.sets for each in self.settings.design.stretches if each.phase.name == phase]
 
     def headlines(self) -> Mapping[str, str]:
         return comparisons.headlines(self.settings)
