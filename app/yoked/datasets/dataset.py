@@ -11,9 +11,10 @@ import polars as pl
 from yoked.datasets.columns import Participation
 from yoked.datasets.shelf import Shelved
 from yoked.errors import YokedError
+from yoked.studies.designs import whole_design
 from yoked.studies.spec import StudySpec
 from yoked.studies.validation import bind_task
-from yoked.tasks.factors import arm_of, design_of
+from yoked.tasks.factors import arm_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Scalar, SessionData
 from yoked.tasks.twins import NamedTwins, Twin
@@ -118,7 +119,9 @@ class Dataset:
         groups: dict[str, dict[int, StudySpec]] = {}
         used = {session.facts.study_version for session in self.sessions} or {max(self.versions)}
         for number in sorted(used):
-            settings = json.dumps(design_of(self.tasks[number]), sort_keys=True)
+            settings = json.dumps(
+                whole_design(self.versions[number], self.tasks[number]), sort_keys=True
+            )
             groups.setdefault(settings, {})[number] = self.versions[number]
         return [
             replace(

@@ -8,13 +8,27 @@ from yoked.studies.amounts import with_plain_amounts
 from yoked.studies.questionnaire import DEFAULT_QUESTIONS, QuestionSpec
 from yoked.studies.recruiting import PaySettings, RecruiterSettings
 from yoked.tasks.columns import Name, Schema
+from yoked.tasks.file_names import FileName
 
 SLUG_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,62}$"
+DIGEST_PATTERN = r"^[0-9a-f]{64}$"
 DEFAULT_TARGET = 50
+MOST_FILES = 100
 PLACEHOLDER_CONSENT = "Replace this with the consent text that your ethics committee approved."
 
 Page = Annotated[str, StringConstraints(max_length=50_000)]
 DeviceKind = Literal["desktop", "tablet", "phone"]
+
+
+class FileEntry(Schema):
+    sha256: str | None = Field(
+        default=None,
+        pattern=DIGEST_PATTERN,
+        description="The digest of the stored file, which Yoked fills in.",
+    )
+    description: str = Field(
+        default="", max_length=300, description="What a screen reader says in its place."
+    )
 
 
 class StudySpec(Schema):
@@ -81,6 +95,11 @@ class StudySpec(Schema):
     debrief: Page = Field(default="", description="Shown to finishers, in Markdown.")
     texts: dict[str, Page] = Field(
         default_factory=dict, description="Replacements, by key, for any words that people see."
+    )
+    files: dict[FileName, FileEntry] = Field(
+        default_factory=dict,
+        max_length=MOST_FILES,
+        description="The study's own pictures, by the names that its pages and settings use.",
     )
     questionnaire: tuple[QuestionSpec, ...] = Field(
         default=DEFAULT_QUESTIONS, max_length=100, description="Asked after the task's questions."

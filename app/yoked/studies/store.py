@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -13,6 +14,8 @@ from sqlalchemy.dialects.postgresql import insert
 from yoked.db.locks import lock
 from yoked.db.tables.studies import studies, study_versions
 from yoked.errors import ConflictError, FieldError, NotFoundError, UnavailableError
+from yoked.studies.designs import whole_design
+from yoked.studies.file_store import File, secure_files, store_files
 from yoked.studies.spec import SLUG_PATTERN, StudySpec
 from yoked.studies.validation import NO_TARGET, bind_task
 from yoked.studies.versions import (
@@ -23,7 +26,6 @@ from yoked.studies.versions import (
     targets_of,
     usable_versions,
 )
-from yoked.tasks.factors import design_of
 
 StudyStatus = Literal["draft", "open", "paused", "closed"]
 
@@ -104,16 +106,21 @@ def create_study(
     spec: StudySpec,
     status: StudyStatus = "draft",
     author: str | None = None,
+    files: Iterable[File] = (),
 ) -> Study:
-    study_id = connection.scalar(
-        insert(studies)
-        .values(slug=spec.slug, status=status)
-        .on_conflict_do_nothing()
-        .returning(studies.c.id)
-    )
-    if study_id is None:
-        raise FieldError({"slug": f"A study called {spec.slug!r} exists. Choose another name."})
-    return add_version(connection, study_id, spec, number=1, author=author)
+    """`files` are the contents that `spec` names, and that no study on this server has yet."""
+    # A page that shows a refusal still commits, so nothing of the study may be left.
+    with connection.begin_nested():
+        study_id = connection.scalar(
+            insert(studies)
+            .values(slug=spec.slug, status=status)
+            .on_conflict_do_nothing()
+            .returning(studies.c.id)
+        )
+        if study_id is None:
+            raise FieldError({"slug": f"A study called {spec.slug!r} exists. Choose another name."})
+        store_files(connection, study_id, files)
+        return add_version(connection, study_id, spec, number=1, author=author)
 
 
 def edit_study(
@@ -167,10 +174,12 @@ def add_version(
 ) -> Study:
     task = bind_task(spec)
     settings = task.settings.model_dump(mode="json")
-    digest = hashlib.sha256(json.dumps(design_of(task), sort_keys=True).encode()).hexdigest()[:12]
+    secure_files(connection, study_id, spec)
+    whole = whole_design(spec, task)
+    digest = hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()[:12]
     # An upgrade that adds a setting changes the digest, but not the design.
     earlier = list_versions(connection, study_id=study_id)
-    design, *others = [v.design for v in earlier if design_of(v.task) == design_of(task)] or [
+    design, *others = [v.design for v in earlier if whole_design(v.spec, v.task) == whole] or [
         digest
     ]
     # These differed only in their twins, but their task was missing when designs were merged.

@@ -1,7 +1,7 @@
 """Checks a study against its task before it is stored."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from yoked.errors import FieldError, UnavailableError
 from yoked.studies.advice import in_plain_words
 from yoked.studies.factors import cross, in_every_arm
+from yoked.studies.pictures import Use, in_words, missing_pictures, repeated_pictures
 from yoked.studies.spec import StudySpec
 from yoked.studies.texts import default_texts
 from yoked.studies.twins import check_twins, naming_problems, refuse_former_settings
@@ -65,12 +66,23 @@ def bind_task(spec: StudySpec) -> AnyTask:
 
 
 def check_design(spec: StudySpec, *, unless_in: Version | None = None) -> None:
-    """What only a new or changed design, or twin, is held to."""
+    """What only a new or changed design, twin or page is held to."""
     task = bind_task(spec)
+    check_pictures(
+        spec, task, spared=missing_pictures(unless_in.spec, unless_in.task) if unless_in else ()
+    )
     redesigned = unless_in is None or design_of(unless_in.task) != design_of(task)
     if redesigned and (problems := in_every_arm(task, lambda arm: arm.objections())):
         raise FieldError(problems)
     check_twins(spec, task, unless_in=unless_in.spec if unless_in else None)
+
+
+def check_pictures(spec: StudySpec, task: AnyTask, *, spared: Collection[Use] = ()) -> None:
+    """A page from before studies had pictures may name one, and is `spared`."""
+    if missing := [use for use in missing_pictures(spec, task) if use not in spared]:
+        raise FieldError(in_words(spec, missing))
+    if problems := in_every_arm(task, lambda arm: repeated_pictures(spec, arm)):
+        raise FieldError(problems)
 
 
 def _target_problems(spec: StudySpec, task: AnyTask) -> Problems:

@@ -107,6 +107,10 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     """Closing questions that the analysis relies on, so a study cannot remove them."""
     exclusion_reasons: ClassVar[Mapping[str, str]] = {}
     """Each reason that `exclusion` gives, with its meaning."""
+    picture_setting: ClassVar[str] = ""
+    """The setting that lists a lab's own pictures for the trials, if the task can show any."""
+    picture_column: ClassVar[str] = "picture"
+    """The field of a step that gives a place in that list. It is also the word for one."""
     moved_settings: ClassVar[Mapping[str, Sequence[str]]] = {}
     """For each former setting of the twins, by its path, the `TWIN.SETTING`s that it became."""
 
@@ -174,6 +178,11 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     def briefing(self) -> Json:
         """The settings that the browser needs. Anyone with the study's link can read them."""
         return {}
+
+    def pictures(self) -> Sequence[str]:
+        """The study's files that trials show. They are part of the design, and `task.js` gets
+        them loaded, in this order."""
+        return getattr(self.settings, self.picture_setting) if self.picture_setting else ()
 
     def seconds_per_trial(self, phase: str) -> float:
         """What a typical person takes, feedback included."""

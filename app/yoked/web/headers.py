@@ -3,7 +3,8 @@
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 CONTENT_SECURITY_POLICY = (
-    "default-src 'self'; base-uri 'none'; object-src 'none'; "
+    # A participant's page holds a study's pictures as blobs, so that it can go on offline.
+    "default-src 'self'; img-src 'self' blob:; base-uri 'none'; object-src 'none'; "
     "frame-ancestors 'none'; form-action 'self'"
 )
 

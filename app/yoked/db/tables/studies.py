@@ -1,6 +1,6 @@
-"""Studies and their versions."""
+"""Studies, their versions and their files."""
 
-from sqlalchemy import JSON, Boolean, Column, Integer, Table, Text, UniqueConstraint
+from sqlalchemy import JSON, Boolean, Column, Integer, LargeBinary, Table, Text, UniqueConstraint
 
 from yoked.db.tables.base import id_column, metadata, optional_time, reference, stamp
 
@@ -30,4 +30,15 @@ study_versions = Table(
     Column("author", Text),
     Column("from_file", Boolean, nullable=False, server_default="false"),
     UniqueConstraint("study_id", "number"),
+)
+
+study_files = Table(
+    "study_files",
+    metadata,
+    reference("study_id", "studies", primary_key=True),
+    # The content's SHA-256 in hexadecimal, as a version's `files` has it.
+    Column("digest", Text, primary_key=True),
+    Column("media_type", Text, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+    Column("made_from", Text),
 )

@@ -45,7 +45,7 @@ from yoked.db.tables.sessions import (
     set_aside,
     trials,
 )
-from yoked.db.tables.studies import studies, study_versions
+from yoked.db.tables.studies import studies, study_files, study_versions
 from yoked.db.tables.sweeps import plans, sweep_parts, sweeps
 from yoked.operations.backup import PASSING_TABLES
 from yoked.operations.restore.replaced import Replaced
@@ -59,6 +59,7 @@ _ONLY_ADDED_TO = (
     events,
     set_aside,
     study_versions,
+    study_files,
     audit_log,
     restores,
 )
@@ -144,7 +145,7 @@ def _is_wanted(
         elif other is study_versions:
             specs = connection.execute(select(*rows.c["study_id", "spec"]))
             holders.append({study_id for study_id, spec in specs if prolific_study_id(spec)})
-        elif "study_id" in rows.c:
+        elif "study_id" in rows.c and other is not study_files:
             holders.append(select(rows.c.study_id))
     return or_(*map(old.c.id.in_, holders))
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, model_validator
 
 from yoked.tasks.columns import Name, Schema
+from yoked.tasks.file_names import FileName
 from yoked.tasks.plants.design import Design, PlantPhase, Rule, design_for, papers_phases
 
 PapersCondition = Literal["same", "near", "far"]
@@ -53,6 +54,12 @@ class PlantSettings(Schema):
         description="In order. If there are none, they are the paper's: A, B and a retest of A.",
     )
     plants_per_task: int = Field(default=6, ge=3, le=6, description="Plants in each set.")
+    own_pictures: tuple[FileName, ...] = Field(
+        default=(),
+        max_length=PICTURES,
+        description="The study's files to show in place of our drawings, at least one for each "
+        "plant. They are dealt to the sets at random, and `plant` counts them from 0.",
+    )
     blocks_a: int = Field(
         default=10, ge=1, le=40, description="Blocks of task A. A block shows each plant once."
     )
@@ -119,7 +126,7 @@ class PlantSettings(Schema):
         default=24,
         ge=2,
         le=480,
-        description="How many of the first phase's last trials decide whether someone is at chance.",
+        description="How many of the first phase's last trials decide who is at chance.",
     )
     chance_alpha: float = Field(
         default=0.05, gt=0, lt=1, description="Level of the test that someone is above chance."
@@ -142,7 +149,18 @@ class PlantSettings(Schema):
         self.design.check(conditions=len(self.conditions))
         if (trials := self.design.stretches[-1].stop) > MOST_TRIALS:
             raise ValueError(f"These phases have {trials:,} trials. The most is {MOST_TRIALS:,}.")
+        self._check_own_pictures()
         return self
+
+    def _check_own_pictures(self) -> None:
+        own, sets = self.own_pictures, len(self.design.rules)
+        if twice := [name for name in own if own.count(name) > 1]:
+            raise ValueError(f"own_pictures names {twice[0]} twice. List each once.")
+        if 0 < len(own) < sets * self.plants_per_task:
+            raise ValueError(
+                f"own_pictures has {len(own)}, but {sets} sets of {self.plants_per_task} plants "
+                f"need {sets * self.plants_per_task} pictures. Add more, or lower plants_per_task."
+            )
 
     def changed(self, **changes: Any) -> Self:
         return self.model_validate(self.model_dump() | changes)
@@ -166,7 +184,8 @@ class PlantSettings(Schema):
     @property
     def pictures(self) -> int:
         """How many the sets are dealt from."""
-        return max(len(self.design.rules) * self.plants_per_task, FEWEST_INPUTS)
+        needed = len(self.design.rules) * self.plants_per_task
+        return len(self.own_pictures) or max(needed, FEWEST_INPUTS)
 
     @property
     def block_trials(self) -> int:

@@ -49,6 +49,7 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
     response_model = PlantResponse
     trial_model = PlantTrial
     answer_column = "response_rad"
+    picture_setting, picture_column = "own_pictures", "plant"
 
     default_twins: ClassVar[Sequence[Twin]] = twins.TWINS
     protocols = tuple(twins.PROTOCOLS)
