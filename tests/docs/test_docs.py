@@ -75,7 +75,8 @@ def test_every_test_that_the_docs_name_exists():
 def test_every_link_leads_somewhere():
     broken = []
     for page, text in PAGES.items():
-        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        prose = re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.DOTALL)
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
             target = (page.parent / file).resolve() if file else page
             titles = re.findall(r"^#+ (.*)", PAGES.get(target, ""), re.MULTILINE)
             anchors = {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import polars as pl
@@ -75,6 +75,8 @@ class Dataset:
     sessions: Sequence[RecordedSession]
     events: Sequence[Shelved] = ()
     set_aside: Sequence[Shelved] = ()
+    files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    """By digest, the study's own files that came with it. Only an import needs them."""
     test_sessions: int = 0
     """How many the export left out."""
     described: bool = True

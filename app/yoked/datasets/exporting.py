@@ -13,6 +13,7 @@ from yoked.accounts.audit import audit
 from yoked.datasets.codebook import codebook_markdown, codebook_table
 from yoked.datasets.columns import utc_text
 from yoked.datasets.description import DESCRIPTION_FILE, Description
+from yoked.datasets.own_files import FOLDER, files_sheet, pictures_table, write_files
 from yoked.datasets.psych_ds import write_psych_ds
 from yoked.datasets.snapshot import Snapshot, exported_sessions, open_snapshot
 from yoked.datasets.staging import staged
@@ -126,10 +127,14 @@ def _write(
     snapshot: Snapshot, options: ExportOptions, folder: Path, progress: Callable[[int], None]
 ) -> Description:
     private = [identifiers_table(snapshot)] if options.identifiers else []
+    pictures = pictures_table(snapshot)
+    if options.format != "xlsx":
+        write_files(snapshot, folder)
     if options.format in _FORMATS:
         description = _describe(snapshot, options, list(snapshot.shortfalls()))
         tables = [replace(t, parts=_counted(t, progress)) for t in study_tables(snapshot) + private]
-        _write_tables(description, tables, folder)
+        contents = files_sheet(snapshot) if options.format == "xlsx" else []
+        _write_tables(description, [*tables, *pictures, *contents], folder)
     else:
         layout = next(each for each in snapshot.task.formats() if each.name == options.format)
         description = write_task_layout(snapshot, layout, _describe(snapshot, options, []), folder)
@@ -139,8 +144,10 @@ def _write(
             names = {code: name for name, code in (description.participant_codes or {}).items()}
             rows = (b.with_columns(pl.col("participant").replace(names)) for b in table.batches())
             write_csv(rows, folder / "private" / f"{table.name}.csv")
+        for table in pictures:
+            write_csv(table.batches(), folder / FOLDER / f"{table.name}.csv")
         files = Table("Each participant's file", f"{layout.title}.", (layout.row_model,), ())
-        _write_markdown_codebook(description, [files, *private], folder)
+        _write_markdown_codebook(description, [files, *pictures, *private], folder)
     if options.format != "xlsx":
         (folder / DESCRIPTION_FILE).write_text(description.as_json(), encoding="utf-8")
     return description

@@ -21,6 +21,7 @@ MAX_UNZIPPED_BYTES = 2**30
 _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".zip")
 # What macOS and Windows add to a folder or a zip, and the lock file of an open workbook.
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\._|~\$|\.~lock\.|(\.DS_Store|Thumbs\.db|desktop\.ini)$)")
+_DIGEST = re.compile(r"[0-9a-f]{64}")
 _UNKNOWN_TYPE = f"only files that end in {', '.join(_DATA_SUFFIXES)} are read"
 
 
@@ -52,6 +53,8 @@ class FoundFiles:
     files: list[SourceFile] = field(default_factory=list)
     passed_over: dict[str, str] = field(default_factory=dict)
     """Why, by name."""
+    by_digest: dict[str, SourceFile] = field(default_factory=dict)
+    """Those passed over that are named as an export names a study's own files."""
 
 
 @contextmanager
@@ -110,14 +113,21 @@ class _Finder:
         # A hidden folder is named once, whatever it holds.
         if hidden := [part for part in (path, *path.parents) if re.match(r"\.[^.]", part.name)]:
             self.found.passed_over[f"{PurePosixPath(container)}/{hidden[-1]}"] = "it is hidden"
-        elif path.suffix.lower() in _DATA_SUFFIXES or path.name.lower() == DESCRIPTION_FILE:
+        elif (
+            path.suffix.lower() in _DATA_SUFFIXES
+            or path.name.lower() == DESCRIPTION_FILE
+            or _DIGEST.fullmatch(path.stem)
+        ):
             return True
         else:
             self.found.passed_over[f"{PurePosixPath(container)}/{path}"] = _UNKNOWN_TYPE
         return False
 
     def _add(self, file: SourceFile, depth: int = 0) -> None:
-        if file.path.suffix == ".json" and file.path.name != DESCRIPTION_FILE:
+        if _DIGEST.fullmatch(file.path.stem) and file.path.suffix not in _DATA_SUFFIXES:
+            self.found.by_digest[file.path.stem] = file
+            self.found.passed_over[file.name] = _UNKNOWN_TYPE
+        elif file.path.suffix == ".json" and file.path.name != DESCRIPTION_FILE:
             self.found.passed_over[file.name] = _UNKNOWN_TYPE
         elif file.path.suffix not in (".zip", ".xlsx"):
             self.found.files.append(file)

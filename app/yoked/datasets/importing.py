@@ -19,8 +19,11 @@ from yoked.db.tables.sessions import events, questionnaires, sessions, set_aside
 from yoked.errors import YokedError
 from yoked.sessions.life import TAKES_NEW_TRIALS
 from yoked.sessions.messages import Device
+from yoked.studies.file_store import File
+from yoked.studies.picture_files import exported_picture
+from yoked.studies.pictures import missing_pictures
 from yoked.studies.store import Study, add_version, create_study
-from yoked.studies.validation import parse_spec
+from yoked.studies.validation import check_pictures, parse_spec
 
 _SESSIONS_PER_BATCH = 50
 _ROWS_PER_INSERT = 5_000
@@ -115,15 +118,29 @@ def _create_study(
     study: Study | None = None
     ids = {}
     names = {"slug": slug} if dataset.described else {"slug": slug, "title": slug}
+    files = _files_of(dataset)
     for number, source in dataset.versions.items():
-        spec = parse_spec(source.model_dump() | names)
+        spec, task = parse_spec(source.model_dump() | names), dataset.tasks[number]
+        in_pages = [use for use in missing_pictures(spec, task) if not use.in_trials]
+        check_pictures(spec, task, spared=in_pages)
         study = (
-            create_study(connection, spec=spec, status="closed", author=author)
+            create_study(connection, spec=spec, status="closed", author=author, files=files)
             if study is None
             else add_version(connection, study.id, spec, number=number, author=author)
         )
         ids[number] = {"study_id": study.id, "version_id": study.version.id}
     return ids
+
+
+def _files_of(dataset: Dataset) -> list[File]:
+    versions = dataset.versions.values()
+    names = {str(entry.sha256): name for spec in versions for name, entry in spec.files.items()}
+    if lost := [name for digest, name in names.items() if digest not in dataset.files]:
+        raise YokedError(
+            f"These pictures are missing or changed: {', '.join(dict.fromkeys(lost))}. "
+            "Give the whole export, with its folder or sheet called files."
+        )
+    return [exported_picture(name, dataset.files[digest]) for digest, name in names.items()]
 
 
 def _session_row(participation: Participation, trials: pl.DataFrame) -> dict[str, Any]:

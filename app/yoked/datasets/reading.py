@@ -11,6 +11,7 @@ from yoked.datasets.exported import read_export
 from yoked.datasets.files import find_files
 from yoked.datasets.laid_out import read_layout
 from yoked.datasets.mapped import read_mapped
+from yoked.datasets.own_files import take_files
 from yoked.errors import YokedError
 from yoked.sessions.marking import notes_on_tests
 from yoked.tasks.table.map import TableMap, read_map
@@ -37,6 +38,7 @@ def read_dataset(
                 raise YokedError(
                     f"These files are of the task {own_task}. Leave out --task {task}."
                 )
+            files = take_files(description, found) if description else {}
             if source:
                 found.passed_over.pop(Path(map).as_posix() if isinstance(map, Path) else "", None)
                 dataset = read_mapped(source, found, title=_title(paths))
@@ -52,7 +54,7 @@ def read_dataset(
     passed_over = (f"{name} was passed over: {why}." for name, why in found.passed_over.items())
     tests = description.test_sessions if description else 0
     notes = [*passed_over, *dataset.notes, *notes_on_tests(tests), *_gaps(dataset)]
-    return replace(dataset, notes=notes, test_sessions=tests)
+    return replace(dataset, notes=notes, test_sessions=tests, files=files)
 
 
 def _title(paths: Sequence[Path]) -> str:

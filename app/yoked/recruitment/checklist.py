@@ -13,10 +13,11 @@ from yoked.recruitment.links import (
     unfillable_placeholders,
     way_out,
 )
+from yoked.studies.pictures import uses_of
 from yoked.studies.pilots import PILOT_CONSENT
 from yoked.studies.recruiting import Outcome
 from yoked.studies.spec import PLACEHOLDER_CONSENT, StudySpec
-from yoked.studies.texts import default_texts
+from yoked.studies.texts import default_texts, page_pictures
 from yoked.studies.validation import bind_task
 from yoked.studies.versions import targets_of
 from yoked.tasks.factors import arms_of
@@ -58,6 +59,7 @@ def run_checklist(spec: StudySpec, *, public_url: str) -> list[Check]:
         *_shared_exits(spec),
         *_public_code(spec),
         *_unfilled(spec),
+        *_pictures(spec),
         *_oversights(spec),
     ]
     return sorted(checks, key=lambda check: get_args(Level).index(check.level))
@@ -187,6 +189,21 @@ def _unfilled(spec: StudySpec) -> Iterator[Check]:
                 "of a way out. Put the link there."
             )
             yield Check(f"unfilled_{path}", "blocks", message, path)
+
+
+def _pictures(spec: StudySpec) -> Iterator[Check]:
+    foreign = {path: each.name for path, each in page_pictures(spec) if each.name not in spec.files}
+    for path, name in foreign.items():
+        message = (
+            f"The text “{path}” names a picture that is not the study's own, so people see only a "
+            f"link to it. Upload {name} under Pictures, and use its Markdown."
+        )
+        yield Check(f"picture_{path}", "warns", message, path)
+    bare = {use.name for use in uses_of(spec, bind_task(spec)) if not use.words}
+    if names := [name for name, own in spec.files.items() if name in bare and not own.description]:
+        which = names[0] + f" and {len(names) - 1} more" * bool(names[1:])
+        message = f"A screen reader has nothing to say for {which}. Describe each under Pictures."
+        yield Check("descriptions", "warns", message, "files")
 
 
 def _oversights(spec: StudySpec) -> Iterator[Check]:

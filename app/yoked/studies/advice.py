@@ -14,6 +14,7 @@ _BY_PATH = {
     "slug": "Use up to 63 small letters, digits, - and _, beginning with a letter or a digit.",
     "language": "Use a language tag, such as en, de or pt-BR.",
     "currency": "Use three capital letters, such as GBP or USD.",
+    "sha256": "Leave this as Yoked wrote it, or leave it out.",
     "key": "Use up to 40 small letters, digits and _, beginning with a letter.",
     "redirects": _ADDRESS,
     "url": _ADDRESS,

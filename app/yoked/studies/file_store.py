@@ -43,16 +43,17 @@ def address_of(slug: str, digest: str) -> str:
 
 
 def store_files(connection: Connection, study_id: int, files: Iterable[File]) -> None:
-    for file in files:
-        row = {name: getattr(file, name) for name in ("digest", "media_type", "content")}
-        values = insert(study_files).values(study_id=study_id, made_from=file.made_from, **row)
-        connection.execute(values.on_conflict_do_nothing())
-    total = connection.scalar(select(func.sum(_SIZE)).where(study_files.c.study_id == study_id))
-    if (total or 0) > MOST_STUDY_MB * 2**20:
-        raise TooLargeError(
-            f"The files of all this study's versions would take more than {MOST_STUDY_MB} MB. "
-            "Go on in a copy of the study, which holds only those of the latest."
-        )
+    with connection.begin_nested():
+        for file in files:
+            row = {name: getattr(file, name) for name in ("digest", "media_type", "content")}
+            values = insert(study_files).values(study_id=study_id, made_from=file.made_from, **row)
+            connection.execute(values.on_conflict_do_nothing())
+        total = connection.scalar(select(func.sum(_SIZE)).where(study_files.c.study_id == study_id))
+        if (total or 0) > MOST_STUDY_MB * 2**20:
+            raise TooLargeError(
+                f"The files of all this study's versions would take more than {MOST_STUDY_MB} "
+                "MB. Go on in a copy of the study, which holds only the latest's."
+            )
 
 
 def stored_digest(connection: Connection, study_id: int, file: File) -> str:

@@ -123,6 +123,12 @@ def create_study(
         return add_version(connection, study_id, spec, number=1, author=author)
 
 
+def lock_for_editing(connection: Connection, study: Study) -> Study:
+    """As it is once every other edit has ended."""
+    lock(connection, f"edit study {study.id}")
+    return get_study_by_id(connection, study.id)
+
+
 def edit_study(
     connection: Connection,
     *,
@@ -135,8 +141,7 @@ def edit_study(
     refuse_another_study(study.version, spec)
     if not spec.targets and study.version.spec.targets:
         _refuse_to_reset_targets(study, spec)
-    lock(connection, f"edit study {study.id}")
-    if get_study_by_id(connection, study.id).version.id != study.version.id:
+    if lock_for_editing(connection, study).version.id != study.version.id:
         raise ConflictError("Someone else has just edited this study. Reload it and try again.")
     # As text, in which the order of a question's options counts.
     if spec.model_dump_json() == study.version.spec.model_dump_json():

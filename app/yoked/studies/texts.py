@@ -7,7 +7,7 @@ from functools import cache
 from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
@@ -68,7 +68,8 @@ def page_pictures(spec: StudySpec) -> Iterator[tuple[str, PagePicture]]:
 
 
 def markdown_for(name: str) -> str:
-    written = re.sub(r"%(?=[0-9A-Fa-f]{2})", "%25", name)
+    # What would be read as an escape or an entity.
+    written = re.sub(r"%(?=[0-9A-Fa-f]{2})|&(?=#?\w+;)", lambda sign: quote(sign[0]), name)
     return f"![](<{written}>)" if re.search(r"[\s()]", name) else f"![]({written})"
 
 

@@ -158,8 +158,9 @@ class PlantSettings(Schema):
             raise ValueError(f"own_pictures names {twice[0]} twice. List each once.")
         if 0 < len(own) < sets * self.plants_per_task:
             raise ValueError(
-                f"own_pictures has {len(own)}, but {sets} sets of {self.plants_per_task} plants "
-                f"need {sets * self.plants_per_task} pictures. Add more, or lower plants_per_task."
+                f"{sets} sets of {self.plants_per_task} plants need {sets * self.plants_per_task} "
+                f"pictures, and you have chosen {len(own)} of your own. Choose more, or lower "
+                "plants_per_task."
             )
 
     def changed(self, **changes: Any) -> Self:

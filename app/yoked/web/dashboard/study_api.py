@@ -18,6 +18,7 @@ from yoked.sessions.preview import start_preview
 from yoked.sessions.roster import Tally, tally
 from yoked.sessions.simulated import request_simulation, start_simulated
 from yoked.sessions.tokens import session_link
+from yoked.studies.attaching import update_pictures
 from yoked.studies.changes import Change
 from yoked.studies.editing import add_study, copied_spec, editable_spec, without_codes
 from yoked.studies.history import read_history
@@ -125,7 +126,7 @@ def revise(
         study = revise_study(
             connection,
             study=study,
-            spec=parse_spec(revision.spec.model_dump()),
+            spec=update_pictures(connection, study, parse_spec(revision.spec.model_dump())),
             based_on=revision.based_on,
             new_design=revision.new_design,
             public_url=config.public_url,

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 from yoked.decoding import decode_text
 from yoked.errors import YokedError
 from yoked.recruitment.launch import NewDesignError, revise_study
+from yoked.studies.attaching import update_pictures
 from yoked.studies.editing import editable_spec
 from yoked.studies.files import read_toml, version_as_toml, write_toml
 from yoked.studies.history import numbered, read_history
@@ -52,7 +53,7 @@ def upload_settings(
     page = SettingsPage(request, connection, study)
     warning = ""
     try:
-        spec = read_toml(content)
+        spec = update_pictures(connection, study, read_toml(content))
         clashes = overwritten_by_file(page.history, spec, content=content, author=account.actor)
         # Choices that were made about an earlier version do not count.
         choices = Choices(clashes, typed if based_on == study.version.number else {})
