@@ -1,5 +1,6 @@
 """What differs between two states of a study, setting by setting."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -63,9 +64,17 @@ def differing_paths(before: Outline, after: Outline) -> list[str]:
 def _differences(before: Any, after: Any, path: str) -> Iterator[str]:
     if isinstance(before, dict) and isinstance(after, dict):
         for key in before | after:
-            yield from _differences(before.get(key), after.get(key), f"{path}.{key}".lstrip("."))
+            written = f'"{key}"' if "." in str(key) else key
+            yield from _differences(
+                before.get(key), after.get(key), f"{path}.{written}".lstrip(".")
+            )
     elif before != after:
         yield path
+
+
+def keys_of(path: str) -> list[str]:
+    """A key with a dot in it, such as a file's name, is in quotes."""
+    return [key.strip('"') for key in re.findall(r'"[^"]*"|[^.]+', path)]
 
 
 def overlap(one: str, other: str) -> bool:
@@ -76,14 +85,14 @@ def overlap(one: str, other: str) -> bool:
 def value_at(document: Any, path: str) -> Any:
     if path == QUESTION_ORDER:
         return list(document["questionnaire"])
-    for key in path.split("."):
+    for key in keys_of(path):
         document = (document or {}).get(key)
     return document
 
 
 def set_value(document: dict[str, Any], path: str, value: Any) -> None:
     """None removes the setting."""
-    *parents, name = path.split(".")
+    *parents, name = keys_of(path)
     for key in parents:
         if document.get(key) is None:
             if value is None:

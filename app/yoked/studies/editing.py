@@ -1,9 +1,13 @@
 """A study as the starting point of an edit or a copy, and what an edit changes."""
 
+from collections.abc import Iterable
+
 from sqlalchemy import Connection
 
 from yoked.accounts.audit import audit
 from yoked.studies.changes import differing_paths, outline_of
+from yoked.studies.designs import with_replaced_files
+from yoked.studies.file_store import File
 from yoked.studies.recruiting import RecruiterSettings
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study, create_study
@@ -11,9 +15,11 @@ from yoked.studies.validation import bind_task, check_design, parse_spec
 from yoked.studies.versions import Version
 
 
-def add_study(connection: Connection, *, spec: StudySpec, actor: str) -> Study:
+def add_study(
+    connection: Connection, *, spec: StudySpec, actor: str, files: Iterable[File] = ()
+) -> Study:
     check_design(spec)
-    study = create_study(connection, spec=spec, author=actor)
+    study = create_study(connection, spec=spec, author=actor, files=files)
     audit(connection, actor=actor, action="edit", study=study.slug, detail="Created the study.")
     return study
 
@@ -37,8 +43,9 @@ def copied_spec(version: Version, *, slug: str, title: str) -> StudySpec:
 
 
 def changed_paths(before: StudySpec, after: StudySpec) -> list[str]:
-    """Writing out a default is no change."""
-    return differing_paths(outline_of(before), outline_of(after))
+    """Writing out a default is no change. Replacing a file changes the setting that names it."""
+    paths = differing_paths(outline_of(before), outline_of(after))
+    return list(dict.fromkeys([*paths, *with_replaced_files(before, after, bind_task(after))]))
 
 
 def changes_design(paths: list[str]) -> bool:
