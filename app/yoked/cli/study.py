@@ -29,15 +29,16 @@ def _study(slug: str) -> Iterator[tuple["Connection", "Study"]]:
 
 @app.command()
 def create(file: StudyFile) -> None:
-    """Create a study, as a draft, from a TOML file."""
+    """Create a study, as a draft, from a TOML file and the pictures that it names."""
     from yoked.accounts.audit import command_line_actor
     from yoked.cli.database import open_database
+    from yoked.studies.attaching import Folder, attach_pictures
     from yoked.studies.editing import add_study
     from yoked.studies.files import read_toml
 
-    spec = read_toml(file.read_bytes())
+    spec, files = attach_pictures(read_toml(file.read_bytes()), Folder(file.parent).find)
     with open_database() as database, database.engine.begin() as connection:
-        add_study(connection, spec=spec, actor=command_line_actor())
+        add_study(connection, spec=spec, files=files, actor=command_line_actor())
     typer.echo(f"Created {spec.slug} as a draft. Open it with: yoked study open {spec.slug}")
 
 
@@ -57,6 +58,7 @@ def update(
     from yoked.cli.database import open_database
     from yoked.errors import ConflictError
     from yoked.recruitment.launch import NewDesignError, revise_study
+    from yoked.studies.attaching import Folder, update_pictures
     from yoked.studies.files import read_toml
     from yoked.studies.history import read_history
     from yoked.studies.merging import describe, keep_theirs, overwritten_by_file
@@ -66,6 +68,7 @@ def update(
     spec = read_toml(content)
     with open_database() as database, database.engine.begin() as connection:
         study = get_study(connection, spec.slug)
+        spec = update_pictures(connection, study, spec, Folder(file.parent).find)
         history = read_history(connection, study)
         clashes = overwritten_by_file(history, spec, content=content, author=actor)
         if clashes and not later_edits:
