@@ -10,16 +10,25 @@ from playwright.sync_api import expect
 from tests.support.accounts import sign_in_page
 from tests.support.browser_axe import assert_accessible
 from tests.support.dashboard import STUDY, latest, session_url
+from tests.support.samples import simulated_dataset
 from tests.support.studies import Person, catch_up, make_study, query
 from tests.twins.lab import MEAN, folder, mean_that  # noqa: F401
 from yoked import api
 from yoked.analysis import following
+from yoked.analysis.kept import Kept
+from yoked.comparing import live
 from yoked.comparing.live import advance_evidence, watch_evidence
 from yoked.comparing.work import advance_fits
+from yoked.config import process_config
 from yoked.datasets.exporting import ExportOptions, export_study
+from yoked.operations.backup import back_up
+from yoked.operations.restore.replace import restore
+from yoked.recruitment.retiring import delete_study
+from yoked.sessions.preview import start_preview
 from yoked.twins.derive import RecentTrials
 
 API = "/api/studies/study/comparison"
+FITS = "SELECT session_id, stage, model, digest, trials FROM fits ORDER BY 1, 2, 3"
 
 
 def fit_all(engine):
@@ -70,7 +79,7 @@ def test_the_stored_comparison_is_that_of_the_export_and_forgets_who_withdraws(
 
 
 @pytest.mark.parametrize("task", ["plants", "seeds"])
-def test_live_evidence_needs_no_asking_and_equals_a_fresh_start(engine, client, task):
+def test_live_evidence_needs_no_asking_and_equals_a_fresh_start(engine, client, task, monkeypatch):
     person = Person(client, make_study(engine, task=task)).start()
     for start, stop in ((0, 1), (1, 2), (2, 5), (5, 6)):
         person.play(start, stop)
@@ -82,7 +91,7 @@ def test_live_evidence_needs_no_asking_and_equals_a_fresh_start(engine, client, 
     [chances] = (own["next"] for own in stepped["models"].values() if "next" in own)
     assert sum(chances) == pytest.approx(1, abs=1e-3)
 
-    following._kept.clear()
+    monkeypatch.setattr(following, "_kept", Kept(most=9, most_mb=99))
     query(engine, "DELETE FROM fits")
     assert not evidence(engine, person)
     follow_all(engine)
@@ -92,6 +101,52 @@ def test_live_evidence_needs_no_asking_and_equals_a_fresh_start(engine, client, 
     assert evidence(engine, person)[""]["trials_seen"] == 6
     follow_all(engine)
     assert evidence(engine, person)[""]["trials_seen"] == len(person.responses)
+
+
+def test_in_a_crowd_only_those_whose_page_is_open_are_followed(engine, client, monkeypatch):
+    monkeypatch.setattr(live, "_MOST_UNASKED", 1)
+    monkeypatch.setattr(live, "_behind", live._behind.__wrapped__)
+    study = make_study(engine)
+    watched, _ = (Person(client, study).start().play(0, 2) for _ in range(2))
+    follow_all(engine)
+    assert not evidence(engine, watched)
+    watched.play(2, 3)
+    follow_all(engine)
+    followed = query(engine, "SELECT session_id, trials_seen FROM fits")
+    assert followed == [(watched.session(engine).id, 3)]
+
+
+@pytest.mark.slow
+def test_fits_stand_in_the_way_of_no_restore_and_no_deletion(
+    config, engine, client, signed_in, tmp_path
+):
+    study, viewer = make_study(engine), signed_in("viewer")
+    Person.simulated(engine, client, study).complete()
+    with engine.begin() as connection:
+        token = start_preview(connection, study=study, condition="near", phase="b", shortened=True)
+    catch_up(engine), viewer.get(f"{API}?exclusions=false"), fit_all(engine), follow_all(engine)
+    assert evidence(engine, Person(client, study, token=token))[""]["trials_seen"] == 12
+    before = viewer.get(f"{API}?exclusions=false").json()
+    assert (before["complete"], before["people"]) == (True, 1)
+    stored = query(engine, FITS)
+    client.__exit__(None, None, None)
+    back_up(config, engine, tmp_path / "backup.dump")
+    restore(config, engine, tmp_path / "backup.dump")
+    assert query(engine, FITS) == stored
+    with engine.begin() as connection:
+        delete_study(connection, study=latest(engine), actor="test")
+    assert query(engine, FITS) == []
+
+
+@pytest.mark.slow
+def test_a_labs_model_that_hangs_in_a_fit_is_stopped_and_the_rest_are_compared(folder, monkeypatch):  # noqa: F811
+    (folder / "mean.py").write_text(mean_that("__import__('time').sleep(999)"))
+    monkeypatch.setattr("yoked.analysis.fits._MORE_SECONDS", -process_config().model_seconds + 2)
+    dataset = simulated_dataset(2, settings={"blocks_a": 2, "blocks_b": 2, "blocks_retest": 1})
+    compared = api.compare(dataset, ["delta", "mean"], recovery=0, exclusions=False, workers=1)
+    assert "The model mean failed" in compared.notices[0]
+    assert "was stopped" in compared.notices[0]
+    assert "delta" in compared.tables["models"]["model"]
 
 
 @pytest.mark.slow
@@ -111,15 +166,15 @@ def test_a_labs_model_joins_the_comparison_and_fails_alone(folder, engine, clien
             evidence(engine, person),
         )
 
-    models, second, live = state()
+    models, second, now = state()
     assert (len(models), "mean" in models) == (10, False)
     assert "The model mean failed, and is left out: ZeroDivisionError" in second["note"]
-    assert "ZeroDivisionError" in live["mean"]["error"]
-    assert "delta" in live[""]["models"]
+    assert "ZeroDivisionError" in now["mean"]["error"]
+    assert "delta" in now[""]["models"]
     (folder / "mean.py").write_text(MEAN)
-    models, _, live = state()
+    models, _, now = state()
     assert "mean" in models
-    assert list(live["mean"]["models"]) == ["mean"]
+    assert list(now["mean"]["models"]) == ["mean"]
 
 
 @pytest.mark.slow

@@ -1,12 +1,13 @@
 """Keeps the evidence for each model up to date while people play.
 
-The library follows those who are playing. A lab's models, and sessions that have ended, are
-followed once someone opens the session's page.
+The library follows those who are playing, unless they are a crowd. Those of a crowd, a lab's models
+and sessions that have ended are followed once someone opens the session's page.
 """
 
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from functools import cache
 from time import monotonic
 from typing import Any
@@ -45,9 +46,16 @@ from yoked.twins.derive import RecentTrials, load_sessions
 
 _BATCH, _BATCH_SECONDS = 40, 0.4
 _MOST_UNASKED = 350
-"""More would not fit in memory, and would each have to start afresh at every trial."""
+"""With more people playing, following them all would slow their uploads and their twins."""
 _LIVE = fits.c.stage == "live"
-_PLAYING = select(sessions.c.id).where(sessions.c.status == "running").correlate(None)
+_PLAYING_NOW = (
+    select(func.count())
+    .where(
+        sessions.c.status == "running", func.now() - sessions.c.last_seen_at < timedelta(minutes=1)
+    )
+    .correlate(None)
+    .scalar_subquery()
+)
 
 
 @cache
@@ -67,11 +75,7 @@ def _behind(*, lab: bool) -> Select[*tuple[Any, ...]]:
     playing = (sessions.c.status == "running") & (
         func.coalesce(fits.c.trials_seen, 0) < UNBROKEN_TRIALS
     )
-    counted = fits.alias()
-    followed = select(func.count()).where(
-        counted.c.stage == "live", counted.c.session_id.in_(_PLAYING)
-    )
-    playing &= fits.c.model.is_not(None) | (followed.scalar_subquery() < _MOST_UNASKED)
+    playing &= fits.c.watched | (_PLAYING_NOW <= _MOST_UNASKED)
     either = union(
         select(*columns).select_from(sessions.join(fits, own, isouter=not lab)).where(playing),
         select(*columns).select_from(sessions.join(fits, own)).where(fits.c.wanted),

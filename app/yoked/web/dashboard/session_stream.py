@@ -64,7 +64,7 @@ class _Watcher:
         data, person, twins = (context[name] for name in ("data", "person", "twins"))
         panels = session_panels(session.task, data, person, twins) if data else ()
         if data:
-            panels = [*panels, evidence_panel(session.task, evidence)]
+            panels = [*panels[:1], evidence_panel(session.task, evidence), *panels[1:]]
         payload = panels_payload(panels)
         specs, sent = payload["specs"], self.sent_specs
         payload["specs"] = {name: spec for name, spec in specs.items() if spec != sent.get(name)}
