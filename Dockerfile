@@ -13,6 +13,7 @@ COPY scripts/install-torch scripts/
 RUN scripts/install-torch python
 COPY pyproject.toml README.md LICENSE ./
 COPY app app
+COPY examples examples
 COPY migrations migrations
 COPY static static
 COPY templates templates

@@ -1,4 +1,4 @@
-"""Where the static files, templates and migrations are."""
+"""Where the static files, templates, migrations and examples are."""
 
 from pathlib import Path
 
@@ -10,3 +10,4 @@ _ROOT = _PACKAGE if (_PACKAGE / "static").is_dir() else _CHECKOUT
 STATIC_DIR = _ROOT / "static"
 TEMPLATES_DIR = _ROOT / "templates"
 MIGRATIONS_DIR = _ROOT / "migrations"
+EXAMPLES_DIR = _ROOT / "examples"

@@ -47,7 +47,7 @@ export function updateRegions(html) {
  * @param {ChildNode} shown
  * @param {ChildNode} fresh
  */
-function morph(shown, fresh) {
+export function morph(shown, fresh) {
   if (shown.isEqualNode(fresh)) return;
   if (!(shown instanceof Element && fresh instanceof Element)) {
     shown.nodeValue = fresh.nodeValue;

@@ -1,25 +1,31 @@
-/** The settings form: its questionnaire editor, its list of texts, and a guard on unsaved work. */
+/** The settings form: its lists, its folds, its texts, and a guard on unsaved work. */
 
 import { keepDraft, offerDraft } from "./draft.js";
+import { follow, spellOut } from "./settings-following.js";
 
 const form = /** @type {HTMLFormElement} */ (document.getElementById("study-form"));
-const questions = /** @type {HTMLElement} */ (document.getElementById("questions"));
 const findText = /** @type {HTMLInputElement} */ (document.getElementById("find-text"));
 const onlyReplaced = /** @type {HTMLInputElement} */ (document.getElementById("only-replaced"));
 
-// Above every stored row, so that a new question never inherits from one that was removed.
+// Above every stored row, so that a new one never inherits from one that was removed.
 let nextRow = Date.now();
 
 /** @type {Record<string, (item: Element) => void>} */
 const ACTIONS = {
-  add() {
-    const blank = /** @type {HTMLTemplateElement} */ (document.getElementById("new-question"));
-    questions.insertAdjacentHTML("beforeend", blank.innerHTML.replaceAll("ROW", `${nextRow++}`));
-    boxOf(/** @type {Element} */ (questions.lastElementChild)).focus();
+  add(list) {
+    const blank = /** @type {HTMLTemplateElement} */ (list.querySelector(":scope > template"));
+    const rows = /** @type {Element} */ (list.querySelector(":scope > ol"));
+    const row = blank.innerHTML.replaceAll(blank.dataset.number ?? "", `${nextRow++}`);
+    rows.insertAdjacentHTML("beforeend", row);
+    boxOf(/** @type {Element} */ (rows.lastElementChild)).focus();
   },
-  up: (question) => question.previousElementSibling?.before(question),
-  down: (question) => question.nextElementSibling?.after(question),
-  remove: (question) => question.remove(),
+  spellOut: (list) => spellOut(list.id),
+  up: (row) => row.previousElementSibling?.before(row),
+  down: (row) => row.nextElementSibling?.after(row),
+  remove(row) {
+    /** @type {HTMLElement} */ (row.closest(".rows")).focus({ preventScroll: true });
+    row.remove();
+  },
   start(wording) {
     boxOf(wording).value = wording.querySelector(".default")?.textContent ?? "";
     boxOf(wording).focus();
@@ -28,7 +34,8 @@ const ACTIONS = {
 
 /** @param {Element} item */
 function boxOf(item) {
-  return /** @type {HTMLInputElement} */ (item.querySelector("textarea, input:not([type])"));
+  const box = item.querySelector("textarea, input:not([type]), [data-setting=setting] select");
+  return /** @type {HTMLInputElement} */ (box ?? item);
 }
 
 function markUnsaved() {
@@ -46,23 +53,33 @@ function filterTexts() {
   }
 }
 
-/** A link to a setting may lead into a folded section. */
-function revealTarget() {
-  const target = document.getElementById(decodeURIComponent(location.hash.slice(1)));
-  target?.closest("details")?.setAttribute("open", "");
-  target?.focus();
+/**
+ * A link to a setting may lead into a fold, and one to a section may lead to nothing but a fold.
+ * @param {string} hash
+ */
+function reveal(hash) {
+  const name = decodeURIComponent(hash.slice(1));
+  const target = document.getElementById(name) ?? document.getElementById(`section-${name}`);
+  if (!target) return;
+  const fold = target.closest("details") ?? target.querySelector(".all-folded > details");
+  fold?.setAttribute("open", "");
+  target.scrollIntoView({ block: target.matches("section") ? "start" : "center" });
+  target.focus({ preventScroll: true });
 }
 
-form.addEventListener("click", ({ target }) => {
-  if (!(target instanceof HTMLElement && target.dataset.action)) return;
+form.addEventListener("click", ({ target, detail }) => {
+  // The second half of a double click would land on the row that has moved into its place.
+  if (!(target instanceof HTMLElement && target.dataset.action) || detail > 1) return;
   const moved = ["up", "down"].includes(target.dataset.action);
-  ACTIONS[target.dataset.action]?.(target.closest(".question, .wording") ?? target);
+  ACTIONS[target.dataset.action]?.(target.closest(".item, .rows, .wording") ?? target);
   if (moved) target.focus();
   markUnsaved();
+  follow(0);
 });
 form.addEventListener("input", ({ target }) => {
-  if (target === findText || target === onlyReplaced) filterTexts();
-  else markUnsaved();
+  if (target === findText || target === onlyReplaced) return filterTexts();
+  markUnsaved();
+  follow(target instanceof HTMLSelectElement ? 0 : undefined);
 });
 findText?.addEventListener("keydown", (event) => {
   if (event.key === "Enter") event.preventDefault();
@@ -77,8 +94,12 @@ addEventListener("pagehide", () => {
 addEventListener("beforeunload", (event) => {
   if ("unsaved" in form.dataset) event.preventDefault();
 });
-addEventListener("hashchange", revealTarget);
+addEventListener("hashchange", () => reveal(location.hash));
+document.addEventListener("click", ({ target }) => {
+  // Following the same link again changes no hash.
+  if (target instanceof HTMLAnchorElement && target.href === location.href) reveal(target.hash);
+});
 
 offerDraft();
-revealTarget();
+reveal(location.hash);
 if ("unsaved" in form.dataset) markUnsaved();

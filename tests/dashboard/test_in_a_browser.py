@@ -36,22 +36,23 @@ def test_from_the_first_link_to_an_open_study(new_browser, engine, server):
     assert_accessible(page)
 
     page.get_by_role("link", name="New study").click()
-    page.get_by_label("Title").fill("Été 2")
+    page.get_by_label("Title", exact=True).fill("Été 2")
     press(page, "Create the draft")
     press(page, "Save changes")
     expect(page.get_by_text("Nothing changed")).to_be_visible()
 
     page.get_by_label("Consent", exact=True).fill("I agree.")
     page.get_by_label("Blocks A").fill("many")
+    page.get_by_text("Closing questions").click()
     press(page, "Add a question")
-    question = page.locator(".question").last
+    question = page.locator("#questionnaire li").last
     question.get_by_label("Prompt").fill("Which hand?")
     question.get_by_label("Key").fill("hand")
     question.get_by_label("Type").select_option("choice")
     question.get_by_label("Options").fill("Left\nRight")
     question.get_by_role("button", name="Move up").click()
-    page.locator(".question").first.get_by_role("button", name="Remove").click()
-    page.get_by_text("replaced)").click()
+    page.locator("#questionnaire li").first.get_by_role("button", name="Remove").click()
+    page.get_by_text("Every other text").click()
     page.get_by_label("Find a text").fill("I agree to take")
     page.locator(".wording:visible input").fill("Je participe")
     press(page, "Save changes")

@@ -45,3 +45,6 @@ def test_an_installed_copy_serves_a_session_and_trains_its_twin(source):
             url = f"http://127.0.0.1:{port}"
             wait_until_serving(server, url, log)
             assert len(take_part_and_meet_twin(url, pilot("plants"))) == 384
+        gallery = "from yoked.studies.gallery import read_gallery; print(len(read_gallery()))"
+        command = [scripts / "python", "-c", gallery]
+        assert subprocess.check_output(command, cwd=folder, env=variables) == b"7\n"

@@ -5,14 +5,18 @@ from sqlalchemy import Connection
 
 from yoked.errors import FieldError, YokedError
 from yoked.sessions.roster import overview
+from yoked.studies.attaching import attach_pictures
 from yoked.studies.editing import add_study, copied_spec
-from yoked.studies.files import read_toml
+from yoked.studies.files import MAX_FILE_BYTES, read_toml
+from yoked.studies.gallery import read_gallery
 from yoked.studies.store import Study, get_study, list_studies, unusable_studies
-from yoked.studies.validation import parse_spec
+from yoked.studies.validation import bind_task, parse_spec
 from yoked.tasks.registry import task_classes
 from yoked.web.access import Researcher, Viewer, open_to
 from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.parameters import Text
+from yoked.web.dashboard.sent_pictures import MAX_UPLOAD_BYTES, SentPictures
+from yoked.web.dashboard.study_form.estimate import estimate_of
 from yoked.web.dependencies import Database
 
 router = APIRouter(include_in_schema=False)
@@ -58,10 +62,13 @@ def create_from_form(
     task: Text = "",
     original: Text = "",
 ) -> Response:
+    """`task` is an installed task, or the file of an example."""
     names = {"slug": slug.strip(), "title": title.strip()}
     try:
         if original:
             spec = copied_spec(get_study(connection, original).version, **names)
+        elif example := read_gallery().get(task):
+            spec = parse_spec(example.spec.model_dump() | names)
         else:
             spec = parse_spec(names | {"task": task})
         study = add_study(connection, spec=spec, actor=account.actor)
@@ -71,12 +78,17 @@ def create_from_form(
     return _created(request, study)
 
 
-@router.post("/admin/new-study/upload")
+@router.post("/admin/new-study/upload", max_body_size=MAX_UPLOAD_BYTES)
 def create_from_file(
-    account: Researcher, request: Request, connection: Database, file: UploadFile
+    account: Researcher,
+    request: Request,
+    pictures: SentPictures,
+    connection: Database,
+    file: UploadFile,
 ) -> Response:
     try:
-        study = add_study(connection, spec=read_toml(file.file.read()), actor=account.actor)
+        spec, files = attach_pictures(read_toml(file.file.read(MAX_FILE_BYTES + 1)), pictures.find)
+        study = add_study(connection, spec=spec, files=files, actor=account.actor)
     except YokedError as error:
         return _form(request, connection, problems={"file": str(error)})
     return _created(request, study)
@@ -90,10 +102,13 @@ def _form(
     typed: dict[str, str] | None = None,
     problems: dict[str, str] | None = None,
 ) -> Response:
+    gallery = {} if original else read_gallery()
     return render(
         request,
         "dashboard/new_study.html",
         status=422 if problems else 200,
+        gallery=gallery,
+        estimates={name: estimate_of(e.spec, bind_task(e.spec)) for name, e in gallery.items()},
         tasks=task_classes(),
         original=get_study(connection, original) if original else None,
         typed=typed or {},

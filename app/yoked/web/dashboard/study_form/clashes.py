@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from yoked.errors import YokedError
 from yoked.studies.merging import Clash
+from yoked.web.dashboard.study_form.parts import DAMAGED
 
 _CLASHES = TypeAdapter(list[Clash])
 # Comparing takes time by the square of the length, so longer texts are compared by the line.
@@ -28,7 +29,7 @@ class Choices:
         try:
             return cls(_CLASHES.validate_json(typed.get("clashes") or "[]"), typed)
         except ValidationError:
-            raise YokedError("The form arrived damaged. Reload the settings.") from None
+            raise YokedError(DAMAGED) from None
 
     def as_field(self) -> str:
         return _CLASHES.dump_json(list(self.clashes)).decode()

@@ -1,32 +1,33 @@
-"""Turns a model's fields into form controls, and values into text and back."""
+"""A single control, which turns its value into text and back."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from yoked.web.dashboard.labels import label
+from yoked.web.dashboard.study_form.parts import MISSING, Part, Reading, Values
 
-Control = Literal["line", "page", "number", "money", "tick", "ticks", "choice", "options", "json"]
+Control = Literal[
+    "line", "page", "number", "money", "tick", "ticks", "choice", "options", "pairs", "json"
+]
 
 _OPTION_SEPARATOR = " = "
 
 
 @dataclass(frozen=True, kw_only=True)
-class Field:
+class Field(Part):
     """Its value in the form is always one text. Several ticks are one a line."""
 
-    path: str
-    label: str
+    kind = "field"
+
     control: Control
-    help: str = ""
-    default: Any = None
     required: bool = False
     options: dict[str, str] = field(default_factory=dict)
     """For a choice or ticks: each value's label."""
@@ -38,7 +39,9 @@ class Field:
             case "tick":
                 return "true" if value else ""
             case "ticks":
-                return "\n".join(option for option in self.options if option in value)
+                return "\n".join(value)
+            case "pairs":
+                return "; ".join(", ".join(map(str, pair)) for pair in value)
             case "options":
                 return "\n".join(f"{key}{_OPTION_SEPARATOR}{words}" for key, words in value.items())
             case "json":
@@ -55,22 +58,40 @@ class Field:
             case "ticks":
                 return text.splitlines()
             case _ if not text and self.required:
-                raise ValueError("This must be filled in.")
+                raise ValueError(MISSING)
             case _ if not text:
                 return None
             case "options":
                 return _read_options(text)
+            case "pairs":
+                return _read_pairs(text)
             case "number" | "json":
                 return _read_json(text, self.control)
         return text
 
+    def ticks(self, text: str) -> list[str]:
+        """The options, placed so that a browser sends the ticked ones back in their own order."""
+        ticked = [option for option in dict.fromkeys(text.splitlines()) if option in self.options]
+        in_turn = iter(ticked)
+        return [next(in_turn) if option in ticked else option for option in self.options]
 
-@dataclass(frozen=True, kw_only=True)
-class Group:
-    path: str
-    title: str = ""
-    help: str = ""
-    fields: list[Field]
+    def is_default(self, values: Values) -> bool:
+        text = values.get(self.path, "")
+        return text == self.show(self.default) or not (text or self.control in ("tick", "ticks"))
+
+    def fill(self, values: dict[str, str], value: Any, stored: Values) -> None:
+        values[self.path] = self.show(value)
+
+    def changed(self, reading: Reading, before: Any, place: str) -> Any:
+        return self.typed(reading, before) if reading.touched(self.path) else before
+
+    def typed(self, reading: Reading, otherwise: Any = None) -> Any:
+        """If the text cannot be read, this notes why and gives `otherwise`."""
+        try:
+            return self.read(reading.values.get(self.path, ""))
+        except ValueError as error:
+            reading.unreadable[self.path] = str(error)
+            return otherwise
 
 
 def tidy(text: str) -> str:
@@ -78,48 +99,34 @@ def tidy(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd").strip()
 
 
-def groups_of(model: type[BaseModel], path: str, title: str = "", help: str = "") -> list[Group]:
-    """The model's own fields first, then a group for each model or fixed set of keys inside it."""
-    own, nested = [], []
-    for name, info in model.model_fields.items():
-        kind, inner = _bare(info.annotation), f"{path}.{name}"
-        heading = f"{title}: {label(name).lower()}" if title else label(name)
-        if isinstance(kind, type) and issubclass(kind, BaseModel):
-            nested += groups_of(kind, inner, heading, info.description or "")
-        elif get_origin(kind) is dict and get_origin(keys := get_args(kind)[0]) is Literal:
-            fields = [
-                Field(path=f"{inner}.{key}", label=label(key), control="line")
-                for key in get_args(keys)
-            ]
-            nested.append(
-                Group(path=inner, title=heading, help=info.description or "", fields=fields)
-            )
-        else:
-            own.append(field_of(inner, info))
-    return [Group(path=path, title=title, help=help, fields=own), *nested]
-
-
 def field_of(path: str, info: FieldInfo) -> Field:
-    kind = _bare(info.annotation)
+    kind = bare(info.annotation)
     control, options = _control(kind)
-    default = None if info.is_required() else info.get_default(call_default_factory=True)
+    default = default_of(info)
     labels = {option: label(option) for option in options}
     return Field(
         path=path,
         label=label(path.rpartition(".")[2]),
         control=control,
         help=info.description or "",
-        default=to_jsonable_python(default),
+        default=default,
         options={"": "Not set"} | labels if control == "choice" and default is None else labels,
     )
 
 
+def default_of(info: FieldInfo) -> Any:
+    default = None if info.is_required() else info.get_default(call_default_factory=True)
+    return to_jsonable_python(default)
+
+
 def _control(kind: Any) -> tuple[Control, tuple[str, ...]]:
     origin, arguments = get_origin(kind), get_args(kind)
-    if _is_choice(kind):
+    if is_choice(kind):
         return "choice", arguments
-    if origin is tuple and arguments[1:] == (...,) and _is_choice(arguments[0]):
-        return "ticks", get_args(arguments[0])
+    if is_choice(item_of(kind)):
+        return "ticks", get_args(item_of(kind))
+    if is_pair(item_of(kind)):
+        return "pairs", ()
     simple: dict[Any, Control] = {
         bool: "tick",
         int: "number",
@@ -130,16 +137,29 @@ def _control(kind: Any) -> tuple[Control, tuple[str, ...]]:
     return simple.get(origin or kind, "json"), ()
 
 
-def _is_choice(kind: Any) -> bool:
+def is_choice(kind: Any) -> bool:
     return get_origin(kind) is Literal and all(isinstance(each, str) for each in get_args(kind))
 
 
-def _bare(kind: Any) -> Any:
+def is_pair(kind: Any) -> bool:
+    """Of numbers."""
+    numbers = [bare(each) in (int, float) for each in get_args(kind)]
+    return get_origin(kind) is tuple and numbers == [True, True]
+
+
+def item_of(kind: Any) -> Any:
+    """The type of a list's items. None for what is no list."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    is_list = (origin is list and arguments) or (origin is tuple and arguments[1:] == (...,))
+    return bare(arguments[0]) if is_list else None
+
+
+def bare(kind: Any) -> Any:
     """Without its constraints, and without None."""
     if get_origin(kind) is Annotated:
-        return _bare(get_args(kind)[0])
+        return bare(get_args(kind)[0])
     others = [each for each in get_args(kind) if each is not NoneType]
-    return _bare(others[0]) if get_origin(kind) in (Union, UnionType) and len(others) == 1 else kind
+    return bare(others[0]) if get_origin(kind) in (Union, UnionType) and len(others) == 1 else kind
 
 
 def _read_json(text: str, control: Control) -> Any:
@@ -151,6 +171,17 @@ def _read_json(text: str, control: Control) -> Any:
         shape = "a number, such as 12 or 0.5" if control == "number" else "JSON, like the default"
         raise ValueError(f"Write this as {shape}.") from None
     return int(number) if number.is_integer() else number
+
+
+def _read_pairs(text: str) -> list[list[Any]]:
+    advice = "Write pairs of numbers, such as 10, 20; 30, 40."
+    pairs = [re.findall(r"[^\s,()\[\]]+", pair) for pair in re.split(r"[;\n)\]]", text)]
+    if any(len(pair) not in (0, 2) for pair in pairs):
+        raise ValueError(advice)
+    try:
+        return [[_read_json(number, "number") for number in pair] for pair in pairs if pair]
+    except ValueError:
+        raise ValueError(advice) from None
 
 
 def _read_options(text: str) -> dict[str, str]:

@@ -1,6 +1,6 @@
-"""Where each of a study's settings stands in the form. One that is not named goes under Study."""
+"""Where each of a study's settings stands in the form. One that is not named is folded in Study."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,17 +9,28 @@ from yoked.studies.questionnaire import QuestionSpec
 from yoked.studies.recruiting import PaySettings, RecruiterSettings
 from yoked.studies.spec import StudySpec
 from yoked.studies.texts import default_texts
-from yoked.studies.versions import Version
-from yoked.web.dashboard.labels import label
-from yoked.web.dashboard.study_form.fields import Field, Group, field_of, groups_of
+from yoked.tasks.protocol import AnyTask
+from yoked.web.dashboard.study_form.fields import Field, default_of
+from yoked.web.dashboard.study_form.generating import group_of, part_of
+from yoked.web.dashboard.study_form.overrides import factors_part
+from yoked.web.dashboard.study_form.parts import Part, Values
+from yoked.web.dashboard.study_form.rows import Rows
+from yoked.web.dashboard.study_form.targets import Targets
 
-_SAMPLE = ("max_enrolments", "timeout_minutes", "max_gap_minutes", "check_attempts")
-_PAGES = ("consent", "debrief")
+TARGETS = Targets(
+    path="targets",
+    label="Targets",
+    help="Usable finishers wanted in each condition. One that is left empty is not run.",
+)
+
+_FIRST = ("title", "consent", "debrief")
+_LIMITS = ("max_enrolments", "timeout_minutes", "max_gap_minutes", "check_attempts")
 _ELSEWHERE = (
     "slug",
     "task",
     "settings",
     "factors",
+    "files",
     "twins",
     "targets",
     "texts",
@@ -27,100 +38,131 @@ _ELSEWHERE = (
     "recruiter",
     "pay",
 )
+_QUESTION = ("prompt", "key", "type", "minimum", "maximum", "required", "options")
 
 # Where the dashboard can say it better than the schema.
 _ADJUSTMENTS: dict[str, dict[str, Any]] = {
-    "consent": {"control": "page", "default": None, "required": True},
+    "consent": {
+        "control": "page",
+        "default": None,
+        "required": True,
+        "help": "In Markdown. To show a picture, first add it under Pictures.",
+    },
     "debrief": {"control": "page"},
     "title": {"help": "Participants see it, so it should not give the hypothesis away."},
     "meet_twin": {"label": "Meet your twin"},
     "recruiter.sona_credit_url": {"label": "SONA credit URL"},
     "recruiter.name": {
         "label": "Recruiter",
+        "help": "Who sends the participants.",
         "options": {name: recruiter.title for name, recruiter in RECRUITERS.items()},
     },
+    "questionnaire.options": {
+        "control": "options",
+        "help": "One a line. To store something shorter than the label, write `value = Label`.",
+    },
 }
+
+
+@dataclass(frozen=True)
+class Fold:
+    title: str
+    parts: Sequence[Part]
+    needed_by: Part | None = None
+    """It is open while this part is not at its default."""
+
+    def changed(self, values: Values) -> list[str]:
+        """The labels of the parts that differ from their defaults."""
+        return [p.label for p in self.parts if p.applies(values) and not p.is_default(values)]
+
+    def is_open(self, values: Values, stored: Values, problems: Values) -> bool:
+        """Errors and unsaved edits are never out of sight."""
+        paths = [inner.path for part in self.parts for inner in part.walk(values)]
+        needed = self.needed_by and not self.needed_by.is_default(values)
+        return bool(needed) or any(p in problems or values.get(p) != stored.get(p) for p in paths)
 
 
 @dataclass(frozen=True)
 class Section:
     name: str
     title: str
-    help: str
-    groups: list[Group]
+    shown: Sequence[Part]
+    fold: Fold | None = None
+    help: str = ""
+
+    @property
+    def parts(self) -> list[Part]:
+        return [*self.shown, *(self.fold.parts if self.fold else ())]
 
 
-def sections_of(version: Version) -> list[Section]:
-    task = version.task
-    general = [name for name in StudySpec.model_fields if name not in _SAMPLE + _PAGES + _ELSEWHERE]
-    sections = [
-        Section("study", "Study", "", [_study_fields(general)]),
-        Section("pages", "Consent and debrief", "", [_study_fields(_PAGES)]),
-        Section("sample", "Sample", "", [_targets(version), _study_fields(_SAMPLE, "Limits")]),
-        Section("recruiter", "Recruiter", "", groups_of(RecruiterSettings, "recruiter")),
-        Section("pay", "Pay", "", groups_of(PaySettings, "pay")),
-        Section("questionnaire", "Questionnaire", "Asked after the task's own questions.", []),
-        Section(
-            "settings",
-            "Task",
-            "These make up the design. Sessions with different designs are never pooled. "
-            "Twins have a tab of their own.",
-            groups_of(task.settings_model, "settings"),
-        ),
-        Section(
-            "texts",
-            "Wording",
-            "Every other word that participants see. Leave a box empty to keep the default, and "
-            "keep each {placeholder}. Pages are written in Markdown.",
-            [_texts(version)],
-        ),
-    ]
+def sections_of(task: AnyTask) -> list[Section]:
+    others = [name for name in StudySpec.model_fields if name not in _FIRST + _LIMITS + _ELSEWHERE]
+    more = Fold("Devices, language and other options", _study_parts(others))
     if not task.playable:
-        sections = sections[:1]
-    for group in (group for section in sections for group in section.groups):
-        group.fields[:] = [replace(f, **_ADJUSTMENTS.get(f.path, {})) for f in group.fields]
-    return sections
+        return [Section("study", "Study", _study_parts(["title"]), more)]
+    recruiter, *details = _adjusted(group_of(RecruiterSettings, "recruiter").inside({}))
+    details.sort(key=lambda part: part.kind == "group")
+    return [
+        Section("study", "Study", _study_parts(_FIRST), more),
+        _design(task),
+        Section("sample", "Sample", [TARGETS], Fold("Limits", _study_parts(_LIMITS))),
+        Section("pay", "Pay", _adjusted(group_of(PaySettings, "pay").inside({}))),
+        Section(
+            "recruiter", "Recruiter", [recruiter], Fold("Codes and addresses", details, recruiter)
+        ),
+        Section("questionnaire", "Questionnaire", [], Fold("Closing questions", [_questions()])),
+        Section("texts", "Wording", [], Fold("Every other text", list(_texts(task)))),
+    ]
 
 
-def question_fields(row: str) -> dict[str, Field]:
-    fields = {
-        name: field_of(f"questionnaire.{row}.{name}", info)
-        for name, info in QuestionSpec.model_fields.items()
-    }
-    help = "One a line. To store something shorter than the label, write `value = Label`."
-    return fields | {
-        "options": replace(fields["options"], control="options", help=help),
-        "type": replace(fields["type"], default=None),
-    }
+def _adjusted(parts: Iterable[Part]) -> list[Part]:
+    return [replace(part, **_ADJUSTMENTS.get(part.path, {})) for part in parts]
 
 
-def _study_fields(names: Iterable[str], title: str = "") -> Group:
-    fields = [field_of(name, StudySpec.model_fields[name]) for name in names]
-    return Group(path="", title=title, fields=fields)
+def _study_parts(names: Iterable[str]) -> list[Part]:
+    return _adjusted(part_of(name, StudySpec.model_fields[name]) for name in names)
 
 
-def _targets(version: Version) -> Group:
-    usual = (
-        ()
-        if version.spec.factors
-        else type(version.task)(version.task.settings_model()).conditions()
+def _design(task: AnyTask) -> Section:
+    settings = group_of(task.settings_model, "settings")
+    parts = {part.name: part for part in settings.inside({})}
+    # Pictures have a page of their own.
+    parts.pop(task.picture_setting, None)
+    for name, shorthands in task.shorthands.items():
+        if isinstance(rows := parts[name], Rows):
+            parts[name] = replace(rows, shorthands=shorthands)
+            parts |= {each: replace(parts[each], unless=rows.path) for each in shorthands}
+    factors = factors_part(replace(settings, parts=list(parts.values())))
+    common = [
+        parts.pop(each)
+        for name in task.common_settings or list(parts)
+        for each in (name, *task.shorthands.get(name, ()))
+        if each in parts
+    ]
+    rest = sorted(parts.values(), key=lambda part: part.kind != "field")
+    return Section(
+        "settings",
+        "Design",
+        [*common, factors],
+        Fold("More settings of the task", rest) if rest else None,
+        "Sessions with different designs are never pooled. Twins have a tab of their own.",
     )
-    fields = [
-        Field(path=f"targets.{condition}", label=label(condition), control="number")
-        for condition in dict.fromkeys([*usual, *version.task.conditions()])
-    ]
-    help = "Usable finishers wanted in each condition. One that is left empty is not run."
-    return Group(path="targets", title="Targets", help=help, fields=fields)
 
 
-def _texts(version: Version) -> Group:
-    fields = [
-        Field(
-            path=f"texts.{key}",
-            label=key,
-            control="page" if key.endswith("_page") else "line",
-            default=words.strip(),
-        )
-        for key, words in default_texts(type(version.task)).items()
-    ]
-    return Group(path="texts", fields=fields)
+def _questions() -> Rows:
+    question = group_of(QuestionSpec, "questionnaire")
+    parts = {part.name: part for part in _adjusted(question.inside({}))}
+    return Rows(
+        path="questionnaire",
+        label="Questions",
+        noun="question",
+        help="Asked after the task's own questions.",
+        default=default_of(StudySpec.model_fields["questionnaire"]),
+        item=replace(question, parts=[*map(parts.pop, _QUESTION), *parts.values()]),
+    )
+
+
+def _texts(task: AnyTask) -> Iterator[Field]:
+    for key, words in default_texts(type(task)).items():
+        control: Any = "page" if key.endswith("_page") else "line"
+        yield Field(path=f"texts.{key}", label=key, control=control, default=words.strip())

@@ -1,0 +1,66 @@
+"""What a design will take: its people, their minutes, and the money."""
+
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal
+
+from yoked.recruitment.expected import MINUTES_BESIDE_THE_TRIALS, cost_of, visit_minutes
+from yoked.studies.spec import StudySpec
+from yoked.studies.versions import targets_of
+from yoked.tasks.factors import cells_of
+from yoked.tasks.protocol import AnyTask
+from yoked.web.dashboard.study_form.sketch import Bar, sketch_of
+
+
+@dataclass(frozen=True)
+class Course:
+    """What the people of one arm go through, or those of several that look alike."""
+
+    arms: tuple[str, ...]
+    bars: tuple[Bar, ...]
+    minutes: tuple[int, ...]
+    """In each visit, with the pages around the trials."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    people: int
+    groups: int
+    courses: list[Course]
+    cost: Decimal
+    """Zero where the reward is not known."""
+    currency: str
+
+    @property
+    def minutes(self) -> str:
+        """For one person, in all visits."""
+        totals = sorted({sum(course.minutes) for course in self.courses})
+        return f"{totals[0]}–{totals[-1]}" if len(totals) > 1 else str(totals[0])
+
+    @property
+    def visits(self) -> int:
+        return max(len(course.minutes) for course in self.courses)
+
+
+def estimate_of(spec: StudySpec, task: AnyTask) -> Estimate:
+    """For the cells that have a target."""
+    targets, cells = targets_of(spec, task), cells_of(task)
+    arms = {cells[name].arm: cells[name].task for name in targets}
+    minutes = {
+        name: tuple(each + MINUTES_BESIDE_THE_TRIALS for each in visit_minutes(arm))
+        for name, arm in arms.items()
+    }
+    alike: dict[tuple[tuple[Bar, ...], tuple[int, ...]], list[str]] = {}
+    for name, arm in arms.items():
+        alike.setdefault((sketch_of(arm), minutes[name]), []).append(name)
+    by_visits = Counter[int]()
+    for name, people in targets.items():
+        by_visits[len(minutes[cells[name].arm])] += people
+    costs = [cost_of(people, spec.pay, visits=visits) for visits, people in by_visits.items()]
+    return Estimate(
+        people=sum(targets.values()),
+        groups=len(targets),
+        courses=[Course(tuple(names), *course) for course, names in alike.items()],
+        cost=sum(costs, Decimal(0)),
+        currency=spec.pay.currency,
+    )
