@@ -4,6 +4,7 @@ import base64
 from collections.abc import Iterator, Mapping
 from mimetypes import guess_extension
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from pydantic import Field, create_model
@@ -49,9 +50,9 @@ def pictures_table(snapshot: Snapshot) -> list[Table]:
     """There is none for a study that never had a picture."""
     if not (paths := _paths(snapshot)):
         return []
-    column = snapshot.task.picture_column
     number = (int | None, optional("Its number in that version's trials; empty if none shows it."))
-    models = (_Picture, create_model("Numbered", __base__=Schema, **{column: number}))
+    column: dict[str, Any] = {snapshot.task.picture_column: number}
+    models = (_Picture, create_model("Numbered", __base__=Schema, **column))
     about = "One row for each of a version's own pictures, and for each arm whose trials show it."
     return [Table.of_rows(TABLE, about, models, _picture_rows(snapshot, paths))]
 
@@ -122,9 +123,9 @@ def _pieces(found: FoundFiles, wanted: set[str]) -> Iterator[tuple[SourceFile, s
             yield file, digest, stream.read(MOST_STUDY_MB * 2**20 + 1)
     for file in (file for file in found.files if file.path.suffix == ".xlsx"):
         with open_sheets(file) as sheets:
-            for digest, _, cell, *_ in (row for row in sheets.get(SHEET, ()) if len(row) > 2):
-                if digest in wanted and digest not in loose:
-                    yield file, digest, _decoded(cell or "")
+            for row in (row for row in sheets.get(SHEET, ()) if len(row) > 2):
+                if (digest := row[0] or "") in wanted and digest not in loose:
+                    yield file, digest, _decoded(row[2] or "")
 
 
 def _decoded(cell: str) -> bytes:

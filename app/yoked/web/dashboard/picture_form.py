@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from yoked.errors import FieldError
 from yoked.studies.attaching import refuse_too_many
@@ -57,14 +58,14 @@ class PictureForm:
         for name, card in self.cards.items():
             if (description := typed.get(f"description:{name}")) is None:
                 continue
-            now = {
+            now: dict[str, Any] = {
                 "description": description.strip(),
                 "in_trials": f"in_trials:{name}" in typed,
                 "removed": f"removed:{name}" in typed,
             }
             was = vars(before.get(name, Card("")))
             changes = {key: value for key, value in now.items() if value != was[key]}
-            self.cards[name] = Card(**vars(card) | changes)
+            self.cards[name] = replace(card, **changes)
 
     def spec(self) -> StudySpec:
         """Raises FieldError."""

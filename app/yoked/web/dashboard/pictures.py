@@ -139,6 +139,7 @@ def _states(study: Study) -> list[PictureState]:
 
 
 def _page(request: Request, study: Study, form: PictureForm, **more: Any) -> Response:
+    more.setdefault("design_warning", "")
     return render(
         request,
         "dashboard/pictures.html",
@@ -148,5 +149,5 @@ def _page(request: Request, study: Study, form: PictureForm, **more: Any) -> Res
         markdown_for=markdown_for,
         most_mb=MOST_PICTURE_MB,
         longest_px=LONGEST_SIDE_PX,
-        **{"design_warning": ""} | more,
+        **more,
     )
