@@ -138,7 +138,7 @@ def test_a_preview_says_too_little_to_place_anyone():
 
 def test_someone_who_never_leaves_rule_a_has_a_forecast_that_will_not_be_judged(person):
     course = read_course(TASK.settings, person.trials)
-    stubborn = course.location[course.b] - course.rule_shift
+    stubborn = course.location[course.parts[1]] - course.shift()
     winters = slice(A_ENDS + 1, B_ENDS, 2)
     fit = fit_of(with_answers(person, winters, stubborn[WINTERS]))
     assert fit.forecast_caveat == "did_not_learn_b"

@@ -15,7 +15,7 @@ from yoked.tasks.plants.task import PlantsTask
 
 
 def keeping_rule_b(seed):
-    shift = read_course(TASK.settings, play(seed=seed).trials).rule_shift
+    shift = read_course(TASK.settings, play(seed=seed).trials).shift()
     return play(
         lambda step: (
             step.location_rad + shift * (step.phase == "retest" and step.season == "winter")
@@ -58,10 +58,19 @@ def test_each_measure_waits_for_its_phase_and_then_stays():
     for trials, added in [
         (0, []),
         (119, []),
-        (120, ["summer_accuracy", "generalisation"]),
+        (120, ["summer_accuracy", "generalisation", "a_winter_accuracy"]),
         (239, []),
-        (240, ["transfer", "learned_b"]),
-        (360, ["interference", "interference_kappa", "interference_flat", "profile"]),
+        (240, ["transfer", "learned_b", "b_winter_accuracy"]),
+        (
+            360,
+            [
+                "retest_winter_accuracy",
+                "interference",
+                "interference_kappa",
+                "interference_flat",
+                "profile",
+            ],
+        ),
         (383, []),
         (384, ["onset_recall"]),
     ]:

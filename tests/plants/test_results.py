@@ -1,15 +1,18 @@
 import json
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 
 from tests.support.holton import holton_dataset
+from tests.support.plant_players import TASK
 from tests.support.samples import simulated_dataset, with_twins
 from yoked.analysis.methods import twins_in_words
 from yoked.analysis.panels import session_panels, study_panels
 from yoked.papers.holton.task import HoltonTask
 from yoked.reports.analysis import analyse
+from yoked.reports.results import Results
 from yoked.tasks.plants.settings import PlantSettings
 
 ONE_PASS = {name: {"passes": 1} for name in ("rich", "lazy")}
@@ -113,7 +116,8 @@ def test_unusual_designs_have_results_and_session_charts(settings, twins):
     session = dataset.sessions[0].data
     person = with_twins(dataset.task, session, analysis.twins)
     panels = [*analysis.panels, *session_panels(dataset.task, session, person, dataset.twins)]
-    assert ("departs from the defaults" in panels[1].note) == bool(settings)
+    assert ("differs from the published one" in panels[1].note) == bool(settings)
+    assert any(test.published for panel in panels for test in panel.comparisons) != bool(settings)
     of_twins = [test for panel in panels for test in panel.comparisons if test.learner != "human"]
     changed = [twin for twin in analysis.twins if twin.name in twins]
     assert all("changed its settings" in twin.description for twin in changed)
@@ -130,7 +134,8 @@ def test_with_one_block_of_b_nobody_is_said_to_have_failed_it():
     assert counts == [["Near", 0, 3], ["Far", 0, 3]]
     tests = analysis.tables["tests"].filter(learner="human", name="interference_near_vs_far")
     assert tests["n"].to_list() == [6]
-    assert "which this design does not have" in panels["profiles"].note
+    assert "profiles" not in panels
+    assert dict(panels["design"].tables[0].rows)["profile"] == "B is taught for one block only."
 
 
 def test_a_condition_with_one_rule_is_not_waited_for_in_interference():
@@ -164,3 +169,39 @@ def test_the_methods_give_the_studys_own_settings():
     for phrase in ("by 45° (Near)", "task B for 1 block (12 trials)", "width 7,"):
         assert phrase in methods
     assert "Far" not in methods
+
+
+def test_a_study_with_one_group_waits_for_no_other():
+    dataset = simulated_dataset(3, settings={"conditions": ["far"]}, twins=ONE_PASS)
+    alone = analyse(dataset, exclusions=False)
+    only_far_is_run = Results(
+        task=TASK, twins=alone.twins, people=alone.people, title="", recruited=["far"]
+    )
+    for results in (alone, replace(only_far_is_run, exclusions=False)):
+        assert [
+            panel.waiting_for
+            for panel in results.panels
+            if panel.waiting_for and panel.name != "fitted-twins"
+        ] == []
+    all_are_run = replace(only_far_is_run, exclusions=False, recruited=None)
+    assert "Still short: Same, Near" in all_are_run.panels[2].waiting_for
+
+
+def test_the_papers_anova_is_not_set_beside_one_on_two_of_its_groups():
+    dataset = simulated_dataset(6, settings={"conditions": ["near", "far"]}, twins=ONE_PASS)
+    tests = analyse(dataset, exclusions=False).tables["tests"].filter(learner="human")
+    published = dict(tests["name", "published"].rows())
+    assert published["transfer_anova"] is None
+    assert published["transfer_near_vs_far"].startswith("Discovery")
+
+
+def test_with_more_than_three_shifts_the_measures_are_drawn_against_the_shift():
+    conditions = ["same", "far", {"name": "mid", "shift_deg": 90}, "near"]
+    dataset = simulated_dataset(8, settings={"conditions": conditions}, twins=ONE_PASS)
+    analysis = analyse(dataset, exclusions=False)
+    [rows] = figures(analysis.panels)["transfer-by-shift"]["datasets"].values()
+    drawn = {row["x"]: row["y"] for row in rows if row.get("series") == "People"}
+    means = analysis.tables["participants"].group_by("condition").mean()["condition", "transfer"]
+    shifts = {"same": 0, "near": 30, "mid": 90, "far": 180}
+    assert drawn == pytest.approx({shifts[name]: mean for name, mean in means.rows()}, abs=1e-3)
+    assert "interference-by-shift" in figures(analysis.panels)

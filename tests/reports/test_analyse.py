@@ -78,7 +78,7 @@ def test_each_design_of_a_dataset_is_analysed_by_itself():
 
 def test_a_second_analysis_replaces_the_first_and_nothing_else(tmp_path):
     analysis = api.analyse(simulated_dataset(1))
-    people = participants_table(analysis.task, analysis.sessions)
+    people = participants_table({1: analysis.task}, analysis.sessions)
     (tmp_path / "notes.txt").write_text("mine")
     write_folder(tmp_path, report="<title>1", tables=[people, replace(people, name="fits")])
     write_folder(tmp_path, report="<title>2", tables=[people])

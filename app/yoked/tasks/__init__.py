@@ -3,6 +3,7 @@
 from yoked.lessons import Lessons
 from yoked.tasks.cohorts import Cohorts, Contrast
 from yoked.tasks.columns import Response, Schema, Step, Trial
+from yoked.tasks.file_names import FileName
 from yoked.tasks.panels import Figure, Panel, Table
 from yoked.tasks.protocol import Performance, Task
 from yoked.tasks.records import Choice, Flag, Json, Phase, SessionData, Summary
@@ -13,6 +14,7 @@ __all__ = [
     "Cohorts",
     "Contrast",
     "Figure",
+    "FileName",
     "Flag",
     "Json",
     "Lessons",

@@ -76,9 +76,11 @@ def _procedure(settings: PlantSettings) -> str:
         f"Feedback showed the true location with Gaussian noise (SD "
         f"{settings.feedback_noise_deg:g}°).",
     ]
+    if count := len(settings.own_pictures):
+        sentences.append(f"Each participant's plants were dealt from {count} pictures of our own.")
     if settings.held_out_plants:
         held_out = _count(settings.held_out_plants, "plant")
-        sentences.append(f"Winter feedback was withheld for {held_out} in each task.")
+        sentences.append(f"Winter feedback was withheld for {held_out} in each set.")
     if count := len(rests(settings)):
         sentences.append(
             f"Participants were offered {_count(count, 'self-paced rest')}, at least two blocks "

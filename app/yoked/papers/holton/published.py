@@ -60,7 +60,14 @@ NETWORKS = {"same": 103, "near": 101, "far": 101}
 _SHIFTS_DEG = {"same": 0, "near": 30, "far": 180}
 _OF_NO_CONSEQUENCE = {
     *("conditions", "near_shift_deg", "far_shift_deg", "phases", "sets"),
-    *("onset_points", "points_window_deg", "points_scale", "max_points", "feedback_ms"),
+    *(
+        "onset_points",
+        "points_window_deg",
+        "points_scale",
+        "max_points",
+        "feedback_ms",
+        "own_pictures",
+    ),
 }
 """The first five are looked at for what they come to. The rest change no trial and no measure."""
 

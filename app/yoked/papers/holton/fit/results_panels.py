@@ -78,7 +78,7 @@ def _retest_panel(sample: Cohorts, twins: Cohort) -> Panel:
 
 def _forecast_panel(sample: Cohorts, twins: Cohort) -> Panel:
     name, title = "forecasts", "Forecasts of who will lump"
-    if not sample.settings.has_profiles:
+    if "profile" in sample.task.absent_measures() or "near" not in twins.conditions:
         return Panel(name=name, title=title, note=caveats.WORDS["no_profile"])
     lumpers, splitters = (_forecasts(sample, profile) for profile in ("lumper", "splitter"))
     if not lumpers and not splitters:
