@@ -201,7 +201,7 @@ def test_with_more_than_three_shifts_the_measures_are_drawn_against_the_shift():
     analysis = analyse(dataset, exclusions=False)
     [rows] = figures(analysis.panels)["transfer-by-shift"]["datasets"].values()
     drawn = {row["x"]: row["y"] for row in rows if row.get("series") == "People"}
-    means = analysis.tables["participants"].group_by("condition").mean()["condition", "transfer"]
+    means = analysis.tables["participants"]["condition", "transfer"].group_by("condition").mean()
     shifts = {"same": 0, "near": 30, "mid": 90, "far": 180}
     assert drawn == pytest.approx({shifts[name]: mean for name, mean in means.rows()}, abs=1e-3)
     assert "interference-by-shift" in figures(analysis.panels)

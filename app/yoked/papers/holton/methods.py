@@ -18,12 +18,18 @@ def _count(number: int, noun: str) -> str:
 
 
 def _rule(settings: PlantSettings, name: PlantSet) -> str:
-    parts = {each: abs(settings.rule_shift_deg(each, name)) for each in settings.shifts_deg}
-    words = [
-        (f"differed from it by {shift:g}°" if shift else "equalled it") + f" ({each.capitalize()})"
-        for each, shift in parts.items()
-    ]
-    return f"rule {name.upper()} {', or '.join(words)}"
+    """B's shift has a random direction, so a later rule's side is given against B's."""
+
+    def in_words(condition: str) -> str:
+        shift, of_b = (settings.rule_shift_deg(condition, each) for each in (name, "b"))
+        sided = name != "b" and shift % 180 and of_b % 180
+        side = f" on {'the same side as' if shift * of_b > 0 else 'the other side from'} B"
+        return (
+            f"differed from it by {abs(shift):g}°{side * bool(sided)}" if shift else "equalled it"
+        )
+
+    parts = [f"{in_words(each)} ({each.capitalize()})" for each in settings.shifts_deg]
+    return f"rule {name.upper()} {', or '.join(parts)}"
 
 
 def _papers_phases(settings: PlantSettings) -> str:
