@@ -24,6 +24,7 @@ OPEN_TO_ANYONE = {
     "GET /static/vega.js",
     "GET /s/{slug}",
     "HEAD /s/{slug}",
+    "GET /s/{slug}/files/{digest}",
     "POST /api/studies/{slug}/sessions",
     "POST /api/studies/{slug}/resume",
     "GET /admin/sign-in",
