@@ -12,6 +12,7 @@ from yoked.tasks.cohorts import Cohort, by_condition, curves_by_condition, mean_
 from yoked.tasks.panels import Comparison
 from yoked.tasks.plants.comparisons import conditions_with
 from yoked.tasks.plants.design import Design
+from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.records import Scalar
 
 ERROR_BINS: Json = {"edges": range(-180, 181, 10), "x_ticks": range(-180, 181, 90), "width": 260}
@@ -199,6 +200,14 @@ def _error_histograms(sample: Cohorts, series: dict[str, tuple[str, str]], right
     titles: Json = {"x_title": "Winter error (degrees)", "y_title": "Share of trials"}
     colours = dict(series.values())
     return histogram_chart(samples, colours=colours, x_guides=guides, **titles, **ERROR_BINS)
+
+
+def _later_rules(settings: PlantSettings, condition: str) -> list[Guide]:
+    """Those after B that are taught before the retest, turned as the errors are."""
+    shifts = {name: settings.rule_shift_deg(condition, name) for name in settings.design.first_met}
+    side = next((1 if shift > 0 else -1 for shift in shifts.values() if shift % 180), 1)
+    later = (name for name in settings.design.rivals if name != "b")
+    return [Guide(side * shifts[name], name.upper(), condition.capitalize()) for name in later]
 
 
 def rule_guides(shift_deg: float, right_rule: str, *, facet: str | None = None) -> list[Guide]:

@@ -141,7 +141,7 @@ def counted(measures: Mapping[str, Scalar]) -> Mapping[str, Scalar]:
 
 
 def describe(course: Course, evidence: Evidence) -> Json:
-    """What figures need. Errors are turned so that rule B lies on the positive side of rule A."""
+    """What figures need. Errors are turned so that the first rule to one side of A is positive."""
     if not course.ended(0):
         return {}
     design, ended = course.design, course.ended_parts
@@ -153,7 +153,10 @@ def describe(course: Course, evidence: Evidence) -> Json:
     summers, winters = np.concatenate(by_block).T.round(3).tolist()
     met_b = course.ended(design.first_met["b"])
     # Opposite rules have no side, and rounding error must not pick one.
-    side = -1 if met_b and math.sin(course.shift()) < -1e-3 else 1
+    sines = (
+        math.sin(course.shift(name)) for name, at in design.first_met.items() if course.ended(at)
+    )
+    side = next((1 if sine > 0 else -1 for sine in sines if abs(sine) > 1e-3), 1)
     detail: Json = {
         "blocks": list(map(len, by_block)),
         "summer_by_block": summers,
