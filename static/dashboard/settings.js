@@ -79,6 +79,8 @@ form.addEventListener("click", ({ target, detail }) => {
 form.addEventListener("input", ({ target }) => {
   if (target === findText || target === onlyReplaced) return filterTexts();
   markUnsaved();
+  // Nothing follows from the wording, and it is most of what is typed.
+  if (target instanceof Element && target.closest(".as-page, .wording")) return;
   follow(target instanceof HTMLSelectElement ? 0 : undefined);
 });
 findText?.addEventListener("keydown", (event) => {

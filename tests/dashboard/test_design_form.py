@@ -11,6 +11,10 @@ from tests.support.studies import make_study
 from yoked.studies.files import read_toml
 from yoked.studies.gallery import read_gallery
 from yoked.studies.store import create_study
+from yoked.studies.validation import bind_task
+from yoked.tasks.factors import arms_of
+from yoked.web.dashboard.study_form.draft import Draft
+from yoked.web.dashboard.study_form.form import StudyForm
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 MID = {"settings.conditions.9.name": "mid", "settings.conditions.9.shift_deg": "90"}
@@ -228,6 +232,57 @@ def test_a_target_merges_with_a_factor_that_someone_else_added(engine, me, signe
     version = latest(engine).version
     assert version.spec.factors == {"pace": PACE}
     assert [version.targets[f"{c}/slow"] for c in ("near", "far", "mid")] == [near, 6, 9]
+
+
+@pytest.mark.parametrize(("side", "blocks"), [("mine", [10, 3]), ("theirs", [7, 5])])
+def test_phases_that_both_changed_are_a_clash(engine, me, signed_in, side, blocks):
+    before = example(engine, "interleaved-plants").version
+    send(signed_in("admin"), {"settings.phases.0.blocks": "7"})
+    asked = send(me, {"settings.phases.1.blocks": "3", "factors.0.levels.1.name": "mixed"})
+    assert words(asked, ".clash legend") == "Phases"
+    sides = {radio["name"]: "mine" for radio in soup(asked).select(".clash input")}
+    save(me, sides | {"keep.settings.phases": side}, page=asked).raise_for_status()
+    version = latest(engine).version
+    assert [phase.blocks for phase in version.task.settings.phases] == blocks
+    assert list(version.spec.factors["order"]) == ["blocked", "mixed"]
+    assert sum(version.targets.values()) == sum(before.targets.values())
+
+
+def test_an_edit_that_someone_elses_list_replaces_is_pointed_out(engine, me, signed_in):
+    make_study(engine, short=False)
+    phases = {
+        f"settings.phases.{at}.{part}": "ab"[at] for at in (0, 1) for part in ("name", "sets")
+    }
+    send(signed_in("admin"), {"settings.phases": ["0", "1"]} | phases).raise_for_status()
+    asked = send(me, {"settings.blocks_a": "4"})
+    assert "Blocks A to 4" in words(asked, ".superseded")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["third-task", "graded-shift", "seeds"])
+def test_a_level_can_change_any_setting_and_starts_from_the_studys_value(engine, me, name):
+    before = example(engine, name).version
+    typed = {"factors": "7"} | pace() | {"factors.7.levels.1.changes": ""}
+    which = "factors.7.levels.0.changes.0.setting"
+    options = [each["value"] for each in soup(followed(me, typed)).find(id=which).select("option")]
+    assert len(options) > 20
+    form = StudyForm(before)
+    texts = {
+        path: "\n".join(text) if isinstance(text, list) else text
+        for path, text in typed.items()
+        if ".to-" not in path
+    }
+    for option in options[1:]:
+        draft = Draft(form, texts | {which: option})
+        page = soup(followed(me, typed | {which: option}))
+        assert page.select(".as-json") == []
+        if problems := draft.problems():
+            # Only a setting that the study leaves empty has no value to start from.
+            assert set(problems.values()) == {"This must be filled in."}, option
+            assert not any(form.stored.get(option + end) for end in ("", ".0")), option
+        else:
+            arm = arms_of(bind_task(draft.spec()))["fast"]
+            assert arm.settings == before.task.settings, option
 
 
 def test_the_estimate_follows_what_is_typed_and_saves_nothing(engine, me):

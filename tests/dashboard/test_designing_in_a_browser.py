@@ -117,6 +117,29 @@ def test_interleaved_plants_are_built_through_the_form(page, engine):
     save_as_the_example(page, engine, "interleaved-plants")
 
 
+def test_a_wait_as_a_factor_gives_the_minutes_of_each_arm_and_visit(page, engine):
+    start(page, "A third task")
+    press(page, "Add a factor")
+    page.keyboard.type("gap")
+    box(row(page, "Level 1"), "Level").fill("none")
+    press(row(page, "Level 1"), "Remove this change")
+    night = row(page, "Level 2")
+    box(night, "Level").fill("night")
+    box(night, "Setting").select_option(label="Phases › c › Wait hours")
+    box(night, "Wait hours from").fill("12")
+    box(night, "Wait hours to").fill("36")
+    expect(page.locator("#estimate .minutes")).to_have_text(
+        ["33 minutes", "Visit 1: 19 minutesVisit 2: 19 minutes"]
+    )
+    page.locator("[name='recruiter.name']").select_option("prolific")
+    expect(page.locator("[name='recruiter.codes.finished']")).to_be_visible()
+    press(page, "Save changes")
+    expect(page.get_by_text("Saved as version 2")).to_be_visible()
+    assert latest(engine).version.spec.factors == {
+        "gap": {"none": {}, "night": {"phases": {"c": {"wait_hours": [12, 36]}}}}
+    }
+
+
 def test_nothing_typed_is_lost_to_slow_answers_double_clicks_or_a_failed_save(page, engine):
     make_study(engine, short=False, targets={"same": 1, "near": 2, "far": 2})
     page.goto(SETTINGS)

@@ -3,14 +3,13 @@
 import logging
 import tomllib
 from dataclasses import dataclass
-from pathlib import Path
 
 from yoked.errors import YokedError
 from yoked.resources import EXAMPLES_DIR
 from yoked.studies.files import read_toml
 from yoked.studies.spec import StudySpec
 
-_HEADINGS = Path(__file__).with_name("gallery.toml")
+_HEADINGS = EXAMPLES_DIR / "gallery" / "headings.toml"
 
 
 @dataclass(frozen=True)

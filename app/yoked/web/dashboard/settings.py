@@ -138,7 +138,13 @@ def save_settings(
         merged, clashes = merge(latest.history, spec, base=page.edit)
         theirs = differing_paths(page.edit.outline, latest.edit.outline)
         both = Draft(latest.form, latest.form.values_of(merged))
-        return latest.show(both, status=409, choices=Choices(clashes), their_changes=theirs)
+        return latest.show(
+            both,
+            status=409,
+            choices=Choices(clashes),
+            their_changes=theirs,
+            superseded=both.superseded(page.form.stored),
+        )
     return after_saving(request, study, saved)
 
 

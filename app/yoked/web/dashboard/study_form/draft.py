@@ -72,6 +72,15 @@ class Draft:
                     rows.fill(values, task.spelt_out().get(rows.name), self._form.stored)
         return Draft(self._form, values)
 
+    def superseded(self, base: Values) -> list[str]:
+        """The paths of edits since `base` that have no effect, as a list has taken their place."""
+        return [
+            part.path
+            for part in self._form.parts
+            if not (part.applies(self.values) or part.is_default(self.values))
+            and self.values.get(part.path) != base.get(part.path)
+        ]
+
     def place(self, error: FieldError) -> dict[str, str]:
         """Moves each problem to the control that it is about, where there is one."""
         if isinstance(error, MisfilledError):
@@ -106,10 +115,16 @@ class Draft:
                 if not any(f"{other}.".startswith(f"{path}.") for other in unreadable)
                 and not (path.startswith("targets") and self._unreadable("settings", "factors"))
             }
-            raise MisfilledError(unreadable | further) from None
+            raise MisfilledError(self._in_order(unreadable | further)) from None
         if unreadable:
             raise MisfilledError(unreadable)
         return spec
+
+    def _in_order(self, problems: dict[str, str]) -> dict[str, str]:
+        """As they stand in the form."""
+        parts = [part for section in self._form.sections for part in section.parts]
+        paths = [inner.path for part in parts for inner in part.walk(self.values)]
+        return {path: problems[path] for path in paths if path in problems} | problems
 
     def _control_for(self, path: str, problem: str) -> str:
         parts = self._reading.parts

@@ -45,7 +45,7 @@ class Estimate:
 def estimate_of(spec: StudySpec, task: AnyTask) -> Estimate:
     """For the cells that have a target."""
     targets, cells = targets_of(spec, task), cells_of(task)
-    arms = {cells[name].arm: cells[name].task for name in targets}
+    arms = {cells[name].arm: cells[name].task for name in targets or cells}
     minutes = {
         name: tuple(each + MINUTES_BESIDE_THE_TRIALS for each in visit_minutes(arm))
         for name, arm in arms.items()

@@ -24,7 +24,8 @@ class Names:
                 self._add(part, [] if alone else [section.title], values)
 
     def _add(self, part: Part, outer: list[str], values: Values) -> None:
-        own = [*outer, part.label] if part.label else outer
+        repeats = bool(outer) and outer[-1].rstrip("0123456789 ") == part.label
+        own = [*outer, part.label] if part.label and not repeats else outer
         self._names[part.path] = " › ".join(own)
         if part.label:
             self._labels[part.path] = part.label
