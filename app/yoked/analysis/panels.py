@@ -160,13 +160,28 @@ def _default_results(
         sample.panel(
             "by-condition",
             "Main effects and interactions" if others else "Measures by condition",
-            figures=[
-                sample.figure(
-                    f"mean-{m.replace('_', '-')}", title, by_condition(cohorts, m), y_title=title
-                )
-                for m, title in measures.items()
+            figures=[_means_figure(sample, cohorts, m, title) for m, title in measures.items()],
+            tables=[
+                replace(means_table(cohorts, measure, title), folded=bool(others))
+                for measure, title in measures.items()
             ],
-            tables=[means_table(cohorts, measure, title) for measure, title in measures.items()],
             **tested_parts,
         ),
     ]
+
+
+def _means_figure(sample: Cohorts, cohorts: Sequence[Cohort], measure: str, title: str) -> Figure:
+    """With factors, the arms stand side by side within each condition."""
+    name, cells = f"mean-{measure.replace('_', '-')}", cells_of(sample.task)
+    if not isinstance(sample.task, Crossed):
+        return sample.figure(name, title, by_condition(cohorts, measure), y_title=title)
+    samples = [
+        replace(
+            cohort.sample(measure, each, at=cell.condition.capitalize(), facet=cohort.label),
+            series=cell.arm.capitalize(),
+        )
+        for cohort in cohorts
+        for each in cohort.conditions
+        for cell in [cells[each]]
+    ]
+    return sample.figure(name, title, samples, y_title=title, colours=None)

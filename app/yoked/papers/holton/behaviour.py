@@ -194,6 +194,8 @@ def _error_histograms(sample: Cohorts, series: dict[str, tuple[str, str]], right
         guides += rule_guides(
             abs(sample.settings.rule_shift_deg(condition)), right_rule, facet=facet
         )
+        if right_rule == "A":
+            guides += _later_rules(sample.settings, condition)
         for detail, (label, _) in series.items():
             errors = pooled_degrees(sample.people.details(detail, condition))
             samples.append(Sample(values=errors, series=label, facet=facet))
