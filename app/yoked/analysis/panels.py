@@ -10,6 +10,7 @@ import orjson
 from yoked.analysis.answers import CURVE, curve_middles
 from yoked.tasks.charts import Curve, curve_chart
 from yoked.tasks.cohorts import (
+    Cohort,
     Cohorts,
     by_condition,
     is_companion,
