@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterable
 from datetime import UTC
 from decimal import Decimal
+from typing import Any
 
 import tomli_w
 
@@ -60,7 +61,14 @@ def _cause(error: ValueError, text: str) -> str:
 
 
 def write_toml(spec: StudySpec) -> str:
-    return tomli_w.dumps(spec.model_dump(mode="json", exclude_none=True), multiline_strings=True)
+    return tomli_w.dumps(_without_nulls(spec.model_dump(mode="json")), multiline_strings=True)
+
+
+def _without_nulls(value: Any) -> Any:
+    """TOML has none, so an empty setting is left out."""
+    if isinstance(value, dict):
+        return {name: _without_nulls(own) for name, own in value.items() if own is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
 def version_as_toml(version: Version) -> str:
