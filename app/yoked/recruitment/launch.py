@@ -9,10 +9,11 @@ from yoked.recruitment.checklist import Check, run_checklist
 from yoked.recruitment.identifiers import loose_ends
 from yoked.recruitment.ledger import read_ledger
 from yoked.sessions.roster import has_real_sessions
-from yoked.studies.editing import changed_paths, changes_design, editable_spec
+from yoked.studies.editing import changed_paths, changes_design, with_defaults_kept
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study, StudyStatus, edit_study, get_study_by_id, set_status
 from yoked.studies.validation import check_design
+from yoked.studies.versions import list_versions
 
 _WHO_IS_VISITING = (
     "recruiter.name",
@@ -56,8 +57,15 @@ def revise_study(
     public_url: str,
     actor: str,
     from_file: bool = False,
+    keep_defaults: bool = True,
 ) -> Study:
-    """`based_on` is the number of the version that was edited. No change makes no version."""
+    """`based_on` is the number of the version that was edited. No change makes no version.
+
+    A setting that is left out keeps a default that has moved since the study took it. An editor
+    that showed the value, and had it emptied, asks for today's with `keep_defaults=False`.
+    """
+    if keep_defaults:
+        spec = with_defaults_kept(spec, list_versions(connection, study_id=study.id))
     # Before the lock, since a lab's model can take seconds to load.
     check_design(spec, unless_in=study.version)
     study = _locked(connection, study)
@@ -66,7 +74,7 @@ def revise_study(
             f"Someone else saved version {study.version.number} while you were editing version "
             f"{based_on}, so nothing was saved. Make your changes to theirs."
         )
-    before = editable_spec(study.version)
+    before = study.version.spec
     paths = changed_paths(before, spec)
     if not paths:
         return study

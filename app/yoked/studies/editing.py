@@ -1,11 +1,12 @@
 """A study as the starting point of an edit or a copy, and what an edit changes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Connection
 
 from yoked.accounts.audit import audit
 from yoked.studies.changes import differing_paths, outline_of
+from yoked.studies.defaults import filled_in, values_of
 from yoked.studies.designs import with_replaced_files
 from yoked.studies.file_store import File
 from yoked.studies.recruiting import RecruiterSettings
@@ -25,11 +26,22 @@ def add_study(
 
 
 def editable_spec(version: Version) -> StudySpec:
-    """If an upgrade has moved a default, this spells the settings out, so that the design stays."""
-    if bind_task(version.spec).settings == version.task.settings:
-        return version.spec
-    settings = version.task.settings.model_dump(mode="json")
-    return version.spec.model_copy(update={"settings": settings})
+    return version.spec
+
+
+def with_defaults_kept(spec: StudySpec, versions: Sequence[Version]) -> StudySpec:
+    """An edit of the last of these versions, in which no moved default changes the design."""
+    if spec.task != versions[-1].spec.task:
+        return spec
+    latest = values_of(versions[-1].task.settings)
+    # All versions are asked, since the first edit after an upgrade writes the values out.
+    kept = {
+        path: value
+        for version in versions
+        for path, value in version.former_defaults.items()
+        if latest.get(path) == value
+    }
+    return spec.model_copy(update={"settings": filled_in(spec.settings, kept)})
 
 
 def without_codes(spec: StudySpec) -> StudySpec:
@@ -38,7 +50,7 @@ def without_codes(spec: StudySpec) -> StudySpec:
 
 
 def copied_spec(version: Version, *, slug: str, title: str) -> StudySpec:
-    document = without_codes(editable_spec(version)).model_dump(mode="json")
+    document = without_codes(version.spec).model_dump(mode="json")
     return parse_spec(document | {"slug": slug, "title": title})
 
 

@@ -22,6 +22,7 @@ from sqlalchemy import (
 
 from yoked.db.tables.studies import study_versions
 from yoked.errors import FieldError, UnavailableError
+from yoked.studies.defaults import Values, former_defaults, spelt_out
 from yoked.studies.spec import DEFAULT_TARGET, StudySpec
 from yoked.studies.texts import participant_texts
 from yoked.studies.twins import upgraded, with_twins_moved
@@ -42,11 +43,13 @@ class Version:
     design: str
     """Equal for versions that differ only in wording, recruitment or twins."""
     spec: StudySpec
+    """As it was written, and with any default that has moved since spelt out."""
     task: AnyTask
     """With factors, its conditions are the cells. A session's own is `task_for`."""
     created_at: datetime
     author: str | None
     from_file: bool
+    former_defaults: Values
 
     @cached_property
     def targets(self) -> dict[str, int]:
@@ -107,12 +110,16 @@ def _parse(
         bound = crossed(task(task.settings_model.model_validate_json(own)), spec.factors)
         # Every list of studies asks for these, so a fault in them must show here.
         bound.conditions(), bound.phase_ends(), bound.twins(spec.twins)
+        former = former_defaults(bound.settings, spec.settings)
+        spec = spec.model_copy(update={"settings": spelt_out(bound.settings, spec.settings)})
     except Exception as error:
         problem = FieldError.from_validation(error) if isinstance(error, ValidationError) else error
         raise UnavailableError(
             f"The task {spec.task!r} no longer takes this study's settings. {problem}"
         ) from None
-    return Version(version_id, study_id, number, design, spec, bound, created_at, author, from_file)
+    return Version(
+        version_id, study_id, number, design, spec, bound, created_at, author, from_file, former
+    )
 
 
 def select_versions(connection: Connection, *conditions: ColumnElement[bool]) -> list[Version]:
