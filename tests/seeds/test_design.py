@@ -61,17 +61,6 @@ def test_the_band_is_the_papers_equation_at_every_point():
         assert stimuli.outcome_of(point, "falling", 17) == equation_1(point, -0.71)
 
 
-def test_our_sets_are_their_own_mirror_images():
-    for points in (stimuli.CONCEPTUAL_TRAINING, stimuli.SPATIAL_TRAINING, stimuli.TEST):
-        assert {(101 - f1, f2) for f1, f2 in points} == set(points)
-
-
-def test_a_rule_by_quadrants_gets_26_of_our_28_test_items():
-    by_quadrant = ["grow" if (f1 > 50) == (f2 > 50) else "die" for f1, f2 in stimuli.TEST]
-    truth = [equation_1(point, 0.71) for point in stimuli.TEST]
-    assert sum(a == b for a, b in zip(by_quadrant, truth, strict=True)) == 26
-
-
 def test_presets_give_the_lengths_and_explicit_values_override_them():
     assert lengths(DEFAULT) == {"training": 288, "test_1": 112, "navigation": 8}
     paper = {"training": 288, "test_1": 448, "navigation": 32, "test_2": 448}

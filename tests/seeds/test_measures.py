@@ -1,7 +1,6 @@
 """Measures, exclusion, quality flags and simulated participants."""
 
 from functools import cache
-from math import comb
 
 import numpy as np
 import polars as pl
@@ -10,7 +9,6 @@ import pytest
 from tests.support.seeds import answer, play, seeds_task
 from yoked.analysis.players import play_offline
 from yoked.tasks.seeds.columns import SeedMeasures
-from yoked.tasks.seeds.measures import guesser_pass_rate
 
 TASK = seeds_task()
 
@@ -62,7 +60,7 @@ def test_every_measure_equals_a_plain_query_of_the_trials():
         "2": phase == "test_2",
         "conceptual": pl.col("domain") == "conceptual",
         "spatial": pl.col("domain") == "spatial",
-        "near": pl.col("boundary_distance").is_in([4.5, 8.5]),
+        "near": pl.col("boundary_distance").is_in([3.5, 10.5]),
         "far": pl.col("boundary_distance") >= 17.5,
         "congruent": pl.col("congruent"),
         "incongruent": ~pl.col("congruent"),
@@ -101,27 +99,8 @@ def test_curves_follow_each_seed_and_distances_tell_inside_from_outside():
     }
     always_grow = right_when(lambda index, step: step.outcome == "grow")
     by_distance = TASK.summarise(always_grow).detail["distances"]["test"]
-    assert by_distance["at"][:3] == [-17.5, -4.5, 8.5]
+    assert by_distance["at"][:3] == [-17.5, -10.5, -3.5]
     assert by_distance["accuracy"] == [float(at < 0) for at in by_distance["at"]]
-
-
-@pytest.mark.parametrize(("spatial_right", "reason"), [(111, "at_chance"), (112, None)])
-def test_56_percent_with_one_seed_is_enough_and_navigation_does_not_count(spatial_right, reason):
-    left = iter(range(spatial_right, -999, -1))
-    session = right_when(
-        lambda index, step: (
-            step.phase == "navigation" or (step.domain == "spatial" and next(left) > 0)
-        )
-    )
-    assert TASK.exclusion(session) == reason
-
-
-def test_a_guesser_passes_far_more_often_online_than_in_the_paper():
-    fails_one = sum(comb(200, right) for right in range(112)) / 2**200
-    assert guesser_pass_rate(TASK.settings) == pytest.approx(1 - fails_one**2)
-    assert guesser_pass_rate(TASK.settings) == pytest.approx(0.10, abs=0.005)
-    assert guesser_pass_rate(seeds_task(preset="paper").settings) == pytest.approx(0.0035, abs=5e-5)
-    assert guesser_pass_rate(seeds_task(chance_threshold=0).settings) == 1
 
 
 def test_an_attentive_person_at_a_keyboard_raises_no_flag():

@@ -16,6 +16,7 @@ from yoked.analysis.panels import session_panels, study_panels
 from yoked.analysis.players import play_offline
 from yoked.papers.menghi import replication
 from yoked.papers.menghi.published import PUBLISHED
+from yoked.tasks.seeds import stimuli
 from yoked.tasks.seeds.columns import SeedMeasures, SeedTwinMeasures
 
 TASK = seeds_task()
@@ -145,7 +146,7 @@ def test_published_means_stand_beside_people_and_the_guessers_rate_is_given():
         ("People", 0.604),
         ("People", 0.666),
     ]
-    assert "passes 10.1% of the time" in next(p.note for p in panels if p.name == "guessing")
+    assert "passes 0.933% of the time" in next(p.note for p in panels if p.name == "guessing")
 
 
 @pytest.mark.parametrize(
@@ -191,6 +192,75 @@ def test_unusual_designs_have_results_for_the_phases_that_they_have(design, abse
     assert {p.name for p in results([])} - {p.name for p in panels} == absent
     assert "training" in figures(panels)
     assert "dissimilarities" in figures(session_page(sessions[0], task=task))
+
+
+def published_in(panels):
+    """The tests' published values, the figures that mark some, and whether a note gives any."""
+    tests = {test.published for panel in panels for test in panel.comparisons} - {""}
+    marked = {
+        name for name, each in figures(panels).items() if '"published"' in json.dumps(each.spec)
+    }
+    return tests, marked, any("0.604" in panel.note for panel in panels)
+
+
+@pytest.mark.parametrize(
+    ("design", "named"),
+    [
+        ({"regime": "blocked"}, "regime is blocked"),
+        ({"training_repetitions": 4}, "training_repetitions is 4"),
+        ({"response_limit_ms": 5000}, "response_limit_ms is 5000"),
+        ({"stimuli": {"test": [[20, 20], [81, 20]]}}, "stimuli.test has 2 configurations, not 28"),
+    ],
+)
+def test_another_design_shows_no_published_value_and_its_plan_says_what_it_borrows(design, named):
+    task = seeds_task(**design)
+    panels = results([replace(person, twins={}) for person in sample()], task)
+    assert published_in(panels) == (set(), set(), False)
+    assert named in panels[0].note
+    assert named in task.outlook().about_people
+    assert "borrows" in task.outlook().about_people
+    assert "borrows" not in TASK.outlook().about_people
+
+
+@pytest.mark.parametrize(
+    ("preset", "brief", "words"),
+    [
+        ("paper", "[other stimuli]", "which are not public."),
+        ("online", "[other stimuli, other test length, other exclusion rule]", "2 times, not 16"),
+    ],
+)
+def test_every_published_value_comes_with_how_the_study_differs(preset, brief, words):
+    panels = results([replace(person, twins={}) for person in sample()], seeds_task(preset=preset))
+    tests, marked, _ = published_in(panels)
+    assert (len(tests), marked) == (13, {"training", "test-old-new"})
+    assert all(text.endswith(brief) for text in tests)
+    for panel in panels:
+        assert (words in panel.note) == any(published_in([panel])), panel.name
+
+
+def test_test_items_that_do_not_need_the_band_are_pointed_out():
+    former = seeds_task(stimuli={"test": stimuli.FORMER_TEST})
+    for task, warned in ((TASK, False), (former, True)):
+        note = next(panel.note for panel in results([], task) if panel.name == "test")
+        assert ("quadrants gets 26 of this study's 28" in note) == warned == ("quadrants" in note)
+
+
+@pytest.mark.parametrize(("group", "other"), [("same", "different"), ("different", "same")])
+def test_a_study_with_one_group_neither_waits_for_the_other_nor_draws_it(group, other):
+    people = [person for person in sample() if person.condition == group]
+    panels = study_panels(TASK, TASK.twins({}), people, recruited=[group])
+    assert [panel.name for panel in panels] == [panel.name for panel in results([])]
+    assert not any(panel.waiting_for for panel in panels)
+    drawn = json.dumps([figure.spec for figure in figures(panels).values()]).lower()
+    headers = str([table.header for panel in panels for table in panel.tables])
+    assert group in drawn and group in headers
+    assert other not in drawn + headers
+    tests = {t.name: t for panel in panels for t in panel.comparisons if t.learner == "human"}
+    seeds = [[p.summary.measures[f"test_{d}_accuracy"] for p in people] for d in stimuli.DOMAINS]
+    assert tests["test_conceptual_minus_spatial"].inference.statistic == pytest.approx(
+        stats.ttest_rel(*seeds).statistic
+    )
+    assert tests["test_old_minus_new"].published.endswith("both groups]")
 
 
 @pytest.mark.slow

@@ -29,7 +29,7 @@ def test_only_training_reveals_an_answer_and_nothing_reveals_the_rule():
     assert not {"band_half_width", "stimuli", "chance_threshold"} & set(TASK.briefing())
 
 
-def test_the_opacity_check_uses_the_neighbouring_levels_of_our_sets():
+def test_the_opacity_check_spans_the_levels_of_our_sets():
     levels = [5, 18, 31, 44, 57, 70, 83, 96]
     assert TASK.briefing()["opacity_neighbours"] == [levels[k : k + 2] for k in range(7)]
     assert seeds_task(opacity_check_gap=99).briefing()["opacity_neighbours"] == [[1, 100]]

@@ -51,6 +51,7 @@ def sample_panel(
     )
     tables = [
         _counts_table(task.conditions(), stages),
+        _shares_table(task.conditions(), finished, applied=exclusions),
         _exclusions_table(task.exclusion_reasons, excluded),
         _twins_table(twins, kept),
     ]
@@ -100,6 +101,19 @@ def _counts_table(
         rows.append([stage, len(members), *(counts[condition] for condition in conditions)])
     header = ["People", "All", *(condition.capitalize() for condition in conditions)]
     return Table(name="sample", title="By condition", header=header, rows=rows)
+
+
+def _shares_table(
+    conditions: Collection[str], finished: Sequence[Person], *, applied: bool
+) -> Table:
+    """A rule that takes more from one group than from another biases their comparison."""
+    rows: list[list[Scalar]] = []
+    for condition in conditions:
+        if own := [member for member in finished if member.condition == condition]:
+            excluded = sum(bool(member.exclusion) for member in own)
+            rows.append([condition.capitalize(), len(own), excluded, f"{excluded / len(own):.0%}"])
+    header = ["Group", "Finished", "Excluded" if applied else "Would be excluded", "Share"]
+    return Table(name="exclusions-by-group", title="Exclusions by group", header=header, rows=rows)
 
 
 def _exclusions_table(meanings: Mapping[str, str], excluded: Sequence[Person]) -> Table:

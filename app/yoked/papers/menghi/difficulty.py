@@ -9,8 +9,8 @@ from yoked.papers.menghi.comparisons import within
 from yoked.papers.menghi.figures import (
     ACCURACY,
     CHANCE,
-    GROUP_TITLES,
     accuracy_range,
+    groups,
     learners,
     split_figure,
 )
@@ -24,7 +24,7 @@ def distance(sample: Cohorts) -> Panel:
     curves = [
         _distance_curve(cohort.groups[group], stage, cohort.label, f"{title}: {stage}")
         for stage in _stages(sample)
-        for group, title in GROUP_TITLES.items()
+        for group, title in groups(sample).items()
         for cohort in learners(sample)
     ]
     means = [np.nanmean(curve.values, axis=0) for curve in curves if len(curve.x)]
@@ -56,22 +56,26 @@ def distance(sample: Cohorts) -> Panel:
 
 
 def interference(sample: Cohorts) -> Panel:
+    absent = sample.task.absent_measures()
+
     def levels(*names: str) -> dict[str, str]:
         return {
             f"{name.capitalize()}\n{stage}": f"{stage}_{name}_accuracy"
             for stage in _stages(sample)
             for name in names
+            if f"{stage}_{name}_accuracy" not in absent
         }
 
+    splits = [
+        ("congruence", "Congruence", levels("congruent", "incongruent")),
+        ("switches", "Task switches", levels("repeat", "switch")),
+    ]
     return sample.panel(
         "interference",
         "Congruence and task switches",
         note="A trial is congruent when its irrelevant features would give the other seed the "
         "same outcome, and a switch when its seed differs from the last trial's.",
-        figures=[
-            split_figure(sample, "congruence", "Congruence", levels("congruent", "incongruent")),
-            split_figure(sample, "switches", "Task switches", levels("repeat", "switch")),
-        ],
+        figures=[split_figure(sample, name, title, own) for name, title, own in splits if own],
         comparisons=[
             *_contrasts(sample, "congruent", "incongruent"),
             *_contrasts(sample, "repeat", "switch"),

@@ -1,11 +1,13 @@
 """What the session page and the results draw alike."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from yoked.papers.menghi.published import lesser_differences
 from yoked.stats.samples import Values
-from yoked.tasks import Cohorts, Figure, Summary
+from yoked.tasks import Cohorts, Figure, Panel, Summary
 from yoked.tasks.charts import Curve, Guide, Sample, curve_chart
 from yoked.tasks.cohorts import Cohort
 from yoked.tasks.seeds.similarity import MODELS, SCOPES
@@ -28,6 +30,27 @@ _MODEL_MEANINGS = {
     "stimulus": "distance in the two features",
     "relevant": "distance along each seed's own task-relevant axis",
 }
+
+
+def groups(sample: Cohorts) -> dict[str, str]:
+    """Those that the study runs, with their titles."""
+    return {group: GROUP_TITLES[group] for group in sample.people.conditions}
+
+
+def beside_published(sample: Cohorts, panel: Panel) -> Panel:
+    """Says how the study differs, in the note and in each test, which may be read without it."""
+    if sample.task.departures():
+        return panel
+    found = lesser_differences(sample.settings, len(groups(sample)))
+    return replace(
+        panel,
+        note=f"{panel.note} The published values are only a guide, because this study differs "
+        f"from the paper's: {'; '.join(found.values())}.",
+        comparisons=[
+            replace(test, published=test.published and f"{test.published} [{', '.join(found)}]")
+            for test in panel.comparisons
+        ],
+    )
 
 
 def learners(sample: Cohorts) -> list[Cohort]:
@@ -62,7 +85,7 @@ def split_figure(sample: Cohorts, name: str, title: str, measures: Mapping[str, 
     """Some accuracies, by their labels, side by side within each group."""
     samples = [
         cohort.sample(measure, group, at=label, facet=f"{group_title} structure")
-        for group, group_title in GROUP_TITLES.items()
+        for group, group_title in groups(sample).items()
         for label, measure in measures.items()
         for cohort in learners(sample)
     ]

@@ -9,24 +9,27 @@ from yoked.papers.menghi.figures import (
     ACCURACY,
     CHANCE,
     DOMAIN_TITLES,
-    GROUP_TITLES,
     TWINS_NOTE,
     accuracy_figure,
     accuracy_range,
+    beside_published,
+    groups,
     learners,
     split_figure,
 )
 from yoked.tasks.charts import Curve, curve_chart
 from yoked.tasks.cohorts import Cohort, Cohorts
 from yoked.tasks.panels import Comparison, Figure, Panel
-from yoked.tasks.seeds.stimuli import DOMAINS
+from yoked.tasks.seeds.settings import SeedsSettings
+from yoked.tasks.seeds.stimuli import BANDS, DOMAINS, most_right_by_quadrants
 
 _QUARTERS = [f"training_q{quarter}_accuracy" for quarter in range(1, 5)]
+_MOST_BY_QUADRANTS = 0.8
 
 
 def training(sample: Cohorts) -> Panel:
     seeds = {title: f"training_{domain}_accuracy" for domain, title in DOMAIN_TITLES.items()}
-    return sample.panel(
+    panel = sample.panel(
         "training",
         "Training",
         note="In the paper, people whose two seeds shared a rule learnt more slowly than those "
@@ -38,6 +41,7 @@ def training(sample: Cohorts) -> Panel:
         ],
         comparisons=[test for cohort in learners(sample) for test in _training_tests(cohort)],
     )
+    return beside_published(sample, panel)
 
 
 def generalisation(sample: Cohorts) -> Panel:
@@ -46,10 +50,11 @@ def generalisation(sample: Cohorts) -> Panel:
         "New: trained with\nthe other seed": "test_other_domain_accuracy",
         "New to\nboth seeds": "test_unseen_accuracy",
     }
+    titles = groups(sample)
     old_and_new = [
         cohort.sample(f"test_{kind}_accuracy", group, at=title, facet=f"{kind.capitalize()} items")
         for kind in ("old", "new")
-        for group, title in [*GROUP_TITLES.items(), (None, "Both")]
+        for group, title in [*titles.items(), *[(None, "Both")] * (len(titles) > 1)]
         for cohort in learners(sample)
     ]
     figures = [
@@ -61,11 +66,11 @@ def generalisation(sample: Cohorts) -> Panel:
     if lengths.test_repetitions and lengths.second_test_repetitions:
         tests = {"Before\nnavigation": "test_1_accuracy", "After\nnavigation": "test_2_accuracy"}
         figures.append(split_figure(sample, "test-sessions", "First and second test", tests))
-    return sample.panel(
+    panel = sample.panel(
         "test",
         "Test and generalisation",
         note="Old items were trained with the same seed. No feedback is given, and the twins no "
-        "longer learn.",
+        f"longer learn.{_shortcut(sample.settings)}",
         figures=figures,
         comparisons=[
             *(test for cohort in learners(sample) for test in _generalisation_tests(cohort)),
@@ -76,6 +81,7 @@ def generalisation(sample: Cohorts) -> Panel:
             ),
         ],
     )
+    return beside_published(sample, panel)
 
 
 def navigation(sample: Cohorts) -> Panel:
@@ -84,7 +90,7 @@ def navigation(sample: Cohorts) -> Panel:
     samples = [
         people.sample(measure, group, at=title, facet=facet)
         for measure, facet in ({"navigation_accuracy": "Both seeds"} | seeds).items()
-        for group, title in GROUP_TITLES.items()
+        for group, title in groups(sample).items()
     ]
     return sample.panel(
         "navigation",
@@ -99,9 +105,22 @@ def navigation(sample: Cohorts) -> Panel:
     )
 
 
+def _shortcut(settings: SeedsSettings) -> str:
+    """For a study's own test items, or the former defaults, if they do not need the band."""
+    items, width = settings.stimuli.test, settings.band_half_width
+    right = max(most_right_by_quadrants(items, band, width) for band in BANDS)
+    if right <= _MOST_BY_QUADRANTS * len(items):
+        return ""
+    return (
+        f" A rule by quadrants gets {right} of this study's {len(items)} test items right, so high "
+        "accuracy does not show that anyone learnt the band."
+    )
+
+
 def _training_tests(cohort: Cohort) -> Iterator[Comparison]:
     by_seed = [f"training_{domain}_accuracy" for domain in DOMAINS]
     yield from anova(cohort, "training", {"task": 2}, by_seed)
+    yield from _between_seeds(cohort, "training")
     yield from between_groups(cohort, "training_accuracy", "training")
     yield from within(
         cohort,
@@ -115,6 +134,7 @@ def _training_tests(cohort: Cohort) -> Iterator[Comparison]:
 def _generalisation_tests(cohort: Cohort) -> Iterator[Comparison]:
     cells = [f"test_{domain}_{kind}_accuracy" for domain in DOMAINS for kind in ("old", "new")]
     yield from anova(cohort, "test", {"task": 2, "novelty": 2}, cells)
+    yield from _between_seeds(cohort, "test")
     yield from between_groups(cohort, "test_accuracy", "test, all items")
     yield from between_groups(cohort, "test_old_accuracy", "test, old items")
     yield from between_groups(cohort, "test_new_accuracy", "test, new items")
@@ -134,10 +154,18 @@ def _generalisation_tests(cohort: Cohort) -> Iterator[Comparison]:
     )
 
 
+def _between_seeds(cohort: Cohort, stage: str) -> list[Comparison]:
+    """For a study with one group, which has no mixed ANOVA to give the effect of the task."""
+    if len(cohort.conditions) > 1:
+        return []
+    name, title = f"{stage}_conceptual_minus_spatial", f"{stage}, conceptual − spatial"
+    return within(cohort, name, title, *(f"{stage}_{domain}_accuracy" for domain in DOMAINS))
+
+
 def _by_group(sample: Cohorts, name: str, title: str, measure: str) -> Figure:
     samples = [
         cohort.sample(measure, group, at=group_title)
-        for group, group_title in GROUP_TITLES.items()
+        for group, group_title in groups(sample).items()
         for cohort in [sample.people, *sample.twins]
     ]
     return accuracy_figure(sample, name, title, samples)
@@ -145,7 +173,7 @@ def _by_group(sample: Cohorts, name: str, title: str, measure: str) -> Figure:
 
 def _learning_curves(sample: Cohorts) -> Figure:
     curves = []
-    for group, group_title in GROUP_TITLES.items():
+    for group, group_title in groups(sample).items():
         for domain in DOMAINS:
             for cohort in learners(sample):
                 values = [one.detail["curves"][domain] for one in cohort.groups[group]]

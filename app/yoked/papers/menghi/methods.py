@@ -1,8 +1,8 @@
 """A methods paragraph, written from a study's settings."""
 
-from yoked.tasks.seeds.measures import guesser_pass_rate
+from yoked.tasks.seeds.exclusion import guesser_pass_rate, rule_in_words
 from yoked.tasks.seeds.schedule import phases
-from yoked.tasks.seeds.settings import SeedsSettings, StimulusSets
+from yoked.tasks.seeds.settings import SeedsSettings
 
 
 def methods(settings: SeedsSettings) -> str:
@@ -11,7 +11,7 @@ def methods(settings: SeedsSettings) -> str:
 
 def _task(settings: SeedsSettings) -> str:
     width = settings.band_half_width
-    origin = "Yoked's" if settings.stimuli == StimulusSets() else "this study's own"
+    origin = "Yoked's" if settings.stimuli.are_yokeds else "this study's own"
     return (
         "Following Menghi et al. (2025), participants predicted whether a seed would grow or die. "
         "Each trial showed four features from 1 to 100: the opacities of a water drop and a sun, "
@@ -53,11 +53,10 @@ def _procedure(settings: SeedsSettings) -> str:
 
 def _analysis(settings: SeedsSettings) -> str:
     rule = "Nobody was excluded for low accuracy."
-    if settings.chance_threshold:
+    if settings.threshold_for_each_seed != 0:
         rule = (
-            f"The exclusion criterion was accuracy under {100 * settings.chance_threshold:g}% in "
-            "both tasks over all classification trials, which a guessing participant escapes "
-            f"{100 * guesser_pass_rate(settings):.3g}% of the time."
+            f"The exclusion criterion removed anyone {rule_in_words(settings)}, and a guessing "
+            f"participant escapes it {100 * guesser_pass_rate(settings):.3g}% of the time."
         )
     return (
         f"Missed trials counted as wrong. {rule} Accuracy was analysed with mixed ANOVAs (group × "

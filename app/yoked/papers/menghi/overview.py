@@ -3,12 +3,13 @@
 import re
 
 from yoked.papers.menghi.comparisons import between_groups, within
-from yoked.papers.menghi.figures import GROUP_TITLES
+from yoked.papers.menghi.figures import beside_published, groups
+from yoked.papers.menghi.published import MEANS_IN_WORDS
 from yoked.stats.samples import complete_cases
 from yoked.tasks.cohorts import Cohort, Cohorts
 from yoked.tasks.panels import Panel, Table
 from yoked.tasks.seeds.columns import SeedMeasures, SeedTwinMeasures
-from yoked.tasks.seeds.measures import guesser_pass_rate
+from yoked.tasks.seeds.exclusion import guesser_pass_rate, rule_in_words
 
 _MEASURES = SeedMeasures.model_fields | SeedTwinMeasures.model_fields
 _TOPICS = {
@@ -26,7 +27,7 @@ def response_times(sample: Cohorts) -> Panel:
     kinds = ["training", *(["test"] if sample.settings.tested else []), "conceptual", "spatial"]
     samples = [
         people.sample(f"{kind}_rt_ms", group, at=kind.capitalize(), facet=f"{title} structure")
-        for group, title in GROUP_TITLES.items()
+        for group, title in groups(sample).items()
         for kind in [*kinds, "repeat", "switch"]
     ]
     title = "Each person's median response time"
@@ -59,17 +60,17 @@ def response_times(sample: Cohorts) -> Panel:
 
 
 def guessing(sample: Cohorts) -> Panel:
-    """It needs no data, so that the rule's weakness is seen before anyone is recruited."""
-    threshold, rate = sample.settings.chance_threshold, guesser_pass_rate(sample.settings)
-    return Panel(
-        name="guessing",
-        title="The exclusion rule",
-        note=f"Whoever is under {100 * threshold:g}% correct with both seeds, over training and "
-        f"tests, is excluded. With this study's number of trials, someone who only guesses passes "
-        f"{100 * rate:.3g}% of the time. The rule selects on the outcome: it raises the means, and "
-        "takes more people from the group that does worse. Read the results both with and "
-        "without exclusions.",
-    )
+    """It needs no data, so that the rule's strength is seen before anyone is recruited."""
+    note = "Nobody is excluded for low accuracy."
+    if sample.settings.threshold_for_each_seed != 0:
+        note = (
+            f"Anyone {rule_in_words(sample.settings)} is excluded. A missed trial counts as wrong. "
+            f"Someone who only guesses passes {100 * guesser_pass_rate(sample.settings):.3g}% of "
+            "the time. The rule selects on the outcome: it raises the means, and takes more people "
+            "from a group that does worse. The Sample panel gives the exclusions by group. Read "
+            "the results both with and without them."
+        )
+    return Panel(name="guessing", title="The exclusion rule", note=note)
 
 
 def all_measures(sample: Cohorts) -> Panel:
@@ -77,14 +78,14 @@ def all_measures(sample: Cohorts) -> Panel:
         _table_of(sample, [name for name in _MEASURES if re.fullmatch(pattern, name)], title)
         for title, pattern in _TOPICS.items()
     ]
-    return sample.panel(
+    published = "" if sample.task.departures() else MEANS_IN_WORDS
+    panel = sample.panel(
         "measures",
         "All measures",
-        note="Means, with SDs in brackets. Published, for people: training accuracy 0.604 (0.078) "
-        "in the same group and 0.666 (0.077) in the different group, with 27 in each; new test "
-        "items 0.66 overall.",
+        note=f"Means, with SDs in brackets. {published}".strip(),
         tables=[table for table in tables if table],
     )
+    return beside_published(sample, panel)
 
 
 def _table_of(sample: Cohorts, measures: list[str], title: str) -> Table | None:
@@ -93,7 +94,7 @@ def _table_of(sample: Cohorts, measures: list[str], title: str) -> Table | None:
         (cohort, group)
         for cohort in [sample.people, *sample.twins]
         if any(map(cohort.count, measures))
-        for group in GROUP_TITLES
+        for group in groups(sample)
     ]
     rows = [
         [_MEASURES[measure].title, *cells]

@@ -4,6 +4,7 @@ from math import sqrt
 
 from yoked.stats.power import Effect, Group
 from yoked.tasks.cohorts import Published
+from yoked.tasks.seeds.settings import PAPERS_THRESHOLD, SeedsSettings
 
 _TRAINING_MEANS, _TRAINING_SD, _GROUP_SIZE = {"different": 0.666, "same": 0.604}, 0.078, 27
 _GROUP_BY_NOVELTY_F, _OLD_BY_GROUP_T, _NEW_AGAINST_CHANCE_T = 5.24, 2.04, 11.90
@@ -32,12 +33,59 @@ PUBLISHED = Published(
 )
 
 ABOUT_PEOPLE = (
-    "They are like Menghi et al.'s 54: training accuracy of 0.604 in Same and 0.666 in Different, "
-    "with an SD of 0.078. The sizes of the test effects follow from their t and F values, and the "
-    "study's settings do not change them. The paper's people were in a laboratory, and had 448 "
-    "trials in a test. With fewer, or online, expect more noise, and so a larger sample. The share "
-    "excluded is not calibrated on real people."
+    "People are taken to be like Menghi et al.'s 54: training accuracy of 0.604 in Same and 0.666 "
+    "in Different, with an SD of 0.078. The sizes of the test effects follow from their t and F "
+    "values, and the study's settings do not change them. The paper's people were in a laboratory, "
+    "saw other stimuli, and had 896 test trials. With fewer, or online, expect more noise, and so "
+    "a larger sample. The share excluded is not calibrated on real people."
 )
+MEANS_IN_WORDS = (
+    "Published, for people: training accuracy 0.604 (0.078) in the same group and 0.666 (0.077) in "
+    "the different group, with 27 in each; new test items 0.66 overall."
+)
+
+_PAPER = SeedsSettings(preset="paper")
+_DECISIVE = {
+    *("regime", "training_repetitions", "phase_trials_limit", "band_half_width"),
+    *("fixation_ms", "seed_ms", "response_limit_ms", "feedback_ms"),
+}
+"""What the paper states, and what any of its values would depend on."""
+
+
+def departures(settings: SeedsSettings) -> list[str]:
+    """Differences that make this another experiment, to which the paper's values do not apply."""
+    changed = settings.model_dump(include=_DECISIVE, exclude_defaults=True)
+    found = [f"{name} is {value}" for name, value in changed.items()]
+    for name, points in settings.stimuli:
+        if len(points) != (papers := len(getattr(_PAPER.stimuli, name))):
+            found.append(f"stimuli.{name} has {len(points)} configurations, not {papers}")
+    return found
+
+
+def lesser_differences(settings: SeedsSettings, groups: int) -> dict[str, str]:
+    """Those beside which its values are still worth seeing, each in brief and as a clause."""
+    found = {"other stimuli": "its stimuli are not the paper's, which are not public"}
+    own, papers = (
+        each.lengths.test_repetitions + each.lengths.second_test_repetitions
+        for each in (settings, _PAPER)
+    )
+    if own != papers:
+        found["other test length"] = f"its tests show each item {own} times, not {papers}"
+    if settings.threshold_for_each_seed != PAPERS_THRESHOLD:
+        found["other exclusion rule"] = "it excludes people by another rule"
+    if groups < len(_TRAINING_MEANS):
+        found["both groups"] = "it has one of the paper's two groups"
+    return found
+
+
+def about_people(settings: SeedsSettings) -> str:
+    if not (found := departures(settings)):
+        return ABOUT_PEOPLE
+    return (
+        f"This design differs from the published one: {'; '.join(found)}. Nothing is known of its "
+        "effects on people, so the plan borrows those of the paper's interleaved design, which may "
+        f"be far from this study's. {ABOUT_PEOPLE}"
+    )
 
 
 def effects(*, tested: bool) -> list[Effect]:

@@ -2,8 +2,8 @@
 
 from yoked.papers.menghi.comparisons import between_groups
 from yoked.papers.menghi.figures import (
-    GROUP_TITLES,
     MATRIX_ORDER,
+    groups,
     learners,
     similarity_figure,
 )
@@ -28,7 +28,7 @@ def representations(sample: Cohorts) -> Panel:
     matrices = {
         f"{cohort.label}: {group}": mean_matrix(sample.settings.stimuli, group, summaries)
         for cohort in twins
-        for group in GROUP_TITLES
+        for group in groups(sample)
         if (summaries := cohort.groups[group])
     }
     if not matrices:
@@ -38,7 +38,7 @@ def representations(sample: Cohorts) -> Panel:
             model, {cohort.label: cohort.groups[group] for cohort in twins}, sample.colours, group
         )
         for model in MODELS
-        for group in GROUP_TITLES
+        for group in groups(sample)
     ]
     figures.append(
         Figure(

@@ -18,7 +18,11 @@ class MenghiTask(SeedsTask):
 
     def outlook(self) -> Outlook:
         effects = published.effects(tested=self.settings.tested)
-        return replace(super().outlook(), effects=effects, about_people=published.ABOUT_PEOPLE)
+        about_people = published.about_people(self.settings)
+        return replace(super().outlook(), effects=effects, about_people=about_people)
+
+    def departures(self) -> Sequence[str]:
+        return published.departures(self.settings)
 
     def session_panels(
         self, session: SessionData, person: Person, twins: Sequence[Twin]

@@ -1,17 +1,14 @@
 """Accuracies and response times. People and twins are measured by the same code."""
 
 from dataclasses import dataclass
-from math import ceil
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.special import bdtr
 
 from yoked.tasks.defaults import of_member
 from yoked.tasks.records import Json, Measured, Scalar, Summary
-from yoked.tasks.seeds.schedule import phases
 from yoked.tasks.seeds.settings import SeedsSettings
 from yoked.tasks.seeds.stimuli import DOMAINS
 
@@ -19,9 +16,6 @@ Mask = NDArray[np.bool_]
 Array = NDArray[np.float64]
 
 CURVE_POINTS = 8
-EXCLUSION_REASONS = {
-    "at_chance": "Below the chance threshold with both seeds, over training and tests."
-}
 
 
 def where(trials: pl.DataFrame, column: str, value: str | bool) -> Mask:
@@ -125,21 +119,10 @@ def summarise_person(settings: SeedsSettings, trials: pl.DataFrame) -> Summary:
     return Summary(measures, describe(design, correct))
 
 
-def exclusion(settings: SeedsSettings, trials: pl.DataFrame) -> str | None:
-    classified = ~where(trials, "phase", "navigation")
-    correct = trials.get_column("accuracy").to_numpy()
-    shares = [_mean(correct[classified & where(trials, "domain", name)]) for name in DOMAINS]
-    below = [share is not None and share < settings.chance_threshold for share in shares]
-    return "at_chance" if all(below) else None
-
-
-def guesser_pass_rate(settings: SeedsSettings) -> float:
-    """How often someone who answers every trial by tossing a coin escapes exclusion."""
-    trials = sum(phase.trials for phase in phases(settings) if phase.name != "navigation") // 2
-    # Rounded first, since 0.56 × 200 is a hair over 112 in floating point.
-    needed = ceil(round(settings.chance_threshold * trials, 9))
-    fails_one_seed = float(bdtr(needed - 1, trials, 0.5)) if needed else 0.0
-    return 1 - fails_one_seed**2
+def absent_measures(settings: SeedsSettings) -> dict[str, str]:
+    names = ("training_repeat_accuracy", "training_switch_accuracy")
+    reason = "Blocked training has no switches between the seeds to compare its repeats with."
+    return dict.fromkeys(names, reason) if settings.regime == "blocked" else {}
 
 
 def _selections(settings: SeedsSettings, design: Design) -> dict[str, Mask]:

@@ -1,14 +1,16 @@
 """Everything that a study of the seed task can set."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from yoked.tasks.columns import Schema
+from yoked.tasks.former import Formerly
 from yoked.tasks.seeds import stimuli
-from yoked.tasks.seeds.stimuli import HIGHEST, LOWEST, Band, Configuration, Domain
+from yoked.tasks.seeds.stimuli import BANDS, HIGHEST, LOWEST, Band, Configuration, Domain
 
 Feature = Annotated[int, Field(ge=LOWEST, le=HIGHEST)]
 Configurations = Annotated[tuple[tuple[Feature, Feature], ...], Field(min_length=2, max_length=60)]
@@ -24,30 +26,39 @@ class Lengths:
 
 
 PRESETS = {"online": Lengths(2, 8, 0), "paper": Lengths(8, 32, 8)}
+PAPERS_THRESHOLD = 0.56
 
 
 class StimulusSets(Schema):
     """Pairs of features, each from 1 to 100: water and sun, or x and y."""
 
-    conceptual_training: Configurations = Field(
+    conceptual_training: Annotated[Configurations, Formerly(stimuli.FORMER_CONCEPTUAL)] = Field(
         default=stimuli.CONCEPTUAL_TRAINING, description="The [water, sun] pairs of training."
     )
-    spatial_training: Configurations = Field(
+    spatial_training: Annotated[Configurations, Formerly(stimuli.FORMER_SPATIAL)] = Field(
         default=stimuli.SPATIAL_TRAINING, description="The [x, y] pairs of training."
     )
-    test: Configurations = Field(
+    test: Annotated[Configurations, Formerly(stimuli.FORMER_TEST)] = Field(
         default=stimuli.TEST, description="The pairs on which both seeds are tested."
     )
 
     def training(self, domain: Domain) -> tuple[Configuration, ...]:
         return self.conceptual_training if domain == "conceptual" else self.spatial_training
 
+    @property
+    def are_yokeds(self) -> bool:
+        """Whether they are the defaults, of today or of before."""
+        return (self.conceptual_training, self.spatial_training, self.test) in (
+            (stimuli.CONCEPTUAL_TRAINING, stimuli.SPATIAL_TRAINING, stimuli.TEST),
+            (stimuli.FORMER_CONCEPTUAL, stimuli.FORMER_SPATIAL, stimuli.FORMER_TEST),
+        )
+
 
 class SeedsSettings(Schema):
     preset: Literal["online", "paper"] = Field(
         default="online",
-        description="The length of the tests and of navigation: a short session for online "
-        "studies, or the paper's, of about two hours.",
+        description="The length of the tests and of navigation, and the exclusion rule: a short "
+        "session for online studies, or the paper's, of about two hours.",
     )
     regime: Literal["interleaved", "blocked"] = Field(
         default="interleaved",
@@ -132,7 +143,8 @@ class SeedsSettings(Schema):
         default=13,
         ge=1,
         le=99,
-        description="The difference within each pair. 13 separates neighbours in the default sets.",
+        description="The difference within each pair. In the default sets, items with different "
+        "outcomes are further apart than 13 in at least one feature.",
     )
     opacity_check_mistakes: int = Field(
         default=2,
@@ -160,13 +172,27 @@ class SeedsSettings(Schema):
         le=100,
         description="Configurations at most this far from the band's edge count as near it.",
     )
-    chance_threshold: float = Field(
-        default=0.56,
+    chance_threshold: Annotated[float | None, Formerly(PAPERS_THRESHOLD)] = Field(
+        default=None,
         ge=0,
         le=1,
         description="Whoever is less accurate than this with both seeds, over training and tests, "
-        "is excluded. 0 excludes nobody.",
+        "is excluded; 0 excludes nobody. Left empty, the rule is the preset's: 0.56 in the paper, "
+        "and online a test over both seeds that at most 1% of guessers pass.",
     )
+
+    @field_validator("chance_threshold", mode="before")
+    @classmethod
+    def _preset_by_name(cls, threshold: Any) -> Any:
+        """TOML has no empty value, and a study keeps its former default if that is left out."""
+        return None if threshold == "preset" else threshold
+
+    @property
+    def threshold_for_each_seed(self) -> float | None:
+        """None where one binomial test over both seeds decides instead."""
+        if self.chance_threshold is None and self.preset == "paper":
+            return PAPERS_THRESHOLD
+        return self.chance_threshold
 
     @property
     def lengths(self) -> Lengths:
@@ -183,8 +209,8 @@ class SeedsSettings(Schema):
         sets, half_width = self.stimuli, self.band_half_width
         problems = [
             *_imbalances("conceptual_training", sets.conceptual_training, ["rising"], half_width),
-            *_imbalances("spatial_training", sets.spatial_training, _BOTH_BANDS, half_width),
-            *_imbalances("test", sets.test, _BOTH_BANDS, half_width),
+            *_imbalances("spatial_training", sets.spatial_training, BANDS, half_width),
+            *_imbalances("test", sets.test, BANDS, half_width),
         ]
         if len(sets.conceptual_training) != len(sets.spatial_training):
             problems.append(
@@ -197,7 +223,6 @@ class SeedsSettings(Schema):
         return self
 
 
-_BOTH_BANDS: list[Band] = ["rising", "falling"]
 _BAND_RULES = {
     "rising": "|f1 − f2| ≤ {}",
     "falling": "|f1 + f2 − 101| ≤ {}, the different group's spatial rule",
@@ -205,7 +230,7 @@ _BAND_RULES = {
 
 
 def _imbalances(
-    name: str, configurations: tuple[Configuration, ...], bands: list[Band], half_width: int
+    name: str, configurations: tuple[Configuration, ...], bands: Sequence[Band], half_width: int
 ) -> list[str]:
     problems = [
         f"stimuli.{name} lists {list(point)} {count} times; list it once."

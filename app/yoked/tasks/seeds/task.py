@@ -15,6 +15,7 @@ from yoked.tasks.protocol import ExtraTable
 from yoked.tasks.records import Measured, Person
 from yoked.tasks.seeds import (
     columns,
+    exclusion,
     measures,
     quality,
     schedule,
@@ -71,7 +72,7 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
         Choice("check_grey", ("position", "weather", "both"), correct="position"),
         Choice("check_slow", ("repeated", "ignored", "wrong"), correct="wrong"),
     )
-    exclusion_reasons = measures.EXCLUSION_REASONS
+    exclusion_reasons = exclusion.REASONS
 
     def conditions(self) -> Sequence[str]:
         return CONDITIONS
@@ -111,8 +112,11 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
     def summarise(self, session: SessionData) -> Summary:
         return measures.summarise_person(self.settings, session.trials)
 
+    def absent_measures(self) -> Mapping[str, str]:
+        return measures.absent_measures(self.settings)
+
     def exclusion(self, session: SessionData) -> str | None:
-        return measures.exclusion(self.settings, session.trials)
+        return exclusion.exclusion(self.settings, session.trials)
 
     def quality_flags(self, session: SessionData) -> Sequence[Flag]:
         return quality.quality_flags(self.settings, session.trials)
