@@ -242,7 +242,7 @@ def test_test_items_that_do_not_need_the_band_are_pointed_out():
     former = seeds_task(stimuli={"test": stimuli.FORMER_TEST})
     for task, warned in ((TASK, False), (former, True)):
         note = next(panel.note for panel in results([], task) if panel.name == "test")
-        assert ("quadrants gets 26 of this study's 28" in note) == warned == ("quadrants" in note)
+        assert ("quadrants gets 27 of this study's 28" in note) == warned == ("quadrants" in note)
 
 
 @pytest.mark.parametrize(("group", "other"), [("same", "different"), ("different", "same")])

@@ -48,7 +48,7 @@ def best_linear_rule(points, band):
 
 
 def test_the_searches_find_rules_that_are_there():
-    assert best_quadrant_rule(stimuli.FORMER_TEST, "rising") >= 26
+    assert best_quadrant_rule(stimuli.FORMER_TEST, "rising") == 27
     off_centre = [(5, 5), (40, 40), (5, 40), (40, 5)]
     assert best_quadrant_rule(off_centre, "rising") == 4
     assert best_linear_rule(off_centre, "rising") == 3

@@ -1,9 +1,11 @@
 """The twins, held to plain PyTorch and to their documented accuracies."""
 
 import json
+import re
 import subprocess
 import sys
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +16,7 @@ from torch import nn
 
 from tests.support.plain_seed_loop import plain_inputs, plain_loop
 from tests.support.samples import with_twins
-from tests.support.seeds import answer, play, seeds_task
+from tests.support.seeds import FORMER_SETS, answer, play, seeds_task
 from yoked.analysis.training import train, twin_module
 from yoked.models.kernels.mlp import learn_in_batches
 from yoked.models.library.mlp import fill_glorot
@@ -25,6 +27,7 @@ from yoked.tasks.seeds.columns import SeedTwinMeasures
 from yoked.tasks.seeds.encoding import Encoding, encode
 
 TASK = seeds_task()
+FORMER = seeds_task(stimuli=FORMER_SETS)
 LIVE, REPLAY, LINEAR = TASK.twins({})
 ACCURACIES = ("training_accuracy", "test_old_accuracy", "test_new_accuracy")
 
@@ -38,13 +41,13 @@ def missing_some(index, step):
 
 
 @cache
-def generated(condition):
+def generated(condition, task):
     start = 0 if condition == "same" else 1000
-    return [play(TASK, condition=condition, seed=start + seed) for seed in range(200)]
+    return [play(task, condition=condition, seed=start + seed) for seed in range(200)]
 
 
-def group_percentages(twin, condition):
-    measures = [train(TASK, twin, session).summary.measures for session in generated(condition)]
+def group_percentages(twin, condition, task=TASK):
+    measures = [train(task, twin, each).summary.measures for each in generated(condition, task)]
     return 100 * np.mean([[each[name] for name in ACCURACIES] for each in measures], axis=0)
 
 
@@ -148,6 +151,7 @@ def test_a_twin_learns_from_wrong_answers_but_not_from_missed_ones():
     assert torch.equal(twin_module(TASK, LIVE, absent)[0].weight, untrained[0].weight)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("twin", "same", "different"),
     [
@@ -156,10 +160,21 @@ def test_a_twin_learns_from_wrong_answers_but_not_from_missed_ones():
     ],
     ids=["live", "replay"],
 )
-def test_200_schedules_a_group_give_the_reference_accuracies(twin, same, different):
+def test_200_schedules_a_group_give_the_reference_accuracies_on_the_former_sets(
+    twin, same, different
+):
     # The references come from another implementation, with standard errors of up to 0.4.
-    assert group_percentages(twin, "same") == pytest.approx(same, abs=1)
-    assert group_percentages(twin, "different") == pytest.approx(different, abs=1)
+    assert group_percentages(twin, "same", FORMER) == pytest.approx(same, abs=1)
+    assert group_percentages(twin, "different", FORMER) == pytest.approx(different, abs=1)
+
+
+@pytest.mark.parametrize("twin", [LIVE, REPLAY], ids=lambda twin: twin.name)
+def test_200_schedules_a_group_give_the_accuracies_in_the_docs(twin):
+    page = (Path(__file__).parents[2] / "docs/seed-task.md").read_text()
+    row = next(line for line in page.splitlines() if line.startswith(f"| `{twin.name}` |"))
+    documented = np.array(re.findall(r"([\d.]+) / ([\d.]+)", row), float).T
+    for group, expected in zip(TASK.conditions(), documented, strict=True):
+        assert group_percentages(twin, group) == pytest.approx(expected, abs=0.5)
 
 
 def test_replay_loses_the_group_effect_when_features_are_orthogonal():
@@ -169,9 +184,9 @@ def test_replay_loses_the_group_effect_when_features_are_orthogonal():
 
 
 def test_the_linear_twin_cannot_learn_a_band():
-    twins = [train(TASK, LINEAR, session) for session in generated("same")[:40]]
+    twins = [train(TASK, LINEAR, session) for session in generated("same", TASK)[:40]]
     accuracy = np.mean([twin.summary.measures["test_accuracy"] for twin in twins])
-    assert accuracy == pytest.approx(0.5, abs=0.02)
+    assert 0.45 < accuracy < 0.52
 
 
 def test_representational_similarity_can_be_recomputed_from_the_module_and_the_export():

@@ -8,20 +8,13 @@ import pytest
 from tests.support.accounts import api_token
 from tests.support.dashboard import latest, save
 from tests.support.datasets import export, load, table
-from tests.support.seeds import answer, play
+from tests.support.seeds import FORMER_SETS, answer, play
 from tests.support.studies import make_study, query
 from yoked.operations.restore.replace import restore
 from yoked.tasks.seeds import stimuli
 from yoked.tasks.seeds.settings import SeedsSettings
 
-FORMER = {
-    "chance_threshold": 0.56,
-    "stimuli": {
-        "conceptual_training": stimuli.FORMER_CONCEPTUAL,
-        "spatial_training": stimuli.FORMER_SPATIAL,
-        "test": stimuli.FORMER_TEST,
-    },
-}
+FORMER = {"chance_threshold": 0.56, "stimuli": FORMER_SETS}
 
 
 def stored_with(engine, defaults, *, task="seeds", **written):
@@ -91,12 +84,12 @@ def test_emptying_a_box_in_the_form_gives_todays_default(engine, signed_in):
     assert (settings.chance_threshold, settings.stimuli.test) == (None, stimuli.FORMER_TEST)
 
 
-def test_a_study_that_fits_only_its_former_defaults_opens_and_is_edited(engine, signed_in, update):
-    first = stored_with(engine, FORMER | {"band_half_width": 24})
+def test_a_study_that_fits_only_its_former_defaults_opens_and_is_edited(engine, signed_in):
+    first = stored_with(engine, FORMER | {"band_half_width": 13})
     written = "UPDATE study_versions SET spec = spec::jsonb || CAST(:part AS jsonb)"
-    query(engine, written, part=json.dumps({"settings": {"band_half_width": 24}}))
+    query(engine, written, part=json.dumps({"settings": {"band_half_width": 13}}))
     with pytest.raises(ValueError, match="unbalanced"):
-        SeedsSettings(band_half_width=24)
+        SeedsSettings(band_half_width=13)
     save(signed_in(), {"title": "By the form"}).raise_for_status()
     version = latest(engine).version
     assert (version.number, version.design) == (2, first.design)

@@ -5,9 +5,15 @@ import polars as pl
 from yoked.papers.menghi.task import MenghiTask
 from yoked.tasks.columns import table_schema
 from yoked.tasks.records import SessionData
+from yoked.tasks.seeds import stimuli
 from yoked.tasks.seeds.columns import SeedResponse, SeedTrial
 from yoked.tasks.seeds.settings import SeedsSettings
 
+FORMER_SETS = {
+    "conceptual_training": stimuli.FORMER_CONCEPTUAL,
+    "spatial_training": stimuli.FORMER_SPATIAL,
+    "test": stimuli.FORMER_TEST,
+}
 _IN_BOTH_BANDS, _IN_NEITHER = (50, 50), (1, 50)
 
 

@@ -18,7 +18,7 @@ DOMAIN_TITLES = {"conceptual": "Conceptual", "spatial": "Spatial"}
 GROUP_TITLES = {"same": "Same", "different": "Different"}
 TWINS_NOTE = (
     "The replay twin is the network of Menghi et al.; the live and linear twins are ours, as is "
-    "training any of them on a participant's trials. With the default settings, live performs at "
+    "training any of them on a participant's trials. With the default settings, live performs near "
     "people's level but lacks their group effect in training; replay shows it, and loses it at "
     "c = 0; linear is a control that cannot learn a band."
 )

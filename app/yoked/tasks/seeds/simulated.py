@@ -2,7 +2,7 @@
 
 A learner weighs remembered trials by how like the present one they were. Those of the other seed
 count against at first, as if the two seeds had to differ, which slows learning where both share a
-rule. The constants put accuracy and its spread near the published values.
+rule. On the default stimuli, the constants put accuracy and its spread near the published values.
 """
 
 from collections.abc import Sequence
@@ -23,12 +23,12 @@ from yoked.tasks.seeds.stimuli import FEATURES, HIGHEST, LOWEST
 
 GUESSER_SHARE = 0.08
 DROPOUT_SHARE = 0.04
-_MEDIAN_GAIN = 1.9
+_MEDIAN_GAIN = 2.0
 _GAIN_SPREAD = 0.8
-_REACH = 22.0
+_REACH = 14.0
 """How far, in feature units, a remembered trial generalises."""
-_CONTRAST = 1.0
-_CONTRAST_TRIALS = 170
+_CONTRAST = 2.4
+_CONTRAST_TRIALS = 90
 _DOUBT = 2.0
 """The weight of remembered trials at which confidence is half grown."""
 _LAPSE = 0.1

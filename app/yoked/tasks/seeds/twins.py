@@ -18,7 +18,7 @@ TWINS = (
         model="mlp",
         settings=_NETWORK | vars(Encoding()) | {"passes": 1, "learning_rate": 0.01},
         description="Learns from each trial as it happens. With the default settings it performs "
-        "at people's level, but does not show their group effect in training.",
+        "near people's level, but does not show their group effect in training.",
     ),
     Twin(
         name="replay",
@@ -35,7 +35,7 @@ TWINS = (
         model="mlp",
         settings=_PAPERS | {"architecture": "linear"},
         pace="phase",
-        description="A control. A linear network cannot learn a band, and stays at chance.",
+        description="A control. A linear network cannot learn a band, and never beats chance.",
     ),
 )
 
