@@ -153,6 +153,7 @@ def test_a_levels_change_follows_a_phase_that_is_renamed_and_moved(engine, me):
     }
 
 
+@pytest.mark.slow
 def test_each_mistake_in_a_design_is_shown_at_its_field(engine, me):
     example(engine, "interleaved-plants")
     phase, level = "settings.phases.1", "factors.0.levels.1"
@@ -234,6 +235,7 @@ def test_a_target_merges_with_a_factor_that_someone_else_added(engine, me, signe
     assert [version.targets[f"{c}/slow"] for c in ("near", "far", "mid")] == [near, 6, 9]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("side", "blocks"), [("mine", [10, 3]), ("theirs", [7, 5])])
 def test_phases_that_both_changed_are_a_clash(engine, me, signed_in, side, blocks):
     before = example(engine, "interleaved-plants").version

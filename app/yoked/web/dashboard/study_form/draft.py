@@ -39,9 +39,8 @@ class Draft:
                 question["options"] = {}
         if form.has_targets:
             # While a row is half filled in, its targets wait for it.
-            if not self._unreadable("settings", "factors") and (
-                task := form.task_in(self._document)
-            ):
+            waiting = self._unreadable("settings", "factors")
+            if not waiting and (task := form.task_in(self._document)):
                 TARGETS.follow(self.values, cells_in(task), typed)
             self._read(TARGETS)
 
