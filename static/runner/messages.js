@@ -25,6 +25,7 @@
  * @property {string} language
  * @property {string} task
  * @property {Json} briefing
+ * @property {{address: string, description: string}[]} pictures
  * @property {number} minutes
  * @property {Record<string, string>} texts
  * @property {string[]} devices

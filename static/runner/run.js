@@ -6,6 +6,7 @@ import { html } from "./dom.js";
 import { showExit, stopAt, stopAtError } from "./exits.js";
 import { introduce } from "./introduction.js";
 import { Journal } from "./journal.js";
+import { loadPictures } from "./pictures.js";
 import { finish } from "./saving.js";
 import { askConsent, interruptStage } from "./screens.js";
 import { keepInTab } from "./storage.js";
@@ -94,6 +95,7 @@ async function playToExit(page, token, state) {
   const createTask = await loadTask(script.task);
   const task = createTask({
     briefing: script.briefing,
+    pictures: await loadPictures(shell, script),
     texts: shell.texts,
     clock,
     showSlide: (name, slide) => interruptStage(shell, name, slide),

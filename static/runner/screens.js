@@ -2,6 +2,7 @@
 
 import { button, html } from "./dom.js";
 import { choose } from "./input.js";
+import { loadConsentPictures } from "./pictures.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Shell } from "./shell.js" */
@@ -31,6 +32,7 @@ export function reloadButton(shell, labelKey) {
  * @param {string} [reloadKey] Labels a way back to the screen before.
  */
 export async function askConsent(shell, reloadKey) {
+  await loadConsentPictures(shell);
   const yes = button(shell.texts.plain("consent_agree"));
   const no = button(shell.texts.plain("consent_decline"), "secondary");
   const back = reloadKey && actions(reloadButton(shell, reloadKey));

@@ -5,6 +5,7 @@
 
 import { describeDevice } from "./device.js";
 import { html } from "./dom.js";
+import { withHeldPictures } from "./pictures.js";
 
 /** @typedef {Record<string, string | number>} Values */
 
@@ -35,7 +36,7 @@ export class Texts {
    */
   page(key, values = {}) {
     const page = html("div", { class: "prose" });
-    page.innerHTML = this.#lookUp(key);
+    page.innerHTML = withHeldPictures(this.#lookUp(key));
     const walker = document.createTreeWalker(page, NodeFilter.SHOW_TEXT);
     for (let node = walker.nextNode(); node; node = walker.nextNode()) {
       // A value set apart, such as the name of a key, has to survive a browser's translation.

@@ -13,6 +13,7 @@
 /**
  * @typedef {object} Kit
  * @property {any} briefing What the Python task's `briefing()` returned.
+ * @property {HTMLImageElement[]} pictures Those that the Python task's `pictures()` names, loaded.
  * @property {import("./texts.js").Texts} texts `plain(key, values)` and `page(key, values)`.
  * @property {import("./clock.js").Clock} clock
  * @property {(name: string, slide: Slide) => Promise<void>} showSlide Covers the stage with a

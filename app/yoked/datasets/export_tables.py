@@ -18,7 +18,7 @@ from yoked.tasks.protocol import AnyTask
 # Unlike trials, answers all stay in memory.
 MAX_ANSWERS_BYTES = 128 * 2**20
 
-_DERIVED = ("twins", "twin_trials", "fits", "codebook", DESCRIPTION_NAME)
+_DERIVED = ("twins", "twin_trials", "fits", "pictures", "files", "codebook", DESCRIPTION_NAME)
 
 
 def _is_called(name: str, title: str) -> bool:

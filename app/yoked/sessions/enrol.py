@@ -107,7 +107,7 @@ def _check_consent_is_current(connection: Connection, study: Study, number: int)
     shown = select_versions(connection, *wanted)
     if not shown:
         raise NotFoundError(f"This study has no version {number}. Reload the page.")
-    if shown[0].spec.consent != study.version.spec.consent:
+    if shown[0].texts["consent_page"] != study.version.texts["consent_page"]:
         raise ConflictError(study.version.texts["error_consent_changed"])
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StringConstraints, computed_field
 
+from yoked.studies.pictures import ShownPicture
 from yoked.studies.recruiting import Outcome
 from yoked.studies.store import StudyStatus
 from yoked.tasks.columns import Schema
@@ -129,6 +130,7 @@ class Script(BaseModel):
     language: str
     task: str
     briefing: Json
+    pictures: list[ShownPicture] = Field(description="The study's own, for the trials.")
     minutes: int = Field(description="About how long the trials take.")
     texts: dict[str, str] = Field(description="Those ending in `_page` are safe HTML.")
     devices: list[str]

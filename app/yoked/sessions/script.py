@@ -1,6 +1,7 @@
 """What one version of a study shows, apart from the trials."""
 
 from yoked.sessions.messages import Question, Script
+from yoked.studies.pictures import shown_pictures
 from yoked.studies.versions import Version
 from yoked.tasks.records import Choice
 
@@ -13,6 +14,7 @@ def build_script(version: Version, *, shortened: bool = False, arm: str | None =
         language=spec.language,
         task=task.name,
         briefing=task.briefing(),
+        pictures=shown_pictures(spec, task),
         minutes=task.minutes(),
         texts=_texts(version),
         devices=list(spec.devices),
