@@ -196,7 +196,7 @@ def _pictures(spec: StudySpec) -> Iterator[Check]:
     for path, name in foreign.items():
         message = (
             f"The text “{path}” names a picture that is not the study's own, so people see only a "
-            f"link to it. Upload {name} under Pictures, and use its Markdown."
+            f"link to it. Upload {name[:80]} under Pictures, and use its Markdown."
         )
         yield Check(f"picture_{path}", "warns", message, path)
     bare = {use.name for use in uses_of(spec, bind_task(spec)) if not use.words}

@@ -301,3 +301,12 @@ export const PLANTS = [
 
 /** For the instructions, so that none of the task's plants is seen before its turn. */
 export const seedling = () => [line("M0 0V-46", STEM, 5), ...leaves(-42, 48, 1.5)];
+
+/**
+ * A lab's own picture. The loaded element itself is shown, since a new one could appear a frame late.
+ *
+ * @param {HTMLImageElement} picture
+ */
+export const planted = (picture) => [
+  svg("foreignObject", { x: -62, y: -122, width: 124, height: 124 }, picture),
+];

@@ -4,7 +4,7 @@ import { button, html } from "../../runner/dom.js";
 import { DOUBLE_PRESS_MS, choose } from "../../runner/input.js";
 import { Dial } from "./dial.js";
 import { instructions } from "./instructions.js";
-import { PLANTS, seedling } from "./pictures.js";
+import { PLANTS, planted, seedling } from "./pictures.js";
 import { Planet, TAU, seasonBadge, turn, wholeDegrees } from "./planet.js";
 
 /** @import { CreateTask, Kit, Task, Trial } from "../../runner/types.js" */
@@ -97,8 +97,8 @@ class PlantGame {
     const { plant, season, feedback_rad } = /** @type {DialStep} */ (step);
     this.#lay(stage, this.#dial.element, "dial_hint");
     const badge = seasonBadge(season, texts.plain(season));
-    this.#ask(badge, `prompt_${season}`, texts.plain(`plant_${plant}`));
-    this.#dial.planet.show(season, PLANTS[plant]());
+    this.#ask(badge, `prompt_${season}`, this.#describe(plant));
+    this.#dial.planet.show(season, this.#draw(plant));
 
     const placement = await this.#dial.ask(signal);
     const response = {
@@ -127,11 +127,11 @@ class PlantGame {
     const { clock, texts } = this.#kit;
     const start = button(texts.plain("onset_start"), "secondary");
     const halfway = button(texts.plain("onset_halfway"), "secondary");
-    const picture = new Planet().show(null, PLANTS[step.plant]()).element;
+    const picture = new Planet().show(null, this.#draw(step.plant)).element;
     // Left to right in every language, to match the arrow keys.
     const answers = html("div", { class: "answers", dir: "ltr" }, start, halfway);
     this.#lay(stage, html("div", { class: "onset" }, picture, answers), "onset_hint");
-    this.#ask(null, "onset_prompt", texts.plain(`plant_${step.plant}`));
+    this.#ask(null, "onset_prompt", this.#describe(step.plant));
 
     const options = [
       { value: "start", button: start, keys: ["ArrowLeft"] },
@@ -142,6 +142,19 @@ class PlantGame {
     (value === "start" ? start : halfway).classList.add("chosen");
     // The answer stays lit until giving it again could no longer be half of a double press.
     return clock.after(performance.now(), DOUBLE_PRESS_MS + clock.frameMs);
+  }
+
+  /** @param {number} plant */
+  #draw(plant) {
+    const own = this.#kit.pictures[plant];
+    return own ? planted(own) : PLANTS[plant]();
+  }
+
+  /** @param {number} plant */
+  #describe(plant) {
+    const { pictures, texts } = this.#kit;
+    if (!pictures.length) return texts.plain(`plant_${plant}`);
+    return pictures[plant].alt || texts.plain("plant_undescribed", { number: plant + 1 });
   }
 
   /**
