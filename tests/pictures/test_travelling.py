@@ -56,7 +56,7 @@ def everything(engine, slug):
 @pytest.mark.parametrize(
     ("format", "name"),
     [
-        ("csv", "out.zip"),
+        pytest.param("csv", "out.zip", marks=pytest.mark.slow),
         ("xlsx", "out.xlsx"),
         pytest.param("parquet", "out", marks=pytest.mark.slow),
         pytest.param("psych-ds", "out", marks=pytest.mark.slow),
