@@ -99,6 +99,8 @@ class Lessons:
     """The right answers. They score a model, and are never handed to it."""
     anchors: Floats
     """An angle or number that had just been shown, and that the answer can be measured from."""
+    elapsed_hours: Floats | None = None
+    """The wait between visits since the lesson before, and so 0 within one. None without visits."""
 
     def __len__(self) -> int:
         return len(self.trial)
@@ -107,7 +109,8 @@ class Lessons:
         if isinstance(rows, slice) and rows == slice(None):
             return self
         layout, *columns = vars(self).values()
-        return type(self)(layout, *(column[rows] for column in columns))
+        chosen: list[Any] = [None if each is None else each[rows] for each in columns]
+        return type(self)(layout, *chosen)
 
     def without_outcomes(self) -> Self:
         """The same questions, from which there is nothing to learn."""

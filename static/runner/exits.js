@@ -16,7 +16,7 @@ import { meetTwin } from "./twin.js";
  * @param {Page} page
  * @param {Way | null | undefined} exit
  */
-function wayBack({ entry, shell: { texts } }, exit) {
+export function wayBack({ entry, shell: { texts } }, exit) {
   const [code, href] = [exit?.code, exit?.url ?? entry.recruiter_url];
   if (!code && !href) return null;
   const label = html("span", { class: "aside" }, texts.plain("exit_code"));

@@ -47,6 +47,16 @@
  */
 
 /**
+ * @typedef {object} Wait
+ * @property {"early" | "due" | "lapsed"} stage
+ * @property {string} opens_at
+ * @property {string} closes_at
+ * @property {number} minutes
+ * @property {string | null} code
+ * @property {string | null} url
+ */
+
+/**
  * @typedef {object} SessionState
  * @property {string} participant
  * @property {"real" | "preview" | "simulated"} kind
@@ -61,6 +71,9 @@
  * @property {Json[]} steps
  * @property {Record<string, Json | null>} responses
  * @property {number | null} points
+ * @property {number} visit
+ * @property {number} visits
+ * @property {Wait | null} wait
  * @property {Exit | null} exit
  */
 

@@ -12,6 +12,7 @@ import { askConsent, interruptStage } from "./screens.js";
 import { keepInTab } from "./storage.js";
 import { holdInTab } from "./tokens.js";
 import { playTrials } from "./trials.js";
+import { awaitVisit } from "./visits.js";
 import { leaveErased, offerWithdrawal } from "./withdrawal.js";
 
 /** @import { Page } from "./main.js" */
@@ -101,13 +102,14 @@ async function playToExit(page, token, state) {
     showSlide: (name, slide) => interruptStage(shell, name, slide),
   });
   const run = { ...page, token, participant, number: state.run, task, journal };
-  // It goes round again only if the server has lost trials, as after restoring a backup.
+  // It goes round again for each visit, and if the server has lost trials, as after restoring a backup.
   while (!state.exit) {
-    const resuming = state.status !== "started";
-    if (!resuming) state = await introduce(run, state);
+    const resuming = state.status !== "started" && !state.wait;
+    if (state.status === "started") state = await introduce(run, state);
+    if (state.wait) state = await awaitVisit(run, state);
     if (state.exit) break;
     await playTrials(run, state, resuming);
-    state = await finish(run, script.questionnaire);
+    state = await finish(run, state.visit, state.visit < state.visits ? [] : script.questionnaire);
   }
   journal.close();
   return state;

@@ -17,14 +17,15 @@ const REFUSED_RETRY_MS = 15_000;
 
 /**
  * @param {Run} run
+ * @param {number} visit The one to end.
  * @param {Question[]} questions
- * @returns {Promise<SessionState>} Finished, or still running if the server lacks some trials.
+ * @returns {Promise<SessionState>} Finished or waiting, or still running if the server lacks some trials.
  */
-export async function finish(run, questions) {
+export async function finish(run, visit, questions) {
   const { shell, store, token } = run;
   const key = `answers/${token}/`;
   /** @type {Answers | undefined} */
-  let answers = store.get(key)?.answers;
+  let answers = (store.get(key)?.visit ?? 1) === visit ? store.get(key)?.answers : undefined;
   /** @type {string[]} */
   let faulty = [];
   for (;;) {
@@ -39,10 +40,10 @@ export async function finish(run, questions) {
       });
     }
     answers ??= {};
-    store.put(key, { token, answers });
+    store.put(key, { token, answers, visit });
     const screen = showSaving(run, answers);
     try {
-      return await submit(run, token, answers);
+      return await submit(run, token, answers, visit);
     } catch (error) {
       if (!(error instanceof Refusal) || error.status === ERASED) throw error;
       if (error.status === WRONG_STATE) {
@@ -68,8 +69,8 @@ export async function finish(run, questions) {
  * @param {Page} page
  */
 export function finishForOthers(page) {
-  for (const { token, answers } of page.store.list("answers/")) {
-    submit(page, token, answers).then(
+  for (const { token, answers, visit } of page.store.list("answers/")) {
+    submit(page, token, answers, visit).then(
       // This tab's own run still needs them, or it would ask the questions again.
       () => token === tabToken() || page.store.remove(`answers/${token}/`, `draft/${token}/`),
       // After any other refusal they are kept, and tried again at the next page load.
@@ -82,13 +83,14 @@ export function finishForOthers(page) {
  * @param {Page} page
  * @param {string} token
  * @param {Answers} answers
+ * @param {number} [visit]
  * @returns {Promise<SessionState>}
  */
-async function submit({ api, outbox }, token, answers) {
+async function submit({ api, outbox }, token, answers, visit) {
   await outbox.sent(token);
   // The answers of someone who has withdrawn meanwhile must not leave the browser.
   if (outbox.erased.has(token)) throw new Refusal(ERASED, {});
-  return api.request("/api/session/finish", { token, body: { answers } });
+  return api.request("/api/session/finish", { token, body: { answers, visit } });
 }
 
 /**

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.browser_axe import assert_accessible
 from tests.support.datasets import export, table
 from tests.support.studies import Person, catch_up, query
+from tests.support.visits import pass_hours
 from yoked import api
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -73,3 +75,27 @@ def test_a_cued_change_is_announced_and_an_uncued_one_is_not(lab):
     assert not player.page.locator("[data-screen=interlude]").count()
     player.play(6).sees("interlude")
     assert "Something changes here" in player.page.inner_text("main")
+
+
+def test_a_night_apart_in_two_browsers(lab, tmp_path):
+    lab.open_study(**shortened("overnight"), recruiter="sona", targets={"far": 9})
+    first = lab.player(link={"survey_code": "77"}).play(6).sees("visit_early")
+    own_link = first.page.inner_text(".own-link")
+    first.reload().sees("visit_early").page.set_viewport_size({"width": 390, "height": 700})
+    assert first.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert_accessible(first.page)
+    [(steps,)] = query(lab.engine, "SELECT steps FROM schedules")
+
+    pass_hours(lab.engine, 15)
+    second = lab.visitor().open(own_link).sees("visit_due").click_twice("visit_begin").carry_on()
+    second.play(12, aim=lambda index: steps[index]["location_rad"] + MISS_RAD * (index < 12))
+    second.fill_questionnaire().sees("exit_finished")
+    first.reload().sees("exit_finished")
+    out = export(lab.engine, tmp_path / "out")
+    trials, [person] = table(out, "trials"), table(out, "participants").to_dicts()
+    assert trials["waited_hours"][6] == pytest.approx(15, abs=0.1)
+    # The rig hands its browser a session that is already under way, which marks the first trial.
+    assert not trials["shown_twice"][1:].any()
+    assert person["b_winter_accuracy"] == pytest.approx(0.75, abs=0.01)
+    assert "long_gap" not in (person["flags"] or "")
+    assert "began a new visit, 12 to 36 hours later" in api.analyse(api.load(out)).task.methods()

@@ -20,6 +20,7 @@ from yoked.tasks.factors import arms_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import SessionData
 from yoked.tasks.twins import Twin
+from yoked.tasks.visits import with_elapsed_hours
 
 ALL_BASELINES = (GUESSING, *BASELINES)
 
@@ -86,7 +87,8 @@ def _candidate(source: Source, layout: Layout) -> Candidate:
 
 def subject_of(task: AnyTask, session: SessionData) -> Subject:
     """Without phases to hold out, the last third of the trials is."""
-    lessons, trials = task.lessons(session.trials), session.trials
+    trials = session.trials
+    lessons = with_elapsed_hours(task, trials, task.lessons(trials))
     if held := _held_phases(task):
         held_out = np.array([phase in held for phase in trials["phase"].to_list()], np.bool_)
         ends = zip(task.phases(), [0, *task.phase_ends()], strict=False)

@@ -25,6 +25,7 @@ from yoked.tasks.factors import arm_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import NO_SUMMARY, Json, SessionData, Summary, TwinRecord
 from yoked.tasks.twins import Twin
+from yoked.tasks.visits import visits_of, with_elapsed_hours
 
 if TYPE_CHECKING:
     import torch
@@ -123,10 +124,11 @@ class Setup(NamedTuple):
         return cls(task, load(source), twin.protocol, point, passes, encoding)
 
     def lessons(self, session: SessionData, since: int = 0) -> Lessons:
-        back = self.task.looks_back
+        back = None if visits_of(self.task)[1:] else self.task.looks_back
         first = 0 if back is None else max(since - back, 0)
         trials = session.trials.slice(first) if first else session.trials
         lessons = self.task.lessons_for(trials, self.protocol, self.encoding)
+        lessons = with_elapsed_hours(self.task, trials, lessons)
         if not since:
             return lessons
         lessons = replace(lessons, trial=lessons.trial + first)

@@ -12,8 +12,10 @@ from yoked.datasets.grouping import Grouping
 from yoked.datasets.raw_table import RawTable
 from yoked.datasets.shelf import table_bytes
 from yoked.errors import TooLargeError, YokedError
+from yoked.tasks.factors import arms_of
 from yoked.tasks.formats import FILE, ROW, SourceTable, column_key, require_columns
 from yoked.tasks.protocol import AnyTask
+from yoked.tasks.visits import WAITED, visits_of
 
 # Unlike trials, answers all stay in memory.
 MAX_ANSWERS_BYTES = 128 * 2**20
@@ -76,9 +78,9 @@ class ExportTables:
         columns = schema_of(*self.models[name]).names()
         defaults = self._absent_defaults(table.keys) if name == "trials" else {}
         require_columns(table.name, table.keys, [c for c in columns if c not in defaults])
-        if defaults:
+        if noted := [name for name in defaults if name != WAITED]:
             self.notes.append(
-                f"{table.name} has no column {', '.join(defaults)}, so the default was used."
+                f"{table.name} has no column {', '.join(noted)}, so the default was used."
             )
         absent = {column_key(c): pl.lit(default).cast(pl.String) for c, default in defaults.items()}
         for part in table.parts(columns):
@@ -91,7 +93,9 @@ class ExportTables:
 
         What was shown, and the score, cannot be absent: a default would change the results.
         """
-        return {
+        single = not any(visits_of(arm)[1:] for arm in arms_of(self._task).values())
+        no_wait = {WAITED: None} if single and column_key(WAITED) not in keys else {}
+        return no_wait | {
             name: field.get_default(call_default_factory=True)
             for name, field in self._task.response_model.model_fields.items()
             if not (field.is_required() or column_key(name) in keys)

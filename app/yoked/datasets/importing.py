@@ -149,7 +149,9 @@ def _session_row(participation: Participation, trials: pl.DataFrame) -> dict[str
     return {name: value for name, value in facts.items() if name in sessions.c} | {
         "imported": True,
         # No browser can go on with it here.
-        "status": "timed_out" if facts["status"] in TAKES_NEW_TRIALS else facts["status"],
+        "status": "timed_out"
+        if facts["status"] in (*TAKES_NEW_TRIALS, "waiting")
+        else facts["status"],
         "device": None if None in device.values() else device,
         "trials_stored": trials.height,
         "trials_reached": trials["trial_index"][-1] + 1 if trials.height else 0,

@@ -29,6 +29,8 @@ class Cue(NamedTuple):
     features: Floats
     context: int
     question: int
+    elapsed_hours: float = 0.0
+    """The wait since the trial before, if this one begins a new visit."""
 
 
 @dataclass(frozen=True)

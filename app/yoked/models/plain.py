@@ -46,6 +46,8 @@ class PlainPopulation(Population):
             own = outputs if self._batched else outputs[member]
             for repetition, at in np.ndindex(recorded.shape):
                 cue = self.cue(lessons.inputs[at], lessons.context[at], lessons.question[at])
+                if lessons.elapsed_hours is not None and not repetition:
+                    cue = cue._replace(elapsed_hours=float(lessons.elapsed_hours[at]))
                 own[..., repetition, at, :] = self.predict(instance, cue)
                 # Copies, since a row would let the model reach the trials that are still to come.
                 instance.learn(cue, lessons.targets[at].astype(np.float64), responses[at].copy())

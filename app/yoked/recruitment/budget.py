@@ -7,7 +7,8 @@ from decimal import Decimal
 
 from sqlalchemy import Connection
 
-from yoked.recruitment.ledger import CLAIMS_COMPLETION, GAVE_UP, Line, to_cents
+from yoked.recruitment.expected import cost_of, most_visits
+from yoked.recruitment.ledger import CLAIMS_COMPLETION, GAVE_UP, Line
 from yoked.recruitment.reconcile import last_reconciliation
 from yoked.sessions.balance import Balance, count_places
 from yoked.studies.store import Study
@@ -46,18 +47,18 @@ def read_budget(connection: Connection, study: Study, ledger: Sequence[Line]) ->
     excluded = sum(places.excluded for places in balance.places.values())
     known = usable > 0 and usable + excluded >= _FEWEST_FOR_A_RATE
     likely = math.ceil(balance.free * (usable + excluded) / usable) if known else balance.free
-    bonuses = [line.bonus for line in ledger if line.finished]
+    bonuses = [line.bonus for line in ledger if line.finished and not line.may_go_on]
     bonus = sum(bonuses, Decimal(0)) / len(bonuses) if bonuses else pay.bonus_cap
-    each = (reward + bonus) * (1 + pay.fee_percent / 100) if reward else Decimal(0)
+    paid, visits = pay.model_copy(update={"reward": reward}), most_visits(study.version.task)
     return Budget(
         balance=balance,
         to_add=to_add,
         total_places=held + to_add,
-        cost=to_cents(to_add * each),
+        cost=cost_of(to_add, paid, visits=visits, bonus=bonus),
         beyond_cap=balance.free - to_add,
         exclusion_rate=excluded / (usable + excluded) if known else None,
         likely_to_add=likely,
-        likely_cost=to_cents(likely * each),
+        likely_cost=cost_of(likely, paid, visits=visits, bonus=bonus),
     )
 
 

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Literal, get_args
 from urllib.parse import urlsplit
 
+from yoked.recruitment.expected import most_visits
 from yoked.recruitment.links import (
     RECRUITERS,
     fillable_placeholders,
@@ -57,6 +58,7 @@ def run_checklist(spec: StudySpec, *, public_url: str) -> list[Check]:
         _address(public_url, recruited=recruited, local=local),
         *(_ways_back(spec) if recruited else ()),
         *_shared_exits(spec),
+        *_visit_codes(spec),
         *_public_code(spec),
         *_unfilled(spec),
         *_pictures(spec),
@@ -144,6 +146,24 @@ def _shared_exits(spec: StudySpec) -> Iterator[Check]:
         ):
             message = f"The ways out {pair} both report a completed study. Give each its own link."
             yield Check(name, "blocks", message, f"recruiter.redirects.{second.outcome}")
+
+
+def _visit_codes(spec: StudySpec) -> Iterator[Check]:
+    recruiter, codes = RECRUITERS[spec.recruiter.name], spec.recruiter.visit_codes
+    waits, every = most_visits(bind_task(spec)) - 1, [*codes, *spec.recruiter.codes.values()]
+    texts = _own_texts(spec).values()
+    if recruiter.submission and len(codes) < waits:
+        message = (
+            f"People cannot tell {recruiter.title} that they have done a visit. Enter a completion "
+            f"code for each visit but the last, which makes {waits}."
+        )
+    elif any(every.count(code) > 1 for code in codes):
+        message = "A visit has the same code as another, or as a way out. Give each its own."
+    elif any(_gives_away(code, words) for code in codes for words in texts):
+        message = "A text holds a visit's code, and anyone with the link can read every text."
+    else:
+        return
+    yield Check("visit_codes", "blocks", message, "recruiter.visit_codes")
 
 
 def _public_code(spec: StudySpec) -> Iterator[Check]:

@@ -24,7 +24,9 @@ def loose_ends(connection: Connection, study: Study, ledger: list[Line]) -> list
         "unpaid bonuses": len(bonuses_to_list(ledger).entries),
         "unsettled batches": sum(b.status in UNSETTLED for b in list_batches(connection, study)),
         "credits not granted": len(without_credit(connection, study)),
-        "people still under way": sum(line.status == "running" for line in ledger),
+        "people still under way": sum(
+            line.status == "running" or line.may_go_on for line in ledger
+        ),
     }
     return [f"{name}: {count}" for name, count in counts.items() if count]
 

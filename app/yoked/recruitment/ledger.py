@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, select
 
 from yoked.db.tables.recruitment import payments, reconciliations, submissions
 from yoked.db.tables.sessions import recruiter_identities, sessions
+from yoked.sessions.life import DUE, EARLY, PAID_FROM, TAKES_NEW_TRIALS
 from yoked.studies.recruiting import Outcome, PaySettings
 from yoked.studies.store import Study
 from yoked.studies.versions import list_versions
@@ -20,6 +21,17 @@ CLAIMS_COMPLETION = ("awaiting_review", "approved", "partially_approved")
 AUTOMATIC_APPROVAL = timedelta(days=21)
 SETTLING_TIME = timedelta(minutes=10)
 """Prolific works in the background, so until then a result's absence there proves nothing."""
+_GRACE = timedelta(days=1)
+"""After both the window and the last sign of life, for someone who came back and broke off."""
+_MAY_GO_ON = (
+    EARLY
+    | DUE
+    | (
+        sessions.c.status.in_(TAKES_NEW_TRIALS)
+        & (func.now() < func.greatest(sessions.c.closes_at, sessions.c.last_seen_at) + _GRACE)
+        & (sessions.c.visit > 1)
+    )
+)
 
 
 def to_cents(amount: Decimal) -> Decimal:
@@ -38,7 +50,10 @@ class Line:
     screen_out_reason: Outcome | None
     last_seen_at: datetime
     finished_at: datetime | None
-    """Also set for those who were then excluded, or withdrew: they are paid all the same."""
+    """Also set for those who were then excluded, or withdrew: they are paid all the same.
+    In a design with waits it is the end of the first visit, which is the recruiter's study."""
+    may_go_on: bool
+    """They may yet do another visit. A bonus is paid once, so theirs has to wait."""
     points: int
     pay: PaySettings
     """That of the version that the session began with."""
@@ -66,7 +81,7 @@ class Line:
 
     @property
     def bonus(self) -> Decimal:
-        return bonus_for(self.points, self.pay) if self.finished else NOTHING
+        return bonus_for(self.points, self.pay) if self.finished and not self.may_go_on else NOTHING
 
     @property
     def due(self) -> Decimal:
@@ -100,7 +115,9 @@ def read_ledger(connection: Connection, study: Study) -> list[Line]:
         select(
             sessions.c.id.label("session_id"),
             *sessions.c["version_id", "participant", "status", "screen_out_reason"],
-            *sessions.c["last_seen_at", "finished_at", "points"],
+            *sessions.c["last_seen_at", "points"],
+            PAID_FROM.label("finished_at"),
+            func.coalesce(_MAY_GO_ON, False).label("may_go_on"),
             *recruiter_identities.c["person_id", "submission_id", "project_id"],
             payments.c.batch_id,
             payments.c.amount.label("batch_amount"),

@@ -127,6 +127,13 @@ def way_out(settings: RecruiterSettings, outcome: Outcome) -> Exit:
     return Exit(outcome=outcome, code=code, url=settings.redirects.get(outcome, usual))
 
 
+def way_after_visit(settings: RecruiterSettings, visit: int) -> Exit:
+    """For the end of a visit that is not the last. The recruiter takes it as a finished study."""
+    own = settings.visit_codes[visit - 1 : visit]
+    codes = {"finished": own[0]} if own else {}
+    return way_out(settings.model_copy(update={"codes": codes, "redirects": {}}), "finished")
+
+
 def way_out_for(
     settings: RecruiterSettings, outcome: Outcome, identity: Identity | None, participant: str = ""
 ) -> Exit:

@@ -16,6 +16,7 @@ from yoked.errors import ConflictError
 from yoked.recruitment.asking import PastRequests, asking
 from yoked.recruitment.budget import read_budget
 from yoked.recruitment.checklist import is_example_code
+from yoked.recruitment.expected import MINUTES_BESIDE_THE_TRIALS, most_visits
 from yoked.recruitment.launch import revise_study
 from yoked.recruitment.ledger import read_ledger
 from yoked.recruitment.links import entry_link
@@ -33,7 +34,6 @@ from yoked.studies.editing import editable_spec
 from yoked.studies.recruiting import Outcome
 from yoked.studies.store import Study, get_study_by_id
 
-_MINUTES_BESIDE_THE_TRIALS = 5
 _CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
 _CODE_TYPES: dict[Outcome, str] = {
     "finished": "COMPLETED",
@@ -59,7 +59,7 @@ def propose_draft(connection: Connection, study: Study) -> Draft:
     budget = read_budget(connection, study, read_ledger(connection, study))
     return Draft(
         description="You will play a learning game in your browser, in one sitting.",
-        minutes=study.version.task.minutes() + _MINUTES_BESIDE_THE_TRIALS,
+        minutes=study.version.task.minutes() + MINUTES_BESIDE_THE_TRIALS,
         places=max(budget.total_places, 1),
         version=study.version.number,
     )
@@ -68,6 +68,8 @@ def propose_draft(connection: Connection, study: Study) -> Draft:
 def refuse_unless_draftable(connection: Connection, study: Study) -> None:
     if existing := prolific_study_id(connection, study):
         raise ConflictError(f"This study is on Prolific already, with the ID {existing}.")
+    if most_visits(study.version.task) > 1:
+        raise ConflictError("Each visit needs a study of its own on Prolific. Make them there.")
     if not study.version.spec.pay.reward:
         raise ConflictError("Prolific needs a reward. Set one in the study's settings first.")
 

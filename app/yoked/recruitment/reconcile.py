@@ -84,7 +84,11 @@ def prolific_study_id(connection: Connection, study: Study) -> str | None:
 
 def outcomes_by_code(connection: Connection, study: Study) -> dict[str | None, Outcome]:
     specs = (version.spec for version in list_versions(connection, study_id=study.id))
-    return {code: outcome for spec in specs for outcome, code in spec.recruiter.codes.items()}
+    outcomes: dict[str | None, Outcome] = {}
+    for recruiter in (spec.recruiter for spec in specs):
+        outcomes |= {code: outcome for outcome, code in recruiter.codes.items()}
+        outcomes |= dict.fromkeys(recruiter.visit_codes, "finished")
+    return outcomes
 
 
 def may_be_asked_to_return(
@@ -148,7 +152,7 @@ def _store(connection: Connection, study: Study, listing: Listing, *, as_of: dat
 def _free_places(connection: Connection, session_ids: Sequence[Any]) -> None:
     """They can still finish, as anyone who has timed out can."""
     running = select(sessions.c.id).where(
-        sessions.c.id.in_(session_ids), sessions.c.status == "running"
+        sessions.c.id.in_(session_ids), sessions.c.status == "running", sessions.c.visit == 1
     )
     idle = running.with_for_update(key_share=True, skip_locked=True)
     connection.execute(update(sessions).where(sessions.c.id.in_(idle)).values(status="timed_out"))

@@ -14,6 +14,7 @@ from yoked.db.queue import Job
 from yoked.db.tables.recruitment import sona_credits
 from yoked.db.tables.sessions import recruiter_identities, sessions
 from yoked.errors import NotFoundError
+from yoked.sessions.life import PAID_FROM
 from yoked.studies.store import Study, list_studies
 
 GRANT_CREDITS = Job("grant_credits", "errands")
@@ -31,7 +32,7 @@ _WITHOUT_CREDIT = (
         sona_credits.c.error,
     )
     .select_from(recruiter_identities.join(sessions).outerjoin(sona_credits))
-    .where(recruiter_identities.c.recruiter == "sona", sessions.c.finished_at.is_not(None))
+    .where(recruiter_identities.c.recruiter == "sona", PAID_FROM.is_not(None))
     .where(sessions.c.kind == "real", sona_credits.c.granted_at.is_(None))
     .order_by(sessions.c.id)
 )
@@ -76,7 +77,7 @@ def grant_due_credits(engine: Engine) -> None:
 def mark_granted(connection: Connection, *, study: Study, session_id: int, actor: str) -> str:
     """For credit that the researcher has seen on SONA, or has granted there by hand."""
     ours = select(sessions.c.participant).filter_by(id=session_id, study_id=study.id)
-    participant = connection.scalar(ours.where(sessions.c.finished_at.is_not(None)))
+    participant = connection.scalar(ours.where(PAID_FROM.is_not(None)))
     if participant is None:
         raise NotFoundError("This study has no such finisher.")
     detail = f"Marked the credit of {participant} as granted."

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, func, select, update
 from yoked.db.locks import lock
 from yoked.db.tables.sessions import CELL, sessions
 from yoked.db.tables.studies import study_versions
-from yoked.sessions.life import INCLUDED, WITH_ASSESSMENTS
+from yoked.sessions.life import DUE, EARLY, INCLUDED, WITH_ASSESSMENTS
 from yoked.sessions.messages import Kind
 from yoked.studies.versions import Version, usable_versions
 from yoked.tasks.factors import cells_of
@@ -66,6 +66,7 @@ class Balance:
 def count_places(connection: Connection, *, version: Version, kind: Kind = "real") -> Balance:
     """Places and the cap on enrolments both count within one design."""
     running, finished = _under_way(version), sessions.c.finished_at.is_not(None)
+    visited = sessions.c.first_visit_ended_at.is_not(None)
     in_design = study_versions.c.design == version.design
     count = func.count()
     rows = connection.execute(
@@ -74,7 +75,7 @@ def count_places(connection: Connection, *, version: Version, kind: Kind = "real
             count.filter(in_design, INCLUDED).label("usable"),
             count.filter(in_design, running).label("running"),
             count.filter(in_design, sessions.c.status == "finished", ~INCLUDED).label("excluded"),
-            count.filter(in_design, running | finished).label("enrolled"),
+            count.filter(in_design, running | finished | visited).label("enrolled"),
         )
         .select_from(WITH_ASSESSMENTS.join(study_versions))
         .where(sessions.c.study_id == version.study_id, sessions.c.kind == kind)
@@ -150,8 +151,8 @@ def _any_of_the_least(amounts: Mapping[KeyT, float]) -> KeyT:
 
 
 def _under_way(version: Version) -> ColumnElement[bool]:
-    """Not by status alone, so that places are freed even while no worker runs."""
-    return (sessions.c.status == "running") & (_timeout(version) >= _SILENCE)
+    """Not by status alone, so that places are freed while no worker runs. A wait is no silence."""
+    return (sessions.c.status == "running") & (_timeout(version) >= _SILENCE) | EARLY | DUE
 
 
 def has_room(connection: Connection, *, version: Version) -> bool:

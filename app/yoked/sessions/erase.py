@@ -57,7 +57,7 @@ def erase_again(connection: Connection, *, ledger: Path) -> int:
 def _erase_sessions(
     connection: Connection, uids: Collection[UUID], *, by_researcher: Collection[UUID]
 ) -> int:
-    """What stays is what is owed: the points, the finishing time and the recruiter's identifiers.
+    """What stays is what is owed: the points, the finishing times and the recruiter's identifiers.
 
     The tokens stay too, so that a browser which still holds trials is told to drop them.
     """
@@ -76,6 +76,7 @@ def _erase_sessions(
             condition=None,
             arm=None,
             seed=None,
+            waited_hours=None,
             device=None,
             wrong_checks=None,
             trials_stored=0,

@@ -12,20 +12,34 @@ from yoked.sessions.messages import Question
 from yoked.sessions.script import closing_questions
 from yoked.sessions.state import received_responses
 from yoked.sessions.store import Session
+from yoked.sessions.visits import end_visit
 
 Answer = str | int | None
 
 
-def finish(connection: Connection, *, session: Session, answers: Mapping[str, Answer]) -> bool:
-    """For a locked session. False for a repeat, which changes nothing."""
-    if session.status == "finished":
+def finish(
+    connection: Connection,
+    *,
+    session: Session,
+    answers: Mapping[str, Answer],
+    visit: int | None = None,
+) -> bool:
+    """Ends a locked session's visit, and with its last the session. A repeat gives False."""
+    if session.status in ("finished", "waiting"):
         return False
     if session.status == "withdrawn":
         raise GoneError("This session was withdrawn, and its data were erased.")
+    if visit is not None and visit < session.visit:
+        return False
     if session.status not in TAKES_NEW_TRIALS:
         raise ConflictError(f"A session that is {session.status} cannot finish.")
-    if missing := session.task.phase_ends()[-1] - len(received_responses(connection, session)):
+    if missing := session.visits[session.visit - 1].stop - len(
+        received_responses(connection, session)
+    ):
         raise ConflictError(f"{missing} trials have not arrived yet. Send them first.")
+    if session.visit < len(session.visits):
+        end_visit(connection, session)
+        return True
     checked = _checked_answers(session, answers)
     connection.execute(insert(questionnaires).values(session_id=session.id, answers=checked))
     move(connection, session, "finished", finished_at=func.now(), last_seen_at=func.now())

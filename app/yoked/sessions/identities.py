@@ -10,6 +10,11 @@ from yoked.db.tables.sessions import recruiter_identities, sessions
 from yoked.sessions.store import Session, find_session
 
 _identity = recruiter_identities.c
+_COMING_BACK = _identity.session_id.in_(
+    select(sessions.c.id)
+    .where(sessions.c.first_visit_ended_at.is_not(None), sessions.c.finished_at.is_(None))
+    .correlate(None)
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +53,9 @@ def find_by_link(connection: Connection, *, study_id: int, identity: Identity) -
         _identity.study_id == study_id,
         _identity.recruiter == identity.recruiter,
         _identity.person_id == identity.person_id,
-        _identity.submission_id == identity.submission_id,
+        (_identity.submission_id == identity.submission_id)
+        # A recruiter runs a later visit as a study of its own, with another submission.
+        | (_COMING_BACK & bool(identity.submission_id)),
     )
     session = find_session(connection, sessions.c.id == owner.scalar_subquery(), lock=True)
     return session if session and (identity.submission_id or session.status == "started") else None

@@ -13,13 +13,23 @@ from yoked.sessions.store import Session
 
 TRANSITIONS: dict[Status, tuple[Status, ...]] = {
     "started": ("running", "screened_out", "withdrawn"),
-    "running": ("timed_out", "finished", "withdrawn"),
-    "timed_out": ("running", "finished", "withdrawn"),
+    "running": ("timed_out", "waiting", "finished", "withdrawn"),
+    "timed_out": ("running", "waiting", "finished", "withdrawn"),
+    "waiting": ("running", "withdrawn"),
     "finished": ("withdrawn",),
     "screened_out": ("withdrawn",),
     "withdrawn": (),
 }
 TAKES_NEW_TRIALS: tuple[Status, ...] = ("running", "timed_out")
+
+_WAITING = sessions.c.status == "waiting"
+EARLY = _WAITING & (func.now() < sessions.c.opens_at)
+LAPSED = _WAITING & (func.now() > sessions.c.closes_at)
+DUE = _WAITING & ~EARLY & ~LAPSED
+"""By the clock, so that no worker is needed for a window to open or close."""
+
+PAID_FROM = func.coalesce(sessions.c.first_visit_ended_at, sessions.c.finished_at)
+"""When they earned the recruiter's reward, if they have."""
 
 BY_RESEARCHER = "by_researcher"
 

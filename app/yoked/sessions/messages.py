@@ -12,7 +12,9 @@ from yoked.tasks.columns import Schema
 from yoked.tasks.records import Json
 
 Kind = Literal["real", "test", "preview", "simulated"]
-Status = Literal["started", "running", "timed_out", "finished", "screened_out", "withdrawn"]
+Status = Literal[
+    "started", "running", "timed_out", "waiting", "finished", "screened_out", "withdrawn"
+]
 
 MAX_BATCH = 200
 MAX_ANSWER_LENGTH = 5_000
@@ -87,6 +89,9 @@ class Receipt(BaseModel):
 
 class Questionnaire(Schema):
     answers: Answers
+    visit: int | None = Field(
+        default=None, description="The visit to end, so that a late repeat ends no other."
+    )
 
 
 class Rescue(Schema):
@@ -104,6 +109,17 @@ class Exit(BaseModel):
     outcome: Outcome
     code: str | None = None
     url: str | None = None
+
+
+class Wait(BaseModel):
+    """Between two visits."""
+
+    stage: Literal["early", "due", "lapsed"]
+    opens_at: datetime
+    closes_at: datetime
+    minutes: int = Field(description="About how long the next visit's trials take.")
+    code: str | None = Field(description="The recruiter's, for the visit that is done.")
+    url: str | None
 
 
 class Question(BaseModel):
@@ -131,7 +147,7 @@ class Script(BaseModel):
     task: str
     briefing: Json
     pictures: list[ShownPicture] = Field(description="The study's own, for the trials.")
-    minutes: int = Field(description="About how long the trials take.")
+    minutes: int = Field(description="About how long the first visit's trials take.")
     texts: dict[str, str] = Field(description="Those ending in `_page` are safe HTML.")
     devices: list[str]
     checks: list[Question]
@@ -163,11 +179,14 @@ class SessionState(BaseModel):
     check_attempts: int
     check_attempts_left: int
     wrong_checks: list[str] = Field(description="Keys answered wrongly at the last attempt.")
-    steps: list[Json] = Field(description="The revealed schedule, once the checks are passed.")
+    steps: list[Json] = Field(description="The revealed schedule, up to the end of this visit.")
     responses: dict[int, Json | None] = Field(
         description="By trial index, what the browser sent; null for one that was set aside."
     )
     points: int | None = Field(description="The total, once finished, even after withdrawing.")
+    visit: int = Field(description="From 1. While they wait, it is the one that they have done.")
+    visits: int
+    wait: Wait | None
     exit: Exit | None = Field(description="Present once the session is over.")
 
 

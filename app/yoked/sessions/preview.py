@@ -1,9 +1,10 @@
 """Sessions in which a researcher tries a study, from any phase."""
 
 import numpy as np
-from sqlalchemy import Connection
+from sqlalchemy import Connection, update
 
 from yoked.analysis.players import simulate
+from yoked.db.tables.sessions import sessions
 from yoked.errors import FieldError
 from yoked.sessions.admission import admit
 from yoked.sessions.enrol import create_session
@@ -13,6 +14,7 @@ from yoked.sessions.tokens import issue_token
 from yoked.studies.store import Study
 from yoked.tasks.columns import Response
 from yoked.tasks.factors import cells_of
+from yoked.tasks.visits import visits_of
 
 
 def start_preview(
@@ -37,6 +39,8 @@ def start_preview(
     )
     if phase is not None:
         admit(connection, session=get_session(connection, session_id))
+        visit = sum(each.start <= starts[phase] for each in visits_of(task))
+        connection.execute(update(sessions).filter_by(id=session_id).values(visit=visit))
         _play_until(connection, session_id, starts[phase])
     return issue_token(connection, session_id=session_id)
 

@@ -73,7 +73,9 @@ def _interruptions(trials: pl.DataFrame, circumstances: Circumstances) -> Iterat
     if repeated := trials["shown_twice"].sum():
         yield Flag("shown_twice", f"Reloading showed {repeated} of the trials a second time.")
     # Each run has its own clock, so only the server can time the gaps between runs.
-    same_run = np.diff(trials["run"].to_numpy()) == 0
+    same_run = (np.diff(trials["run"].to_numpy()) == 0) & trials[
+        "waited_hours"
+    ].is_null().to_numpy()[1:]
     gaps_ms = np.diff(trials["onset_ms"].to_numpy())[same_run]
     absences_ms = [event.value or 0 for event in circumstances.named(RETURN_EVENT)]
     minutes = np.fmax.reduce([0, *gaps_ms, *absences_ms]) / 60_000

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, case, exists, func, or_, select
 
 from yoked.db.tables.derived import assessments
 from yoked.db.tables.sessions import CELL, recruiter_identities, sessions
 from yoked.db.tables.studies import study_versions
-from yoked.sessions.life import EXCLUSION_REASON, INCLUDED, WITH_ASSESSMENTS
+from yoked.sessions.life import DUE, EARLY, EXCLUSION_REASON, INCLUDED, LAPSED, WITH_ASSESSMENTS
 from yoked.sessions.messages import Kind
 from yoked.studies.store import Study
 
@@ -19,6 +19,9 @@ Group = Literal[
     "running",
     "excluded",
     "timed_out",
+    "waiting",
+    "due",
+    "lapsed",
     "started",
     "screened_out",
     "withdrawn",
@@ -34,6 +37,9 @@ GROUPS: dict[Group, ColumnElement[bool]] = {
     "running": _status == "running",
     "excluded": (_status == "finished") & ~INCLUDED,
     "timed_out": _status == "timed_out",
+    "waiting": EARLY,
+    "due": DUE,
+    "lapsed": LAPSED,
     "started": _status == "started",
     "screened_out": _status == "screened_out",
     "withdrawn": (_status == "withdrawn") & ~sessions.c.erased_by_researcher,
@@ -110,6 +116,7 @@ def roster_page(
         select(
             sessions,
             CELL,
+            case((DUE, "due"), (LAPSED, "lapsed"), else_=_status).label("standing"),
             assessments.c.flags,
             assessments.c.final,
             INCLUDED.label("included"),
@@ -122,6 +129,13 @@ def roster_page(
         .limit(limit)
     )
     return rows.all(), connection.execute(matching).scalar_one()
+
+
+def ids_to_invite(connection: Connection, *, study: Study) -> Sequence[str]:
+    """The recruiter's, of the real people whose next visit is due."""
+    theirs = select(recruiter_identities.c.person_id).join(sessions)
+    due = theirs.where(sessions.c.study_id == study.id, sessions.c.kind == "real", DUE)
+    return connection.scalars(due.order_by(sessions.c.closes_at)).all()
 
 
 def _is_identified_as(identifier: str) -> ColumnElement[bool]:

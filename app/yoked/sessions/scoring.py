@@ -1,5 +1,6 @@
 """Checks and scores what a browser sends, against the session's schedule."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -28,11 +29,12 @@ class Scorer:
     task: AnyTask
     steps: list[str]
     """As JSON, which takes a fraction of the memory of models when thousands are cached."""
+    waited_hours: Mapping[str, float]
 
     @classmethod
     def load(cls, connection: Connection, session: Session) -> "Scorer":
         steps = [to_json(step) for step in stored_steps(connection, session)]
-        return cls(session.id, session.seed, session.task, steps)
+        return cls(session.id, session.seed, session.task, steps, session.waited_hours or {})
 
     def score(self, item: Any) -> ScoredTrial:
         """Raises YokedError for an item that is not a response to a step of this schedule."""
@@ -42,6 +44,8 @@ class Scorer:
                 raise YokedError(f"The schedule has no trial {response.trial_index}.")
             step = self.task.step_model.model_validate_json(self.steps[response.trial_index])
             trial = self.task.score(step, response)
+            if waited := self.waited_hours.get(str(trial.trial_index)):
+                trial = trial.model_copy(update={"waited_hours": waited})
             data = trial.model_dump_json(exclude_none=True)
         except ValidationError as error:
             raise FieldError.from_validation(error) from None

@@ -3,7 +3,9 @@
 from yoked.sessions.messages import Question, Script
 from yoked.studies.pictures import shown_pictures
 from yoked.studies.versions import Version
+from yoked.tasks.factors import arms_of
 from yoked.tasks.records import Choice
+from yoked.tasks.visits import visits_of
 
 
 def build_script(version: Version, *, shortened: bool = False, arm: str | None = None) -> Script:
@@ -15,7 +17,7 @@ def build_script(version: Version, *, shortened: bool = False, arm: str | None =
         task=task.name,
         briefing=task.briefing(),
         pictures=shown_pictures(spec, task),
-        minutes=task.minutes(),
+        minutes=max(visits_of(each)[0].minutes for each in arms_of(task).values()),
         texts=_texts(version),
         devices=list(spec.devices),
         checks=[_question(version, check) for check in task.checks],

@@ -4,7 +4,7 @@ from sqlalchemy import Connection, select
 
 from yoked.db.tables.sessions import set_aside, trials
 from yoked.sessions.life import TAKES_NEW_TRIALS
-from yoked.sessions.messages import Exit, SessionState
+from yoked.sessions.messages import Exit, SessionState, Wait
 from yoked.sessions.script import build_script
 from yoked.sessions.store import Session, load_schedule
 from yoked.tasks.records import Json
@@ -13,7 +13,9 @@ TRYING_OUT = ("preview", "simulated")
 """The kinds of session that no participant plays."""
 
 
-def session_state(connection: Connection, *, session: Session, exit: Exit | None) -> SessionState:
+def session_state(
+    connection: Connection, *, session: Session, exit: Exit | None, wait: Wait | None
+) -> SessionState:
     under_way = session.status in TAKES_NEW_TRIALS
     schedule = load_schedule(connection, session) if under_way else []
     trying_out = session.kind in TRYING_OUT
@@ -32,6 +34,9 @@ def session_state(connection: Connection, *, session: Session, exit: Exit | None
         steps=[session.task.reveal(step) for step in schedule],
         responses=received_responses(connection, session) if under_way else {},
         points=session.points if session.finished_at else None,
+        visit=session.visit,
+        visits=len(session.visits),
+        wait=wait,
         exit=exit,
     )
 

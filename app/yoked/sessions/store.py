@@ -1,7 +1,7 @@
 """Finds sessions."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from uuid import UUID
 
@@ -16,6 +16,7 @@ from yoked.studies.versions import Version, get_version
 from yoked.tasks.columns import Step
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, cell_name
+from yoked.tasks.visits import Visit, visits_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +45,11 @@ class Session:
     consented_at: datetime | None
     last_seen_at: datetime
     finished_at: datetime | None
+    visit: int
+    waited_hours: dict[str, float] | None
+    first_visit_ended_at: datetime | None
+    opens_at: datetime | None
+    closes_at: datetime | None
     erased_at: datetime | None
     erased_by_researcher: bool
 
@@ -54,6 +60,12 @@ class Session:
     @property
     def cell(self) -> str | None:
         return self.condition and cell_name(self.condition, self.arm)
+
+    @property
+    def visits(self) -> Sequence[Visit]:
+        """A simulated person does all the trials in one."""
+        visits = visits_of(self.task)
+        return [replace(visits[0], stop=visits[-1].stop)] if self.kind == "simulated" else visits
 
     @property
     def outcome(self) -> Outcome | None:
@@ -104,9 +116,10 @@ def lock_living(connection: Connection, session_ids: Iterable[int]) -> Sequence[
 
 
 def stored_steps(connection: Connection, session: Session) -> list[Json]:
-    """The schedule as it is stored; empty until the checks are passed."""
+    """The stored schedule, without later visits. It is empty until the checks are passed."""
     query = select(schedules.c.steps).where(schedules.c.session_id == session.id)
-    return connection.scalar(query) or []
+    steps = connection.scalar(query)
+    return steps[: session.visits[session.visit - 1].stop] if steps else []
 
 
 def load_schedule(connection: Connection, session: Session) -> list[Step]:

@@ -58,6 +58,8 @@ class TrialWriter:
         try:
             trials = [scorer.score(item) for item in items]
         except YokedError:
+            # It may be from before this visit, whose steps it then lacks.
+            self._scorers.pop(token, None)
             return False
         done = asyncio.get_running_loop().create_future()
         self._waiting.put_nowait((trials, done))

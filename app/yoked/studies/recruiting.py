@@ -27,6 +27,11 @@ class RecruiterSettings(Schema):
     codes: dict[Outcome, Code] = Field(
         default_factory=dict, description="The code shown for each way out of the study."
     )
+    visit_codes: tuple[Code, ...] = Field(
+        default=(),
+        max_length=12,
+        description="For a design with waits, the completion code of each visit but the last.",
+    )
     redirects: dict[Outcome, Url] = Field(
         default_factory=dict,
         description="Where each way out leads. Prolific's addresses follow from the codes.",
@@ -68,7 +73,10 @@ class RecruiterSettings(Schema):
 class PaySettings(Schema):
     currency: str = Field(default="GBP", pattern=r"^[A-Z]{3}$", description="An ISO 4217 code.")
     reward: Money = Field(
-        default=Decimal(0), description="What the recruiter pays each finisher, to estimate costs."
+        default=Decimal(0), description="What the recruiter pays for one visit, to estimate costs."
+    )
+    later_reward: Money = Field(
+        default=Decimal(0), description="For a design with waits, the same for each later visit."
     )
     fee_percent: Decimal = Field(
         default=Decimal(0), ge=0, le=200, description="The recruiter's fee, to estimate costs."

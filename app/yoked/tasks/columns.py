@@ -84,6 +84,12 @@ class Trial(Response, Step):
 
     accuracy: float | None = Field(default=None, description="From 0 (worst) to 1 (right).")
     points: int = Field(default=0, description="Points earned, as scored by the server.")
+    waited_hours: float | None = Field(
+        default=None,
+        ge=0,
+        description="On the first trial of a later visit, the time since the last trial of the one "
+        "before. Empty for previews and simulated people, who do not wait.",
+    )
 
 
 def optional(description: str, **options: Any) -> Any:

@@ -24,7 +24,11 @@ from yoked.twins.write import unpack_answers
 
 NOT_YET_MEASURED = "not yet measured"
 
-_UNFINISHED = {"started": "at the checks", "running": "still taking part"}
+_UNFINISHED = {
+    "started": "at the checks",
+    "running": "still taking part",
+    "waiting": "has not come back",
+}
 
 
 def read_people(

@@ -7,12 +7,14 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
+from yoked.accounts.audit import audit
 from yoked.recruitment.links import entry_link
 from yoked.sessions.balance import count_places
 from yoked.sessions.messages import Kind
-from yoked.sessions.roster import Group, roster_page, tally
+from yoked.sessions.roster import Group, ids_to_invite, roster_page, tally
 from yoked.studies.versions import list_versions
-from yoked.web.access import Viewer
+from yoked.web.access import Researcher, Viewer
+from yoked.web.dashboard.downloads import attachment
 from yoked.web.dashboard.pages import render
 from yoked.web.dashboard.parameters import WITHOUT_NUL
 from yoked.web.dependencies import Database, ServerConfig, StudyInPath
@@ -27,6 +29,9 @@ _GROUP_TITLES: dict[Group, str] = {
     "running": "Under way",
     "excluded": "Excluded",
     "timed_out": "Timed out",
+    "waiting": "Waiting",
+    "due": "Due back",
+    "lapsed": "Lapsed",
     "started": "In the instructions",
     "screened_out": "Screened out",
     "withdrawn": "Withdrawn",
@@ -88,3 +93,12 @@ def monitor_page(
         pages=math.ceil(matching / PAGE_SIZE),
         link=entry_link(config.public_url, study.version),
     )
+
+
+@router.get("/admin/studies/{slug}/invitations")
+def invitations(account: Researcher, study: StudyInPath, connection: Database) -> Response:
+    ids = ids_to_invite(connection, study=study)
+    detail = f"Listed the recruiter's IDs of the {len(ids):,} who are due back."
+    audit(connection, actor=account.actor, action="export", study=study.slug, detail=detail)
+    text = "".join(f"{each}\n" for each in ids)
+    return attachment(text, name=f"{study.slug}-due-back.txt", media_type="text/plain")

@@ -6,15 +6,23 @@ from fastapi import APIRouter, Depends
 from sqlalchemy import Connection
 
 from yoked.accounts.audit import audit
-from yoked.recruitment.links import way_out_for
+from yoked.recruitment.links import way_after_visit, way_out_for
 from yoked.sessions.admission import grade_checks, screen_out
 from yoked.sessions.enrol import start_run
 from yoked.sessions.erase import withdraw
 from yoked.sessions.finish import finish
 from yoked.sessions.identities import read_identity
-from yoked.sessions.messages import CheckAttempt, Exit, Questionnaire, SessionState, TwinCurves
+from yoked.sessions.messages import (
+    CheckAttempt,
+    Exit,
+    Questionnaire,
+    SessionState,
+    TwinCurves,
+    Wait,
+)
 from yoked.sessions.state import TRYING_OUT, session_state
 from yoked.sessions.store import Session, get_session
+from yoked.sessions.visits import begin_next_visit, stage_of_wait
 from yoked.twins.read import twin_curves
 from yoked.web.access import open_to
 from yoked.web.dependencies import Database, ServerConfig
@@ -26,7 +34,26 @@ router = APIRouter(prefix="/api/session", tags=["participant"])
 def describe(connection: Connection, session: Session) -> SessionState:
     """The session as it stands after this request's changes."""
     session = get_session(connection, session.id)
-    return session_state(connection, session=session, exit=_exit(connection, session))
+    return session_state(
+        connection,
+        session=session,
+        exit=_exit(connection, session),
+        wait=_wait(connection, session),
+    )
+
+
+def _wait(connection: Connection, session: Session) -> Wait | None:
+    if session.status != "waiting" or not (session.opens_at and session.closes_at):
+        return None
+    way = way_after_visit(session.version.spec.recruiter, session.visit)
+    return Wait(
+        stage=stage_of_wait(connection, session),
+        opens_at=session.opens_at,
+        closes_at=session.closes_at,
+        minutes=session.visits[session.visit].minutes,
+        code=way.code,
+        url=None if session.kind in TRYING_OUT else way.url,
+    )
 
 
 def _exit(connection: Connection, session: Session) -> Exit | None:
@@ -36,6 +63,8 @@ def _exit(connection: Connection, session: Session) -> Exit | None:
     earned = "finished" if session.finished_at else session.outcome
     identity = read_identity(connection, session)
     way = way_out_for(session.version.spec.recruiter, earned, identity, session.participant)
+    if session.opens_at:  # They withdrew between visits, and have earned the one that they did.
+        way = way_after_visit(session.version.spec.recruiter, session.visit)
     # A preview shows its code, but must not report anything to the recruiter.
     url = None if session.kind in TRYING_OUT else way.url
     return Exit(outcome=session.outcome, code=way.code, url=url)
@@ -79,8 +108,16 @@ def report_unsuitable(session: OwnSession, connection: Database) -> SessionState
 @router.post("/finish")
 @open_to("participant")
 def finish_session(session: OwnSession, form: Questionnaire, connection: Database) -> SessionState:
-    """409 while any trial is missing."""
-    finish(connection, session=session, answers=form.answers)
+    """Ends the visit, and with the last one the session. 409 while any trial is missing."""
+    finish(connection, session=session, answers=form.answers, visit=form.visit)
+    return describe(connection, session)
+
+
+@router.post("/visits")
+@open_to("participant")
+def begin_visit(session: OwnSession, connection: Database) -> SessionState:
+    """Begins the next visit, if it is due."""
+    begin_next_visit(connection, session=session)
     return describe(connection, session)
 
 

@@ -4,11 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 
-from yoked.recruitment.expected import MINUTES_BESIDE_THE_TRIALS, cost_of, visit_minutes
+from yoked.recruitment.expected import MINUTES_BESIDE_THE_TRIALS, cost_of
 from yoked.studies.spec import StudySpec
 from yoked.studies.versions import targets_of
 from yoked.tasks.factors import cells_of
 from yoked.tasks.protocol import AnyTask
+from yoked.tasks.visits import visits_of
 from yoked.web.dashboard.study_form.sketch import Bar, sketch_of
 
 
@@ -47,7 +48,7 @@ def estimate_of(spec: StudySpec, task: AnyTask) -> Estimate:
     targets, cells = targets_of(spec, task), cells_of(task)
     arms = {cells[name].arm: cells[name].task for name in targets or cells}
     minutes = {
-        name: tuple(each + MINUTES_BESIDE_THE_TRIALS for each in visit_minutes(arm))
+        name: tuple(each.minutes + MINUTES_BESIDE_THE_TRIALS for each in visits_of(arm))
         for name, arm in arms.items()
     }
     alike: dict[tuple[tuple[Bar, ...], tuple[int, ...]], list[str]] = {}

@@ -1,0 +1,66 @@
+/** Between two visits: the code for the one that is done, and when and how to come back. */
+
+import { sleep } from "./clock.js";
+import { button, html } from "./dom.js";
+import { wayBack } from "./exits.js";
+import { choose } from "./input.js";
+import { actions, showLoading } from "./screens.js";
+
+/** @import { SessionState, Wait } from "./messages.js" */
+/** @import { Run } from "./run.js" */
+
+const LOOK_MS = 60_000;
+
+/**
+ * The server's clock decides, so a page that is left open asks it now and then.
+ *
+ * @param {Run} run
+ * @param {SessionState} state
+ * @returns {Promise<SessionState>} Once the next visit has begun.
+ */
+export async function awaitVisit(run, state) {
+  const { api, shell, store, token } = run;
+  store.remove(`answers/${token}/`, `shown/${token}/`);
+  shell.hideScore();
+  while (state.wait) {
+    const { stage } = state.wait;
+    const begin = show(run, state.wait, state.kind === "preview");
+    if (stage === "early") {
+      while (state.wait?.stage === "early") {
+        await sleep(LOOK_MS);
+        state = await api.request("/api/session", { token });
+      }
+    } else {
+      await choose([{ value: null, button: begin }]);
+      showLoading(shell);
+      state = await api.request("/api/session/visits", { token, body: {} });
+    }
+  }
+  return state;
+}
+
+/**
+ * @param {Run} run
+ * @param {Wait} wait
+ * @param {boolean} previewing
+ */
+function show(run, wait, previewing) {
+  const { entry, shell, token } = run;
+  const { texts } = shell;
+  const { stage, minutes } = wait;
+  const begin = button(texts.plain("visit_begin"));
+  const values = { minutes, opens: texts.time(wait.opens_at), closes: texts.time(wait.closes_at) };
+  const link = `${location.origin}/s/${entry.slug}#token=${token}`;
+  const way = wait.code ? wayBack(run, wait) : null;
+  shell.show(
+    `visit_${stage}`,
+    texts.page(`visit_${stage}_page`, values),
+    previewing && html("p", { class: "aside" }, texts.plain("visit_preview")),
+    stage === "due" && actions(begin),
+    way && stage !== "early" && html("p", { class: "aside" }, texts.plain("visit_code")),
+    way,
+    stage === "early" && html("p", {}, texts.plain("visit_link")),
+    stage === "early" && html("p", { class: "own-link", translate: "no" }, link),
+  );
+  return begin;
+}

@@ -1,0 +1,187 @@
+"""A design with a night in it: who may come back when, what they are owed, and what is kept."""
+
+import re
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.support.datasets import export, load, table
+from tests.support.studies import Person, catch_up, make_study, query
+from tests.support.visits import NIGHT, pass_hours
+from tests.twins.lab import folder  # noqa: F401
+from yoked import api
+from yoked.analysis.training import train
+from yoked.recruitment.checklist import run_checklist
+from yoked.recruitment.ledger import read_ledger
+from yoked.recruitment.quotes import bonuses_owed
+from yoked.recruitment.sona import without_credit
+from yoked.sessions.balance import count_places, time_out_silent
+from yoked.sessions.preview import start_preview
+from yoked.studies.store import set_status
+
+PROLIFIC = {"name": "prolific", "codes": {"finished": "LAST"}, "visit_codes": ["FIRST"]}
+PAY = {"reward": "2", "bonus_per_point": "0.01", "bonus_cap": "9"}
+
+
+def overnight(engine, **fields):
+    return make_study(engine, short=False, settings=NIGHT, **fields)
+
+
+def link(person, submission="one"):
+    return {"PROLIFIC_PID": person, "SESSION_ID": submission}
+
+
+def after_first_visit(client, study, **options):
+    person = Person(client, study, **options).start().play()
+    person.finish().raise_for_status()
+    return person
+
+
+def come_back(person):
+    """Plays the second visit, up to its questionnaire."""
+    person.post("visits").raise_for_status()
+    return person.start().play(12)
+
+
+def test_the_second_visit_opens_and_closes_by_the_servers_clock(engine, client):
+    study = overnight(engine, recruiter=PROLIFIC)
+    person = Person(client, study, link=link("p")).start().play(0, 11)
+    assert (len(person.state["steps"]), person.state["visits"]) == (12, 2)
+    assert person.finish().status_code == 409
+    assert "FIRST" not in person.request("GET", "/api/session").text
+    person.play(11)
+    assert person.send({"trial_index": 12, "response_rad": 1}).json()["set_aside"] == 1
+    wait = person.finish().json()["wait"]
+    assert (wait["stage"], wait["code"], wait["url"][-8:]) == ("early", "FIRST", "cc=FIRST")
+    for hours, stage in ((11.9, "early"), (24.2, "lapsed")):
+        pass_hours(engine, hours)
+        state = person.post("visits").json()
+        assert (state["status"], state["wait"]["stage"], state["steps"]) == ("waiting", stage, [])
+    assert query(engine, "SELECT count(*) FROM trials") == [(12,)]
+
+
+def test_a_wait_holds_a_place_until_it_lapses_and_a_first_visit_counts_as_enrolled(engine, client):
+    study = overnight(engine, targets={"near": 1}, max_enrolments=2)
+    after_first_visit(client, study)
+    for hours, free in ((20, 0), (20, 1)):
+        pass_hours(engine, hours)
+        with engine.begin() as connection:
+            time_out_silent(connection)
+            balance = count_places(connection, version=study.version)
+        assert (balance.free, balance.enrolled) == (free, 1)
+
+
+def test_someone_comes_back_to_a_closed_study_and_their_delay_is_exported(engine, client, tmp_path):
+    study = overnight(engine, recruiter=PROLIFIC)
+    first = after_first_visit(client, study, link=link("p"))
+    with engine.begin() as connection:
+        set_status(connection, study=study, status="closed")
+    pass_hours(engine, 20)
+    again = Person(client, study, link=link("p", "two"))
+    body = {"token": again.token, "link": again.link}
+    again.request("POST", "/api/studies/study/resume", body).raise_for_status()
+    again.post("runs")
+    come_back(again)
+    assert first.post("finish", {"answers": {}, "visit": 1}).json()["status"] == "running"
+    assert again.finish().json()["exit"]["code"] == "LAST"
+    catch_up(engine)
+    out = export(engine, tmp_path / "out")
+    waited = table(out, "trials").drop_nulls("waited_hours")
+    assert waited["trial_index", "waited_hours"].rows() == [(12, pytest.approx(20, abs=0.1))]
+    assert "long_gap" not in (table(out, "participants")["flags"][0] or "")
+    load(engine, "again", out)
+    assert table(export(engine, tmp_path / "again", slug="again"), "trials").equals(
+        table(out, "trials")
+    )
+
+
+def test_a_sona_code_alone_opens_nothing_and_credit_is_due_after_the_first_visit(engine, client):
+    url = "https://x.test/services/SonaAPI.svc/WebstudyCredit?experiment_id=1&credit_token=t"
+    study = overnight(engine, recruiter={"name": "sona", "sona_credit_url": url})
+    after_first_visit(client, study, link={"survey_code": "1234"})
+    pass_hours(engine, 20)
+    guesser = Person(client, study, link={"survey_code": "1234"})
+    body = {"token": guesser.token, "link": guesser.link}
+    assert guesser.request("POST", "/api/studies/study/resume", body).status_code == 404
+    assert guesser.consent().status_code == 409
+    with engine.connect() as connection:
+        assert [row.person_id for row in without_credit(connection, study)] == ["1234"]
+
+
+def test_a_bonus_is_owed_once_no_more_can_be_earned(engine, client, signed_in):
+    study = overnight(engine, recruiter=PROLIFIC, pay=PAY)
+    names = ("finishes", "lapses", "withdraws", "breaks-off")
+    people = {name: after_first_visit(client, study, link=link(name)) for name in names}
+    query(engine, "UPDATE sessions SET points = 50")
+
+    def owed():
+        with engine.connect() as connection:
+            ledger = read_ledger(connection, study)
+        assert all(line.finished and not line.was_turned_away for line in ledger)
+        return {line.payee: line.due for line in bonuses_owed(ledger).lines}
+
+    def invited():
+        return signed_in().get("/admin/studies/study/invitations").text.split()
+
+    assert (owed(), invited()) == ({}, [])
+    assert people["withdraws"].post("withdraw").json()["exit"]["code"] == "FIRST"
+    pass_hours(engine, 20)
+    assert invited() == ["finishes", "lapses", "breaks-off"]
+    assert "3 may begin their next visit now" in signed_in().get("/admin/studies/study").text
+    come_back(people["finishes"]).finish().raise_for_status()
+    people["breaks-off"].post("visits")
+    earned = Decimal(people["finishes"].state["points"]) / 100
+    half = Decimal("0.50")
+    assert owed() == {"finishes": earned, "withdraws": half}
+    pass_hours(engine, 20)
+    assert owed() == {"finishes": earned, "lapses": half, "withdraws": half}
+    pass_hours(engine, 24)
+    assert owed()["breaks-off"] == half
+
+
+def test_a_recruited_study_needs_a_code_of_its_own_for_each_visit(engine):
+    spec = overnight(engine, recruiter=PROLIFIC).version.spec
+    for codes, blocked in (((), True), (("LAST",), True), (("FIRST",), False)):
+        recruiter = spec.recruiter.model_copy(update={"visit_codes": codes})
+        checks = run_checklist(
+            spec.model_copy(update={"recruiter": recruiter}), public_url="https://x"
+        )
+        assert any(check.name == "visit_codes" for check in checks) == blocked
+
+
+def test_previews_and_simulated_people_do_not_wait(engine, client):
+    study = overnight(engine)
+    assert Person.simulated(engine, client, study).complete().state["status"] == "finished"
+    with engine.begin() as connection:
+        tokens = [
+            start_preview(connection, study=study, condition="near", phase=phase, shortened=False)
+            for phase in ("a", "retest")
+        ]
+    assert after_first_visit(client, study, token=tokens[0]).state["wait"]["stage"] == "due"
+    assert Person(client, study, token=tokens[1]).complete().state["status"] == "finished"
+
+
+def test_the_model_in_the_docs_forgets_by_the_real_delay(engine, client, folder, tmp_path):  # noqa: F811
+    page = (Path(__file__).parents[2] / "docs/visits.md").read_text()
+    code = re.search(r"```py\n(.*?)```", page, re.DOTALL)[1]
+    (folder / "fading.py").write_text(f"import numpy as np\n{code}")
+    person = after_first_visit(client, overnight(engine))
+    pass_hours(engine, 30)
+    come_back(person).finish().raise_for_status()
+    dataset = api.with_twins(api.load(export(engine, tmp_path / "out")), own={"model": "fading"})
+    session = dataset.sessions[0].data
+    lessons = api.twin_lessons(dataset, session.participant, "own")
+    assert lessons.elapsed_hours == pytest.approx(30 * (np.arange(len(lessons)) == 12), abs=0.1)
+    twin = dataset.twins[-1]
+    for trials in (11, 12, 13, 24):
+        live = train(dataset.task, twin, session.first(trials), summarise=False, kept_as=1)
+    fresh = train(dataset.task, twin, session, summarise=False)
+    assert list(live.answers["response_rad"]) == list(fresh.answers["response_rad"])
+    before, after = (
+        api.twin_module(dataset, session.participant, "own", trials=n).model.weights
+        for n in (12, 13)
+    )
+    of_a = np.unique(session.trials["plant"][:12])
+    assert after[..., of_a] == pytest.approx(before[..., of_a] * 0.5 ** (30 / 24), rel=0.01)
