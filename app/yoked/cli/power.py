@@ -89,8 +89,7 @@ def _find_spec(source: str, *, stored: bool) -> "StudySpec":
         )
 
     from yoked.cli.database import open_database
-    from yoked.studies.editing import editable_spec
     from yoked.studies.store import get_study
 
     with open_database() as database, database.engine.connect() as connection:
-        return editable_spec(get_study(connection, source).version)
+        return get_study(connection, source).version.spec

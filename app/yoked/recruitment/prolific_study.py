@@ -30,7 +30,6 @@ from yoked.recruitment.reconcile import (
     prolific_study_id,
     reconcile,
 )
-from yoked.studies.editing import editable_spec
 from yoked.studies.recruiting import Outcome
 from yoked.studies.store import Study, get_study_by_id
 
@@ -121,7 +120,7 @@ def _revise(
 ) -> Study:
     lock(connection, f"edit study {study.id}")
     study = get_study_by_id(connection, study.id)
-    spec = editable_spec(study.version)
+    spec = study.version.spec
     return revise_study(
         connection,
         study=study,

@@ -25,10 +25,6 @@ def add_study(
     return study
 
 
-def editable_spec(version: Version) -> StudySpec:
-    return version.spec
-
-
 def with_defaults_kept(spec: StudySpec, versions: Sequence[Version]) -> StudySpec:
     """An edit of the last of these versions, in which no moved default changes the design."""
     if spec.task != versions[-1].spec.task:

@@ -11,7 +11,6 @@ import tomli_w
 
 from yoked.decoding import decode_text
 from yoked.errors import TooLargeError, YokedError
-from yoked.studies.editing import editable_spec
 from yoked.studies.spec import StudySpec
 from yoked.studies.validation import parse_spec
 from yoked.studies.versions import Version
@@ -73,7 +72,7 @@ def _without_nulls(value: Any) -> Any:
 
 def version_as_toml(version: Version) -> str:
     reason = "# Keep the line above. It shows an upload which edits were made after this file."
-    return f"{_heading(version)}\n{reason}\n{write_toml(editable_spec(version))}"
+    return f"{_heading(version)}\n{reason}\n{write_toml(version.spec)}"
 
 
 def version_named_in(content: bytes, versions: Iterable[Version]) -> Version | None:

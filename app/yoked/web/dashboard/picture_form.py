@@ -6,7 +6,6 @@ from typing import Any
 
 from yoked.errors import FieldError
 from yoked.studies.attaching import refuse_too_many
-from yoked.studies.editing import editable_spec
 from yoked.studies.pictures import uses_of
 from yoked.studies.spec import StudySpec
 from yoked.studies.validation import parse_spec
@@ -72,7 +71,7 @@ class PictureForm:
         task, kept = self._version.task, {n: c for n, c in self.cards.items() if not c.removed}
         refuse_too_many(kept)
         self._refuse_to_remove_what_is_used()
-        document = editable_spec(self._version).model_dump()
+        document = self._version.spec.model_dump()
         document["files"] = {
             name: {"sha256": card.sha256, "description": card.description}
             for name, card in kept.items()

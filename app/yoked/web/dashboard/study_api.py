@@ -20,7 +20,7 @@ from yoked.sessions.simulated import request_simulation, start_simulated
 from yoked.sessions.tokens import session_link
 from yoked.studies.attaching import update_pictures
 from yoked.studies.changes import Change
-from yoked.studies.editing import add_study, copied_spec, editable_spec, without_codes
+from yoked.studies.editing import add_study, copied_spec, without_codes
 from yoked.studies.history import read_history
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study, StudyStatus, get_study_by_id, list_studies
@@ -83,7 +83,7 @@ class Simulation(Schema):
 
 
 def _state(study: Study, account: Account, config: Config) -> StudyState:
-    spec = editable_spec(study.version)
+    spec = study.version.spec
     return StudyState(
         slug=study.slug,
         status=study.status,

@@ -8,7 +8,6 @@ from yoked.decoding import decode_text
 from yoked.errors import YokedError
 from yoked.recruitment.launch import NewDesignError, revise_study
 from yoked.studies.attaching import update_pictures
-from yoked.studies.editing import editable_spec
 from yoked.studies.files import read_toml, version_as_toml, write_toml
 from yoked.studies.history import numbered, read_history
 from yoked.studies.merging import keep_theirs, overwritten_by_file
@@ -31,7 +30,7 @@ def download_study(
     whole = account.may("researcher")
     wanted = numbered(read_history(connection, study, with_codes=whole), version).version
     # A viewer's file lacks the codes, so it must not pass for the version itself.
-    text = version_as_toml(wanted) if whole else write_toml(editable_spec(wanted))
+    text = version_as_toml(wanted) if whole else write_toml(wanted.spec)
     return attachment(text, name=f"{study.slug}.toml", media_type="application/toml")
 
 

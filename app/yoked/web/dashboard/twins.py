@@ -12,7 +12,6 @@ from yoked.config import models_dir
 from yoked.errors import FieldError
 from yoked.models.registry import LIBRARY, find_model, model_names
 from yoked.recruitment.launch import revise_study
-from yoked.studies.editing import editable_spec
 from yoked.studies.store import Study
 from yoked.studies.validation import parse_spec
 from yoked.twins.backlog import mark_overlooked
@@ -93,7 +92,7 @@ def retry(_: Researcher, request: Request, study: StudyInPath, connection: Datab
 def _save(
     request: Request, connection: Connection, study: Study, name: str, table: Mapping[str, Any]
 ) -> None:
-    spec = editable_spec(study.version)
+    spec = study.version.spec
     named = {each: own for each, own in (spec.twins | {name: dict(table)}).items() if own}
     saved = revise_study(
         connection,

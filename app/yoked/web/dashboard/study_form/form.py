@@ -7,7 +7,6 @@ from pydantic import ValidationError
 
 from yoked.errors import FieldError
 from yoked.studies.changes import Outline, document_of, outline_of, value_at
-from yoked.studies.editing import editable_spec
 from yoked.studies.spec import StudySpec
 from yoked.studies.validation import bind_task
 from yoked.studies.versions import Version
@@ -20,7 +19,7 @@ from yoked.web.dashboard.study_form.targets import Cells, by_condition, cells_in
 class StudyForm:
     def __init__(self, version: Version) -> None:
         self.version = version
-        self.spec = editable_spec(version)
+        self.spec = version.spec
         self.sections = sections_of(version.task)
         every = [part for section in self.sections for part in section.parts]
         # Factors name the other settings, so they come after them.
