@@ -9,6 +9,5 @@ down_revision = "0010"
 
 def upgrade() -> None:
     op.add_column("sessions", sa.Column("visit", sa.Integer(), server_default="1", nullable=False))
-    op.add_column("sessions", sa.Column("waited_hours", sa.JSON(none_as_null=True), nullable=True))
-    for name in ("first_visit_ended_at", "opens_at", "closes_at"):
+    for name in ("first_visit_ended_at", "wait_began_at", "opens_at", "closes_at"):
         op.add_column("sessions", sa.Column(name, sa.DateTime(timezone=True), nullable=True))

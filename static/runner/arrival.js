@@ -75,7 +75,8 @@ async function askWhich({ outbox, shell }, held, own) {
   const options = held.map(({ token, state }) => {
     const count = Object.keys(state.responses).length + outbox.unsent(token, "trials").length;
     const values = { time: texts.time(state.consented_at ?? ""), count };
-    const words = texts.plain(state.exit ? "same_person_over" : "same_person_begun", values);
+    const stage = state.exit ? "over" : state.wait ? "waiting" : "begun";
+    const words = texts.plain(`same_person_${stage}`, values);
     // Beside the tab's own session the others stand back, so that a hurried yes is the right one.
     const other = held[0].token === own && token !== own;
     const yes = other

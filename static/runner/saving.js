@@ -41,7 +41,7 @@ export async function finish(run, visit, questions) {
     }
     answers ??= {};
     store.put(key, { token, answers, visit });
-    const screen = showSaving(run, answers);
+    const screen = showSaving(run, answers, visit);
     try {
       return await submit(run, token, answers, visit);
     } catch (error) {
@@ -96,13 +96,14 @@ async function submit({ api, outbox }, token, answers, visit) {
 /**
  * @param {Run} run
  * @param {Answers} answers
+ * @param {number} visit
  */
-function showSaving(run, answers) {
+function showSaving(run, answers, visit) {
   const { api, outbox, shell, token } = run;
   const { texts } = shell;
   const left = html("p", { class: "aside", role: "status" });
   const download = button(texts.plain("rescue_download"), "secondary");
-  download.addEventListener("click", () => downloadRescue(run, answers));
+  download.addEventListener("click", () => downloadRescue(run, answers, visit));
   const rescue = html("div", { class: "rescue", hidden: true }, texts.page("rescue_page"));
   rescue.append(actions(download));
   shell.show("saving", spinner(), texts.page("saving_page"), left, rescue);
@@ -127,10 +128,12 @@ function showSaving(run, answers) {
 /**
  * @param {Run} run
  * @param {Answers} answers
+ * @param {number} visit
  */
-function downloadRescue({ outbox, participant, token }, answers) {
+function downloadRescue({ outbox, participant, token }, answers, visit) {
   const trials = outbox.unsent(token, "trials");
   const events = outbox.unsent(token, "events");
-  const file = new Blob([toJson({ token, trials, events, answers })], { type: "application/json" });
+  const content = toJson({ token, trials, events, answers, visit });
+  const file = new Blob([content], { type: "application/json" });
   html("a", { href: URL.createObjectURL(file), download: `${participant}.json` }).click();
 }

@@ -51,16 +51,18 @@ function show(run, wait, previewing) {
   const begin = button(texts.plain("visit_begin"));
   const values = { minutes, opens: texts.time(wait.opens_at), closes: texts.time(wait.closes_at) };
   const link = `${location.origin}/s/${entry.slug}#token=${token}`;
-  const way = wait.code ? wayBack(run, wait) : null;
+  // Later they come from the recruiter's next study, which this code must not be sent to.
+  const code = wait.code && html("code", { translate: "no" }, wait.code);
+  const reminder = html("p", { class: "aside" }, texts.plain("visit_code"), " ", code);
+  const way = stage === "early" ? wayBack(run, wait) : reminder;
   shell.show(
     `visit_${stage}`,
     texts.page(`visit_${stage}_page`, values),
     previewing && html("p", { class: "aside" }, texts.plain("visit_preview")),
     stage === "due" && actions(begin),
-    way && stage !== "early" && html("p", { class: "aside" }, texts.plain("visit_code")),
-    way,
-    stage === "early" && html("p", {}, texts.plain("visit_link")),
-    stage === "early" && html("p", { class: "own-link", translate: "no" }, link),
+    stage !== "lapsed" && html("p", {}, texts.plain("visit_link")),
+    stage !== "lapsed" && html("p", { class: "own-link", translate: "no" }, link),
+    code && way,
   );
   return begin;
 }

@@ -237,3 +237,23 @@ def test_a_stored_design_with_near_beyond_far_is_tested_on_both_sides():
     sides = {each.name: each.alternative for each in task.contrasts()}
     assert sides["transfer_near_vs_far"] == sides["interference_near_vs_far"] == "two-sided"
     assert sides["transfer_same_vs_far"] == "greater"
+
+
+@pytest.mark.parametrize(
+    ("conditions", "anova", "t_tests"),
+    [(["same"], False, False), (["same", "near", "far"], True, True)],
+)
+def test_the_methods_name_only_the_tests_that_are_made(conditions, anova, t_tests):
+    words = HoltonTask(PlantSettings(conditions=conditions)).methods()
+    assert ("ANOVA" in words, "Student's" in words) == (anova, t_tests)
+
+
+def test_a_rule_that_no_condition_shifts_has_no_axis_of_shifts():
+    sets = {"b": {"shift_deg": 90, "condition_shifts": 0}}
+    fixed = HoltonTask(PlantSettings(sets=sets, conditions=["far"]))
+    assert fixed.outlook().axis is None
+    assert HoltonTask(PlantSettings()).outlook().axis
+
+
+def test_shorter_feedback_is_not_the_published_design():
+    assert HoltonTask(PlantSettings(feedback_ms=0)).departures() == ["feedback_ms is 0"]

@@ -86,6 +86,11 @@ def test_someone_comes_back_to_a_closed_study_and_their_delay_is_exported(engine
     come_back(again)
     assert first.post("finish", {"answers": {}, "visit": 1}).json()["status"] == "running"
     assert again.finish().json()["exit"]["code"] == "LAST"
+    for hours, submission, status in ((0, "two", 200), (200, "two", 404), (0, "one", 200)):
+        pass_hours(engine, hours)
+        other = Person(client, study, link=link("p", submission))
+        body = {"token": other.token, "link": other.link}
+        assert other.request("POST", "/api/studies/study/resume", body).status_code == status
     catch_up(engine)
     out = export(engine, tmp_path / "out")
     waited = table(out, "trials").drop_nulls("waited_hours")
@@ -95,6 +100,59 @@ def test_someone_comes_back_to_a_closed_study_and_their_delay_is_exported(engine
     assert table(export(engine, tmp_path / "again", slug="again"), "trials").equals(
         table(out, "trials")
     )
+
+
+def test_the_delay_runs_to_the_first_trial_and_not_to_the_button(engine, client, tmp_path):
+    person = after_first_visit(client, overnight(engine))
+    pass_hours(engine, 13)
+    person.post("visits").raise_for_status()
+    pass_hours(engine, 47)
+    person.start().play(12).finish().raise_for_status()
+    catch_up(engine)
+    out = export(engine, tmp_path / "out")
+    assert table(out, "trials")["waited_hours"][12] == pytest.approx(60, abs=0.1)
+    assert "late_visit" in table(out, "participants")["flags"][0]
+
+
+def test_a_last_trial_that_stayed_in_the_browser_does_not_restart_the_wait(engine, client):
+    person = Person(client, overnight(engine)).start()
+    for at, response in enumerate(person.responses):
+        response |= {"run": 1, "onset_ms": 3_000 * at}
+    person.play(0, 11)
+    pass_hours(engine, 20)
+    assert person.play(11).finish().json()["wait"]["stage"] == "due"
+
+
+def test_a_visit_ends_for_someone_who_left_after_its_last_trial(engine, client):
+    study = overnight(engine)
+    Person(client, study).start().play()
+    Person(client, study).start().play(0, 11)
+    pass_hours(engine, 20)
+    with engine.begin() as connection:
+        time_out_silent(connection)
+    found = query(engine, "SELECT status, opens_at < now() FROM sessions ORDER BY id")
+    assert found == [("waiting", True), ("timed_out", None)]
+
+
+def test_trials_of_a_visit_whose_beginning_a_restore_undid_are_stored(engine, client):
+    person = after_first_visit(client, overnight(engine))
+    trial = {"trial_index": 12, "response_rad": 1}
+    assert person.send(trial).json()["set_aside"] == 1
+    query(engine, "DELETE FROM set_aside")
+    pass_hours(engine, 20)
+    assert person.send(trial).json()["set_aside"] == 0
+    assert query(engine, "SELECT status, visit, trials_stored FROM sessions") == [
+        ("running", 2, 13)
+    ]
+
+
+def test_an_arm_without_the_wait_finishes_with_the_first_visits_code(engine, client):
+    factors = {"delay": {"night": {}, "none": {"phases": [{"name": "a", "sets": ["a", "b"]}]}}}
+    study = overnight(engine, recruiter=PROLIFIC, factors=factors)
+    people = [after_first_visit(client, study, link=link(name)) for name in ("p", "q")]
+    ways = [(person.state["exit"] or person.state["wait"])["code"] for person in people]
+    assert {person.state["status"] for person in people} == {"waiting", "finished"}
+    assert ways == ["FIRST", "FIRST"]
 
 
 def test_a_sona_code_alone_opens_nothing_and_credit_is_due_after_the_first_visit(engine, client):
@@ -132,11 +190,13 @@ def test_a_bonus_is_owed_once_no_more_can_be_earned(engine, client, signed_in):
     assert "3 may begin their next visit now" in signed_in().get("/admin/studies/study").text
     come_back(people["finishes"]).finish().raise_for_status()
     people["breaks-off"].post("visits")
+    assert sorted(invited()) == ["breaks-off", "finishes", "lapses"]
     earned = Decimal(people["finishes"].state["points"]) / 100
     half = Decimal("0.50")
     assert owed() == {"finishes": earned, "withdraws": half}
     pass_hours(engine, 20)
     assert owed() == {"finishes": earned, "lapses": half, "withdraws": half}
+    assert sorted(invited()) == ["breaks-off", "finishes"]
     pass_hours(engine, 24)
     assert owed()["breaks-off"] == half
 
@@ -149,6 +209,11 @@ def test_a_recruited_study_needs_a_code_of_its_own_for_each_visit(engine):
             spec.model_copy(update={"recruiter": recruiter}), public_url="https://x"
         )
         assert any(check.name == "visit_codes" for check in checks) == blocked
+
+
+def test_a_sona_study_with_a_wait_needs_its_credit_url(engine):
+    spec = overnight(engine, recruiter={"name": "sona"}).version.spec
+    assert "visit_credit" in {check.name for check in run_checklist(spec, public_url="https://x")}
 
 
 def test_previews_and_simulated_people_do_not_wait(engine, client):

@@ -1,6 +1,7 @@
 """Factors, from a study file through balance and results to an export and back."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -15,6 +16,7 @@ from yoked import api
 from yoked.analysis.forecast import Planner
 from yoked.analysis.sample_sizes import Aim, needs
 from yoked.errors import FieldError, YokedError
+from yoked.recruitment.checklist import run_checklist
 from yoked.stats.anova import effect_weights, factorial_anova
 from yoked.stats.power import Effect, Group, power
 from yoked.studies.store import edit_study
@@ -242,3 +244,25 @@ def test_a_plan_sizes_each_effect_on_the_cells_that_are_run(monkeypatch):
         "Simulated people, Same/none",
         "Simulated people, Same/long",
     ]
+
+
+def test_a_level_can_name_a_phase_of_the_papers_design():
+    factors = {"delay": {"none": {}, "night": {"phases": {"retest": {"wait_hours": [12, 36]}}}}}
+    arms = arms_of(bind_task(spec(factors, settings={"blocks_b": 3})))
+    assert [phase.wait_hours for phase in arms["night"].phases()][:3] == [None, None, (12, 36)]
+    assert arms["night"].phase_ends() == arms["none"].phase_ends()
+
+
+def test_a_condition_with_an_empty_cell_is_left_out_of_the_test_and_named():
+    whole = dataset()
+    kept = [each for each in whole.sessions if each.data.cell != "same/long"]
+    tests = api.analyse(replace(whole, sessions=kept), exclusions=False).tables["tests"]
+    [title] = tests.filter(learner="human", name="transfer_anova_condition_by_length")["title"]
+    assert title.endswith("(without same)")
+
+
+def test_arms_with_the_same_settings_get_a_warning():
+    for blocks, warned in ((10, True), (9, False)):
+        factors = {"length": {"usual": {}, "other": {"blocks_b": blocks}}}
+        checks = run_checklist(spec(factors), public_url="https://x")
+        assert any(check.name == "like_arms" for check in checks) == warned

@@ -96,6 +96,8 @@ class Person:
     def arm_shown(self):
         """With factors, one of the arms that the browser could be in."""
         arms = list(arms_of(self.study.version.task).values())
+        if self.state["kind"] == "preview":
+            arms += [arm.shortened() for arm in arms]
         briefed = [arm for arm in arms if arm.briefing() == self.state["script"]["briefing"]]
         return next((a for a in briefed if a.phase_ends()[-1] == len(self.state["steps"])), arms[0])
 

@@ -11,7 +11,10 @@ NIGHT = {
         {"name": "retest", "sets": ["a"], "blocks": 1, "feedback": "summer"},
     ],
 }
-_TIMES = {"sessions": ("last_seen_at", "opens_at", "closes_at"), "trials": ("received_at",)}
+_TIMES = {
+    "sessions": ("last_seen_at", "wait_began_at", "opens_at", "closes_at"),
+    "trials": ("received_at",),
+}
 
 
 def pass_hours(engine, hours):

@@ -106,7 +106,7 @@ def test_mixtures_fitted_together_are_those_fitted_alone():
     angles = random.vonmises(0.5 * (random.random((30, 60)) < random.random((30, 1))), kappas)
     together = fit_mixture(angles, 0, 0.5)
     alone = [fit_mixture(row, 0, 0.5) for row in angles]
-    assert together.weight == pytest.approx([fit.weight for fit in alone], abs=1e-12)
+    assert together.weights[1] == pytest.approx([fit.weights[1] for fit in alone], abs=1e-12)
     assert together.kappa == pytest.approx([fit.kappa for fit in alone], rel=1e-12)
 
 

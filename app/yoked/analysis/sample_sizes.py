@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from yoked.analysis.forecast import Forecast
+from yoked.stats.anova import whole_crossing
 from yoked.stats.power import Effect, power, sample_needed
 from yoked.tasks.columns import Schema
 
@@ -42,6 +43,9 @@ def planned_effects(forecast: Forecast, targets: Mapping[str, int]) -> list[Effe
     planned = []
     for effect in forecast.effects:
         run = replace(effect, groups=[each for each in effect.groups if each.condition in targets])
+        if effect.factors:
+            kept = whole_crossing([each.levels for each in run.groups])
+            run = replace(run, groups=[run.groups[at] for at in kept])
         if run.weights is not None if effect.factors else run == effect:
             planned.append(run)
     return planned

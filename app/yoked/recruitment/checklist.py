@@ -21,7 +21,7 @@ from yoked.studies.spec import PLACEHOLDER_CONSENT, StudySpec
 from yoked.studies.texts import default_texts, page_pictures
 from yoked.studies.validation import bind_task
 from yoked.studies.versions import targets_of
-from yoked.tasks.factors import arms_of
+from yoked.tasks.factors import arms_of, design_of
 
 Level = Literal["blocks", "warns", "passes"]
 
@@ -59,6 +59,7 @@ def run_checklist(spec: StudySpec, *, public_url: str) -> list[Check]:
         *(_ways_back(spec) if recruited else ()),
         *_shared_exits(spec),
         *_visit_codes(spec),
+        *_like_arms(spec),
         *_public_code(spec),
         *_unfilled(spec),
         *_pictures(spec),
@@ -157,6 +158,10 @@ def _visit_codes(spec: StudySpec) -> Iterator[Check]:
             f"People cannot tell {recruiter.title} that they have done a visit. Enter a completion "
             f"code for each visit but the last, which makes {waits}."
         )
+    elif waits and spec.recruiter.name == "sona" and not spec.recruiter.sona_credit_url:
+        message = "Someone who does only the first visit would get no credit. Enter the credit URL."
+        yield Check("visit_credit", "blocks", message, "recruiter.sona_credit_url")
+        return
     elif any(every.count(code) > 1 for code in codes):
         message = "A visit has the same code as another, or as a way out. Give each its own."
     elif any(_gives_away(code, words) for code in codes for words in texts):
@@ -164,6 +169,15 @@ def _visit_codes(spec: StudySpec) -> Iterator[Check]:
     else:
         return
     yield Check("visit_codes", "blocks", message, "recruiter.visit_codes")
+
+
+def _like_arms(spec: StudySpec) -> Iterator[Check]:
+    arms = arms_of(bind_task(spec))
+    for one, other in combinations(arms, 2):
+        if design_of(arms[one]) == design_of(arms[other]):
+            message = f"The arms {one} and {other} have the same settings, and so cannot differ."
+            yield Check("like_arms", "warns", message, "factors")
+            return
 
 
 def _public_code(spec: StudySpec) -> Iterator[Check]:

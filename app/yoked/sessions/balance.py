@@ -14,6 +14,8 @@ from yoked.db.tables.sessions import CELL, sessions
 from yoked.db.tables.studies import study_versions
 from yoked.sessions.life import DUE, EARLY, INCLUDED, WITH_ASSESSMENTS
 from yoked.sessions.messages import Kind
+from yoked.sessions.store import get_session
+from yoked.sessions.visits import end_visit_if_done
 from yoked.studies.versions import Version, usable_versions
 from yoked.tasks.factors import cells_of
 
@@ -172,7 +174,8 @@ def time_out_silent(connection: Connection) -> None:
             .with_for_update(key_share=True, skip_locked=True)
         )
         timed_out = update(sessions).where(sessions.c.id.in_(silent)).values(status="timed_out")
-        connection.execute(timed_out)
+        for session_id in connection.scalars(timed_out.returning(sessions.c.id)).all():
+            end_visit_if_done(connection, get_session(connection, session_id))
 
 
 def _timeout(version: Version) -> timedelta:

@@ -76,7 +76,6 @@ def _erase_sessions(
             condition=None,
             arm=None,
             seed=None,
-            waited_hours=None,
             device=None,
             wrong_checks=None,
             trials_stored=0,

@@ -10,9 +10,8 @@ from yoked.errors import ConflictError, FieldError, GoneError
 from yoked.sessions.life import TAKES_NEW_TRIALS, move
 from yoked.sessions.messages import Question
 from yoked.sessions.script import closing_questions
-from yoked.sessions.state import received_responses
 from yoked.sessions.store import Session
-from yoked.sessions.visits import end_visit
+from yoked.sessions.visits import end_visit, missing_trials
 
 Answer = str | int | None
 
@@ -33,9 +32,7 @@ def finish(
         return False
     if session.status not in TAKES_NEW_TRIALS:
         raise ConflictError(f"A session that is {session.status} cannot finish.")
-    if missing := session.visits[session.visit - 1].stop - len(
-        received_responses(connection, session)
-    ):
+    if missing := missing_trials(connection, session):
         raise ConflictError(f"{missing} trials have not arrived yet. Send them first.")
     if session.visit < len(session.visits):
         end_visit(connection, session)

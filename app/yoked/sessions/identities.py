@@ -2,17 +2,30 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, fields
+from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import ARRAY, Connection, Uuid, any_, delete, exists, insert, literal, select
+from sqlalchemy import (
+    ARRAY,
+    Connection,
+    Uuid,
+    any_,
+    delete,
+    exists,
+    func,
+    insert,
+    literal,
+    select,
+)
 
 from yoked.db.tables.sessions import recruiter_identities, sessions
 from yoked.sessions.store import Session, find_session
 
 _identity = recruiter_identities.c
+# It outlasts the window, for someone who did the visit by their own link and now needs its code.
 _COMING_BACK = _identity.session_id.in_(
     select(sessions.c.id)
-    .where(sessions.c.first_visit_ended_at.is_not(None), sessions.c.finished_at.is_(None))
+    .where(func.now() < sessions.c.closes_at + timedelta(days=7))
     .correlate(None)
 )
 
@@ -22,7 +35,7 @@ class Identity:
     recruiter: str
     person_id: str
     submission_id: str | None = None
-    """Set only where it cannot be guessed, because with `person_id` it resumes the session."""
+    """Set only where it cannot be guessed, nor `person_id` with it: they resume the session."""
     project_id: str | None = None
 
 

@@ -101,6 +101,7 @@ class Rescue(Schema):
     trials: list[Any] = Field(max_length=20_000)
     events: list[Any] = Field(default_factory=list, max_length=20_000)
     answers: Answers | None = None
+    visit: int | None = None
 
 
 class Exit(BaseModel):

@@ -9,6 +9,7 @@ import polars as pl
 
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Flag, SessionData
+from yoked.tasks.visits import WAITED, visits_of
 
 RETURN_EVENT = "returned"
 """Stored by the server at each reload. Its value is how long the server had heard nothing."""
@@ -44,6 +45,7 @@ def quality_flags(task: AnyTask, session: SessionData, circumstances: Circumstan
     return [
         *_attention(session.trials, circumstances),
         *_interruptions(session.trials, circumstances),
+        *_late_visits(task, session.trials),
         *_browser(circumstances),
         *_automation(session.trials, circumstances),
         *_response_times(session.trials),
@@ -73,14 +75,21 @@ def _interruptions(trials: pl.DataFrame, circumstances: Circumstances) -> Iterat
     if repeated := trials["shown_twice"].sum():
         yield Flag("shown_twice", f"Reloading showed {repeated} of the trials a second time.")
     # Each run has its own clock, so only the server can time the gaps between runs.
-    same_run = (np.diff(trials["run"].to_numpy()) == 0) & trials[
-        "waited_hours"
-    ].is_null().to_numpy()[1:]
+    same_run = (np.diff(trials["run"].to_numpy()) == 0) & trials[WAITED].is_null().to_numpy()[1:]
     gaps_ms = np.diff(trials["onset_ms"].to_numpy())[same_run]
     absences_ms = [event.value or 0 for event in circumstances.named(RETURN_EVENT)]
     minutes = np.fmax.reduce([0, *gaps_ms, *absences_ms]) / 60_000
     if minutes > circumstances.max_gap_minutes:
         yield Flag("long_gap", f"The longest break lasted {minutes:.1f} minutes.")
+
+
+def _late_visits(task: AnyTask, trials: pl.DataFrame) -> Iterator[Flag]:
+    most = {each.start: each.wait_hours[1] for each in visits_of(task) if each.wait_hours}
+    for index, waited in trials["trial_index", WAITED].drop_nulls().rows() if most else ():
+        if waited > most.get(index, waited):
+            words = f"A visit's first trial came after {waited:.1f} hours, past its window."
+            yield Flag("late_visit", words)
+            return
 
 
 def _automation(trials: pl.DataFrame, circumstances: Circumstances) -> Iterator[Flag]:

@@ -17,6 +17,7 @@ from yoked.sessions.append import APPEND_TRIALS, append_parameters
 from yoked.sessions.messages import Event, Receipt
 from yoked.sessions.scoring import ScoredTrial, Scorer
 from yoked.sessions.store import Session
+from yoked.sessions.visits import follow_trials
 
 MAX_SET_ASIDE = 20_000
 MAX_EVENTS = 20_000
@@ -43,6 +44,7 @@ def record_upload(
         raise GoneError("This session was withdrawn, and its data were erased.")
     if session.status == "screened_out":
         raise ConflictError("This session was screened out, and takes no trials.")
+    session = follow_trials(connection, session, trial_items)
     refusals = _store_trials(connection, session, trial_items) if trial_items else []
     # Trials that come before the checks were played on a schedule that a restore has lost.
     starts_again = session.status == "started" and trial_items

@@ -27,7 +27,8 @@ def take_in_rescue(connection: Connection, *, study: Study, content: bytes) -> t
     if rescue.answers is not None:
         # The trials are worth keeping even if others are missing or the answers are unusable.
         with suppress(ConflictError, FieldError):
-            finish(connection, session=get_session(connection, before.id), answers=rescue.answers)
+            session = get_session(connection, before.id)
+            finish(connection, session=session, answers=rescue.answers, visit=rescue.visit)
     after = get_session(connection, before.id)
     ending = "is finished" if after.status == "finished" else "is not complete yet"
     return after, (

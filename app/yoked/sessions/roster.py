@@ -131,10 +131,11 @@ def roster_page(
     return rows.all(), connection.execute(matching).scalar_one()
 
 
-def ids_to_invite(connection: Connection, *, study: Study) -> Sequence[str]:
-    """The recruiter's, of the real people whose next visit is due."""
+def ids_to_invite(connection: Connection, *, study: Study, visit: int) -> Sequence[str]:
+    """The recruiter's. Those who began the visit uninvited still need its study, to be paid."""
     theirs = select(recruiter_identities.c.person_id).join(sessions)
-    due = theirs.where(sessions.c.study_id == study.id, sessions.c.kind == "real", DUE)
+    wanted = (DUE & (sessions.c.visit == visit - 1)) | (sessions.c.visit >= visit)
+    due = theirs.where(sessions.c.study_id == study.id, sessions.c.kind == "real", wanted)
     return connection.scalars(due.order_by(sessions.c.closes_at)).all()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -29,12 +30,15 @@ class Scorer:
     task: AnyTask
     steps: list[str]
     """As JSON, which takes a fraction of the memory of models when thousands are cached."""
-    waited_hours: Mapping[str, float]
+    waits_began: Mapping[int, datetime]
+    """By the trial that ends the wait. Pressing Begin does not, as they may leave again."""
 
     @classmethod
     def load(cls, connection: Connection, session: Session) -> "Scorer":
         steps = [to_json(step) for step in stored_steps(connection, session)]
-        return cls(session.id, session.seed, session.task, steps, session.waited_hours or {})
+        began, first = session.wait_began_at, session.visits[session.visit - 1].start
+        waits = {first: began} if began and first and session.kind != "preview" else {}
+        return cls(session.id, session.seed, session.task, steps, waits)
 
     def score(self, item: Any) -> ScoredTrial:
         """Raises YokedError for an item that is not a response to a step of this schedule."""
@@ -44,7 +48,8 @@ class Scorer:
                 raise YokedError(f"The schedule has no trial {response.trial_index}.")
             step = self.task.step_model.model_validate_json(self.steps[response.trial_index])
             trial = self.task.score(step, response)
-            if waited := self.waited_hours.get(str(trial.trial_index)):
+            if began := self.waits_began.get(trial.trial_index):
+                waited = max((datetime.now(UTC) - began) / timedelta(hours=1), 0)
                 trial = trial.model_copy(update={"waited_hours": waited})
             data = trial.model_dump_json(exclude_none=True)
         except ValidationError as error:

@@ -46,8 +46,8 @@ class Session:
     last_seen_at: datetime
     finished_at: datetime | None
     visit: int
-    waited_hours: dict[str, float] | None
     first_visit_ended_at: datetime | None
+    wait_began_at: datetime | None
     opens_at: datetime | None
     closes_at: datetime | None
     erased_at: datetime | None

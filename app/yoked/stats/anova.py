@@ -5,6 +5,7 @@ afex, so that a larger group does not weigh more in an effect that is averaged o
 """
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import TypeVar
@@ -72,6 +73,13 @@ def effect_weights(crossing: Sequence[Sequence[str]], effect: Sequence[int]) -> 
     ]
     rows = np.ravel_multi_index(tuple(np.transpose(places)), shape)
     return np.transpose(_contrasts(dict(enumerate(shape)), effect)[rows])
+
+
+def whole_crossing(crossing: Sequence[Sequence[str]]) -> list[int]:
+    """The positions of the cells, without each level of the first factor that lacks any."""
+    rest = {tuple(cell[1:]) for cell in crossing}
+    held = Counter(cell[0] for cell in crossing)
+    return [at for at, cell in enumerate(crossing) if held[cell[0]] == len(rest)]
 
 
 def effect_squares(weights: Matrix, means: Values, counts: Values) -> float:

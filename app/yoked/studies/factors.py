@@ -74,10 +74,9 @@ def _paths(*tables: Mapping[str, Any]) -> Iterator[tuple[str, ...]]:
 
 
 def _settings_problems(task: AnyTask, factors: Factors) -> Problems:
-    written = task.settings.model_dump(mode="json")
     for levels in combinations_of(factors):
         try:
-            own = task.settings_model.model_validate(settings_at(written, factors, levels))
+            own = task.settings_model.model_validate(settings_at(task, factors, levels))
         except LookupError as error:
             yield (
                 "factors",

@@ -30,7 +30,7 @@ class RecruiterSettings(Schema):
     visit_codes: tuple[Code, ...] = Field(
         default=(),
         max_length=12,
-        description="For a design with waits, the completion code of each visit but the last.",
+        description="For a design with waits, the code of each visit but the last, one a line.",
     )
     redirects: dict[Outcome, Url] = Field(
         default_factory=dict,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from yoked.stats.anova import effect_weights, factorial_anova, one_way_anova
+from yoked.stats.anova import effect_weights, factorial_anova, one_way_anova, whole_crossing
 from yoked.stats.result import Alternative, Inference
 from yoked.stats.samples import Values, complete_cases, mean_with_margin
 from yoked.stats.t_tests import student_t
@@ -133,8 +133,9 @@ class Cohort:
                 yield replace(test, published="") if fewer else test
 
     def _test_effect(self, contrast: Contrast, samples: Sequence[Values]) -> list[Comparison]:
-        """Without any level at which nobody has the measure, or which is not run."""
-        kept = [at for at, sample in enumerate(samples) if len(sample)]
+        """Without any level that has nobody with the measure, or condition with such a cell."""
+        filled = [at for at, sample in enumerate(samples) if len(sample)]
+        kept = [filled[at] for at in whole_crossing([contrast.crossing[at] for at in filled])]
         crossing = [contrast.crossing[at] for at in kept]
         if (weights := effect_weights(crossing, contrast.effect)) is None:
             return []

@@ -4,6 +4,7 @@ One level of every factor makes an arm, which is the task under those settings. 
 the task's conditions makes a cell. A study without factors has one arm, which has no name.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import combinations, product
@@ -19,6 +20,7 @@ Factors = Mapping[str, Mapping[str, Json]]
 """By factor and level, the settings that differ."""
 
 _MOST_PLANNED_PEOPLE = 300
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 
 
 class Cell(NamedTuple):
@@ -72,7 +74,13 @@ def combinations_of(factors: Factors) -> Iterator[dict[str, str]]:
         yield dict(zip(names, levels, strict=True))
 
 
-def settings_at(settings: Json, factors: Factors, levels: Mapping[str, str]) -> Json:
+def settings_at(task: AnyTask, factors: Factors, levels: Mapping[str, str]) -> Json:
+    """A list that other settings stand for is spelt out, once a level names one of its items."""
+    settings: Json = task.settings.model_dump(mode="json")
+    for name, standing_in in task.shorthands.items():
+        if any(isinstance(factors[each][level].get(name), dict) for each, level in levels.items()):
+            settings = {key: value for key, value in settings.items() if key not in standing_in}
+            settings[name] = task.spelt_out()[name]
     for factor, level in levels.items():
         settings = _overridden(settings, factors[factor][level])
     return settings
@@ -105,9 +113,8 @@ class Crossed(Task[Any, Any, Any]):
         self.uncrossed, self.factors = task, factors
         self.arms: dict[str, AnyTask] = {}
         self.levels: dict[str, dict[str, str]] = {}
-        written = task.settings.model_dump(mode="json")
         for levels in combinations_of(factors):
-            own = task.settings_model.model_validate(settings_at(written, factors, levels))
+            own = task.settings_model.model_validate(settings_at(task, factors, levels))
             arm = cell_name(*levels.values())
             self.arms[arm], self.levels[arm] = type(task)(own), levels
 
@@ -175,11 +182,15 @@ class Crossed(Task[Any, Any, Any]):
         crossing = " and ".join(
             f"{name} ({', '.join(self.factors[name])})" for name in sorted(self.factors)
         )
-        arms = " ".join(
+        sentences = {name: _SENTENCE_END.split(arm.methods()) for name, arm in self.arms.items()}
+        first, *others = sentences.values()
+        shared = [each for each in first if all(each in own for own in others)]
+        apart = [
             f"With {levels_in_words(self.levels[name])}: {words}"
-            for name, arm in self.arms.items()
-            if (words := arm.methods())
-        )
+            for name, own in sentences.items()
+            if (words := " ".join(each for each in own if each not in shared))
+        ]
+        arms = " ".join([*shared, *apart])
         return (
             f"The conditions ({', '.join(self.uncrossed.conditions())}) were crossed between "
             f"participants with {crossing}. Main effects and interactions were tested by analysis "

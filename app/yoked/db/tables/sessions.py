@@ -59,11 +59,10 @@ sessions = Table(
     optional_time("finished_at"),
     # The visit that they are in or, while waiting, the one that they have done.
     Column("visit", Integer, nullable=False, server_default="1"),
-    # By the trial that followed each wait.
-    Column("waited_hours", JSON(none_as_null=True)),
     # From then on they are owed pay, though they may never finish.
     optional_time("first_visit_ended_at"),
-    # The latest window for coming back. `opens_at` is cleared once they have.
+    # The latest wait, and its window for coming back. `opens_at` is cleared once they have.
+    optional_time("wait_began_at"),
     optional_time("opens_at"),
     optional_time("closes_at"),
     optional_time("erased_at"),

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from yoked.tasks import Cohorts, Figure, Json, Panel
 from yoked.tasks.charts import Curve, curve_chart
 from yoked.tasks.cohorts import by_condition, means_table
-from yoked.tasks.plants.comparisons import conditions_with, main_measures
+from yoked.tasks.plants.comparisons import conditions_with, main_measures, shift_sizes_deg
 
 _FEWEST_SHIFTS = 4
 
 
 def shift_panel(sample: Cohorts) -> Iterator[Panel]:
-    shifts = {name: sample.settings.shifts_deg[name] for name in sample.people.conditions}
+    sizes = shift_sizes_deg(sample.settings)
+    shifts = {name: sizes[name] for name in sample.people.conditions if name in sizes}
     if len(set(shifts.values())) < _FEWEST_SHIFTS:
         return
     figures = []

@@ -113,8 +113,13 @@ def _analysis(settings: PlantSettings) -> str:
         f"{unlearned * ('learned_b' not in absent)}.",
     }
     later = "Those for later sets were defined in the same way."
-    profiles = ", and lumpers with splitters by two-sided ones" * ("profile" not in absent)
-    sided = "one-sided " * any(each.alternative == "greater" for each in contrasts(settings))
+    profiles = ", and lumpers with splitters by two-sided t-tests" * ("profile" not in absent)
+    sides = {each.alternative for each in contrasts(settings) if "lumper" not in each.groups}
+    t_tests = "one-sided " * ("greater" in sides) + "Student's t-tests"
+    tests = ["one-way ANOVA"] * (None in sides) + [t_tests] * bool(sides - {None})
+    compared = f"Conditions were compared by {' and '.join(tests)}{profiles}"
+    if not tests:
+        compared = "Lumpers were compared with splitters by two-sided Student's t-tests"
     return " ".join(
         [
             "The exclusion criteria were reported use of pen and paper, and errors in the last "
@@ -123,7 +128,7 @@ def _analysis(settings: PlantSettings) -> str:
             f"(one-sided t-test, α = {settings.chance_alpha:g}). Accuracy was 1 − |error| / 180°.",
             *(words for name, words in definitions.items() if name not in absent),
             *[later] * (len(design.rules) > 2),
-            f"Conditions were compared by one-way ANOVA and {sided}Student's t-tests{profiles}, "
-            "without correction for multiple comparisons.",
+            *[f"{compared}, without correction for multiple comparisons."]
+            * bool(tests or profiles),
         ]
     )

@@ -60,16 +60,9 @@ NETWORKS = {"same": 103, "near": 101, "far": 101}
 _SHIFTS_DEG = {"same": 0, "near": 30, "far": 180}
 _OF_NO_CONSEQUENCE = {
     *("conditions", "near_shift_deg", "far_shift_deg", "phases", "sets"),
-    *(
-        "onset_points",
-        "points_window_deg",
-        "points_scale",
-        "max_points",
-        "feedback_ms",
-        "own_pictures",
-    ),
+    *("own_pictures", "onset_points", "points_window_deg", "points_scale", "max_points"),
 }
-"""The first five are looked at for what they come to. The rest change no trial and no measure."""
+"""The first six are looked at for what they come to. The rest change no trial and no measure."""
 
 
 def departures(settings: PlantSettings) -> list[str]:
@@ -79,6 +72,8 @@ def departures(settings: PlantSettings) -> list[str]:
     for name in settings.shifts_deg:
         if (shift := settings.rule_shift_deg(name)) != _SHIFTS_DEG.get(name):
             found.append(f"{name.capitalize()} has a shift of {shift:g}°")
+    if settings.own_pictures:
+        found.append("its pictures are its own")
     if settings.phases not in ((), usual.design.phases):
         found.append("its phases are its own")
     return found

@@ -73,6 +73,17 @@ def in_wrong_order(settings: PlantSettings) -> bool:
     return {"near", "far"} <= shifts.keys() and shifts["near"] >= shifts["far"]
 
 
+def shift_sizes_deg(settings: PlantSettings) -> dict[str, float]:
+    """By condition, how far from rule A the first rule lies that the conditions vary, if any."""
+    for plant_set in settings.design.rules:
+        sizes = {
+            name: abs(settings.rule_shift_deg(name, plant_set)) for name in settings.shifts_deg
+        }
+        if len(set(sizes.values())) > 1:
+            return sizes
+    return {}
+
+
 def contrasts(settings: PlantSettings) -> Iterator[Contrast]:
     titles, main = headlines(settings), main_measures(settings)
     ordered = [

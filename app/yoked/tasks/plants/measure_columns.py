@@ -133,7 +133,8 @@ def absent_measures(settings: PlantSettings) -> Mapping[str, str]:
         or absent["learned_b"]
         or absent["interference"]
         or "More than two rules are taught before the retest." * (len(design.rivals) > 1),
-        "generalisation": "No plant is held out." * (not settings.held_out_plants),
+        "generalisation": "No plant is held out." * (not settings.held_out_plants)
+        or "The first phase has only one block." * (design.stretches[0].phase.blocks < 2),
         "onset_recall": "The onset test needs two sets, of which B begins after A."
         * (not design.has_onsets)
         or "There is no onset test." * (not settings.onset_repeats),

@@ -187,7 +187,8 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
         def shifted(shift_deg: float) -> PlantsTask:
             return type(self)(self.settings.changed(conditions=["far"], far_shift_deg=shift_deg))
 
-        shifts = self.settings.shifts_deg
+        # The axis means something only if some rule is shifted by just the condition's shift.
+        shifts, rules = self.settings.shifts_deg, self.settings.design.rules.values()
         return Outlook(
             people=1_000,
             measures=comparisons.main_measures(self.settings),
@@ -196,7 +197,9 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
                 levels=(0, 10, 20, 30, 45, 60, 90, 120, 150, 180),
                 design=shifted,
                 guides=[Guide(at, name.capitalize()) for name, at in shifts.items() if at],
-            ),
+            )
+            if any((rule.from_a_deg(10), rule.from_a_deg(20)) == (10, 20) for rule in rules)
+            else None,
             about_people="They are calibrated on the 202 people of Holton et al.'s first sample, "
             "at shifts of 0°, 30° and 180°. For any other design they are an extrapolation. Those "
             "who do not learn rule B are left out of the tests of interference and of profiles.",

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from yoked.accounts.audit import audit
+from yoked.recruitment.expected import most_visits
 from yoked.recruitment.links import entry_link
 from yoked.sessions.balance import count_places
 from yoked.sessions.messages import Kind
@@ -91,14 +92,20 @@ def monitor_page(
         rows=rows,
         matching=matching,
         pages=math.ceil(matching / PAGE_SIZE),
+        visits=most_visits(study.version.task),
         link=entry_link(config.public_url, study.version),
     )
 
 
 @router.get("/admin/studies/{slug}/invitations")
-def invitations(account: Researcher, study: StudyInPath, connection: Database) -> Response:
-    ids = ids_to_invite(connection, study=study)
-    detail = f"Listed the recruiter's IDs of the {len(ids):,} who are due back."
+def invitations(
+    account: Researcher,
+    study: StudyInPath,
+    connection: Database,
+    visit: Annotated[int, Query(ge=2, le=100)] = 2,
+) -> Response:
+    ids = ids_to_invite(connection, study=study, visit=visit)
+    detail = f"Listed the recruiter's IDs of the {len(ids):,} to invite to visit {visit}."
     audit(connection, actor=account.actor, action="export", study=study.slug, detail=detail)
     text = "".join(f"{each}\n" for each in ids)
-    return attachment(text, name=f"{study.slug}-due-back.txt", media_type="text/plain")
+    return attachment(text, name=f"{study.slug}-visit-{visit}.txt", media_type="text/plain")

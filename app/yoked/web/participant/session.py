@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends
 from sqlalchemy import Connection
 
 from yoked.accounts.audit import audit
+from yoked.recruitment.expected import most_visits
 from yoked.recruitment.links import way_after_visit, way_out_for
 from yoked.sessions.admission import grade_checks, screen_out
 from yoked.sessions.enrol import start_run
@@ -23,6 +24,7 @@ from yoked.sessions.messages import (
 from yoked.sessions.state import TRYING_OUT, session_state
 from yoked.sessions.store import Session, get_session
 from yoked.sessions.visits import begin_next_visit, stage_of_wait
+from yoked.tasks.visits import visits_of
 from yoked.twins.read import twin_curves
 from yoked.web.access import open_to
 from yoked.web.dependencies import Database, ServerConfig
@@ -62,9 +64,12 @@ def _exit(connection: Connection, session: Session) -> Exit | None:
     # A finisher who withdraws is still owed their pay, and keeps the code that claims it.
     earned = "finished" if session.finished_at else session.outcome
     identity = read_identity(connection, session)
-    way = way_out_for(session.version.spec.recruiter, earned, identity, session.participant)
-    if session.opens_at:  # They withdrew between visits, and have earned the one that they did.
-        way = way_after_visit(session.version.spec.recruiter, session.visit)
+    recruiter = session.version.spec.recruiter
+    way = way_out_for(recruiter, earned, identity, session.participant)
+    # They withdrew between visits, or their arm ends in one of the recruiter's earlier studies.
+    coded = min(most_visits(session.version.task) - 1, len(recruiter.visit_codes))
+    if session.opens_at or (earned == "finished" and len(visits_of(session.task)) <= coded):
+        way = way_after_visit(recruiter, session.visit)
     # A preview shows its code, but must not report anything to the recruiter.
     url = None if session.kind in TRYING_OUT else way.url
     return Exit(outcome=session.outcome, code=way.code, url=url)

@@ -15,7 +15,17 @@ from yoked.web.dashboard.labels import label
 from yoked.web.dashboard.study_form.parts import MISSING, Part, Reading, Values
 
 Control = Literal[
-    "line", "page", "number", "money", "tick", "ticks", "choice", "options", "pairs", "json"
+    "line",
+    "lines",
+    "page",
+    "number",
+    "money",
+    "tick",
+    "ticks",
+    "choice",
+    "options",
+    "pairs",
+    "json",
 ]
 
 _OPTION_SEPARATOR = " = "
@@ -38,7 +48,7 @@ class Field(Part):
                 return ""
             case "tick":
                 return "true" if value else ""
-            case "ticks":
+            case "ticks" | "lines":
                 return "\n".join(value)
             case "pairs":
                 return "; ".join(", ".join(map(str, pair)) for pair in value)
@@ -61,6 +71,8 @@ class Field(Part):
                 raise ValueError(MISSING)
             case _ if not text:
                 return None
+            case "lines":
+                return [line.strip() for line in text.splitlines() if line.strip()]
             case "options":
                 return _read_options(text)
             case "pairs":
@@ -125,6 +137,8 @@ def _control(kind: Any) -> tuple[Control, tuple[str, ...]]:
         return "choice", arguments
     if is_choice(item_of(kind)):
         return "ticks", get_args(item_of(kind))
+    if item_of(kind) is str:
+        return "lines", ()
     if is_pair(item_of(kind)):
         return "pairs", ()
     simple: dict[Any, Control] = {
