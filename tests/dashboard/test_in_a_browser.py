@@ -23,6 +23,7 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
+@pytest.mark.slow
 def test_from_the_first_link_to_an_open_study(new_browser, engine, server):
     page = new_browser().new_page()
     with engine.begin() as connection:
@@ -114,6 +115,7 @@ def test_the_monitor_and_the_curves_follow_a_session_by_themselves(page, engine,
     expect(dots).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_every_page_is_accessible_fits_a_tablet_and_keeps_text_as_text(
     new_browser, engine, client, server, signed_in
 ):

@@ -54,6 +54,7 @@ def test_the_images_pg_dump_matches_the_database():
     assert f"postgresql-client-{major} " in (ROOT / "Dockerfile").read_text()
 
 
+@pytest.mark.slow
 def test_the_services_commands_run_a_session_and_make_a_backup(cluster, tmp_path):
     resolved, port, database = services(), free_port(), new_database(cluster)
     # What Docker would provide: volumes, the database's host name, and an address to listen on.

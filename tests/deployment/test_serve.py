@@ -39,6 +39,7 @@ def processes_of(data_dir):
             continue
 
 
+@pytest.mark.slow
 def test_with_nothing_set_up_serve_runs_everything_and_stops_everything(tmp_path):
     port, log = free_port(), tmp_path / "log"
     url = f"http://127.0.0.1:{port}"

@@ -159,6 +159,7 @@ def test_the_example_runs(raw, monkeypatch, capsys):
     assert "twin puts each plant in summer" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_papers_networks_are_replicated_with_no_data(tmp_path):
     assert "holton" in run("replicate").stdout
     run("replicate", "holton", "--out", tmp_path)

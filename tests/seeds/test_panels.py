@@ -279,6 +279,7 @@ def test_the_methods_come_from_the_settings():
     assert {twin.origin for twin in twins} == {"ours"}
 
 
+@pytest.mark.slow
 def test_a_small_fig_6_shows_the_cost_of_similar_features_and_the_gain_of_identical_ones():
     done = []
     losses = replication.simulate(1, done.append, repetitions=3)

@@ -160,6 +160,7 @@ def test_a_twin_learns_from_wrong_answers_but_not_from_missed_ones():
     ],
     ids=["live", "replay"],
 )
+@pytest.mark.slow
 def test_200_schedules_a_group_give_the_reference_accuracies_on_the_former_sets(
     twin, same, different
 ):
@@ -169,6 +170,7 @@ def test_200_schedules_a_group_give_the_reference_accuracies_on_the_former_sets(
 
 
 @pytest.mark.parametrize("twin", [LIVE, REPLAY], ids=lambda twin: twin.name)
+@pytest.mark.slow
 def test_200_schedules_a_group_give_the_accuracies_in_the_docs(twin):
     page = (Path(__file__).parents[2] / "docs/seed-task.md").read_text()
     row = next(line for line in page.splitlines() if line.startswith(f"| `{twin.name}` |"))

@@ -1,6 +1,7 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from fastapi.testclient import TestClient
 
 from tests.support.studies import Person, catch_up, make_study, query
@@ -35,6 +36,7 @@ def test_two_hundred_at_once_on_two_servers_fill_the_places_exactly(config, engi
     assert {p.running for p in places(engine, study).places.values()} == {50}
 
 
+@pytest.mark.slow
 def test_places_of_leavers_are_refilled_and_a_late_finisher_is_kept(engine, client):
     study = make_study(engine, targets={"near": 50, "far": 50})
     people = arrive_at_once([client], study, 100)

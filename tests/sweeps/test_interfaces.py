@@ -71,6 +71,7 @@ def test_a_viewer_is_offered_nothing_to_start_or_cancel(engine, signed_in):
         assert f'method="post" action="{PAGE}' in signed_in().get(page).text
 
 
+@pytest.mark.slow
 def test_a_researcher_starts_a_sweep_watches_it_and_explores_it(engine, server, new_browser):
     finished_study(engine)
     page = sign_in_page(new_browser().new_page(), engine, server)

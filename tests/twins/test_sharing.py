@@ -116,6 +116,7 @@ def test_a_cancelled_plan_stays_cancelled(install, engine, signed_in):
     assert researcher.get(PLAN).json()["status"] == "absent"
 
 
+@pytest.mark.slow
 def test_an_export_that_waits_blocks_no_other_and_stops_when_abandoned(
     folder, engine, client, server
 ):

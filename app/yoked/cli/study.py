@@ -29,7 +29,7 @@ def _study(slug: str) -> Iterator[tuple["Connection", "Study"]]:
 
 @app.command()
 def create(file: StudyFile) -> None:
-    """Create a study, as a draft, from a TOML file and the pictures that it names."""
+    """Create a draft study from a TOML file and its pictures."""
     from yoked.accounts.audit import command_line_actor
     from yoked.cli.database import open_database
     from yoked.studies.attaching import Folder, attach_pictures
