@@ -87,7 +87,7 @@ def test_a_large_change_is_split_off_and_a_small_one_lumped(model, condition, ch
         lessons, course = task.lessons(trials), read_course(task.settings, trials)
         x, y = asking(started(model, lessons, changes | {"shared": 0.9}))(lessons)[0].T
         rules = (np.arctan2(y, x) - lessons.anchors)[course.winters(course.design.retest)]
-        rule_a, rule_b = (np.diff(course.location[part][:2]) for part in course.parts[:2])
+        rule_a, rule_b = course.rules.values()
         kept += list(abs(signed(rules - rule_a)) < abs(signed(rules - rule_b)))
     assert np.mean(kept) == pytest.approx(float(keeps_a), abs=0.2)
 
