@@ -1,0 +1,8 @@
+"""Tables for predictions."""
+
+revision = "0014"
+down_revision = "0013"
+
+
+def upgrade() -> None:
+    pass
