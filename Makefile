@@ -46,8 +46,10 @@ bench: .venv/installed-dev .tools/programs .tools/otree
 		|| $(BIN)/pip install --quiet --constraint constraints.txt --editable '.[local]'
 	touch $@
 
+# mne-rsa asks for a gigabyte of Qt and VTK, which only its pictures of the cortex use.
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps mne-rsa
 	touch $@
 
 node_modules: package-lock.json
