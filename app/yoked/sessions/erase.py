@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from uuid import UUID
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, delete, func, select, tuple_, update
 
 from yoked.accounts.sent_forms import forget_outcomes
 from yoked.db.tables.derived import assessments, fits, twins
@@ -17,6 +17,7 @@ from yoked.db.tables.sessions import (
     set_aside,
     trials,
 )
+from yoked.db.tables.studies import studies
 from yoked.db.tables.sweeps import sweep_parts
 from yoked.sessions.erasure_ledger import note_erasures, noted_erasures
 from yoked.sessions.identities import forget_identities
@@ -83,8 +84,14 @@ def _erase_sessions(
             done_twice=False,
             override_included=None,
             override_reason=None,
+            donor_study=None,
+            yoked_to=None,
         )
     )
+    donors = select(studies.c.slug, sessions.c.participant).join_from(sessions, studies)
+    link = tuple_(sessions.c.donor_study, sessions.c.yoked_to)
+    theirs = link.in_(donors.where(sessions.c.id.in_(ids)).correlate(None))
+    connection.execute(update(sessions).where(theirs).values(yoked_to=None))
     if ids:
         forget_outcomes(connection)
     return len(ids)

@@ -52,6 +52,13 @@ class Session:
     closes_at: datetime | None
     erased_at: datetime | None
     erased_by_researcher: bool
+    donor_study: str | None
+    yoked_to: str | None
+
+    @property
+    def yoked(self) -> bool:
+        """Its stored schedule is played as it stands, also once its donor has been erased."""
+        return self.donor_study is not None
 
     @property
     def task(self) -> AnyTask:

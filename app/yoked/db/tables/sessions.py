@@ -68,7 +68,12 @@ sessions = Table(
     optional_time("erased_at"),
     # Every erased session has the status `withdrawn`, which is what its browser is told.
     Column("erased_by_researcher", Boolean, nullable=False, server_default="false"),
+    # For someone who is yoked, the slug of their donor's study. It outlasts the donor's erasure.
+    Column("donor_study", Text),
+    # The donor's `participant`. By name and not by id, so that an export and an import keep it.
+    Column("yoked_to", Text),
     UniqueConstraint("study_id", "participant"),
+    Index(None, "donor_study", "yoked_to"),
 )
 
 CELL: Label[str | None] = case(
