@@ -57,6 +57,16 @@
  */
 
 /**
+ * @typedef {object} AdaptiveBlock
+ * @property {number} start
+ * @property {number} stop
+ * @property {number} due_after
+ * @property {boolean} settled
+ * @property {number | null} chosen
+ * @property {Json[]} steps
+ */
+
+/**
  * @typedef {object} SessionState
  * @property {string} participant
  * @property {"real" | "preview" | "simulated"} kind
@@ -69,6 +79,7 @@
  * @property {number} check_attempts_left
  * @property {string[]} wrong_checks
  * @property {Json[]} steps
+ * @property {AdaptiveBlock[]} blocks
  * @property {Record<string, Json | null>} responses
  * @property {number | null} points
  * @property {number} visit

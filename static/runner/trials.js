@@ -1,5 +1,6 @@
 /** The trial loop. It plays every step that has no response yet, and never waits on the network. */
 
+import { Choices } from "./choices.js";
 import { trialSignals } from "./input.js";
 import { showSlide } from "./screens.js";
 
@@ -12,16 +13,21 @@ import { showSlide } from "./screens.js";
  * @param {SessionState} state
  * @param {boolean} resuming The schedule was drawn before this page load.
  */
-export async function playTrials(run, { responses, steps }, resuming) {
+export async function playTrials(run, state, resuming) {
+  const { responses, steps } = state;
   const { clock, journal, shell, store, task, token } = run;
   const missing = [...steps.keys()].filter((index) => !(index in responses));
   if (!missing.length) return;
 
-  const shownIndex = resuming ? lastShown(run, missing[0]) : -1;
-  /** @type {(index: number) => void} */
-  const noteShown = (index) =>
-    store.put(`shown/${token}/`, { run: run.number, index: Math.max(index, shownIndex) });
-  noteShown(shownIndex);
+  const earlier = resuming ? lastShown(run, missing[0]) : { index: -1 };
+  /** @type {(shown: Shown) => void} */
+  const noteShown = (shown) => {
+    const furthest = shown.index < earlier.index ? earlier : shown;
+    store.put(`shown/${token}/`, { ...furthest, run: run.number });
+  };
+  noteShown(earlier);
+  const choices = new Choices(run, state, earlier);
+  choices.prepare(missing[0]);
 
   let done = 0;
   let points = 0;
@@ -49,17 +55,25 @@ export async function playTrials(run, { responses, steps }, resuming) {
     shell.showStage("trial");
     shell.stage.dataset.trial = String(index);
     journal.trialIndex = index;
-    noteShown(index);
+    const alternative = choices.settle(index);
+    noteShown({ index, alternative });
     /** @type {Json} */
-    const known = { shown_twice: index <= shownIndex, previous_feedback_away: last?.away ?? null };
+    const known = {
+      shown_twice: index <= earlier.index,
+      previous_feedback_away: last?.away ?? null,
+      ...(alternative !== null && { played_alternative: alternative }),
+    };
     last = await playTrial(run, { index, step: steps[index], startMs }, known, (response) => {
       count(index, response);
       showScore();
+      choices.prepare(index + 1);
     });
   }
   journal.trialIndex = null;
   shell.hideScore();
 }
+
+/** @typedef {{index: number, alternative?: number | null}} Shown */
 
 /**
  * The furthest trial that an earlier run showed. If the run before this one was in another
@@ -67,11 +81,11 @@ export async function playTrials(run, { responses, steps }, resuming) {
  *
  * @param {Run} run
  * @param {number} firstMissing
- * @returns {number}
+ * @returns {Shown}
  */
 function lastShown({ number, store, token }, firstMissing) {
   const shown = store.get(`shown/${token}/`) ?? { run: 0, index: -1 };
-  return shown.run >= number - 1 ? shown.index : Math.max(shown.index, firstMissing);
+  return shown.run >= number - 1 || shown.index >= firstMissing ? shown : { index: firstMissing };
 }
 
 /** @typedef {{endedMs: number | void, away: boolean}} Ending `away` is after the response. */

@@ -1,6 +1,7 @@
 """The evidence for each model while someone plays, and what the best expects them to do next."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -44,23 +45,31 @@ def _follow(
     name: Hashable,
 ) -> Json:
     sources = (first, *map(source_of, models[1:]))
-    key = name and (name, session.participant, session.seed, sources)
     whole = subject_of(task, session)
     subject = whole.first(int(whole.lessons.trial.searchsorted(done)))
+    with following(task, sources, session, subject, name) as follower:
+        found = _describe(task, models, subject, follower, done)
+        if len(whole.lessons) > len(subject.lessons):
+            # As rounded for the page, so that both pick the same model.
+            totals = [found["models"][model]["evidence"][-1] for model in models]
+            best = int(np.where(np.isin(models, ALL_BASELINES), -np.inf, totals).argmax())
+            found["models"][models[best]]["next"] = follower.predict(best, whole).round(5).tolist()
+    return found
+
+
+@contextmanager
+def following(
+    task: AnyTask, sources: Sequence[Source], session: SessionData, subject: Subject, name: Hashable
+) -> Iterator[Follower]:
+    """One that is up to date with the subject. With a name, it is kept for next time."""
+    key = name and (name, session.participant, session.seed, *sources)
     follower = _kept.take(key)
     if follower is None or follower.log_p.shape[1] > len(subject.lessons):
         follower = Follower([candidate_for(task, source).coarse for source in sources])
     follower.go_on(subject)
-    found = _describe(task, models, subject, follower, done)
-    if len(whole.lessons) > len(subject.lessons):
-        # As rounded for the page, so that both pick the same model.
-        totals = [found["models"][model]["evidence"][-1] for model in models]
-        evidence = np.where(np.isin(models, ALL_BASELINES), -np.inf, totals)
-        best = int(evidence.argmax())
-        found["models"][models[best]]["next"] = follower.predict(best, whole).round(5).tolist()
-    if key and done < task.phase_ends()[-1]:
+    yield follower
+    if key:
         _kept.keep(key, follower, follower.stored_bytes())
-    return found
 
 
 def _describe(

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from yoked.analysis.steering import play_adaptively
 from yoked.errors import YokedError
 from yoked.lessons import Lessons, Stage
 from yoked.models.contract import describe
 from yoked.models.library.delta import Delta
 from yoked.models.population import Starts
 from yoked.models.running import Course, answers_of, go_through, start
-from yoked.tasks.columns import table_schema
+from yoked.tasks.columns import Step, table_schema
 from yoked.tasks.protocol import AnyTask, Performance
 from yoked.tasks.records import Json, SessionData
 
@@ -76,20 +77,23 @@ def _guess(lessons: Lessons, random: np.random.Generator) -> float:
 
 def play_offline(task: AnyTask, condition: str, seed: int) -> SessionData:
     """One simulated participant on a fresh schedule. They may drop out."""
-    schedule = task.draw_schedule(condition, seed)
-    shown = [task.reveal(step) for step in schedule]
-    performance = simulate(task, shown, np.random.default_rng([seed, 1]))
-    trials = [
-        vars(task.score(step, response))
-        for step, response in zip(schedule, performance.responses, strict=False)
-    ]
-    return SessionData(
-        participant=f"simulated-{condition}-{seed}",
-        condition=condition,
-        seed=seed,
-        trials=pl.DataFrame(trials, schema=table_schema(task.trial_model)),
-        answers=performance.answers,
-    )
+
+    def play(schedule: Sequence[Step]) -> SessionData:
+        shown = [task.reveal(step) for step in schedule]
+        performance = simulate(task, shown, np.random.default_rng([seed, 1]))
+        trials = [
+            vars(task.score(step, response))
+            for step, response in zip(schedule, performance.responses, strict=False)
+        ]
+        return SessionData(
+            participant=f"simulated-{condition}-{seed}",
+            condition=condition,
+            seed=seed,
+            trials=pl.DataFrame(trials, schema=table_schema(task.trial_model)),
+            answers=performance.answers,
+        )
+
+    return play_adaptively(task, condition, seed, play)
 
 
 def finisher(task: AnyTask, condition: str, seed: int, *, quickly: bool = True) -> SessionData:
@@ -97,6 +101,7 @@ def finisher(task: AnyTask, condition: str, seed: int, *, quickly: bool = True) 
     entropy = range(seed, seed + _MOST_DROPOUTS * _SEED_STRIDE, _SEED_STRIDE)
     played = (play_offline(task, condition, each) for each in entropy)
     whole = (session for session in played if len(session.trials) == task.phase_ends()[-1])
+    quickly = quickly and not task.remix.blocks
     if found := (quickly and task.finisher(condition, seed)) or next(whole, None):
         return found
     raise YokedError("No simulated player finished. Most must answer every step of the schedule.")

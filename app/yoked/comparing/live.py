@@ -29,6 +29,7 @@ from sqlalchemy import (
 
 from yoked.analysis.failures import as_text
 from yoked.analysis.following import follow
+from yoked.analysis.situations import steps_ahead
 from yoked.comparing.rows import OURS, Bundle, bundles, request, write_rows
 from yoked.db.locks import try_lock
 from yoked.db.queue import FOLLOW_LAB, FOLLOW_LIBRARY, wake
@@ -37,6 +38,7 @@ from yoked.db.tables.sessions import schedules, sessions
 from yoked.db.tables.studies import study_versions
 from yoked.errors import YokedError
 from yoked.sessions.life import UNBROKEN_TRIALS
+from yoked.sessions.offers import stored_offers
 from yoked.sessions.store import Session
 from yoked.studies.versions import latest_version_id, usable_versions
 from yoked.tasks.protocol import AnyTask
@@ -131,7 +133,9 @@ def advance_evidence(engine: Engine, recent: RecentTrials, *, lab: bool) -> int:
             if row.id in loaded and (
                 bundle := current(tasks[row.id], row.latest_id).get(row.model)
             ):
-                result = _follow(tasks[row.id], bundle, loaded[row.id], row)
+                task, session = tasks[row.id], loaded[row.id].first(row.logged)
+                step = _next_step(connection, task, session, row)
+                result = _follow(task, bundle, _with_next(session, step), row)
                 made |= {"digest": bundle.digest, "result": result}
             done.append(request(row.id, "live", row.model) | made)
             if monotonic() > deadline:
@@ -143,7 +147,6 @@ def advance_evidence(engine: Engine, recent: RecentTrials, *, lab: bool) -> int:
 def _follow(
     task: AnyTask, bundle: Bundle, session: SessionData, row: Row[*tuple[Any, ...]]
 ) -> Json:
-    session = _with_next(session.first(row.logged), row.next_step)
     try:
         return follow(
             task, bundle.models, session, row.logged, kept_as=row.id if row.playing else None
@@ -151,6 +154,19 @@ def _follow(
     except YokedError as error:
         logging.getLogger(__name__).error("Models could not follow session %d:\n%s", row.id, error)
         return {"error": as_text(error)}
+
+
+def _next_step(
+    connection: Connection, task: AnyTask, session: SessionData, row: Row[*tuple[Any, ...]]
+) -> Json | None:
+    """None before an adaptive block, since only the browser knows yet what it is showing."""
+    step: Json | None = row.next_step
+    if not (step and task.adaptive.phases):
+        return step
+    offers = stored_offers(connection, row.id)
+    fixed = connection.scalar(select(schedules.c.steps).where(schedules.c.session_id == row.id))
+    unsettled = not fixed or any(offer.start == row.logged for offer in offers)
+    return None if unsettled else steps_ahead(task, session, fixed, offers)[0]
 
 
 def _with_next(session: SessionData, step: Json | None) -> SessionData:

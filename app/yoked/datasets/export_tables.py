@@ -78,7 +78,7 @@ class ExportTables:
         columns = schema_of(*self.models[name]).names()
         defaults = self._absent_defaults(table.keys) if name == "trials" else {}
         require_columns(table.name, table.keys, [c for c in columns if c not in defaults])
-        if noted := [name for name in defaults if name != WAITED]:
+        if noted := [name for name in defaults if name not in (WAITED, "played_alternative")]:
             self.notes.append(
                 f"{table.name} has no column {', '.join(noted)}, so the default was used."
             )

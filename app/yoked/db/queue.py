@@ -13,7 +13,7 @@ from sqlalchemy import Connection, insert, text
 
 from yoked.db.tables.derived import due
 
-Queue = Literal["measures", "live", "lab", "compute", "evidence", "errands"]
+Queue = Literal["measures", "live", "lab", "compute", "evidence", "errands", "choices"]
 """No queue waits for another. `errands` is for jobs that mostly wait."""
 
 
@@ -24,6 +24,7 @@ class Job:
 
 
 BACKGROUND = Job("background", "compute")
+CHOOSE = Job("choose_blocks", "choices")
 FOLLOW_LIBRARY, FOLLOW_LAB = Job("follow_library", "evidence"), Job("follow_lab", "errands")
 """They bring the live evidence for each model up to date."""
 

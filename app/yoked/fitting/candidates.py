@@ -107,9 +107,12 @@ class Candidate:
     def start(self) -> Population:
         return deepcopy(self._untrained)
 
-    def start_one(self, member: int) -> Population:
-        starts = Starts([(member * self.starts,)])
-        return start(self.model, self.layout, [self.points[member]], starts)
+    def start_some(self, members: Sequence[int]) -> Population:
+        starts, points = (
+            Starts([(at * self.starts,) for at in members]),
+            [self.points[at] for at in members],
+        )
+        return start(self.model, self.layout, points, starts, "eager" if points[1:] else None)
 
     @cached_property
     def coarse(self) -> Self:

@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from yoked.fitting.candidates import Candidate, Subject, asking
-from yoked.lessons import Floats, Lessons
+from yoked.lessons import Floats, Indices, Lessons
 
 _GOLDEN_RATIO = 0.6180339887498949
 _DRAWS = 32
@@ -20,6 +20,7 @@ class Follower:
     """
 
     def __init__(self, candidates: Sequence[Candidate]) -> None:
+        self.candidates = candidates
         self._populations = [candidate.start() for candidate in candidates]
         sizes = [len(candidate.points) for candidate in candidates]
         self._edges = np.array([0, *accumulate(sizes)])
@@ -54,22 +55,29 @@ class Follower:
 
     def predict(self, model: int, subject: Subject) -> Floats:
         """The chance of each of the readout's candidates in the last lesson, which is to come."""
-        from yoked.fitting import kernels
-
         population, last = deepcopy(self._populations[model]), len(subject.lessons) - 1
         aims = subject.aims(asking(population), last, anchored=population.anchored)[:, 0]
-        edges, settings = (
-            self._edges[model : model + 2],
-            self._settings_of(subject.groups[-1], subject),
+        members, settings = self.draw(model, _DRAWS, subject)
+        chances = subject.readout.probabilities(aims[members], settings[:, subject.groups[-1]])
+        return np.asarray(chances.mean(axis=0))
+
+    def draw(self, model: int, count: int, subject: Subject) -> tuple[Indices, Indices]:
+        """Members at even quantiles of the posterior, each with a setting for every group.
+
+        Until a person is practised, they are taken to go on as they have begun.
+        """
+        from yoked.fitting import kernels
+
+        edges, groups = self._edges[model : model + 2], range(2 * subject.lessons.layout.questions)
+        even = np.full((len(self._members), subject.readout.count), 1 / subject.readout.count, "f")
+        known = [self._settings.get(at, self._settings.get(at & ~1, even)) for at in groups]
+        drawn = np.array(
+            [
+                [kernels.draw(edges, self._members, own, (at + 0.5) / count)[:, 0] for own in known]
+                for at in range(count)
+            ]
         )
-        draws = [
-            kernels.draw(edges, self._members, settings, (at + 0.5) / _DRAWS)
-            for at in range(_DRAWS)
-        ]
-        members, chosen = np.array(draws)[..., 0].T
-        return np.asarray(
-            subject.readout.probabilities(aims[members - edges[0]], chosen).mean(axis=0)
-        )
+        return drawn[:, 0, 0] - edges[0], drawn[..., 1]
 
     def stored_bytes(self) -> int:
         shares = sum(each.nbytes for each in self._settings.values())

@@ -24,7 +24,7 @@ def simulate(
     readout, count, hears = subject.readout, len(subject.lessons), candidate.hears_answers
     settings, chances = np.array(found.best.settings)[subject.groups], random.random(count)
     answers, given = np.full(count, np.nan), ~np.isnan(subject.lessons.responses)
-    settled = candidate.start_one(found.best.member) if hears else None
+    settled = candidate.start_some([found.best.member]) if hears else None
     for since in range(0, count, step := _STRETCH if hears else count):
         part, own, last = subject.first(since + step), slice(since, since + step), None
         # A model that is random although its seed is the same would never settle.

@@ -12,12 +12,13 @@ from sqlalchemy import Engine
 from yoked.comparing.live import advance_evidence, wake_followers
 from yoked.config import Config
 from yoked.db.engine import conninfo
-from yoked.db.queue import BACKGROUND, FOLLOW_LAB, FOLLOW_LIBRARY, Job, Lane, is_wanted
+from yoked.db.queue import BACKGROUND, CHOOSE, FOLLOW_LAB, FOLLOW_LIBRARY, Job, Lane, is_wanted
 from yoked.errors import YokedError
 from yoked.jobs.background import Background
 from yoked.recruitment.sona import GRANT_CREDITS, grant_due_credits
 from yoked.sessions.simulated import SIMULATE
 from yoked.twins.advance import advance_lane
+from yoked.twins.choosing import make_choice, wake_choosers
 from yoked.twins.derive import RecentTrials
 
 # Without a pause, a steady trickle of trials would keep a whole core busy with tiny batches.
@@ -28,8 +29,14 @@ def _advance(engine: Engine, lane: Lane, recent: RecentTrials | None) -> None:
     while advance_lane(engine, lane, recent):
         if lane is Lane.LIVE:
             with engine.begin() as connection:
+                wake_choosers(connection)
                 wake_followers(connection)
         time.sleep(_SECONDS_BETWEEN_BATCHES)
+
+
+def _choose(engine: Engine, recent: RecentTrials) -> None:
+    while make_choice(engine, recent):
+        pass
 
 
 def _follow(engine: Engine, recent: RecentTrials, *, lab: bool) -> None:
@@ -60,6 +67,7 @@ def _handlers(config: Config, engine: Engine) -> dict[Job, Callable[..., Any]]:
         Lane.MEASURES.job: partial(_advance, engine, Lane.MEASURES, None),
         Lane.LIVE.job: partial(_advance, engine, Lane.LIVE, RecentTrials()),
         Lane.LAB.job: partial(_advance, engine, Lane.LAB, RecentTrials()),
+        CHOOSE: partial(_choose, engine, RecentTrials()),
         FOLLOW_LIBRARY: partial(_follow, engine, RecentTrials(), lab=False),
         FOLLOW_LAB: partial(_follow, engine, RecentTrials(), lab=True),
         BACKGROUND: Background(engine).work,

@@ -1,4 +1,4 @@
-"""The worker's two processes: one for measures and live twins, and one for all else."""
+"""The worker's two processes: one for measures, live twins and choices, and one for all else."""
 
 import asyncio
 import logging
@@ -28,7 +28,7 @@ from yoked.operations.worker_status import Role
 
 # On a shared machine, participants come before live twins, and those before all else.
 _NICENESS: dict[Role, int] = {"live": 3, "background": 15}
-_JOBS_AT_ONCE: dict[Queue, int] = {"errands": 8, "lab": 6, "compute": 2}
+_JOBS_AT_ONCE: dict[Queue, int] = {"errands": 8, "lab": 6, "compute": 2, "choices": 4}
 _THREADS = 24
 
 
@@ -54,7 +54,12 @@ async def _work(config: Config, role: Role) -> None:
     app = create_job_app(config, engine)
     async with app.open_async():
         duties = (
-            [_serve(app, "measures"), _serve(app, "live"), _serve(app, "lab")]
+            [
+                _serve(app, "measures"),
+                _serve(app, "live"),
+                _serve(app, "lab"),
+                _serve(app, "choices"),
+            ]
             if role == "live"
             else [
                 _serve(app, "compute"),

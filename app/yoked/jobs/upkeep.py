@@ -24,6 +24,7 @@ from yoked.sessions.balance import time_out_silent
 from yoked.sessions.simulated import SIMULATE
 from yoked.studies.store import list_studies
 from yoked.twins.backlog import mark_overlooked
+from yoked.twins.choosing import wake_choosers
 
 HEARTBEAT_SECONDS = 5
 STALLED_SECONDS = 30
@@ -80,6 +81,7 @@ def _quick_round(engine: Engine) -> None:
             wake(connection, GRANT_CREDITS)
         if waiting_studies(connection):
             wake(connection, BACKGROUND)
+        wake_choosers(connection)
         wake_followers(connection)
         time_out_silent(connection)
         forget_old_forms(connection)

@@ -1,4 +1,4 @@
-"""Finds models: in the library, in the lab's folder, and through the `yoked.models` entry point.
+"""Finds models and policies: in the library, in the lab's folder, and through entry points.
 
 Finding a model runs none of its code. Only `load` does.
 """
@@ -7,7 +7,7 @@ import ast
 import hashlib
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -17,7 +17,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
-from typing import Literal
+from typing import Any, Literal
 
 from yoked.config import models_dir
 from yoked.decoding import decode_text
@@ -36,7 +36,10 @@ LIBRARY = {
 }
 
 _OWN_FOLDER = Path(__file__).parent
+_POLICY_FUNCTION = "score_alternatives"
 _MODEL_METHOD = re.compile(r"def (predict|forward|teach)\b")
+
+Kind = Literal["model", "policy"]
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ def model_names() -> list[str]:
     files = [file for file in sorted(models_dir().glob("*.py")) if file.name[0] not in "_."]
     with suppress(OSError):
         helpers = {helper for file in files for helper in _with_helpers(file)[1:]}
+        helpers |= {file for file in files if _POLICY_FUNCTION in decode_text(file.read_bytes())}
         helpers = {f for f in helpers if not _MODEL_METHOD.search(decode_text(f.read_bytes()))}
         files = [file for file in files if file not in helpers]
     return installed + [file.name if file.stem in installed else file.stem for file in files]
@@ -69,8 +73,18 @@ def find_model(name: str) -> Source:
     if name in LIBRARY:
         place = f"yoked.models.library.{LIBRARY[name]}"
         return Source(name, "library", place, _package_digest(_OWN_FOLDER))
-    if name in _packages():
-        place = _packages()[name]
+    return _installed("model", name, model_names)
+
+
+def find_policy(name: str) -> Source:
+    """A lab's own way of choosing blocks. It is installed as a model is."""
+    return _installed(
+        "policy", name, lambda: ["discriminate", "teach", "random", *_packages("policy")]
+    )
+
+
+def _installed(kind: Kind, name: str, others: Callable[[], list[str]]) -> Source:
+    if place := _packages(kind).get(name):
         spec = find_spec(re.split(r"[.:]", place)[0])
         file = Path(spec.origin or "") if spec else Path()
         whole = file.name == "__init__.py"
@@ -80,11 +94,11 @@ def find_model(name: str) -> Source:
         return Source(file.stem, "file", str(file), _digest(_with_helpers(file)))
     except FileNotFoundError:
         raise NotFoundError(
-            f"No model is called {name!r}. Put {file.name} in {file.parent} on every machine that "
-            f"runs Yoked, or choose from: {', '.join(model_names())}."
+            f"No {kind} is called {name!r}. Put {file.name} in {file.parent} on every machine that "
+            f"runs Yoked, or choose from: {', '.join(others())}."
         ) from None
     except OSError as error:
-        raise YokedError(f"The model {name} cannot be read: {error}") from None
+        raise YokedError(f"The {kind} {name} cannot be read: {error}") from None
 
 
 def named_on_command_line(name: str) -> str:
@@ -98,6 +112,19 @@ def load(source: Source) -> type:
     if source.origin != "file":
         found: type = resolve_name(source.place)
         return found
+    return _model_in(_run_file(source), Path(source.place))
+
+
+@lru_cache(maxsize=64)
+def load_policy(source: Source) -> Callable[..., Any]:
+    if source.origin != "file":
+        found: Callable[..., Any] = resolve_name(source.place)
+    elif not callable(found := vars(_run_file(source)).get(_POLICY_FUNCTION, "")):
+        raise YokedError(f"{source.name}.py needs a function called {_POLICY_FUNCTION}.")
+    return found
+
+
+def _run_file(source: Source) -> ModuleType:
     file = Path(source.place)
     module = ModuleType(f"lab_model_{source.digest}")
     module.__file__, sys.modules[module.__name__] = str(file), module
@@ -112,9 +139,9 @@ def load(source: Source) -> type:
     invalidate_caches()
     # From its text, since Python's own cache misses an edit made within the same second.
     exec(compile(decode_text(file.read_bytes()), file, "exec", dont_inherit=True), vars(module))
-    if find_model(source.place).digest != source.digest:
+    if _digest(_with_helpers(file)) != source.digest:
         raise YokedError(f"{file.name} was changed while it was being loaded. Try again.")
-    return _model_in(module, file)
+    return module
 
 
 def _model_in(module: ModuleType, file: Path) -> type:
@@ -138,8 +165,9 @@ def _letters(name: str) -> str:
 
 
 @cache
-def _packages() -> dict[str, str]:
-    return {entry.name: entry.value for entry in entry_points(group="yoked.models")}
+def _packages(kind: Kind = "model") -> dict[str, str]:
+    group = {"model": "yoked.models", "policy": "yoked.policies"}[kind]
+    return {entry.name: entry.value for entry in entry_points(group=group)}
 
 
 def _with_helpers(file: Path) -> list[Path]:

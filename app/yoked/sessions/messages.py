@@ -123,6 +123,17 @@ class Wait(BaseModel):
     url: str | None
 
 
+class AdaptiveBlock(BaseModel):
+    """Trials whose steps a policy may replace. Until it has, those of the schedule stand."""
+
+    start: int
+    stop: int
+    due_after: int = Field(description="The choice is begun once this many trials are stored.")
+    settled: bool = Field(description="The policy has chosen or failed, so nothing more will come.")
+    chosen: int | None = Field(description="Its trials give this as their `played_alternative`.")
+    steps: list[Json] = Field(description="Those of the chosen alternative, revealed.")
+
+
 class Question(BaseModel):
     key: str
     prompt: str
@@ -181,6 +192,7 @@ class SessionState(BaseModel):
     check_attempts_left: int
     wrong_checks: list[str] = Field(description="Keys answered wrongly at the last attempt.")
     steps: list[Json] = Field(description="The revealed schedule, up to the end of this visit.")
+    blocks: list[AdaptiveBlock]
     responses: dict[int, Json | None] = Field(
         description="By trial index, what the browser sent; null for one that was set aside."
     )

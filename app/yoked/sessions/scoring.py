@@ -1,6 +1,7 @@
 """Checks and scores what a browser sends, against the session's schedule."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
@@ -10,8 +11,11 @@ from sqlalchemy import Connection
 
 from yoked.db.engine import to_json
 from yoked.errors import FieldError, YokedError
+from yoked.sessions.offers import stored_offers
 from yoked.sessions.store import Session, stored_steps
+from yoked.tasks.columns import Response, Step
 from yoked.tasks.protocol import AnyTask
+from yoked.tasks.remix import DEFAULT, Offer
 
 
 class ScoredTrial(NamedTuple):
@@ -32,13 +36,15 @@ class Scorer:
     """As JSON, which takes a fraction of the memory of models when thousands are cached."""
     waits_began: Mapping[int, datetime]
     """By the trial that ends the wait. Pressing Begin does not, as they may leave again."""
+    offers: Sequence[Offer] = ()
 
     @classmethod
     def load(cls, connection: Connection, session: Session) -> "Scorer":
         steps = [to_json(step) for step in stored_steps(connection, session)]
         began, first = session.wait_began_at, session.visits[session.visit - 1].start
         waits = {first: began} if began and first and session.kind != "preview" else {}
-        return cls(session.id, session.seed, session.task, steps, waits)
+        offers = stored_offers(connection, session.id) if session.task.adaptive.phases else ()
+        return cls(session.id, session.seed, session.task, steps, waits, offers)
 
     def score(self, item: Any) -> ScoredTrial:
         """Raises YokedError for an item that is not a response to a step of this schedule."""
@@ -46,8 +52,7 @@ class Scorer:
             response = self.task.response_model.model_validate(item)
             if response.trial_index >= len(self.steps):
                 raise YokedError(f"The schedule has no trial {response.trial_index}.")
-            step = self.task.step_model.model_validate_json(self.steps[response.trial_index])
-            trial = self.task.score(step, response)
+            trial = self.task.score(*self._as_played(response))
             if began := self.waits_began.get(trial.trial_index):
                 waited = max((datetime.now(UTC) - began) / timedelta(hours=1), 0)
                 trial = trial.model_copy(update={"waited_hours": waited})
@@ -57,6 +62,24 @@ class Scorer:
         except ValueError as error:
             raise YokedError(str(error)) from None
         return ScoredTrial(self.session_id, self.seed, trial.trial_index, trial.points, data)
+
+    def _as_played(self, response: Response) -> tuple[Step, Response]:
+        """The browser's word for the alternative is taken: it alone knows what it showed."""
+        index, played, model = (
+            response.trial_index,
+            response.played_alternative,
+            self.task.step_model,
+        )
+        offer = next((each for each in self.offers if index in each.trials), None)
+        if not played:
+            if offer or played is not None:
+                own = DEFAULT if offer else None
+                response = response.model_copy(update={"played_alternative": own})
+            return model.model_validate_json(self.steps[index]), response
+        if not offer or played > len(offer.alternatives):
+            raise YokedError(f"Trial {index} has no alternative {played}.")
+        steps = self.task.remix.steps(lambda at: json.loads(self.steps[at]), offer, played)
+        return model.model_validate(steps[index - offer.start]), response
 
     def claimed_index(self, item: Any) -> int | None:
         """The step that an item which could not be scored says it answers."""

@@ -5,8 +5,9 @@ from sqlalchemy import Connection, select
 from yoked.db.tables.sessions import set_aside, trials
 from yoked.sessions.life import TAKES_NEW_TRIALS
 from yoked.sessions.messages import Exit, SessionState, Wait
+from yoked.sessions.offers import adaptive_blocks
 from yoked.sessions.script import build_script
-from yoked.sessions.store import Session, load_schedule
+from yoked.sessions.store import Session, stored_steps
 from yoked.tasks.records import Json
 
 TRYING_OUT = ("preview", "simulated")
@@ -17,7 +18,7 @@ def session_state(
     connection: Connection, *, session: Session, exit: Exit | None, wait: Wait | None
 ) -> SessionState:
     under_way = session.status in TAKES_NEW_TRIALS
-    schedule = load_schedule(connection, session) if under_way else []
+    task, steps = session.task, stored_steps(connection, session) if under_way else []
     trying_out = session.kind in TRYING_OUT
     return SessionState(
         participant=session.participant,
@@ -31,7 +32,8 @@ def session_state(
         check_attempts=session.check_attempts,
         check_attempts_left=session.version.spec.check_attempts - session.check_attempts,
         wrong_checks=session.wrong_checks or [],
-        steps=[session.task.reveal(step) for step in schedule],
+        steps=[task.reveal(task.step_model.model_validate(step)) for step in steps],
+        blocks=adaptive_blocks(connection, session, steps),
         responses=received_responses(connection, session) if under_way else {},
         points=session.points if session.finished_at else None,
         visit=session.visit,

@@ -11,6 +11,7 @@ from typing import Literal
 from sqlalchemy import ColumnElement, Connection, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from yoked.analysis.steering import policy_sources
 from yoked.db.locks import lock
 from yoked.db.tables.studies import studies, study_versions
 from yoked.errors import ConflictError, FieldError, NotFoundError, UnavailableError
@@ -176,16 +177,21 @@ def add_version(
     number: int,
     author: str | None = None,
     from_file: bool = False,
+    with_new_code: bool = False,
 ) -> Study:
+    """An edit that keeps the design keeps the code that its policies must have."""
     task = bind_task(spec)
     settings = task.settings.model_dump(mode="json")
     secure_files(connection, study_id, spec)
     whole = whole_design(spec, task)
-    digest = hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()[:12]
-    # An upgrade that adds a setting changes the digest, but not the design.
     earlier = list_versions(connection, study_id=study_id)
-    design, *others = [v.design for v in earlier if whole_design(v.spec, v.task) == whole] or [
-        digest
+    alike = [each for each in earlier if whole_design(each.spec, each.task) == whole]
+    same_as_before = alike and alike[-1] is earlier[-1] and not with_new_code
+    sources = dict(earlier[-1].sources) if same_as_before else policy_sources(task)
+    identity = json.dumps([whole, sources] if sources else whole, sort_keys=True)
+    # An upgrade that adds a setting changes the digest, but not the design.
+    design, *others = [each.design for each in alike if each.sources == sources] or [
+        hashlib.sha256(identity.encode()).hexdigest()[:12]
     ]
     # These differed only in their twins, but their task was missing when designs were merged.
     if others := list(set(others) - {design}):
@@ -200,6 +206,7 @@ def add_version(
             design=design,
             author=author,
             from_file=from_file,
+            sources=sources,
         )
     )
     return get_study_by_id(connection, study_id)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -50,6 +51,8 @@ class Version:
     author: str | None
     from_file: bool
     former_defaults: Values
+    sources: Mapping[str, str]
+    """The digest of the code that its policies rest on. It is part of the design."""
 
     @cached_property
     def targets(self) -> dict[str, int]:
@@ -102,6 +105,7 @@ def _parse(
     created_at: datetime,
     author: str | None,
     from_file: bool,
+    sources_json: str,
 ) -> Version:
     spec, stored = StudySpec.model_validate_json(spec_json), json.loads(settings_json)
     task = task_class(spec.task)
@@ -118,7 +122,17 @@ def _parse(
             f"The task {spec.task!r} no longer takes this study's settings. {problem}"
         ) from None
     return Version(
-        version_id, study_id, number, design, spec, bound, created_at, author, from_file, former
+        version_id,
+        study_id,
+        number,
+        design,
+        spec,
+        bound,
+        created_at,
+        author,
+        from_file,
+        former,
+        json.loads(sources_json),
     )
 
 
@@ -154,6 +168,7 @@ def _select_rows(
         version.created_at,
         version.author,
         version.from_file,
+        cast(version.sources, Text),
     )
     return connection.execute(query.where(*conditions).order_by(version.id))
 

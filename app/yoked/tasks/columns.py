@@ -77,6 +77,13 @@ class Response(Schema):
     synthetic: bool = Field(
         default=False, description="The response came from a script's event, not from a device."
     )
+    played_alternative: int | None = Field(
+        default=None,
+        ge=0,
+        le=1_000,
+        description="In an adaptive block, the alternative that the policy chose, from 1, or 0 if "
+        "no choice had arrived and the default was played.",
+    )
 
 
 class Trial(Response, Step):

@@ -17,6 +17,7 @@ from pydantic import create_model
 from yoked.errors import ConflictError
 from yoked.lessons import Layout, Lessons, Probes, Run, Stage
 from yoked.tasks import defaults
+from yoked.tasks.adaptive import FIXED, Adaptive, AdaptiveSettings
 from yoked.tasks.cohorts import Cohorts, Contrast, Published
 from yoked.tasks.columns import Response, Schema, Step, Trial, table_schema
 from yoked.tasks.outlook import Outlook
@@ -32,6 +33,7 @@ from yoked.tasks.records import (
     SessionData,
     Summary,
 )
+from yoked.tasks.remix import Remix
 from yoked.tasks.twins import AS_SEEN, NamedTwins, Twin, study_twins
 
 if TYPE_CHECKING:
@@ -111,6 +113,8 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     """The setting that lists a lab's own pictures for the trials, if the task can show any."""
     picture_column: ClassVar[str] = "picture"
     """The field of a step that gives a place in that list. It is also the word for one."""
+    remixed_by: ClassVar[type[Remix]] = Remix
+    """Makes the alternatives for adaptive blocks, if the settings extend `AdaptiveSettings`."""
     moved_settings: ClassVar[Mapping[str, Sequence[str]]] = {}
     """For each former setting of the twins, by its path, the `TWIN.SETTING`s that it became."""
 
@@ -153,6 +157,14 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     def shortened(self) -> Self:
         """The same task with every phase cut to a few trials, for previews."""
         return self
+
+    @property
+    def adaptive(self) -> Adaptive:
+        return self.settings.adaptive if isinstance(self.settings, AdaptiveSettings) else FIXED
+
+    @cached_property
+    def remix(self) -> Remix:
+        return self.remixed_by(self)
 
     def phase_ends(self) -> list[int]:
         return list(self._phase_ends)

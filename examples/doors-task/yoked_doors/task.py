@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from yoked.tasks import Choice, Json, Lessons, Phase, Response, Schema, Step, Task, Trial
+from yoked.tasks import AdaptiveSettings, Choice, Json, Lessons, Phase, Response, Step, Task, Trial
 
 DOORS = ("left", "right")
 
 
-class DoorsSettings(Schema):
+class DoorsSettings(AdaptiveSettings):
     phase_trials: int = Field(30, ge=1, le=500, description="Trials in each half.")
     reliability: float = Field(0.8, ge=0.5, le=1, description="How often the better door wins.")
     feedback_ms: int = Field(700, ge=50, le=10_000, description="How long a coin shows.")

@@ -29,6 +29,8 @@ study_versions = Table(
     # Null where nobody is on record, as for the pilots that a new server starts with.
     Column("author", Text),
     Column("from_file", Boolean, nullable=False, server_default="false"),
+    # By name, the digest of each model and policy that chooses blocks. It is part of the design.
+    Column("sources", JSON, nullable=False, server_default="{}"),
     UniqueConstraint("study_id", "number"),
 )
 

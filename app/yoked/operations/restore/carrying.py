@@ -26,6 +26,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from yoked.db.tables.accounts import audit_log
 from yoked.db.tables.base import metadata
+from yoked.db.tables.choices import choices
 from yoked.db.tables.derived import due, fits
 from yoked.db.tables.operations import restores
 from yoked.db.tables.recruitment import (
@@ -64,7 +65,7 @@ _ONLY_ADDED_TO = (
     restores,
 )
 """A row that is missing or different in the replaced database was damaged: the backup's stays."""
-_NEVER_DELETED = (overrides, payment_checks, reconciliations, sona_credits)
+_NEVER_DELETED = (choices, overrides, payment_checks, reconciliations, sona_credits)
 """Short of an erasure, which the list of erasures repeats. A row that is missing was lost."""
 
 

@@ -76,7 +76,7 @@ class HoltonFormat(FileFormat):
         """Its sections are the paper's phases, and it has no place for the time between them."""
         design = task.settings.design
         names = [phase.name for phase in design.phases if not phase.wait_hours]
-        return design.is_papers and names == ["a", "b", "retest"]
+        return task.settings.has_papers_course and names == ["a", "b", "retest"]
 
     def participant_name(self, participant: str, condition: str) -> str:
         """Their scripts take the study and the condition from the name."""

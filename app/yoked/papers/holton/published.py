@@ -61,8 +61,9 @@ _SHIFTS_DEG = {"same": 0, "near": 30, "far": 180}
 _OF_NO_CONSEQUENCE = {
     *("conditions", "near_shift_deg", "far_shift_deg", "phases", "sets"),
     *("own_pictures", "onset_points", "points_window_deg", "points_scale", "max_points"),
+    "adaptive",
 }
-"""The first six are looked at for what they come to. The rest change no trial and no measure."""
+"""Those about points change no trial and no measure. The rest are judged by what they come to."""
 
 
 def departures(settings: PlantSettings) -> list[str]:
@@ -72,6 +73,8 @@ def departures(settings: PlantSettings) -> list[str]:
     for name in settings.shifts_deg:
         if (shift := settings.rule_shift_deg(name)) != _SHIFTS_DEG.get(name):
             found.append(f"{name.capitalize()} has a shift of {shift:g}°")
+    if settings.adaptive.phases:
+        found.append("its blocks are chosen for each person")
     if settings.own_pictures:
         found.append("its pictures are its own")
     if settings.phases not in ((), usual.design.phases):

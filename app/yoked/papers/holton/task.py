@@ -33,7 +33,7 @@ class HoltonTask(PlantsTask):
         self, session: SessionData, person: Person, twins: Sequence[Twin]
     ) -> Sequence[Panel]:
         panels = session_panels(self.settings, session, person, twins)
-        return [*panels, *[fit_panel(person, twins)] * self.settings.design.is_papers]
+        return [*panels, *[fit_panel(person, twins)] * self.settings.has_papers_course]
 
     def departures(self) -> Sequence[str]:
         return published.departures(self.settings)
@@ -49,7 +49,7 @@ class HoltonTask(PlantsTask):
             networks.loss_panel(sample, "as_seen"),
             networks.geometry_panel(sample, "as_seen"),
             networks.protocol_panel(sample),
-            *(fit_panels(sample) if self.settings.design.is_papers else ()),
+            *(fit_panels(sample) if self.settings.has_papers_course else ()),
         ]
 
     def methods(self) -> str:

@@ -56,6 +56,8 @@ def departures(settings: SeedsSettings) -> list[str]:
     """Differences that make this another experiment, to which the paper's values do not apply."""
     changed = settings.model_dump(include=_DECISIVE, exclude_defaults=True)
     found = [f"{name} is {value}" for name, value in changed.items()]
+    if settings.adaptive.phases:
+        found.append("its blocks are chosen for each person")
     for name, points in settings.stimuli:
         if len(points) != (papers := len(getattr(_PAPER.stimuli, name))):
             found.append(f"stimuli.{name} has {len(points)} configurations, not {papers}")

@@ -57,7 +57,7 @@ class Course:
         first, last, _ = blocks.indices(self.design.stretches[stretch].phase.blocks)
         rows = np.arange(part.start + 1, part.stop, 2)
         chosen = (first <= self.block[rows]) & (self.block[rows] < last)
-        if sets and len(self.design.stretches[stretch].sets) > 1:
+        if sets:
             chosen &= np.any([self.of_set[name][rows] for name in sets], axis=0)
         return np.asarray(rows[chosen])
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from yoked.tasks.adaptive import AdaptiveSettings
 from yoked.tasks.columns import Name, Schema
 from yoked.tasks.file_names import FileName
 from yoked.tasks.plants.design import Design, PlantPhase, Rule, design_for, papers_phases
@@ -34,7 +35,7 @@ def _as_condition(given: Any) -> Any:
     return given
 
 
-class PlantSettings(Schema):
+class PlantSettings(AdaptiveSettings):
     conditions: tuple[Annotated[PapersCondition | Shift, BeforeValidator(_as_condition)], ...] = (
         Field(
             default=get_args(PapersCondition),
@@ -172,6 +173,11 @@ class PlantSettings(Schema):
         return design_for(
             self.phases or papers_phases(*blocks), tuple(self.sets.items()), self.plants_per_task
         )
+
+    @property
+    def has_papers_course(self) -> bool:
+        """A, then B, then a retest of A, with every plant once in every block."""
+        return self.design.is_papers and not self.adaptive.phases
 
     @property
     def shifts_deg(self) -> dict[str, float]:

@@ -29,6 +29,7 @@ from yoked.tasks.plants import (
 )
 from yoked.tasks.plants.columns import PlantResponse, PlantStep, PlantTrial
 from yoked.tasks.plants.course import read_course
+from yoked.tasks.plants.remix import PlantRemix
 from yoked.tasks.plants.settings import PAPERS_BLOCKS, PlantSettings
 from yoked.tasks.records import Measured, Scalar
 
@@ -49,6 +50,7 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
     response_model = PlantResponse
     trial_model = PlantTrial
     answer_column = "response_rad"
+    remixed_by = PlantRemix
     picture_setting, picture_column = "own_pictures", "plant"
 
     default_twins: ClassVar[Sequence[Twin]] = twins.TWINS

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from yoked.tasks.adaptive import AdaptiveSettings
 from yoked.tasks.columns import Schema
 from yoked.tasks.former import Formerly
 from yoked.tasks.seeds import stimuli
@@ -54,7 +55,7 @@ class StimulusSets(Schema):
         )
 
 
-class SeedsSettings(Schema):
+class SeedsSettings(AdaptiveSettings):
     preset: Literal["online", "paper"] = Field(
         default="online",
         description="The length of the tests and of navigation, and the exclusion rule: a short "

@@ -28,6 +28,7 @@ from yoked.tasks.seeds import (
 from yoked.tasks.seeds.columns import SeedResponse, SeedStep, SeedTrial
 from yoked.tasks.seeds.encoding import Encoding
 from yoked.tasks.seeds.problems import find_problems
+from yoked.tasks.seeds.remix import SeedRemix
 from yoked.tasks.seeds.settings import SeedsSettings
 from yoked.tasks.seeds.stimuli import CONDITIONS, DOMAINS
 
@@ -60,6 +61,7 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
     measures_model = columns.SeedMeasures
     twin_measures_model = columns.SeedTwinMeasures
     answer_column = "choice"
+    remixed_by = SeedRemix
 
     default_twins = twins.TWINS
     encoding_model = Encoding

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Path
 from sqlalchemy import Connection
 
 from yoked.accounts.audit import audit
@@ -14,6 +14,7 @@ from yoked.sessions.erase import withdraw
 from yoked.sessions.finish import finish
 from yoked.sessions.identities import read_identity
 from yoked.sessions.messages import (
+    AdaptiveBlock,
     CheckAttempt,
     Exit,
     Questionnaire,
@@ -21,8 +22,10 @@ from yoked.sessions.messages import (
     TwinCurves,
     Wait,
 )
+from yoked.sessions.offers import adaptive_block
 from yoked.sessions.state import TRYING_OUT, session_state
 from yoked.sessions.store import Session, get_session
+from yoked.sessions.tokens import get_by_token
 from yoked.sessions.visits import begin_next_visit, stage_of_wait
 from yoked.tasks.visits import visits_of
 from yoked.twins.read import twin_curves
@@ -100,6 +103,18 @@ def answer_checks(
     """Passing brings a condition and a schedule."""
     grade_checks(connection, session=session, attempt=attempt, token=token)
     return describe(connection, session)
+
+
+@router.get("/blocks/{start}")
+@open_to("participant")
+def read_block(
+    start: Annotated[int, Path(ge=0, le=1_000_000)],
+    token: Annotated[str, Depends(session_token)],
+    connection: Database,
+) -> AdaptiveBlock:
+    """The adaptive block that begins at that trial, with the policy's choice once it is made."""
+    # Without the lock, which would send the trials that arrive meanwhile the slow way.
+    return adaptive_block(connection, get_by_token(connection, token), start)
 
 
 @router.post("/unsuitable")

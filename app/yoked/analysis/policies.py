@@ -1,0 +1,130 @@
+"""The policies that fit models to a person, in order to choose their next block."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from yoked.analysis.expected_measures import measure_of, trials_behind
+from yoked.analysis.following import following
+from yoked.analysis.situations import Scores, Situation
+from yoked.analysis.subjects import compared_models, is_ours, run_with, source_of, subject_of
+from yoked.errors import YokedError
+from yoked.fitting.draws import Draws
+from yoked.fitting.following import Follower
+from yoked.lessons import Floats
+from yoked.models.registry import LIBRARY, Source
+from yoked.stats.separation import separation
+from yoked.tasks.protocol import AnyTask
+
+EVIDENCE_WEIGHT = 0.2
+"""People repeat their own errors, so at full weight only one model would soon be believed."""
+_DRAWS = 8
+_ANSWERS_PER_DRAW = 8
+_GOLDEN_RATIO = 0.6180339887498949
+
+
+class Foresight(NamedTuple):
+    """What one model makes of the alternatives."""
+
+    evidence: float
+    values: Floats | None
+    """The first axis runs over the alternatives. None for a model too unlikely to be asked."""
+
+
+def policy_models(task: AnyTask) -> Sequence[str]:
+    return task.adaptive.models or [each for each in compared_models(task, ()) if each in LIBRARY]
+
+
+def discriminate(situation: Situation, kept_as: Hashable) -> Scores:
+    """By what the block's answers are expected to tell, in nats."""
+    beliefs, found = _ask_every_model(_chances, situation, kept_as)
+    weights, chances = np.array(list(beliefs.values())), np.stack(list(found.values()), axis=1)
+    if situation.task.adaptive.aim == "models" and len(beliefs) > 1:
+        scores = separation(chances.mean(axis=2), weights)
+    else:
+        scores = separation(chances, np.full(_DRAWS, 1 / _DRAWS)) @ weights
+    return Scores(scores.tolist(), beliefs)
+
+
+def teach(situation: Situation, kept_as: Hashable) -> Scores:
+    """By the measure that is expected if the fixed schedule follows the block."""
+    beliefs, found = _ask_every_model(_measures, situation, kept_as)
+    scores = np.average(list(found.values()), axis=0, weights=[beliefs[each] for each in found])
+    return Scores(
+        (scores if situation.task.adaptive.better == "higher" else -scores).tolist(), beliefs
+    )
+
+
+Look = Callable[[Follower, Situation, Floats], list[Floats | None]]
+
+
+def _ask_every_model(
+    look: Look, situation: Situation, kept_as: Hashable
+) -> tuple[dict[str, float], dict[str, Any]]:
+    """The library's are asked together, and each of a lab's in its own process."""
+    models, found = policy_models(situation.task), dict[str, Foresight]()
+    ours = list(filter(is_ours, models))
+    for bundle in filter(None, [ours, *([each] for each in models if each not in ours)]):
+        found |= run_with(bundle[0], _foresee, bundle, look, situation, kept_as, place="policy")
+    shares = softmax([EVIDENCE_WEIGHT * each.evidence for each in found.values()])
+    values = {model: each.values for model, each in found.items() if each.values is not None}
+    return dict(zip(found, shares.tolist(), strict=True)), values
+
+
+def _foresee(
+    first: Source, models: Sequence[str], look: Look, situation: Situation, kept_as: Hashable
+) -> dict[str, Foresight]:
+    task, session = situation.task, situation.session
+    sources = (first, *map(source_of, models[1:]))
+    with following(task, sources, session, subject_of(task, session), kept_as) as follower:
+        evidence = follower.log_p.sum(axis=1)
+        values = look(follower, situation, softmax(EVIDENCE_WEIGHT * evidence))
+    return dict(zip(models, map(Foresight, evidence.tolist(), values), strict=True))
+
+
+def _chances(follower: Follower, situation: Situation, beliefs: Floats) -> list[Floats | None]:
+    """For each model, shaped (alternatives, draws, the block's trials, candidates)."""
+    task, block = situation.task, situation.block
+    subject = subject_of(task, situation.session)
+    draws, answers = (
+        Draws(follower, subject, [_DRAWS] * len(beliefs)),
+        len(subject.readout.candidates),
+    )
+    # A trial that is no lesson tells nothing.
+    shape = (len(situation.alternatives), _DRAWS * len(beliefs), len(block), answers)
+    chances = np.full(shape, 1 / answers, np.float32)
+    for own, session in zip(chances, situation.futures(), strict=True):
+        future = subject_of(task, session)
+        if len(lessons := np.flatnonzero(future.lessons.trial >= block.start)):
+            own[:, : len(lessons)] = draws.chances(future, lessons)
+    return list(np.split(chances, len(beliefs), axis=1))
+
+
+def _measures(follower: Follower, situation: Situation, beliefs: Floats) -> list[Floats | None]:
+    """The draws are shared out by belief. All alternatives meet the same luck."""
+    task, name, done = (
+        situation.task,
+        situation.task.adaptive.measure,
+        len(situation.session.trials),
+    )
+    counts = np.diff(np.rint(_DRAWS * beliefs.cumsum()).astype(int), prepend=0)
+    draws = Draws(follower, subject_of(task, situation.session), counts.tolist())
+    behind, expected = trials_behind(task, name, situation.session.condition), []
+    for session in situation.futures(to_the_end=True):
+        future = subject_of(task, session)
+        trials, candidates = future.lessons.trial, future.readout.candidates
+        given = np.where(trials < done, future.lessons.responses, 0)
+        answers = np.tile(given, (_DRAWS, _ANSWERS_PER_DRAW, 1))
+        if len(lessons := np.flatnonzero(behind[trials] & (trials >= done))):
+            below = draws.chances(future, lessons).cumsum(axis=-1)[:, None, :, :-1]
+            evenly = np.arange(_ANSWERS_PER_DRAW)[:, None] / _ANSWERS_PER_DRAW
+            quantiles = (evenly + _GOLDEN_RATIO * trials[lessons]) % 1
+            answers[..., lessons] = candidates[(below < quantiles[..., None]).sum(axis=-1)]
+        measured = measure_of(task, name, session, future.lessons, answers.reshape(-1, len(trials)))
+        expected.append(measured.reshape(_DRAWS, -1).mean(axis=1))
+    if np.isnan(expected).any():
+        raise YokedError(f"The measure {name} could not be worked out for every alternative.")
+    by_model = np.split(np.array(expected), counts.cumsum()[:-1], axis=1)
+    return [own.mean(axis=1) if own.size else None for own in by_model]

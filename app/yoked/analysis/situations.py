@@ -1,0 +1,83 @@
+"""Where a person stands when one of their blocks is to be chosen."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import polars as pl
+
+from yoked.tasks.columns import table_schema
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Json, SessionData
+from yoked.tasks.remix import Offer
+
+
+class Scores(NamedTuple):
+    values: Sequence[float]
+    """For each alternative. The first of the highest is chosen."""
+    beliefs: dict[str, float] | None = None
+    """How far each model was taken to be the person's."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Situation:
+    task: AnyTask
+    session: SessionData
+    """With the trials that are stored."""
+    coming: Sequence[Json]
+    """The steps between those and the block."""
+    alternatives: Sequence[Sequence[Json]]
+    later: Sequence[Json]
+    """The rest of the fixed schedule."""
+
+    @classmethod
+    def of(
+        cls,
+        task: AnyTask,
+        session: SessionData,
+        fixed: Sequence[Json],
+        offers: Sequence[Offer],
+        start: int,
+    ) -> Self:
+        [offer] = (each for each in offers if each.start == start)
+        numbers = range(1, len(offer.alternatives) + 1)
+        return cls(
+            task=task,
+            session=session,
+            coming=steps_ahead(task, session, fixed, offers)[: start - len(session.trials)],
+            alternatives=[task.remix.steps(fixed.__getitem__, offer, each) for each in numbers],
+            later=fixed[offer.trials.stop :],
+        )
+
+    @property
+    def block(self) -> range:
+        start = len(self.session.trials) + len(self.coming)
+        return range(start, start + len(self.alternatives[0]))
+
+    def futures(self, *, to_the_end: bool = False) -> Iterator[SessionData]:
+        """The session as it would go on with each alternative, but for the person's responses."""
+        task, session, block = self.task, self.session, self.block
+        before = session.trials.vstack(unanswered(task, self.coming, len(session.trials)))
+        after = unanswered(task, self.later if to_the_end else (), block.stop)
+        for steps in self.alternatives:
+            trials = pl.concat([before, unanswered(task, steps, block.start), after], rechunk=True)
+            yield replace(session, trials=trials)
+
+
+def steps_ahead(
+    task: AnyTask, session: SessionData, fixed: Sequence[Json], offers: Sequence[Offer]
+) -> list[Json]:
+    """From the next trial on. A block that has begun goes on as it began; later ones are fixed."""
+    steps, done = list(fixed), len(session.trials)
+    for offer in offers:
+        if offer.start < done < offer.trials.stop:
+            played = session.trials["played_alternative"][-1]
+            steps[offer.start : offer.trials.stop] = task.remix.steps(
+                fixed.__getitem__, offer, played
+            )
+    return steps[done:]
+
+
+def unanswered(task: AnyTask, steps: Sequence[Json], first: int) -> pl.DataFrame:
+    rows = [step | {"trial_index": index} for index, step in enumerate(steps, first)]
+    return pl.DataFrame(rows, schema=table_schema(task.trial_model))
