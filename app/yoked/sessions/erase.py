@@ -7,6 +7,7 @@ from uuid import UUID
 from sqlalchemy import Connection, delete, func, select, tuple_, update
 
 from yoked.accounts.sent_forms import forget_outcomes
+from yoked.db.tables.choices import choices
 from yoked.db.tables.derived import assessments, fits, twins
 from yoked.db.tables.sessions import (
     events,
@@ -30,6 +31,7 @@ _ERASED_TABLES = (
     questionnaires,
     overrides,
     schedules,
+    choices,
     assessments,
     twins,
     fits,

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from difflib import get_close_matches
+from operator import methodcaller
 from typing import Any
 
 from pydantic import ValidationError
 
 from yoked.errors import FieldError, UnavailableError
+from yoked.studies.adaptive import block_problems, policy_problems
 from yoked.studies.advice import in_plain_words
 from yoked.studies.factors import cross, in_every_arm
 from yoked.studies.pictures import Use, in_words, missing_pictures, repeated_pictures
@@ -48,7 +50,9 @@ def parse_spec(document: Mapping[str, Any]) -> StudySpec:
         )
     )
     texts = default_texts(type(task)) | spec.texts
-    problems |= in_every_arm(task, lambda arm: arm.problems(texts))
+    problems |= in_every_arm(task, lambda arm: arm.problems(texts)) | in_every_arm(
+        task, block_problems
+    )
     if problems:
         raise FieldError(problems)
     return spec
@@ -72,8 +76,9 @@ def check_design(spec: StudySpec, *, unless_in: Version | None = None) -> None:
         spec, task, spared=missing_pictures(unless_in.spec, unless_in.task) if unless_in else ()
     )
     redesigned = unless_in is None or design_of(unless_in.task) != design_of(task)
-    if redesigned and (problems := in_every_arm(task, lambda arm: arm.objections())):
-        raise FieldError(problems)
+    for find in (methodcaller("objections"), policy_problems) if redesigned else ():
+        if problems := in_every_arm(task, find):
+            raise FieldError(problems)
     check_twins(spec, task, unless_in=unless_in.spec if unless_in else None)
 
 
