@@ -179,9 +179,9 @@ def close(slug: Slug) -> None:
 def _change_status(slug: str, status: Literal["open", "paused", "closed"]) -> None:
     from yoked.accounts.audit import command_line_actor
     from yoked.cli.database import open_database
-    from yoked.recruitment.checklist import run_checklist
     from yoked.recruitment.launch import change_status
     from yoked.recruitment.links import entry_link
+    from yoked.recruitment.readiness import study_checklist
     from yoked.studies.store import get_study
 
     with open_database() as database, database.engine.begin() as connection:
@@ -193,10 +193,11 @@ def _change_status(slug: str, status: Literal["open", "paused", "closed"]) -> No
             public_url=public_url,
             actor=command_line_actor(),
         )
+        checks = study_checklist(connection, study, public_url=public_url)
     typer.echo(f"{slug} is {status}.")
     if status == "open":
         typer.echo(f"Its link: {entry_link(public_url, study.version)}")
-        for check in run_checklist(study.version.spec, public_url=public_url):
+        for check in checks:
             if check.level != "passes":
                 typer.echo(f"Check: {check.message}", err=True)
 

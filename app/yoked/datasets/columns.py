@@ -62,7 +62,15 @@ class Verdict(Schema):
 
 class Circumstances(Schema):
     seed: int | None = Field(
-        default=None, ge=0, description="The random seed of the schedule and the twins."
+        default=None,
+        ge=0,
+        description="The random seed of the twins and, for someone not yoked, of the schedule.",
+    )
+    yoked_to: str | None = Field(
+        default=None,
+        max_length=200,
+        description="The `participant` whose trials this person was given, in the study that "
+        "`yoking` names or else in this one. Empty if they were not yoked, or the donor is erased.",
     )
     override_included: bool | None = Field(
         default=None, description="A researcher's decision to include or exclude, if there was one."

@@ -12,11 +12,12 @@ from sqlalchemy.exc import DataError
 
 from yoked.accounts.audit import audit
 from yoked.datasets.columns import Participation
-from yoked.datasets.dataset import Dataset
+from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.datasets.shelf import Shelved
 from yoked.db.queue import Lane, mark_due
 from yoked.db.tables.sessions import events, questionnaires, sessions, set_aside
 from yoked.errors import YokedError
+from yoked.sessions.donors import donor_slug
 from yoked.sessions.life import TAKES_NEW_TRIALS
 from yoked.sessions.messages import Device
 from yoked.studies.file_store import File
@@ -24,6 +25,9 @@ from yoked.studies.picture_files import exported_picture
 from yoked.studies.pictures import missing_pictures
 from yoked.studies.store import Study, add_version, create_study
 from yoked.studies.validation import check_pictures, parse_spec
+from yoked.studies.versions import Version
+from yoked.studies.yoking import partner_cells
+from yoked.tasks.records import cell_name
 
 _SESSIONS_PER_BATCH = 50
 _ROWS_PER_INSERT = 5_000
@@ -61,9 +65,9 @@ def import_dataset(
     progress: Callable[[int], None] = lambda _sessions: None,
 ) -> list[int]:
     """The study is closed. Gives its sessions' ids, which are marked for the worker."""
-    version_ids = _create_study(connection, slug, dataset, actor)
+    versions = _create_study(connection, slug, dataset, actor)
     try:
-        return _add_sessions(connection, dataset, version_ids, progress)
+        return _add_sessions(connection, dataset, versions, progress)
     except DataError as error:
         raise YokedError(f"The files hold a value that cannot be stored: {error.orig}") from error
 
@@ -71,7 +75,7 @@ def import_dataset(
 def _add_sessions(
     connection: Connection,
     dataset: Dataset,
-    version_ids: Mapping[int, dict[str, int]],
+    versions: Mapping[int, Version],
     progress: Callable[[int], None],
 ) -> list[int]:
     ids: dict[str, int] = {}
@@ -84,8 +88,7 @@ def _add_sessions(
             ),
             [
                 _session_row(each.facts, trials[each.facts.participant])
-                | version_ids[each.facts.study_version]
-                | {"arm": each.arm or None}
+                | _place(each, versions[each.facts.study_version])
                 for each in batch
             ],
         )
@@ -114,9 +117,9 @@ def _slices(parts: Iterable[Shelved]) -> Iterator[list[dict[str, Any]]]:
 
 def _create_study(
     connection: Connection, slug: str, dataset: Dataset, author: str | None
-) -> dict[int, dict[str, int]]:
+) -> dict[int, Version]:
     study: Study | None = None
-    ids = {}
+    versions = {}
     names = {"slug": slug} if dataset.described else {"slug": slug, "title": slug}
     files = _files_of(dataset)
     for number, source in dataset.versions.items():
@@ -128,8 +131,8 @@ def _create_study(
             if study is None
             else add_version(connection, study.id, spec, number=number, author=author)
         )
-        ids[number] = {"study_id": study.id, "version_id": study.version.id}
-    return ids
+        versions[number] = study.version
+    return versions
 
 
 def _files_of(dataset: Dataset) -> list[File]:
@@ -158,6 +161,18 @@ def _session_row(participation: Participation, trials: pl.DataFrame) -> dict[str
         "points": trials["points"].sum(),
         "consented_at": facts["consented_at"] and datetime.fromisoformat(facts["consented_at"]),
         "finished_at": facts["finished_at"] and datetime.fromisoformat(facts["finished_at"]),
+    }
+
+
+def _place(session: RecordedSession, version: Version) -> dict[str, Any]:
+    cell = cell_name(session.facts.condition, session.arm)
+    yoked = cell in partner_cells(version.spec, version.task)
+    return {
+        "study_id": version.study_id,
+        "version_id": version.id,
+        "arm": session.arm or None,
+        "donor_study": donor_slug(version.spec) if yoked else None,
+        "yoked_to": session.facts.yoked_to if yoked else None,
     }
 
 

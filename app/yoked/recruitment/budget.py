@@ -42,7 +42,8 @@ def read_budget(connection: Connection, study: Study, ledger: Sequence[Line]) ->
         if reconciled := last_reconciliation(connection, study):
             held += reconciled.claims_without_session
             reward = reconciled.reward or reward
-    to_add = min(balance.free, max(balance.max_enrolments - balance.enrolled, 0))
+    allowed = min(balance.free, max(balance.max_enrolments - balance.enrolled, 0))
+    to_add = min(allowed, balance.fillable())
     usable = sum(places.usable for places in balance.places.values())
     excluded = sum(places.excluded for places in balance.places.values())
     known = usable > 0 and usable + excluded >= _FEWEST_FOR_A_RATE
@@ -55,7 +56,7 @@ def read_budget(connection: Connection, study: Study, ledger: Sequence[Line]) ->
         to_add=to_add,
         total_places=held + to_add,
         cost=cost_of(to_add, paid, visits=visits, bonus=bonus),
-        beyond_cap=balance.free - to_add,
+        beyond_cap=balance.free - allowed,
         exclusion_rate=excluded / (usable + excluded) if known else None,
         likely_to_add=likely,
         likely_cost=cost_of(likely, paid, visits=visits, bonus=bonus),

@@ -1,7 +1,7 @@
 """The mistakes to catch before a study opens."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal, get_args
@@ -21,6 +21,7 @@ from yoked.studies.spec import PLACEHOLDER_CONSENT, StudySpec
 from yoked.studies.texts import default_texts, page_pictures
 from yoked.studies.validation import bind_task
 from yoked.studies.versions import targets_of
+from yoked.studies.yoking import partner_cells
 from yoked.tasks.factors import arms_of, design_of
 
 Level = Literal["blocks", "warns", "passes"]
@@ -49,8 +50,8 @@ def is_example_code(code: str) -> bool:
     return bool(_EXAMPLE_CODE.fullmatch(code))
 
 
-def run_checklist(spec: StudySpec, *, public_url: str) -> list[Check]:
-    """The worst come first."""
+def run_checklist(spec: StudySpec, *, public_url: str, more: Iterable[Check] = ()) -> list[Check]:
+    """The worst come first. `more` are those that need the database."""
     local = is_local(public_url)
     recruited = spec.recruiter.name != "open"
     checks = [
@@ -64,6 +65,7 @@ def run_checklist(spec: StudySpec, *, public_url: str) -> list[Check]:
         *_unfilled(spec),
         *_pictures(spec),
         *_oversights(spec),
+        *more,
     ]
     return sorted(checks, key=lambda check: get_args(Level).index(check.level))
 
@@ -172,9 +174,10 @@ def _visit_codes(spec: StudySpec) -> Iterator[Check]:
 
 
 def _like_arms(spec: StudySpec) -> Iterator[Check]:
-    arms = arms_of(bind_task(spec))
+    task = bind_task(spec)
+    arms, yoked = arms_of(task), {cell.arm for cell in partner_cells(spec, task).values()}
     for one, other in combinations(arms, 2):
-        if design_of(arms[one]) == design_of(arms[other]):
+        if design_of(arms[one]) == design_of(arms[other]) and (one in yoked) == (other in yoked):
             message = f"The arms {one} and {other} have the same settings, and so cannot differ."
             yield Check("like_arms", "warns", message, "factors")
             return

@@ -8,12 +8,14 @@ from yoked.errors import ConflictError, FieldError
 from yoked.recruitment.checklist import Check, run_checklist
 from yoked.recruitment.identifiers import loose_ends
 from yoked.recruitment.ledger import read_ledger
+from yoked.recruitment.readiness import yoking_mistakes
 from yoked.sessions.roster import has_real_sessions
 from yoked.studies.editing import changed_paths, changes_design, with_defaults_kept
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study, StudyStatus, edit_study, get_study_by_id, set_status
-from yoked.studies.validation import check_design
+from yoked.studies.validation import bind_task, check_design
 from yoked.studies.versions import list_versions
+from yoked.studies.yoking import check_yoking, note_use_of_donors
 
 _WHO_IS_VISITING = (
     "recruiter.name",
@@ -38,7 +40,7 @@ def change_status(
         return study
     if status == "open":
         study.version.task.require_playable()
-    if status == "open" and (mistakes := _mistakes(study.version.spec, public_url)):
+    if status == "open" and (mistakes := _mistakes(connection, study.version.spec, public_url)):
         listed = "".join(f"\n- {check.message}" for check in mistakes)
         raise ConflictError(f"{study.slug} cannot open yet:{listed}")
     set_status(connection, study=study, status=status)
@@ -78,8 +80,10 @@ def revise_study(
     paths = changed_paths(before, spec)
     if not paths:
         return study
+    if changes_design(paths) and spec.task == before.task:
+        check_yoking(connection, spec, bind_task(spec))
     if study.status == "open":
-        _refuse_new_mistakes(before, spec, public_url)
+        _refuse_new_mistakes(connection, before, spec, public_url)
     if before.recruiter.name != "open":
         _refuse_to_leave_people_behind(connection, study, paths)
     if "pay.currency" in paths:
@@ -88,6 +92,8 @@ def revise_study(
     if changes_design(paths) and not new_design and spec.task == before.task:
         _refuse_if_it_has_data(connection, study, paths)
     study = edit_study(connection, study=study, spec=spec, author=actor, from_file=from_file)
+    if "yoking.study" in paths:
+        note_use_of_donors(connection, spec, actor=actor)
     detail = f"Saved version {study.version.number}, changing {', '.join(paths)}."
     audit(connection, actor=actor, action="edit", study=study.slug, detail=detail)
     return study
@@ -99,13 +105,16 @@ def _locked(connection: Connection, study: Study) -> Study:
     return get_study_by_id(connection, study.id)
 
 
-def _mistakes(spec: StudySpec, public_url: str) -> list[Check]:
-    return [c for c in run_checklist(spec, public_url=public_url) if c.level == "blocks"]
+def _mistakes(connection: Connection, spec: StudySpec, public_url: str) -> list[Check]:
+    checks = run_checklist(spec, public_url=public_url, more=yoking_mistakes(connection, spec))
+    return [check for check in checks if check.level == "blocks"]
 
 
-def _refuse_new_mistakes(before: StudySpec, after: StudySpec, public_url: str) -> None:
-    known = {check.name for check in _mistakes(before, public_url)}
-    if new := [check for check in _mistakes(after, public_url) if check.name not in known]:
+def _refuse_new_mistakes(
+    connection: Connection, before: StudySpec, after: StudySpec, public_url: str
+) -> None:
+    known = {check.name for check in _mistakes(connection, before, public_url)}
+    if new := [c for c in _mistakes(connection, after, public_url) if c.name not in known]:
         raise FieldError({check.setting: f"The study is open. {check.message}" for check in new})
 
 

@@ -11,6 +11,7 @@ from yoked.db.tables.studies import studies
 from yoked.errors import ConflictError
 from yoked.recruitment.identifiers import loose_ends
 from yoked.recruitment.ledger import read_ledger
+from yoked.sessions.donors import dependent_studies
 from yoked.sessions.simulated import stop_simulations
 from yoked.studies.store import Study, get_study_by_id, set_status
 
@@ -38,6 +39,8 @@ def reasons_to_keep(connection: Connection, study: Study) -> list[str]:
     )
     people = connection.scalar(collected)
     reasons = [f"sessions collected here from real people: {people:,}"] if people else []
+    if yoked := dependent_studies(connection, study.slug):
+        reasons.append(f"real people who are yoked to its people, in {', '.join(yoked)}")
     return reasons + loose_ends(connection, study, read_ledger(connection, study))
 
 

@@ -15,10 +15,12 @@ from yoked.datasets.table import Table
 from yoked.datasets.tables import SessionResult
 from yoked.reports.comparisons import tests_table
 from yoked.reports.folder import write_folder
+from yoked.reports.pairs import Pairing
 from yoked.reports.results import Results
 from yoked.sessions.life import exclusion_reason
 from yoked.sessions.marking import notes_on_tests
 from yoked.sessions.quality import Circumstances, LoggedEvent, quality_flags
+from yoked.studies.yoking import partner_cells
 from yoked.tasks.records import Person
 from yoked.tasks.twins import Twin
 
@@ -96,8 +98,21 @@ def analyse(
             *(f"The twin {key} failed: {gist(error)}" for key, error in failures.items()),
         ],
         recruited=(),
+        pairing=_pairing(sample, people),
         sessions=results,
         fitted=any(twin.fitted for twin in twins),
+    )
+
+
+def _pairing(sample: Dataset, people: Sequence[Person]) -> Pairing | None:
+    spec = sample.versions[max(sample.designs()[0].versions)]
+    if not spec.yoking:
+        return None
+    return Pairing(
+        yoking=spec.yoking,
+        cells=list(partner_cells(spec, sample.task)),
+        yoked_to={each.facts.participant: each.facts.yoked_to for each in sample.sessions},
+        donors=None if spec.yoking.study else people,
     )
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from yoked.analysis.methods import twins_in_words
 from yoked.analysis.panels import study_panels
 from yoked.reports.comparisons import comparison_row
+from yoked.reports.pairs import Pairing, pairs_panel
 from yoked.reports.report import report_html
 from yoked.reports.sample import analysed, sample_panel, untrained_twins
 from yoked.tasks.factors import factors_of
@@ -30,6 +31,7 @@ class Results:
     notices: Sequence[str] = ()
     recruited: Collection[str] | None = None
     """The conditions that more people may come to. By default, all."""
+    pairing: Pairing | None = None
 
     @cached_property
     def panels(self) -> list[Panel]:
@@ -77,7 +79,10 @@ class Results:
             )
             for each in analysed(self.people, exclusions=exclusions)
         ]
-        return study_panels(self.task, self.twins, kept, self.recruited)
+        panels = study_panels(self.task, self.twins, kept, self.recruited)
+        if self.pairing is None:
+            return panels
+        return [pairs_panel(self.task, self.pairing, kept, exclusions=exclusions), *panels]
 
     def _other_choice(self) -> Panel:
         choice, count = (
@@ -102,7 +107,9 @@ class Results:
         lifted = (
             "" if self.exclusions else " The exclusion criteria were not applied in this analysis."
         )
-        note = f"{self.task.methods()} {twins_in_words(self.task, self.twins)}{lifted}".strip()
+        yoking = f" {self.pairing.methods()}" if self.pairing else ""
+        twins = twins_in_words(self.task, self.twins)
+        note = f"{self.task.methods()}{yoking} {twins}{lifted}".strip()
         return Panel(name="methods", title="Methods", note=note, tables=[settings])
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from yoked.db.tables.sessions import sessions
 from yoked.errors import NotFoundError
 from yoked.sessions.balance import count_places
+from yoked.sessions.donors import in_study
 from yoked.studies.store import Study
 from yoked.studies.versions import Version, list_versions
 
@@ -50,6 +51,7 @@ class Scope:
     design: Design
     designs: Sequence[Design]
     erased: int
+    """With those of the donors' study who are erased or marked as tests."""
     has_both_kinds: bool
     tests: int
     """How many of the design's sessions a researcher has taken out by marking them as tests."""
@@ -93,10 +95,17 @@ def choose_scope(
         selection=Selection(version_ids=version_ids, kind=kind, exclusions=exclusions),
         design=chosen,
         designs=used,
-        erased=sum(row.erased for row in counts),
+        erased=sum(row.erased for row in counts) + _lost_donors(connection, chosen.versions[-1]),
         has_both_kinds={"real", "simulated"} <= kinds,
         tests=sum(r.sessions for r in counts if r.kind == "test" and r.version_id in version_ids),
     )
+
+
+def _lost_donors(connection: Connection, version: Version) -> int:
+    if not (slug := version.spec.yoking.study):
+        return 0
+    lost = sessions.c.erased_at.is_not(None) | (sessions.c.kind == "test")
+    return connection.execute(select(func.count()).where(in_study(slug), lost)).scalar_one()
 
 
 def withholds_p(connection: Connection, *, study: Study, selection: Selection) -> bool:

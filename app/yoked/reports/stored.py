@@ -11,6 +11,7 @@ from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import sessions
 from yoked.reports.results import Results
 from yoked.reports.scope import Selection
+from yoked.reports.stored_pairs import donors_stamp, read_pairing
 from yoked.studies.store import get_study_by_id
 from yoked.studies.versions import Version, get_version
 from yoked.tasks.factors import arms_of
@@ -35,7 +36,7 @@ def results_stamp(connection: Connection, selection: Selection) -> str:
     sums = connection.execute(select(people.where(selection.sessions).scalar_subquery(), *derived))
     version, study_twins = _design_and_twins(connection, selection)
     recipes = (f"{twin.key} {twin_digest(version.task, twin)}" for twin in study_twins)
-    return "/".join(map(str, (*sums.one(), *recipes)))
+    return "/".join(map(str, (*sums.one(), *recipes, donors_stamp(connection, version, selection))))
 
 
 def stored_results(config: Config, selection: Selection) -> list[Panel]:
@@ -75,6 +76,7 @@ def _read(config: Config, selection: Selection) -> Results:
             study_twins,
             twins_where=[_FINISHED, whole],
         )
+        pairing = read_pairing(connection, version, selection)
     return Results(
         task=version.task,
         twins=study_twins,
@@ -83,4 +85,5 @@ def _read(config: Config, selection: Selection) -> Results:
         exclusions=selection.exclusions,
         simulated=selection.simulated,
         recruited=version.targets,
+        pairing=pairing,
     )

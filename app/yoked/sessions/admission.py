@@ -1,18 +1,24 @@
 """The checks before the task, and the condition and schedule that follow them."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from sqlalchemy import Connection, func, insert, update
 
 from yoked.db.locks import lock
 from yoked.db.tables.sessions import schedules, sessions
-from yoked.sessions.balance import draw_condition, draw_seed, has_room
+from yoked.sessions.balance import has_room
+from yoked.sessions.donors import donor_slug, lock_donors
 from yoked.sessions.identities import forget_identities, read_identity
 from yoked.sessions.life import move
 from yoked.sessions.messages import CheckAttempt
+from yoked.sessions.offers import with_adaptive_blocks
+from yoked.sessions.placing import find_placement
 from yoked.sessions.store import Session
 from yoked.sessions.tokens import revoke_other_tokens
 from yoked.studies.recruiting import Outcome
 from yoked.studies.store import get_study_by_id
-from yoked.tasks.records import cell_name
+from yoked.tasks.records import Json
 
 
 def grade_checks(
@@ -48,17 +54,30 @@ def admit(connection: Connection, *, session: Session) -> None:
     # One at a time across all web processes, so that each arrival sees the one before.
     lock(connection, f"balance {session.version.study_id} {session.kind}")
     study = get_study_by_id(connection, session.version.study_id)
-    if session.kind == "real" and (
+    # Targets may have been edited since consent; they apply as long as the design is the same.
+    version = study.version if study.version.design == session.version.design else session.version
+    lock_donors(connection, version=version, kind=session.kind)
+    full = session.kind == "real" and (
         study.status == "closed" or not has_room(connection, version=study.version)
-    ):
+    )
+    place = None if full else find_placement(connection, session=session, version=version)
+    if place is None:
         screen_out(connection, session=session, reason="study_full")
         forget_identities(connection, uids=[session.uid])
         return
-    # Targets may have been edited since consent; they apply as long as the design is the same.
-    version = study.version if study.version.design == session.version.design else session.version
-    kind, arm = session.kind, session.arm
-    condition = session.condition or draw_condition(connection, version=version, kind=kind, arm=arm)
-    seed = draw_seed(connection, version=version, kind=kind, cell=cell_name(condition, arm))
-    steps = [step.model_dump(mode="json") for step in session.task.draw_schedule(condition, seed)]
+    steps: Sequence[Json] = [step.model_dump(mode="json") for step in place.steps]
+    if not place.yoked:
+        placed = replace(session, arm=place.cell.arm or None)
+        steps = with_adaptive_blocks(connection, placed, steps, place.seed)
     connection.execute(insert(schedules).values(session_id=session.id, steps=steps))
-    move(connection, session, "running", condition=condition, seed=seed, last_seen_at=func.now())
+    move(
+        connection,
+        session,
+        "running",
+        condition=place.cell.condition,
+        arm=place.cell.arm or None,
+        seed=place.seed,
+        donor_study=donor_slug(version.spec) if place.yoked else None,
+        yoked_to=place.donor and place.donor.participant,
+        last_seen_at=func.now(),
+    )

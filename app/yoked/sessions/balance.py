@@ -2,18 +2,19 @@
 
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Connection, func, select, update
+from sqlalchemy import Connection, func, select, update
 
 from yoked.db.locks import lock
 from yoked.db.tables.sessions import CELL, sessions
 from yoked.db.tables.studies import study_versions
-from yoked.sessions.life import DUE, EARLY, INCLUDED, WITH_ASSESSMENTS
+from yoked.sessions.donors import Donor, Supply, count_donors
+from yoked.sessions.life import INCLUDED, WITH_ASSESSMENTS
 from yoked.sessions.messages import Kind
+from yoked.sessions.silence import is_silent, is_under_way
 from yoked.sessions.store import get_session
 from yoked.sessions.visits import end_visit_if_done
 from yoked.studies.versions import Version, usable_versions
@@ -22,7 +23,6 @@ from yoked.tasks.factors import cells_of
 KeyT = TypeVar("KeyT")
 
 _SEED_LIMIT = 2**32
-_SILENCE = func.now() - sessions.c.last_seen_at
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,25 +49,45 @@ class Balance:
     enrolled: int
     """People who are owed pay or may come to be, whether or not their data can be used."""
     max_enrolments: int
+    donors: Mapping[str, Supply]
+    """By yoked cell."""
 
     @property
     def free(self) -> int:
         return sum(places.free for places in self.places.values())
 
-    def has_room(self, *, recruited: bool) -> bool:
-        # Someone sent by a recruiter has been promised a place, so only the cap refuses them.
-        return self.enrolled < self.max_enrolments and (recruited or self.free > 0)
+    def fillable(self, names: Collection[str] | None = None) -> int:
+        """The free places, in these cells or in all, less those that wait for a donor."""
+        count, taken = 0, set[Donor]()
+        for name in self.places if names is None else names:
+            if name in self.donors:
+                left = [donor for donor in self.donors[name].free if donor not in taken]
+                taken.update(left[: self.places[name].free])
+            else:
+                count += self.places[name].free
+        return count + len(taken)
 
-    def neediest(self, names: Collection[str]) -> str:
+    def can_begin(self, name: str) -> bool:
+        """Whether the cell could take someone, if only past its target."""
+        return name not in self.donors or bool(self.donors[name].free)
+
+    def has_room(self, *, recruited: bool) -> bool:
+        # Someone sent by a recruiter has been promised a place, so no target refuses them.
+        wanted = any(map(self.can_begin, self.places)) if recruited else self.fillable() > 0
+        return self.enrolled < self.max_enrolments and wanted
+
+    def by_need(self, names: Collection[str]) -> list[str]:
+        """Those that are run or, if none is, all. Equals come in a random order."""
         # By share of the target, so that unequal groups still fill over the same hours.
         run = {name: places for name, places in self.places.items() if name in names}
         shares = {name: places.held / places.target for name, places in run.items()}
-        return _any_of_the_least(shares or dict.fromkeys(names, 0))
+        shuffled = secrets.SystemRandom().sample(list(shares or names), len(shares or names))
+        return sorted(shuffled, key=lambda name: shares.get(name, 0))
 
 
 def count_places(connection: Connection, *, version: Version, kind: Kind = "real") -> Balance:
     """Places and the cap on enrolments both count within one design."""
-    running, finished = _under_way(version), sessions.c.finished_at.is_not(None)
+    running, finished = is_under_way(version), sessions.c.finished_at.is_not(None)
     visited = sessions.c.first_visit_ended_at.is_not(None)
     in_design = study_versions.c.design == version.design
     count = func.count()
@@ -96,6 +116,7 @@ def count_places(connection: Connection, *, version: Version, kind: Kind = "real
         places=places,
         enrolled=sum(row.enrolled for row in rows),
         max_enrolments=version.max_enrolments,
+        donors=count_donors(connection, version=version, kind=kind),
     )
 
 
@@ -110,29 +131,36 @@ def draw_arm(connection: Connection, *, version: Version, kind: Kind) -> str | N
             .join(study_versions)
             .where(sessions.c.study_id == version.study_id, sessions.c.kind == kind)
             .where(study_versions.c.design == version.design, sessions.c.status == "started")
-            .where(_timeout(version) >= _SILENCE)
+            .where(~is_silent(version))
         )
     )
-    arms: dict[str, list[Places]] = defaultdict(list)
-    for name, places in count_places(connection, version=version, kind=kind).places.items():
-        arms[cells_of(version.task)[name].arm].append(places)
+    balance = count_places(connection, version=version, kind=kind)
+    arms: dict[str, list[str]] = defaultdict(list)
+    for name in balance.places:
+        arms[cells_of(version.task)[name].arm].append(name)
     # Someone who is reading may never begin, so they do not make an arm full.
-    with_room = {arm: own for arm, own in arms.items() if any(each.free for each in own)}
+    with_room = [arm for arm, own in arms.items() if balance.fillable(own)]
+    possible = with_room or [arm for arm, own in arms.items() if any(map(balance.can_begin, own))]
+    sure = [arm for arm in possible if _has_donors_for(reading[arm] + 1, balance, arms[arm])]
     return _any_of_the_least(
         {
             arm: (reading[arm] + sum(each.held for each in own)) / sum(each.target for each in own)
-            for arm, own in (with_room or arms).items()
+            for arm in sure or possible or arms
+            for own in [[balance.places[name] for name in arms[arm]]]
         }
     )
 
 
-def draw_condition(connection: Connection, *, version: Version, kind: Kind, arm: str | None) -> str:
-    cells = {name: each for name, each in cells_of(version.task).items() if each.arm == (arm or "")}
-    return cells[count_places(connection, version=version, kind=kind).neediest(cells)].condition
+def _has_donors_for(people: int, balance: Balance, cells: Sequence[str]) -> bool:
+    """For one arm's cells, which are either all yoked or need none."""
+    supplies = [balance.donors[name] for name in cells if name in balance.donors]
+    return not supplies or sum(len(each.free) for each in supplies) >= people
 
 
-def draw_seed(connection: Connection, *, version: Version, kind: Kind, cell: str) -> int:
-    """At random, but with a counterbalancing that the fewest holders of a place have."""
+def count_counterbalancing(
+    connection: Connection, *, version: Version, kind: Kind, cell: str
+) -> list[int]:
+    """For each remainder that a seed can have, how many holders of a place have it."""
     cells = version.task.counterbalanced_cells
     held = Counter(
         connection.scalars(
@@ -140,21 +168,22 @@ def draw_seed(connection: Connection, *, version: Version, kind: Kind, cell: str
             .select_from(WITH_ASSESSMENTS.join(study_versions))
             .where(sessions.c.study_id == version.study_id, sessions.c.kind == kind)
             .where(study_versions.c.design == version.design, CELL.in_([cell]))
-            .where(INCLUDED | _under_way(version))
+            .where(INCLUDED | is_under_way(version))
         )
     )
-    rarest = _any_of_the_least({each: held[each] for each in range(cells)})
-    return secrets.randbelow(_SEED_LIMIT // cells) * cells + rarest
+    return [held[each] for each in range(cells)]
+
+
+def draw_seed(held: Sequence[int], *, like: int | None = None) -> int:
+    """At random, but with the rarest counterbalancing, or else with that of another seed."""
+    cells = len(held)
+    remainder = _any_of_the_least(dict(enumerate(held))) if like is None else like % cells
+    return secrets.randbelow(_SEED_LIMIT // cells) * cells + remainder
 
 
 def _any_of_the_least(amounts: Mapping[KeyT, float]) -> KeyT:
     least = min(amounts.values())
     return secrets.choice([key for key, amount in amounts.items() if amount == least])
-
-
-def _under_way(version: Version) -> ColumnElement[bool]:
-    """Not by status alone, so that places are freed while no worker runs. A wait is no silence."""
-    return (sessions.c.status == "running") & (_timeout(version) >= _SILENCE) | EARLY | DUE
 
 
 def has_room(connection: Connection, *, version: Version) -> bool:
@@ -169,14 +198,10 @@ def time_out_silent(connection: Connection) -> None:
     for version in usable_versions(connection, in_use).values():
         silent = (
             select(sessions.c.id)
-            .where(running, sessions.c.version_id == version.id, _timeout(version) < _SILENCE)
+            .where(running, sessions.c.version_id == version.id, is_silent(version))
             # A locked session is being heard from at this moment.
             .with_for_update(key_share=True, skip_locked=True)
         )
         timed_out = update(sessions).where(sessions.c.id.in_(silent)).values(status="timed_out")
         for session_id in connection.scalars(timed_out.returning(sessions.c.id)).all():
             end_visit_if_done(connection, get_session(connection, session_id))
-
-
-def _timeout(version: Version) -> timedelta:
-    return timedelta(minutes=version.spec.timeout_minutes)

@@ -1,4 +1,4 @@
-"""What makes two versions one design: their settings, and the files that their trials show."""
+"""What makes two versions one design: their settings, their yoking, and the files in trials."""
 
 from yoked.studies.spec import FileEntry, StudySpec
 from yoked.tasks.factors import arms_of, design_of
@@ -8,7 +8,8 @@ from yoked.tasks.records import Json
 
 def whole_design(spec: StudySpec, task: AnyTask) -> Json:
     shown = _shown_in_trials(spec, task)
-    return {"settings": design_of(task), "files": shown} if shown else design_of(task)
+    design = {"settings": design_of(task), "files": shown} if shown else design_of(task)
+    return {"design": design, "yoking": spec.yoking.model_dump()} if spec.yoking else design
 
 
 def with_replaced_files(before: StudySpec, after: StudySpec, task: AnyTask) -> list[str]:

@@ -14,14 +14,17 @@ from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study, create_study
 from yoked.studies.validation import bind_task, check_design, parse_spec
 from yoked.studies.versions import Version
+from yoked.studies.yoking import check_yoking, note_use_of_donors
 
 
 def add_study(
     connection: Connection, *, spec: StudySpec, actor: str, files: Iterable[File] = ()
 ) -> Study:
     check_design(spec)
+    check_yoking(connection, spec, bind_task(spec))
     study = create_study(connection, spec=spec, author=actor, files=files)
     audit(connection, actor=actor, action="edit", study=study.slug, detail="Created the study.")
+    note_use_of_donors(connection, spec, actor=actor)
     return study
 
 
@@ -57,4 +60,4 @@ def changed_paths(before: StudySpec, after: StudySpec) -> list[str]:
 
 
 def changes_design(paths: list[str]) -> bool:
-    return any(path.startswith(("settings.", "factors.")) for path in paths)
+    return any(path.startswith(("settings.", "factors.", "yoking.")) for path in paths)

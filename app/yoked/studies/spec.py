@@ -31,6 +31,29 @@ class FileEntry(Schema):
     )
 
 
+class Yoking(Schema):
+    study: str | None = Field(
+        default=None,
+        max_length=100,
+        description="The study whose finishers are the donors, by its name in the link. Leave it "
+        "out for donors from this study.",
+    )
+    factor: Name | None = Field(
+        default=None, description="The factor whose levels tell donors from partners."
+    )
+    donors: Name | None = Field(
+        default=None,
+        description="The donors' level of that factor. In another study, any by default.",
+    )
+    partners: Name | None = Field(
+        default=None,
+        description="The level whose people are yoked. With another study, everyone by default.",
+    )
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+
 class StudySpec(Schema):
     slug: str = Field(
         pattern=SLUG_PATTERN,
@@ -45,6 +68,10 @@ class StudySpec(Schema):
         default_factory=dict,
         description="By factor and level, the settings that differ. Each person gets one level of "
         "every factor, and one of the task's conditions.",
+    )
+    yoking: Yoking = Field(
+        default=Yoking(),
+        description="Gives each partner exactly the trials that one finisher, their donor, had.",
     )
     twins: dict[str, dict[str, StrictBool | int | float | str]] = Field(
         default_factory=dict,

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from yoked.recruitment.checklist import run_checklist
 from yoked.recruitment.launch import change_status
 from yoked.recruitment.links import RECRUITERS, entry_link
+from yoked.recruitment.readiness import study_checklist
 from yoked.studies.store import StudyStatus
 from yoked.web.access import Researcher
 from yoked.web.dashboard.pages import redirect, render, study_url
@@ -23,7 +23,7 @@ _NOTICES = {
 
 @router.get("/launch")
 def launch_page(
-    _: Researcher, request: Request, study: StudyInPath, config: ServerConfig
+    _: Researcher, request: Request, study: StudyInPath, connection: Database, config: ServerConfig
 ) -> Response:
     study.version.task.require_playable()
     spec = study.version.spec
@@ -31,7 +31,7 @@ def launch_page(
         request,
         "dashboard/launch.html",
         study=study,
-        checks=run_checklist(spec, public_url=config.public_url),
+        checks=study_checklist(connection, study, public_url=config.public_url),
         recruiter=RECRUITERS[spec.recruiter.name],
         link=entry_link(config.public_url, study.version),
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from yoked.sessions.donors import linked_sessions
 from yoked.sessions.free_text import is_free_text
 from yoked.sessions.history import read_history
 from yoked.sessions.life import EXCLUSION_REASONS
@@ -50,6 +51,7 @@ def session_context(connection: Connection, session: Session) -> dict[str, Any]:
         "data": data,
         "person": person,
         "twins": study_twins,
+        "linked": linked_sessions(connection, session),
         "history": read_history(connection, session),
         "exclusion_reasons": {**EXCLUSION_REASONS, **task.exclusion_reasons},
         "twin_labels": _twin_labels(study_twins),

@@ -8,9 +8,10 @@ from pydantic import BaseModel, Field
 
 from yoked.accounts.roles import Account
 from yoked.config import Config
-from yoked.recruitment.checklist import Check, run_checklist
+from yoked.recruitment.checklist import Check
 from yoked.recruitment.launch import StaleEditError, change_status, revise_study
 from yoked.recruitment.links import entry_link
+from yoked.recruitment.readiness import study_checklist
 from yoked.recruitment.retiring import delete_study, set_archived
 from yoked.sessions.clearing import UnrealKind, clear_sessions
 from yoked.sessions.messages import Kind, Ticket
@@ -186,8 +187,10 @@ def copy_study(
 
 
 @router.get("/{slug}/checklist")
-def read_checklist(_: Researcher, study: StudyInPath, config: ServerConfig) -> list[Check]:
-    return run_checklist(study.version.spec, public_url=config.public_url)
+def read_checklist(
+    _: Researcher, study: StudyInPath, connection: Database, config: ServerConfig
+) -> list[Check]:
+    return study_checklist(connection, study, public_url=config.public_url)
 
 
 @router.put("/{slug}/status")

@@ -7,7 +7,7 @@ from typing import Any
 from yoked.recruitment.links import RECRUITERS
 from yoked.studies.questionnaire import QuestionSpec
 from yoked.studies.recruiting import PaySettings, RecruiterSettings
-from yoked.studies.spec import StudySpec
+from yoked.studies.spec import StudySpec, Yoking
 from yoked.studies.texts import default_texts
 from yoked.tasks.protocol import AnyTask
 from yoked.web.dashboard.study_form.fields import Field, default_of
@@ -30,6 +30,7 @@ _ELSEWHERE = (
     "task",
     "settings",
     "factors",
+    "yoking",
     "files",
     "twins",
     "targets",
@@ -51,6 +52,13 @@ _ADJUSTMENTS: dict[str, dict[str, Any]] = {
     "debrief": {"control": "page"},
     "title": {"help": "Participants see it, so it should not give the hypothesis away."},
     "meet_twin": {"label": "Meet your twin"},
+    "yoking.study": {
+        "label": "Donors' study",
+        "help": "Its name in the link. Each partner gets the trials of one of its finishers. Leave "
+        "it empty for donors from this study, and fill in the other three.",
+    },
+    "yoking.donors": {"label": "Donors' level"},
+    "yoking.partners": {"label": "Partners' level"},
     "recruiter.sona_credit_url": {"label": "SONA credit URL"},
     "recruiter.name": {
         "label": "Recruiter",
@@ -105,6 +113,7 @@ def sections_of(task: AnyTask) -> list[Section]:
     return [
         Section("study", "Study", _study_parts(_FIRST), more),
         _design(task),
+        _yoking(),
         Section("sample", "Sample", [TARGETS], Fold("Limits", _study_parts(_LIMITS))),
         Section("pay", "Pay", _adjusted(group_of(PaySettings, "pay").inside({}))),
         Section(
@@ -147,6 +156,11 @@ def _design(task: AnyTask) -> Section:
         Fold("More settings of the task", rest) if rest else None,
         "Sessions with different designs are never pooled. Twins have a tab of their own.",
     )
+
+
+def _yoking() -> Section:
+    parts = _adjusted(group_of(Yoking, "yoking").inside({}))
+    return Section("yoking", "Yoking", [], Fold("Give people the trials of earlier ones", parts))
 
 
 def _questions() -> Rows:

@@ -1,0 +1,73 @@
+"""Finds a cell and a schedule for someone who has passed the checks."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from yoked.sessions.balance import Balance, count_counterbalancing, count_places, draw_seed
+from yoked.sessions.donors import Donor, donated_steps
+from yoked.sessions.script import build_script
+from yoked.sessions.store import Session
+from yoked.studies.versions import Version
+from yoked.tasks.columns import Step
+from yoked.tasks.factors import Cell, cells_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placement:
+    cell: Cell
+    seed: int
+    steps: Sequence[Step]
+    yoked: bool
+    donor: Donor | None = None
+
+
+def find_placement(
+    connection: Connection, *, session: Session, version: Version
+) -> Placement | None:
+    """None if they need a donor and none is free. `version` is the one whose targets apply."""
+    balance = count_places(connection, version=version, kind=session.kind)
+    for name in _cells_in_turn(session, version, balance):
+        cell, supply = cells_of(version.task)[name], balance.donors.get(name)
+        task = session.version.task_for(shortened=session.shortened, arm=cell.arm)
+        held = count_counterbalancing(connection, version=version, kind=session.kind, cell=name)
+        # A donor's sequence cannot be cut to a shortened preview's length.
+        donors = supply.free if supply and task.phases() == cell.task.phases() else ()
+        for donor in _donors_in_turn(donors, held):
+            if steps := donated_steps(connection, donor, partner=session):
+                seed = draw_seed(held, like=donor.seed)
+                return Placement(cell=cell, seed=seed, steps=steps, yoked=True, donor=donor)
+        # A study must be open to a preview before it has any donor.
+        if supply is None or session.kind == "preview":
+            seed = draw_seed(held)
+            steps = list(task.draw_schedule(cell.condition, seed))
+            return Placement(cell=cell, seed=seed, steps=steps, yoked=supply is not None)
+    return None
+
+
+def _cells_in_turn(session: Session, version: Version, balance: Balance) -> Iterator[str]:
+    """Those of their own arm, and then those that need no donor and began in the same way."""
+    if session.cell:
+        yield session.cell
+        return
+    cells = cells_of(version.task)
+    yield from balance.by_need([n for n, cell in cells.items() if cell.arm == (session.arm or "")])
+    read = build_script(session.version, arm=session.arm)
+    past_targets = session.kind != "real" or version.spec.recruiter.name != "open"
+    yield from balance.by_need(
+        [
+            name
+            for name, places in balance.places.items()
+            if name not in balance.donors
+            and (places.free or past_targets)
+            and build_script(session.version, arm=cells[name].arm) == read
+        ]
+    )
+
+
+def _donors_in_turn(donors: Sequence[Donor], held: Sequence[int]) -> list[Donor]:
+    """Simulated ones first, where they are allowed, then those with the rarest counterbalancing."""
+    shuffled = secrets.SystemRandom().sample(donors, len(donors))
+    return sorted(shuffled, key=lambda donor: (donor.kind == "real", held[donor.seed % len(held)]))
