@@ -51,14 +51,15 @@ def study_panels(
     twins: Sequence[Twin],
     people: Sequence[Person],
     recruited: Collection[str] | None = None,
+    yoked: Collection[str] = (),
 ) -> list[Panel]:
     """With factors, the cells are set beside each other first, and then each arm follows."""
-    sample = Cohorts(task, twins, people, recruited)
+    sample = Cohorts(task, twins, people, recruited, yoked)
     if isinstance(task, Crossed):
         companions = list(filter(is_companion, twins))
         arms = (_arm_panels(sample, twins, arm, levels) for arm, levels in task.levels.items())
         return [*_default_results(sample, companions, set()), *chain.from_iterable(arms)]
-    panels = [*_design_panel(task), *task.study_panels(sample)]
+    panels = [*_design_panel(sample), *task.study_panels(sample)]
     drawn = any(panel.name != _DESIGN for panel in panels)
     trained = [twin for twin in twins if not twin.fitted and (sample.by_key[twin.key] or not drawn)]
     if missing := undrawn(panels, trained):
@@ -77,7 +78,8 @@ def _arm_panels(
     }
     people = [replace(p, condition=own[p.condition]) for p in sample.persons if p.condition in own]
     ending, words = "--" + "--".join(levels.values()), f" ({levels_in_words(levels)})"
-    for panel in study_panels(arm_of(sample.task, arm), twins, people, own.values()) if own else ():
+    task, yoked = arm_of(sample.task, arm), [own[name] for name in own if name in sample.yoked]
+    for panel in study_panels(task, twins, people, own.values(), yoked) if own else ():
         yield replace(
             panel,
             name=panel.name + ending,
@@ -90,8 +92,8 @@ def _arm_panels(
         )
 
 
-def _design_panel(task: AnyTask) -> list[Panel]:
-    departures, absent = task.departures(), task.absent_measures()
+def _design_panel(sample: Cohorts) -> list[Panel]:
+    departures, absent = sample.departures, sample.task.absent_measures()
     note = (
         "Published values are left out, because this design differs from the published one: "
         f"{'; '.join(departures)}."

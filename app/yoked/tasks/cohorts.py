@@ -59,12 +59,14 @@ class Cohort:
         twin: Twin | None,
         members: Sequence[tuple[str | None, Summary]],
         conditions: Sequence[str] = (),
+        yoked: bool = False,
     ) -> None:
         self.twin, self.conditions = twin, conditions or task.conditions()
         self.key, self.label, self.colour = (
             (twin.key, twin.label, twin.colour) if twin else (HUMAN, "People", HUMAN_COLOUR)
         )
-        comparable = not task.departures() and (twin is None or twin.origin == "paper's")
+        departs = yoked or task.departures()
+        comparable = not departs and (twin is None or twin.origin == "paper's")
         self.published = task.published if comparable else Published()
         self.groups: dict[str | None, list[Summary]] = {
             condition: [summary for own, summary in members if own == condition]
@@ -160,15 +162,23 @@ class Cohorts:
         twins: Sequence[Twin],
         people: Sequence[Person],
         recruited: Collection[str] | None = None,
+        yoked: Collection[str] = (),
     ) -> None:
         """A condition that is not `recruited` for, and has nobody, is left out."""
         self.task, self.settings, self.persons = task, task.settings, people
+        self.yoked = yoked
+        """The conditions whose people were given the trials of others."""
+        self.departures = [*task.departures(), *["its people are yoked to others"] * bool(yoked)]
         counted = [Summary(task.counted(p.summary.measures), p.summary.detail) for p in people]
         conditions = [person.condition for person in people]
         wanted = {*(task.conditions() if recruited is None else recruited), *conditions}
         run = [condition for condition in task.conditions() if condition in wanted]
-        self.people = Cohort(task, None, list(zip(conditions, counted, strict=True)), run)
-        self.by_key = {twin.key: Cohort(task, twin, _sound(people, twin), run) for twin in twins}
+        self.people = Cohort(
+            task, None, list(zip(conditions, counted, strict=True)), run, bool(yoked)
+        )
+        self.by_key = {
+            twin.key: Cohort(task, twin, _sound(people, twin), run, bool(yoked)) for twin in twins
+        }
         self.twins = [self.by_key[twin.key] for twin in twins if is_companion(twin)]
         """Those to draw beside the people."""
         self.added = [self.by_key[twin.key] for twin in twins if twin.added]

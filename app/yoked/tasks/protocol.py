@@ -98,6 +98,8 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     """Every word that a participant sees. By default it is `texts.toml`, beside that file too."""
     playable: ClassVar[bool] = True
     """False for a task whose sessions can only be imported."""
+    yokable: ClassVar[bool] = True
+    """False for a task whose browser decides what is shown, so that no schedule can repeat it."""
     citation: ClassVar[str] = ""
     engine_version: ClassVar[int] = 1
     """Raise it when measures or lessons would come out differently: all is then rebuilt."""
@@ -149,6 +151,14 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
 
     @abstractmethod
     def draw_schedule(self, condition: str, seed: int) -> Sequence[StepT]: ...
+
+    def yoked_step(self, trial: Json) -> StepT:
+        """What a yoked partner is given in place of one of their donor's trials.
+
+        By default it is the donor's step. Where the outcome depends on the answer, a task can
+        return one that gives the donor's outcome for every answer.
+        """
+        return self.step_model(**{name: trial[name] for name in self.step_model.model_fields})
 
     def held_out(self) -> Sequence[str]:
         """The phases that fitted models forecast. By default the last, if there are several."""
