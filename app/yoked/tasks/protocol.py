@@ -20,6 +20,7 @@ from yoked.tasks import defaults
 from yoked.tasks.adaptive import FIXED, Adaptive, AdaptiveSettings
 from yoked.tasks.cohorts import Cohorts, Contrast, Published
 from yoked.tasks.columns import Response, Schema, Step, Trial, table_schema
+from yoked.tasks.geometry import Geometry
 from yoked.tasks.outlook import Outlook
 from yoked.tasks.panels import Panel
 from yoked.tasks.records import (
@@ -379,6 +380,10 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
 
     def extra_tables(self, people: Sequence[Person]) -> Mapping[str, ExtraTable]:
         """Tables of the task's own for exports, by name."""
+        return {}
+
+    def geometries(self, condition: str) -> Mapping[str, Geometry]:
+        """For `yoked brain`: the model matrices, by the name of each part of a session."""
         return {}
 
     @classmethod
