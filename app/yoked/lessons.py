@@ -208,6 +208,8 @@ class Stage(NamedTuple):
     The first pass is always kept."""
     looks: Sequence[int] = ()
     """After how many of its steps the hidden layer is looked at."""
+    probes: "Probes | None" = None
+    """For these looks, in place of the usual ones."""
 
 
 class Probes(NamedTuple):
