@@ -21,6 +21,10 @@ _ATTEMPTS = 8
 _PATIENCE_SECONDS, _ASK_AGAIN_SECONDS = 30, 0.15
 
 
+class TurnedAwayError(YokedError):
+    """Only the want of a donor does this to a simulated person."""
+
+
 async def post(client: httpx.AsyncClient, path: str, *, token: str, body: Any = None) -> Any:
     return await _request(client, "POST", path, token, body)
 
@@ -57,6 +61,8 @@ async def take_part(
     await post(client, "/api/session/runs", token=token)
     attempt = {"attempt": 1, "answers": {check.key: check.correct for check in task.checks}}
     state = SessionState(**await post(client, "/api/session/checks", token=token, body=attempt))
+    if state.status == "screened_out":
+        raise TurnedAwayError("No donor is free for a simulated participant.")
     luck = np.random.SeedSequence()
     player = player or (lambda shown: simulate(task, shown, np.random.default_rng(luck)))
     performance = await _play(client, token, state, player, paced=paced)
