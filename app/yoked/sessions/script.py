@@ -8,7 +8,9 @@ from yoked.tasks.records import Choice
 from yoked.tasks.visits import visits_of
 
 
-def build_script(version: Version, *, shortened: bool = False, arm: str | None = None) -> Script:
+def build_script(
+    version: Version, *, shortened: bool = False, arm: str | None = None, in_lab: bool = False
+) -> Script:
     spec, task = version.spec, version.task_for(shortened=shortened, arm=arm)
     return Script(
         version=version.number,

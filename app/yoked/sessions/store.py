@@ -29,6 +29,7 @@ class Session:
     status: Status
     imported: bool
     shortened: bool
+    in_lab: bool
     screen_out_reason: Outcome | None
     condition: str | None
     arm: str | None

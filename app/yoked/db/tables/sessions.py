@@ -38,6 +38,8 @@ sessions = Table(
     Column("status", Text, nullable=False),
     Column("imported", Boolean, nullable=False, server_default="false"),
     Column("shortened", Boolean, nullable=False, server_default="false"),
+    # An experimenter started it. This outlasts the removal of its subject code.
+    Column("in_lab", Boolean, nullable=False, server_default="false"),
     Column("screen_out_reason", Text),
     Column("condition", Text),
     # Its levels of the study's factors. They are drawn at consent, as instructions may differ.
