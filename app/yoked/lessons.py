@@ -34,6 +34,9 @@ class Layout:
     one_hot: bool = False
     """Whether exactly one feature is on in each trial."""
 
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
+
     @property
     def inputs(self) -> int:
         """The features and then, if there are several contexts, one input for each."""

@@ -7,10 +7,13 @@ from yoked.analysis.answers import curve_detail
 from yoked.analysis.training import train, trials_due
 from yoked.tasks.factors import arm_of
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Person, SessionData, Summary, TwinRecord
+from yoked.tasks.records import Json, Person, SessionData, Summary, TwinRecord
+from yoked.tasks.remix import DEFAULT
 from yoked.tasks.twins import Twin
 
 INCOMPLETE = "incomplete"
+BLOCKS = "adaptive_blocks"
+"""In a person's detail: how many they played, and how many of those were defaults."""
 
 
 def assess(task: AnyTask, session: SessionData, *, finished: bool) -> Person:
@@ -26,9 +29,18 @@ def assess(task: AnyTask, session: SessionData, *, finished: bool) -> Person:
     return Person(
         participant=session.participant,
         condition=session.cell,
-        summary=Summary(summary.measures, summary.detail | curve),
+        summary=Summary(summary.measures, summary.detail | curve | _blocks(task, whole)),
         exclusion=exclusion,
     )
+
+
+def _blocks(task: AnyTask, session: SessionData) -> Json:
+    """A yoked partner has none."""
+    firsts = [each.trials.start for each in task.remix.blocks]
+    if not (firsts := [index for index in firsts if index < len(session.trials)]):
+        return {}
+    played = session.trials["played_alternative"][firsts].drop_nulls().to_list()
+    return {BLOCKS: [len(played), played.count(DEFAULT)]} if played else {}
 
 
 def train_all(task: AnyTask, twins: Sequence[Twin], session: SessionData) -> dict[str, TwinRecord]:

@@ -59,9 +59,15 @@ class Situation:
         task, session, block = self.task, self.session, self.block
         before = session.trials.vstack(unanswered(task, self.coming, len(session.trials)))
         after = unanswered(task, self.later if to_the_end else (), block.stop)
-        for steps in self.alternatives:
-            trials = pl.concat([before, unanswered(task, steps, block.start), after], rechunk=True)
-            yield replace(session, trials=trials)
+        for own in self.alternative_tables():
+            yield replace(session, trials=before.vstack(own).vstack(after))
+
+    def alternative_tables(self) -> list[pl.DataFrame]:
+        """Each as trials without responses."""
+        block = self.block
+        rows = [step for steps in self.alternatives for step in _numbered(steps, block.start)]
+        table = pl.DataFrame(rows, schema=table_schema(self.task.trial_model))
+        return list(table.iter_slices(len(block)))
 
 
 def steps_ahead(
@@ -79,5 +85,8 @@ def steps_ahead(
 
 
 def unanswered(task: AnyTask, steps: Sequence[Json], first: int) -> pl.DataFrame:
-    rows = [step | {"trial_index": index} for index, step in enumerate(steps, first)]
-    return pl.DataFrame(rows, schema=table_schema(task.trial_model))
+    return pl.DataFrame(_numbered(steps, first), schema=table_schema(task.trial_model))
+
+
+def _numbered(steps: Sequence[Json], first: int) -> list[Json]:
+    return [step | {"trial_index": index} for index, step in enumerate(steps, first)]

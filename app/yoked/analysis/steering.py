@@ -80,7 +80,7 @@ def _by_lab(source: Source, situation: Situation) -> Scores:
     handed = (
         session.trials,
         unanswered(task, situation.coming, len(session.trials)),
-        [unanswered(task, steps, situation.block.start) for steps in situation.alternatives],
+        situation.alternative_tables(),
         session.condition,
         _random_for(situation),
     )

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 import polars as pl
 from pydantic import BaseModel
 
+from yoked.datasets.choice_tables import CHOICE_TABLES
 from yoked.datasets.columns import Answer, Participation, SessionEvent, SetAside, Who, schema_of
 from yoked.datasets.description import DESCRIPTION_NAME
 from yoked.datasets.grouping import Grouping
@@ -20,7 +21,16 @@ from yoked.tasks.visits import WAITED, visits_of
 # Unlike trials, answers all stay in memory.
 MAX_ANSWERS_BYTES = 128 * 2**20
 
-_DERIVED = ("twins", "twin_trials", "fits", "pictures", "files", "codebook", DESCRIPTION_NAME)
+_DERIVED = (
+    "twins",
+    "twin_trials",
+    "fits",
+    "pictures",
+    "files",
+    "codebook",
+    DESCRIPTION_NAME,
+    *CHOICE_TABLES,
+)
 
 
 def _is_called(name: str, title: str) -> bool:

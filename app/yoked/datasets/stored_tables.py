@@ -9,6 +9,7 @@ from sqlalchemy import ARRAY, BigInteger, ColumnElement, Select, any_, literal, 
 from sqlalchemy import Table as StoredTable
 
 from yoked.analysis.answers import twin_trial_model
+from yoked.datasets.choice_tables import choice_tables
 from yoked.datasets.columns import (
     Answer,
     Identity,
@@ -78,6 +79,7 @@ def study_tables(snapshot: Snapshot) -> list[Table]:
             _twin_trial_batches(snapshot),
         ),
         *([fits_table(tasks, study_twins, results)] if has_fits else []),
+        *choice_tables(snapshot),
         *_task_tables(snapshot),
         Table(
             "events",

@@ -5,11 +5,12 @@ from copy import deepcopy
 
 import numpy as np
 
-from yoked.fitting.candidates import Subject, asking
+from yoked.fitting.candidates import Subject
 from yoked.fitting.following import Follower
 from yoked.fitting.readouts import Aims
 from yoked.lessons import Floats, Indices
 from yoked.models.population import Population
+from yoked.models.running import go_once
 
 
 class Draws:
@@ -40,8 +41,9 @@ class Draws:
         return future.readout.probabilities(wanted, self._settings[:, future.groups[lessons]])
 
     def _aims(self, populations: Sequence[Population], subject: Subject, since: int) -> Aims:
+        """Every draw of a model that fits badly may have diverged. They then guess."""
         return subject.aims(
-            lambda lessons: np.concatenate([asking(each)(lessons) for each in populations]),
+            lambda lessons: np.concatenate([go_once(each, lessons) for each in populations]),
             since,
             anchored=self._anchored,
         )

@@ -103,14 +103,14 @@ def draw(edges: Any, members: Any, settings: Any, quantile: float) -> Any:
 
 @cached_kernel(error_model="numpy")
 def single_densities(rows: Any, settings: Any, tables: Any) -> Any:
-    """For rows shaped (cases, answers, parts), each case under its own one setting."""
+    """For rows shaped (parts, answers, cases), each case under its own one setting."""
     table, guesses, inverted = tables
-    found = np.empty(rows.shape[:2])
+    found = np.empty((len(settings), rows.shape[1]))
     for case, setting in enumerate(settings):
         for answer in range(rows.shape[1]):
             total = 0.0
-            for row in rows[case, answer]:
-                total += table[row, setting]
+            for part in range(len(rows)):
+                total += table[rows[part, answer, case], setting]
             found[case, answer] = guesses[setting] + (1 / total if inverted else total)
     return found
 

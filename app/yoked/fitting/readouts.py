@@ -59,10 +59,10 @@ class Readout(ABC):
         """Of each candidate, for aims whose other axes are those of `settings`."""
         from yoked.fitting import kernels
 
-        rows = self.rows(aims.reshape(-1, 1, aims.shape[-1]), self.candidates)
-        found = kernels.single_densities(
-            np.ascontiguousarray(rows), settings.ravel(), self.tables()
-        )
+        # Laid out case by case, since NumPy is slow along a short last axis.
+        cases = np.asfortranarray(aims.reshape(-1, 1, aims.shape[-1]))
+        rows = np.ascontiguousarray(self.rows(cases, self.candidates).T)
+        found = kernels.single_densities(rows, settings.ravel(), self.tables())
         found /= found.sum(axis=1, keepdims=True)
         return np.asarray(found.reshape(*settings.shape, len(self.candidates)))
 

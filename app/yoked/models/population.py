@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -28,6 +29,9 @@ class Starts:
     def __len__(self) -> int:
         return len(self.entropy)
 
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
+
     def draw(self, make: Callable[[np.random.Generator], NDArray[Any]]) -> NDArray[Any]:
         """What `make` gives for each member, stacked. It is called once for each distinct seed."""
         places = {seed: place for place, seed in enumerate(dict.fromkeys(self.entropy))}
@@ -44,6 +48,14 @@ class Population(ABC):
     shared_by: Sharing = "none"
     anchored = False
     """Whether it is taught, and answers, relative to each lesson's anchor."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Quicker than the usual way, for a policy makes hundreds of copies for one choice."""
+        copied = memo[id(self)] = object.__new__(type(self))
+        for name, value in vars(self).items():
+            plain = isinstance(value, int | str)
+            vars(copied)[name] = value if plain else deepcopy(value, memo)
+        return copied
 
     @abstractmethod
     def teach(self, lessons: Lessons, recorded: Mask) -> Taught:

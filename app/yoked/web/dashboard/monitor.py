@@ -10,13 +10,17 @@ from pydantic import BaseModel, Field
 from yoked.accounts.audit import audit
 from yoked.recruitment.expected import most_visits
 from yoked.recruitment.links import entry_link
+from yoked.recruitment.new_code import adopt_new_code
 from yoked.sessions.balance import count_places
 from yoked.sessions.messages import Kind
+from yoked.sessions.played_blocks import count_blocks
 from yoked.sessions.roster import Group, ids_to_invite, roster_page, tally
+from yoked.studies.adaptive import changed_code
 from yoked.studies.versions import list_versions
+from yoked.tasks.factors import arms_of
 from yoked.web.access import Researcher, Viewer
 from yoked.web.dashboard.downloads import attachment
-from yoked.web.dashboard.pages import render
+from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.parameters import WITHOUT_NUL
 from yoked.web.dependencies import Database, ServerConfig, StudyInPath
 
@@ -78,6 +82,7 @@ def monitor_page(
     )
     versions = {version.id: version for version in list_versions(connection, study_id=study.id)}
     conditions = {name: name for each in versions.values() for name in each.task.conditions()}
+    adaptive = any(arm.adaptive.phases for arm in arms_of(study.version.task).values())
     return render(
         request,
         "dashboard/monitor.html",
@@ -94,7 +99,18 @@ def monitor_page(
         pages=math.ceil(matching / PAGE_SIZE),
         visits=most_visits(study.version.task),
         link=entry_link(config.public_url, study.version),
+        blocks=adaptive and count_blocks(connection, version=study.version, kind=kind),
+        changed_code=changed_code(study.version),
     )
+
+
+@router.post("/admin/studies/{slug}/adopt-code")
+def adopt_code(
+    account: Researcher, request: Request, study: StudyInPath, connection: Database
+) -> Response:
+    study = adopt_new_code(connection, study=study, actor=account.actor)
+    notice = f"Version {study.version.number} chooses blocks with the code that is installed."
+    return redirect(request, study_url(study), notice=notice)
 
 
 @router.get("/admin/studies/{slug}/invitations")

@@ -1,0 +1,73 @@
+"""How a study's adaptive blocks were chosen, and how often a default stood in."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from yoked.analysis.people import BLOCKS
+from yoked.analysis.policies import policy_models
+from yoked.tasks.adaptive import DISCRIMINATE, RANDOM, TEACH
+from yoked.tasks.factors import arms_of
+from yoked.tasks.panels import Panel, Table
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Person, Scalar
+
+
+def adaptive_panels(task: AnyTask, analysed: Sequence[Person]) -> list[Panel]:
+    counts: dict[str | None, list[Sequence[int]]] = {name: [] for name in task.conditions()}
+    for person in analysed:
+        if own := person.summary.detail.get(BLOCKS):
+            counts[person.condition].append(own)
+    rows: list[list[Scalar]] = [
+        [name, len(own), int(played), int(defaults), f"{defaults / played:.1%}"]
+        for name, own in counts.items()
+        if own
+        for played, defaults in [np.sum(own, axis=0)]
+    ]
+    if not rows:
+        return []
+    table = Table(
+        name="defaults",
+        title="Blocks that were played",
+        header=["Group", "People", "Adaptive blocks", "Defaults", "Share of defaults"],
+        rows=rows,
+    )
+    note = (
+        "People were shown different trials in these blocks, so a measure that rests on them "
+        "reflects the policy as well as the person. A default is the fixed design's block, played "
+        "because no choice had arrived. Each one weakens the manipulation."
+    )
+    return [Panel(name="adaptive-blocks", title="Adaptive blocks", note=note, tables=[table])]
+
+
+def policies_in_words(task: AnyTask, sources: Mapping[str, str]) -> str:
+    """For the methods. Empty for a fixed design."""
+    sentences = [
+        f"In {f'the arm {name}, in ' * bool(name)}{_blocks_in_words(arm)}"
+        for name, arm in arms_of(task).items()
+        if arm.adaptive.phases
+    ]
+    if sentences:
+        sentences.append("If no choice had arrived in time, the fixed design's block was played.")
+    if sources:
+        digests = "; ".join(f"{name}, {digest}" for name, digest in sources.items())
+        sentences.append(f"The source digests were: {digests}.")
+    return " ".join(sentences)
+
+
+def _blocks_in_words(task: AnyTask) -> str:
+    adaptive = task.adaptive
+    fitted = f"a posterior over the models {', '.join(policy_models(task))}"
+    told = "which model" if adaptive.aim == "models" else "which parameters"
+    how = {
+        RANDOM: "at random",
+        DISCRIMINATE: f"as the one expected to tell most about {told} fitted them, under {fitted}",
+        TEACH: f"as the one after which their {adaptive.measure} was expected to be "
+        f"{'highest' if adaptive.better == 'higher' else 'lowest'}, under {fitted}",
+    }.get(adaptive.policy, f"by the policy {adaptive.policy}")
+    return (
+        f"the phase{'s' * (len(adaptive.phases) > 1)} {', '.join(adaptive.phases)}, "
+        f"{len(task.remix.blocks)} blocks of {adaptive.block_trials} trials were each chosen for "
+        f"the participant from {adaptive.alternatives} alternatives, {how}. A choice rested on "
+        f"their responses up to about {adaptive.lead_trials} trials before its block."
+    )
