@@ -95,6 +95,17 @@ def update(
     typer.echo(f"{study.slug} is at version {study.version.number}.")
 
 
+@app.command("adopt-code")
+def adopt_code(slug: Slug) -> None:
+    """Let a study's policy choose with the code that is installed now, as a new design."""
+    from yoked.accounts.audit import command_line_actor
+    from yoked.recruitment.new_code import adopt_new_code
+
+    with _study(slug) as (connection, study):
+        study = adopt_new_code(connection, study=study, actor=command_line_actor())
+    typer.echo(f"{slug} is at version {study.version.number}, with the code that is installed.")
+
+
 @app.command()
 def show(
     slug: Slug,

@@ -8,7 +8,7 @@ from yoked.errors import ConflictError, FieldError
 from yoked.recruitment.checklist import Check, run_checklist
 from yoked.recruitment.identifiers import loose_ends
 from yoked.recruitment.ledger import read_ledger
-from yoked.recruitment.readiness import yoking_mistakes
+from yoked.recruitment.readiness import code_mistakes, yoking_mistakes
 from yoked.sessions.roster import has_real_sessions
 from yoked.studies.editing import changed_paths, changes_design, with_defaults_kept
 from yoked.studies.spec import StudySpec
@@ -40,9 +40,9 @@ def change_status(
         return study
     if status == "open":
         study.version.task.require_playable()
-    if status == "open" and (mistakes := _mistakes(connection, study.version.spec, public_url)):
-        listed = "".join(f"\n- {check.message}" for check in mistakes)
-        raise ConflictError(f"{study.slug} cannot open yet:{listed}")
+        if mistakes := _mistakes(connection, study.version.spec, public_url) + code_mistakes(study):
+            listed = "".join(f"\n- {check.message}" for check in mistakes)
+            raise ConflictError(f"{study.slug} cannot open yet:{listed}")
     set_status(connection, study=study, status=status)
     detail = f"Changed from {study.status} to {status}."
     audit(connection, actor=actor, action="status", study=study.slug, detail=detail)

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from yoked.errors import FieldError
 from yoked.recruitment.checklist import Check, run_checklist
 from yoked.sessions.balance import count_places
+from yoked.studies.adaptive import changed_code
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study
 from yoked.studies.validation import bind_task
@@ -24,7 +25,14 @@ from yoked.tasks.factors import cells_of
 def study_checklist(connection: Connection, study: Study, *, public_url: str) -> list[Check]:
     spec = study.version.spec
     yoking = yoking_mistakes(connection, spec) or list(_about_donors(connection, study))
-    return run_checklist(spec, public_url=public_url, more=yoking)
+    return run_checklist(spec, public_url=public_url, more=[*yoking, *code_mistakes(study)])
+
+
+def code_mistakes(study: Study) -> list[Check]:
+    if not (changed := changed_code(study.version)):
+        return []
+    fix = f"Put it back, or adopt it on the monitor or with: yoked study adopt-code {study.slug}"
+    return [Check("policy_code", "blocks", f"{changed} {fix}")]
 
 
 def yoking_mistakes(connection: Connection, spec: StudySpec) -> list[Check]:

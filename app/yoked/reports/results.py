@@ -1,11 +1,12 @@
 """A study's results and its report, whatever its task and wherever its data come from."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from yoked.analysis.methods import twins_in_words
 from yoked.analysis.panels import study_panels
+from yoked.reports.adaptive import adaptive_panels, policies_in_words
 from yoked.reports.comparisons import comparison_row
 from yoked.reports.pairs import Pairing, pairs_panel
 from yoked.reports.report import report_html
@@ -32,6 +33,8 @@ class Results:
     recruited: Collection[str] | None = None
     """The conditions that more people may come to. By default, all."""
     pairing: Pairing | None = None
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """The digests of the code that chose adaptive blocks, where they are known."""
 
     @cached_property
     def panels(self) -> list[Panel]:
@@ -80,6 +83,7 @@ class Results:
             for each in analysed(self.people, exclusions=exclusions)
         ]
         panels = study_panels(self.task, self.twins, kept, self.recruited)
+        panels += adaptive_panels(self.task, kept)
         if self.pairing is None:
             return panels
         return [pairs_panel(self.task, self.pairing, kept, exclusions=exclusions), *panels]
@@ -109,7 +113,8 @@ class Results:
         )
         yoking = f" {self.pairing.methods()}" if self.pairing else ""
         twins = twins_in_words(self.task, self.twins)
-        note = f"{self.task.methods()}{yoking} {twins}{lifted}".strip()
+        policies = f" {policies_in_words(self.task, self.sources)}".rstrip()
+        note = f"{self.task.methods()}{policies}{yoking} {twins}{lifted}".strip()
         return Panel(name="methods", title="Methods", note=note, tables=[settings])
 
 

@@ -86,4 +86,5 @@ def _read(config: Config, selection: Selection) -> Results:
         simulated=selection.simulated,
         recruited=version.targets,
         pairing=pairing,
+        sources=version.sources,
     )

@@ -7,10 +7,12 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from yoked.db.tables.sessions import sessions
 from yoked.sessions.donors import linked_sessions
 from yoked.sessions.free_text import is_free_text
 from yoked.sessions.history import read_history
 from yoked.sessions.life import EXCLUSION_REASONS
+from yoked.sessions.played_blocks import played_blocks
 from yoked.sessions.script import closing_questions
 from yoked.sessions.store import Session
 from yoked.sessions.visits import stage_of_wait
@@ -52,6 +54,7 @@ def session_context(connection: Connection, session: Session) -> dict[str, Any]:
         "person": person,
         "twins": study_twins,
         "linked": linked_sessions(connection, session),
+        "blocks": played_blocks(connection, sessions.c.id == session.id),
         "history": read_history(connection, session),
         "exclusion_reasons": {**EXCLUSION_REASONS, **task.exclusion_reasons},
         "twin_labels": _twin_labels(study_twins),
