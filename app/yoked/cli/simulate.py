@@ -1,11 +1,15 @@
 """`yoked simulate`."""
 
+from collections import Counter
 from contextlib import AsyncExitStack
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from yoked.cli.study import Slug
+
+if TYPE_CHECKING:
+    from yoked.simulation.crowd import Fate
 
 
 def simulate(
@@ -22,15 +26,17 @@ def simulate(
     """Send simulated participants through a study's HTTP API. They are marked as simulated."""
     import asyncio
 
-    finished = asyncio.run(_simulate(slug, participants, url, token, paced=paced))
+    fates = asyncio.run(_simulate(slug, participants, url, token, paced=paced))
     typer.echo(
-        f"{finished} simulated participants finished; {participants - finished} dropped out."
+        f"{fates['finished']} simulated participants finished; {fates['dropped out']} dropped out."
     )
+    if away := fates["turned away"]:
+        typer.echo(f"{away} found no free donor. Simulate more people in the donors' study first.")
 
 
 async def _simulate(
     slug: str, participants: int, url: str | None, token: str | None, *, paced: bool
-) -> int:
+) -> "Counter[Fate]":
     from yoked.cli.database import open_database, read_config
     from yoked.cli.progress import progress_bar
     from yoked.simulation import crowd

@@ -17,7 +17,7 @@ from yoked.datasets.shelf import Shelved
 from yoked.db.queue import Lane, mark_due
 from yoked.db.tables.sessions import events, questionnaires, sessions, set_aside
 from yoked.errors import YokedError
-from yoked.sessions.donors import donor_slug
+from yoked.sessions.donors import donor_slug, unlink_erased_donors
 from yoked.sessions.life import TAKES_NEW_TRIALS
 from yoked.sessions.messages import Device
 from yoked.studies.file_store import File
@@ -106,6 +106,7 @@ def _add_sessions(
     for rows in _slices(dataset.set_aside):
         refused = (r | {"digest": hashlib.sha256(r["payload"].encode()).digest()} for r in rows)
         _add_rows(connection, set_aside, refused, ids)
+    unlink_erased_donors(connection)
     mark_due(connection, Lane.MEASURES, ids.values())
     return list(ids.values())
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from yoked.datasets.columns import Participation, Who
@@ -10,6 +11,10 @@ from yoked.datasets.exported import answers_by_participant
 from yoked.datasets.snapshot import Snapshot
 from yoked.datasets.stored_tables import stored_answers, trial_batches
 from yoked.datasets.writers import write_csv
+from yoked.errors import FieldError
+from yoked.studies.versions import Version
+from yoked.studies.yoking import donor_version
+from yoked.tasks.factors import arms_of
 from yoked.tasks.formats import FileFormat
 from yoked.tasks.records import SessionData
 
@@ -18,12 +23,13 @@ def write_task_layout(
     snapshot: Snapshot, layout: FileFormat, description: Description, folder: Path
 ) -> Description:
     """Gives the description, with what the layout has no place for."""
+    held = {n: _holds(snapshot, layout, version) for n, version in snapshot.versions.items()}
     complete = {
         result.facts.participant: result.facts
         for result in snapshot.results.values()
         if result.facts.status == "finished"
         and not result.arm
-        and layout.holds(snapshot.versions[result.facts.study_version].task)
+        and held[result.facts.study_version]
         and result.trials == snapshot.versions[result.facts.study_version].task.phase_ends()[-1]
     }
     answers = [answer for answer in stored_answers(snapshot) if answer.participant in complete]
@@ -60,6 +66,15 @@ def write_task_layout(
             "notes": notes,
         }
     )
+
+
+def _holds(snapshot: Snapshot, layout: FileFormat, version: Version) -> bool:
+    """People who are yoked had their donors' adaptive blocks, whatever their own settings say."""
+    tasks = [version.task]
+    with suppress(FieldError):
+        if donors := donor_version(snapshot.connection, version.spec):
+            tasks += [arm for arm in arms_of(donors.task).values() if arm.adaptive.phases]
+    return all(map(layout.holds, tasks))
 
 
 def _names(layout: FileFormat, people: Iterable[Participation]) -> dict[str, str]:

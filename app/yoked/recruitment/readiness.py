@@ -1,6 +1,6 @@
 """The whole checklist: what a study's own settings show, and what depends on its donors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from sqlalchemy import Connection
 
@@ -11,8 +11,8 @@ from yoked.studies.adaptive import changed_code
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study
 from yoked.studies.validation import bind_task
-from yoked.studies.versions import targets_of
 from yoked.studies.yoking import (
+    Source,
     check_yoking,
     differing_settings,
     donor_version,
@@ -39,19 +39,10 @@ def yoking_mistakes(connection: Connection, spec: StudySpec) -> list[Check]:
     """The donors' study may have been changed or deleted since this one was saved."""
     if not spec.yoking:
         return []
-    task = bind_task(spec)
     try:
-        check_yoking(connection, spec, task)
+        check_yoking(connection, spec, bind_task(spec))
     except FieldError as error:
         return [Check("yoking", "blocks", words, path) for path, words in error.problems.items()]
-    targets = targets_of(spec, task)
-    for partners, source in ({} if spec.yoking.study else sources_of(spec, task, None)).items():
-        if targets.get(partners, 0) > sum(targets.get(name, 0) for name in source.cells):
-            message = (
-                f"The target of {partners} is above that of {source.cells[0]}, which gives it its "
-                "donors, so it could not be met. Lower the one, or raise the other."
-            )
-            return [Check("donor_targets", "blocks", message, "targets")]
     return []
 
 
@@ -59,16 +50,18 @@ def _about_donors(connection: Connection, study: Study) -> Iterator[Check]:
     spec, task, targets = study.version.spec, study.version.task, study.version.targets
     if not (yoked := {n: cell for n, cell in partner_cells(spec, task).items() if n in targets}):
         return
-    if (other := donor_version(connection, spec)) is None:
-        yield _within_the_study(spec)
-        return
+    other = donor_version(connection, spec)
     sources = sources_of(spec, task, other)
+    if other is None:
+        yield _within_the_study(spec)
+        yield from _targets_out_of_reach(sources, targets)
+        return
     balance, donors = count_places(connection, version=study.version), other.spec.slug
     wanted, ready = sum(balance.places[name].free for name in yoked), balance.fillable(yoked)
     if ready < wanted:
         message = (
             f"The study {donors} has a free donor for {ready:,} of the {wanted:,} yoked places. "
-            "The others cannot be filled until more real people finish there."
+            "The others cannot be filled until more real people finish its current design."
         )
         yield Check("donors", "warns", message)
     else:
@@ -85,6 +78,20 @@ def _about_donors(connection: Connection, study: Study) -> Iterator[Check]:
     if spec.recruiter.name != "open" and not spec.once_across_studies:
         message = f"Someone who was in {donors} may take part again, and would know the task."
         yield Check("donors_return", "warns", message, "once_across_studies")
+
+
+def _targets_out_of_reach(
+    sources: Mapping[str, Source], targets: Mapping[str, int]
+) -> Iterator[Check]:
+    """No mistake that blocks, since a higher target is how a broken pair is made up."""
+    for partners, source in sources.items():
+        if targets.get(partners, 0) > sum(targets.get(name, 0) for name in source.cells):
+            message = (
+                f"The target of {partners} is above that of {source.cells[0]}, which gives it its "
+                "donors, so it may never be met. Lower the one, or raise the other."
+            )
+            yield Check("donor_targets", "warns", message, "targets")
+            return
 
 
 def _within_the_study(spec: StudySpec) -> Check:

@@ -40,9 +40,9 @@ class Pairing:
         return (
             f"Each participant{partners} was yoked to an earlier, included participant{donors}"
             f"{study}. They were given that donor's condition, stimuli and outcomes in the same "
-            "order, and their own responses were scored. A donor was used again only if their "
-            "partner dropped out or was excluded. Partners were compared with their donors by "
-            "two-sided paired t-tests."
+            "order, with no trial drawn or chosen for themselves, and their own responses were "
+            "scored. A donor was used again only if their partner dropped out or was excluded. "
+            "Partners were compared with their donors by two-sided paired t-tests."
         )
 
 

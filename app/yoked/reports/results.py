@@ -82,7 +82,8 @@ class Results:
             )
             for each in analysed(self.people, exclusions=exclusions)
         ]
-        panels = study_panels(self.task, self.twins, kept, self.recruited)
+        yoked = self.pairing.cells if self.pairing else ()
+        panels = study_panels(self.task, self.twins, kept, self.recruited, yoked)
         panels += adaptive_panels(self.task, kept)
         if self.pairing is None:
             return panels

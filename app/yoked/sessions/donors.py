@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, or_, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, or_, select, tuple_, update
 
 from yoked.db.locks import lock
 from yoked.db.tables.derived import assessments
@@ -26,6 +26,9 @@ from yoked.studies.versions import Version, usable_versions
 from yoked.studies.yoking import Source, donor_version, partner_cells, sources_of
 from yoked.tasks.columns import Step
 from yoked.tasks.factors import cells_of
+from yoked.tasks.protocol import AnyTask
+
+_LINK = tuple_(sessions.c.donor_study, sessions.c.yoked_to)
 
 
 class Donor(NamedTuple):
@@ -71,6 +74,8 @@ def count_donors(connection: Connection, *, version: Version, kind: Kind) -> dic
         sources = sources_of(version.spec, version.task, other)
     except FieldError as error:
         return dict.fromkeys(yoked, Supply(problem=" ".join(error.problems.values())))
+    # The mark of a test can be taken back, so its donor must be one that a real person could have.
+    kind = "real" if kind == "test" else kind
     donors, partners = _usable(connection, other or version, kind), _held(connection, version, kind)
     return {name: _supply(name, source, donors, partners) for name, source in sources.items()}
 
@@ -129,7 +134,9 @@ def _held(connection: Connection, version: Version, kind: Kind) -> dict[str, set
     return held
 
 
-def donated_steps(connection: Connection, donor: Donor, *, partner: Session) -> list[Step] | None:
+def donated_steps(
+    connection: Connection, donor: Donor, *, partner: Session, own_task: AnyTask
+) -> list[Step] | None:
     """None if the donor turns out not to be usable for this partner.
 
     They come from the trials: an imported donor has no schedule, and an adaptive one's holds blocks
@@ -142,8 +149,7 @@ def donated_steps(connection: Connection, donor: Donor, *, partner: Session) -> 
     data = load_session_data(connection, task=task, session_ids=[donor.id])[donor.id]
     if not donor.assessed and task.exclusion(data):
         return None
-    rows = data.trials.select(*task.step_model.model_fields).iter_rows(named=True)
-    return [task.step_model.model_validate(row) for row in rows]
+    return list(map(own_task.yoked_step, data.trials.iter_rows(named=True)))
 
 
 def _is_same_person(connection: Connection, donor: Donor, partner: Session) -> bool:
@@ -165,11 +171,16 @@ def linked_sessions(connection: Connection, session: Session) -> Sequence[Row[*t
         linked = in_study(session.donor_study) & sessions.c.participant.in_([session.yoked_to])
     else:
         link = (session.version.spec.slug, session.participant)
-        linked = (tuple_(*sessions.c["donor_study", "yoked_to"]) == link) & (
-            sessions.c.kind != "preview"
-        )
+        linked = _LINK.in_([link]) & (sessions.c.kind != "preview")
     query = select(studies.c.slug, *sessions.c["id", "participant", "kind"]).join(sessions)
     return connection.execute(query.where(linked).order_by(sessions.c.id)).all()
+
+
+def unlink_erased_donors(connection: Connection) -> None:
+    """For sessions from files, which may have been written before the erasure."""
+    names = select(studies.c.slug, sessions.c.participant).join_from(sessions, studies)
+    erased = names.where(sessions.c.erased_at.is_not(None)).correlate(None)
+    connection.execute(update(sessions).where(_LINK.in_(erased)).values(yoked_to=None))
 
 
 def dependent_studies(connection: Connection, slug: str) -> Sequence[str]:

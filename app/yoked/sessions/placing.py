@@ -1,7 +1,7 @@
 """Finds a cell and a schedule for someone who has passed the checks."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -36,7 +36,7 @@ def find_placement(
         # A donor's sequence cannot be cut to a shortened preview's length.
         donors = supply.free if supply and task.phases() == cell.task.phases() else ()
         for donor in _donors_in_turn(donors, held):
-            if steps := donated_steps(connection, donor, partner=session):
+            if steps := donated_steps(connection, donor, partner=session, own_task=task):
                 seed = draw_seed(held, like=donor.seed)
                 return Placement(cell=cell, seed=seed, steps=steps, yoked=True, donor=donor)
         # A study must be open to a preview before it has any donor.
@@ -47,24 +47,24 @@ def find_placement(
     return None
 
 
-def _cells_in_turn(session: Session, version: Version, balance: Balance) -> Iterator[str]:
-    """Those of their own arm, and then those that need no donor and began in the same way."""
+def _cells_in_turn(session: Session, version: Version, balance: Balance) -> list[str]:
+    """Those of their own arm. If it is yoked, then also those that need no donor and begin with the
+    same pages, and any that has a free place comes before any that has none."""
     if session.cell:
-        yield session.cell
-        return
+        return [session.cell]
     cells = cells_of(version.task)
-    yield from balance.by_need([n for n, cell in cells.items() if cell.arm == (session.arm or "")])
+    own = balance.by_need([name for name in cells if cells[name].arm == (session.arm or "")])
+    if own[0] not in balance.donors:
+        return own
     read = build_script(session.version, arm=session.arm)
+    others = [
+        name
+        for name in balance.by_need(balance.places.keys() - balance.donors.keys())
+        if build_script(session.version, arm=cells[name].arm) == read
+    ]
+    free = [name for name in own + others if name in balance.places and balance.places[name].free]
     past_targets = session.kind != "real" or version.spec.recruiter.name != "open"
-    yield from balance.by_need(
-        [
-            name
-            for name, places in balance.places.items()
-            if name not in balance.donors
-            and (places.free or past_targets)
-            and build_script(session.version, arm=cells[name].arm) == read
-        ]
-    )
+    return free + [name for name in own + others if past_targets and name not in free]
 
 
 def _donors_in_turn(donors: Sequence[Donor], held: Sequence[int]) -> list[Donor]:

@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 from yoked.db.locks import lock
 from yoked.db.queue import Job, cancel, enqueue, is_wanted
 from yoked.errors import ConflictError, FieldError
+from yoked.sessions.balance import count_places
 from yoked.sessions.enrol import create_session
 from yoked.sessions.messages import Ticket
 from yoked.sessions.store import get_session
@@ -32,6 +33,10 @@ def request_simulation(
     study.version.task.require_playable()
     if not 1 <= participants <= MAX_SIMULATED:
         raise FieldError({"participants": f"Choose from 1 to {MAX_SIMULATED:,}."})
+    balance = count_places(connection, version=study.version, kind="simulated")
+    if not any(map(balance.can_begin, balance.places)):
+        problem = "No donor is free. Simulate people in the donors' study first."
+        raise FieldError({"participants": problem})
     enqueue(connection, SIMULATE, slug=study.slug, participants=participants, paced=paced)
 
 

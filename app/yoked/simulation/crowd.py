@@ -1,8 +1,10 @@
 """Sends a number of simulated participants through a study."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from typing import Literal
 
 import httpx
 from sqlalchemy import Engine
@@ -10,7 +12,7 @@ from sqlalchemy import Engine
 from yoked.config import Config
 from yoked.sessions.messages import Ticket
 from yoked.sessions.simulated import start_requested, start_simulated
-from yoked.simulation.bot import post, take_part
+from yoked.simulation.bot import TurnedAwayError, post, take_part
 from yoked.studies.store import get_study
 from yoked.web.app import create_app
 
@@ -19,6 +21,7 @@ _AT_ONCE_WHEN_PACED = 1_000
 _TIMEOUT_SECONDS = 60
 
 TicketSource = Callable[[], Awaitable[Ticket]]
+Fate = Literal["finished", "dropped out", "turned away"]
 
 
 def remote_client(url: str) -> httpx.AsyncClient:
@@ -62,19 +65,23 @@ async def simulate(
     participants: int,
     paced: bool,
     progress: Callable[[int], None] = lambda _participants: None,
-) -> int:
-    """How many finished. The others dropped out, as some real people do."""
+) -> Counter[Fate]:
+    """Some drop out, as real people do."""
     room = asyncio.Semaphore(_AT_ONCE_WHEN_PACED if paced else _AT_ONCE)
 
-    async def one() -> bool:
-        async with room:
-            finished = await take_part(client, await tickets(), paced=paced)
-        progress(1)
-        return finished
+    async def one() -> Fate:
+        try:
+            async with room:
+                finished = await take_part(client, await tickets(), paced=paced)
+        except TurnedAwayError:
+            return "turned away"
+        finally:
+            progress(1)
+        return "finished" if finished else "dropped out"
 
     try:
         async with asyncio.TaskGroup() as group:
             runs = [group.create_task(one()) for _ in range(participants)]
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
-    return sum(run.result() for run in runs)
+    return Counter(run.result() for run in runs)

@@ -91,14 +91,17 @@ def sources_of(spec: StudySpec, task: AnyTask, other: Version | None) -> dict[st
         else:
             sources[name] = Source(
                 problem=f"{where} has no donors for {name}. "
-                f"Its groups that are not yoked themselves: {', '.join(offered) or 'none'}."
+                f"Its groups that are not yoked themselves: {', '.join(offered) or 'none'}. "
+                f"Name other donors, or leave {name} out of the targets."
             )
     return sources
 
 
 def differing_settings(one: AnyTask, other: AnyTask) -> list[str]:
+    """But for `adaptive`, since nothing is chosen for someone who is yoked."""
     ours, theirs = values_of(one.settings), values_of(other.settings)
-    return [".".join(path) for path in ours | theirs if ours.get(path) != theirs.get(path)]
+    paths = (path for path in ours | theirs if ours.get(path) != theirs.get(path))
+    return [".".join(path) for path in paths if path[0] != "adaptive"]
 
 
 def _mistakes(
@@ -109,6 +112,8 @@ def _mistakes(
         yield "yoking.study", "Leave this out for donors from the study itself."
     if not donor_task.playable:
         yield "yoking.study", f"{donor_spec.slug} was read from a table, so it cannot be played."
+    if not (task.playable and task.yokable):
+        yield "yoking.study", f"Yoked does not decide the trials of {spec.task}. Leave yoking out."
     if donor_spec.task != spec.task:
         tasks = f"the task {donor_spec.task}, and this study has {spec.task}"
         yield "yoking.study", f"{donor_spec.slug} has {tasks}. Name a study of the same task."

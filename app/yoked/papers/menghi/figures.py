@@ -39,7 +39,7 @@ def groups(sample: Cohorts) -> dict[str, str]:
 
 def beside_published(sample: Cohorts, panel: Panel) -> Panel:
     """Says how the study differs, in the note and in each test, which may be read without it."""
-    if sample.task.departures():
+    if sample.departures:
         return panel
     found = lesser_differences(sample.settings, len(groups(sample)))
     return replace(

@@ -78,7 +78,7 @@ def all_measures(sample: Cohorts) -> Panel:
         _table_of(sample, [name for name in _MEASURES if re.fullmatch(pattern, name)], title)
         for title, pattern in _TOPICS.items()
     ]
-    published = "" if sample.task.departures() else MEANS_IN_WORDS
+    published = "" if sample.departures else MEANS_IN_WORDS
     panel = sample.panel(
         "measures",
         "All measures",

@@ -49,6 +49,16 @@ class Course:
     def ended(self, stretch: int | None) -> bool:
         return stretch is not None and stretch < len(self.ended_parts)
 
+    @property
+    def is_regular(self) -> bool:
+        """Whether each block has its own sets' plants, once each. Chosen blocks need not, and
+        neither need those of someone who is yoked to their player."""
+        met = set(zip(self.stretch, self.block, self.plant, strict=True))
+        return 2 * len(met) == len(self) and all(
+            np.any([self.of_set[name][part] for name in due.sets], axis=0).all()
+            for part, due in zip(self.parts, self.design.stretches, strict=False)
+        )
+
     def winters(
         self, stretch: int, sets: Collection[PlantSet] = (), blocks: slice = slice(None)
     ) -> Indices:

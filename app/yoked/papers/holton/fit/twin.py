@@ -14,7 +14,7 @@ from yoked.tasks.records import Scalar, SessionData, Summary
 def fit(task: AnyTask, session: SessionData) -> tuple[Summary, Mapping[str, float] | None]:
     course = read_course(task.settings, session.trials)
     columns: dict[str, Scalar] = dict.fromkeys(PlantFit.model_fields)
-    if not (task.settings.has_papers_course and course.ended(model.B)):
+    if not (task.settings.has_papers_course and course.ended(model.B) and course.is_regular):
         return Summary(columns), None
     found = model.Fit(course, subject_of(task, session))
     fitted, learned_b = found.settings(), bool(task.summarise(session).measures["learned_b"])
