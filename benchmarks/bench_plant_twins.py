@@ -15,10 +15,13 @@ from benchmarks.plain_plant_loop import PLANTS, plain_twin_seconds, rich_twin, w
 from benchmarks.twins import train_each
 from yoked.analysis.training import Setup
 from yoked.models.registry import find_model
+from yoked.papers.holton.task import HoltonTask
+from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import SessionData
 from yoked.tasks.twins import Twin
 
 _BATCH, _REPEATS = 64, 10
+_WIDE_TARGET = 8_000
 
 
 def run() -> Iterator[Figure]:
@@ -26,16 +29,14 @@ def run() -> Iterator[Figure]:
     unseen = (replace(session, seed=seed) for seed in count())
 
     def against_target(what: str, twin: Twin, plain: float, target: int) -> Figure:
-        one = best_seconds(
-            lambda: train_each(PLANTS, twin, islice(unseen, _BATCH)), repeats=_REPEATS
-        )
-        one /= _BATCH
+        one = _one(PLANTS, twin, unseen)
         return Figure(what, _against(plain, one), f"{target:,}×", plain / one >= target)
 
     plain = plain_twin_seconds()
     yield Figure("One 36,000-step twin, plain PyTorch loop", f"{plain:.1f} s")
     yield against_target("The same twin in Yoked, from its trials", rich_twin(), plain, 8_000)
-    yield Figure("Each of 64 such networks on one schedule", _against(plain, _each_of_64(session)))
+    many = _each_of_64(PLANTS, session)
+    yield Figure("Each of 64 such networks on one schedule", _against(plain, many))
     what = "The same twin with `relu`, against its own plain loop"
     yield against_target(what, rich_twin("relu"), plain_twin_seconds("relu"), 2_000)
 
@@ -43,9 +44,33 @@ def run() -> Iterator[Figure]:
     live = best_seconds(lambda: train_each(PLANTS, PLANTS.default_twins[0], cohort), repeats=5)
     yield Figure("Retraining the live twins of 500 whole sessions", f"{live * 1e3:.0f} ms")
 
+    for order in ("blocked", "interleaved"):
+        yield from _four_sets(order)
 
-def _each_of_64(session: SessionData) -> float:
-    setup = Setup.of(PLANTS, find_model("linear"), rich_twin())
+
+def _four_sets(order: str) -> Iterator[Figure]:
+    """The most inputs that a design can have. Interleaved, one phase touches them all."""
+    phases = [
+        {"name": "learning", "sets": ["a", "b", "c", "d"], "order": order},
+        {"name": "retest", "sets": ["a"], "feedback": "summer"},
+    ]
+    sets = {"c": {"shift_deg": -90}, "d": {"shift_deg": 90}}
+    task = HoltonTask(PLANTS.settings.changed(phases=phases, sets=sets))
+    session, plain = whole_session(task, "far", 0), plain_twin_seconds(task=task)
+    one = _one(task, rich_twin(), (replace(session, seed=seed) for seed in count()))
+    what = f"A 60,000-step twin with 24 inputs, four sets {order}, against its own plain loop"
+    yield Figure(what, _against(plain, one), f"{_WIDE_TARGET:,}×", plain / one >= _WIDE_TARGET)
+    many = _each_of_64(task, session)
+    yield Figure(f"Each of 64 networks with 24 inputs, {order}", _against(plain, many))
+
+
+def _one(task: AnyTask, twin: Twin, unseen: Iterator[SessionData]) -> float:
+    batch = best_seconds(lambda: train_each(task, twin, islice(unseen, _BATCH)), repeats=_REPEATS)
+    return batch / _BATCH
+
+
+def _each_of_64(task: AnyTask, session: SessionData) -> float:
+    setup = Setup.of(task, find_model("linear"), rich_twin())
     lessons, stages, _ = setup.course(session, detailed=False)
     drawn = [setup.start(session, [setup.point] * _BATCH, range(_BATCH)) for _ in range(_REPEATS)]
 

@@ -72,11 +72,11 @@ def plain_seconds(
     return seconds
 
 
-def plain_twin_seconds(architecture: str = "linear") -> float:
-    """The time that one rich twin of 36,000 steps takes in the plain loop."""
-    twin, session = rich_twin(architecture), whole_session(PLANTS, "far", 0)
-    layers = twin_module(PLANTS, twin, session.first(0)).children()
+def plain_twin_seconds(architecture: str = "linear", task: AnyTask = PLANTS) -> float:
+    """The time of one rich twin in the plain loop. The paper's design has 36,000 steps."""
+    twin, session = rich_twin(architecture), whole_session(task, "far", 0)
+    layers = twin_module(task, twin, session.first(0)).children()
     model = nn.Sequential(*(layer for layer in layers if not isinstance(layer, nn.Identity)))
     optimiser = torch.optim.SGD(model.parameters(), lr=twin.settings["learning_rate"])
-    lessons = PLANTS.lessons_for(session.trials, twin.protocol, None)
+    lessons = task.lessons_for(session.trials, twin.protocol, None)
     return plain_seconds(model, optimiser, session, lessons, twin.settings["passes"])

@@ -1,12 +1,14 @@
-"""The compiled SGD loop of a linear network with one-hot inputs and sixteen hidden units.
+"""The compiled SGD loop of a linear network with one-hot inputs and 16 or 32 hidden units.
 
 Its outputs come in pairs, called heads. A step changes one input's row and one head's two rows.
 
-One loop serves two layouts. Alone, a network spreads each row of weights over two vectors. Side by
-side, eight networks take a lane each, and a row is sixteen vectors. For a long stage that touches
-at most ten rows, they are first turned to lie in ten columns, which spares the loop the other six.
+One loop serves two layouts. Alone, a network spreads each row of weights over two or four vectors.
+Side by side, eight networks take a lane each, and a row has a vector for each unit. For a long
+stage that touches at most ten rows, they are first turned to lie in ten columns, which spares the
+loop the others.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -27,8 +29,8 @@ from yoked.models.kernels.simd import (
     vectors_of,
 )
 
-WIDTH = 16
-_ROW_ALONE = WIDTH // LANES
+WIDTHS = (16, 32)
+_LONGEST_ROW_ALONE = max(WIDTHS) // LANES
 _NARROW = 10
 _STEPS_WORTH_TURNING = 2_000
 
@@ -48,7 +50,7 @@ def _answer(weights: Any, hidden: int, head: int, row: int) -> tuple[Any, Any]:
         y_even = multiply_add(even, load(weights, head + row + at), y_even)
         y_odd = multiply_add(odd, load(weights, head + row + at + 1), y_odd)
     x, y = add(x_even, x_odd), add(y_even, y_odd)
-    if row == _ROW_ALONE:
+    if row <= _LONGEST_ROW_ALONE:
         return sum_lanes(x), sum_lanes(y)
     forget_loads()
     return x, y
@@ -93,11 +95,12 @@ def _run_stage(network: Any, rate: Any, stage: Any, answers: Any, losses: Any, r
 
 
 @cached_kernel()
-def _make_room(rows: int, width: int, stage: Any) -> tuple[Any, Any]:
+def _make_room(shape: tuple[int, int], width: int, stage: Any) -> tuple[Any, Any]:
     """Room for outputs and losses, after the checks that the loop does without."""
     inputs, heads, targets, input_count, recorded = stage
-    if width != WIDTH or not 0 < input_count < rows or (rows - input_count) % 2:
-        raise ValueError("Weights need sixteen columns, and a row for each input and output.")
+    rows, columns = shape
+    if columns != width or not 0 < input_count < rows or (rows - input_count) % 2:
+        raise ValueError("Weights need the loop's width, and a row for each input and output.")
     if not len(inputs) == len(heads) == len(targets) == recorded.shape[1] or targets.shape[1] != 2:
         raise ValueError("Each trial needs one input, one head, two targets and a recorded column.")
     for trial in range(len(inputs)):
@@ -109,48 +112,61 @@ def _make_room(rows: int, width: int, stage: Any) -> tuple[Any, Any]:
     )
 
 
-@cached_kernel()
-def run_alone(start: Any, learning_rate: float, stage: Any) -> tuple[Any, Any, Any]:
-    """One network's outputs, losses and final weights."""
-    outputs, loss = _make_room(start.shape[0], start.shape[1], stage)
-    weights = start.astype(np.float32)
-    _run_stage(weights, repeat(learning_rate), stage, outputs, loss, _ROW_ALONE)
-    return outputs[:, :, 0].copy(), loss[:, 0].copy(), weights
+@cache
+def loops(width: int) -> tuple[Any, Any]:
+    """For one network and for many. The width is a constant in each, so that it is unrolled."""
+    if width not in WIDTHS:
+        raise ValueError(f"The loop is not made for {width} hidden units.")
+    row_alone = width // LANES
 
+    def kernel(function: Any) -> Any:
+        # Numba names its files after this, and two processes may be saving a width each.
+        function.__qualname__ += f"_{width}"
+        return cached_kernel()(function)
 
-@cached_kernel()
-def run_side_by_side(starts: Any, learning_rates: Any, stage: Any) -> tuple[Any, Any, Any]:
-    """The same for many networks, eight at a time."""
-    networks, rows, width = starts.shape
-    outputs, loss = _make_room(rows, width, stage)
-    all_outputs = np.empty((networks, *outputs.shape[:2]), np.float32)
-    all_loss = np.empty((networks, len(loss)), np.float32)
-    ends = np.empty(starts.shape, np.float32)
-    weights, rates = np.zeros((rows, WIDTH, LANES), np.float32), np.zeros(LANES, np.float32)
-    inputs, _, _, input_count, recorded = stage
-    touched = np.concatenate((np.unique(inputs), np.arange(input_count, rows)))
-    worth_turning = len(touched) <= _NARROW and recorded.size >= _STEPS_WORTH_TURNING
-    narrow = np.empty((rows, _NARROW, LANES), np.float32)
-    mirrors = np.empty((len(touched), WIDTH, LANES), np.float32)
-    for first in range(0, networks, LANES):
-        lanes = range(min(LANES, networks - first))
-        for lane in lanes:
-            _put_lane(starts[first + lane], weights, lane)
-            rates[lane] = learning_rates[first + lane]
-        rate = load(vectors_of(rates), 0)
-        if worth_turning:
-            fold(weights, touched, mirrors)
-            copy_columns(weights, narrow)
-            _run_stage(narrow, rate, stage, outputs, loss, _NARROW)
-            copy_columns(narrow, weights)
-            unfold(weights, mirrors)
-        else:
-            _run_stage(weights, rate, stage, outputs, loss, WIDTH)
-        for lane in lanes:
-            _take_lane(outputs, lane, all_outputs[first + lane])
-            _take_lane(loss, lane, all_loss[first + lane])
-            _take_lane(weights, lane, ends[first + lane])
-    return all_outputs, all_loss, ends
+    @kernel
+    def run_alone(start: Any, learning_rate: float, stage: Any) -> tuple[Any, Any, Any]:
+        """One network's outputs, losses and final weights."""
+        outputs, loss = _make_room(start.shape, width, stage)
+        weights = start.astype(np.float32)
+        _run_stage(weights, repeat(learning_rate), stage, outputs, loss, row_alone)
+        return outputs[:, :, 0].copy(), loss[:, 0].copy(), weights
+
+    @kernel
+    def run_side_by_side(starts: Any, learning_rates: Any, stage: Any) -> tuple[Any, Any, Any]:
+        """The same for many networks, eight at a time."""
+        networks, rows, _ = starts.shape
+        outputs, loss = _make_room(starts.shape[1:], width, stage)
+        all_outputs = np.empty((networks, *outputs.shape[:2]), np.float32)
+        all_loss = np.empty((networks, len(loss)), np.float32)
+        ends = np.empty(starts.shape, np.float32)
+        weights, rates = np.zeros((rows, width, LANES), np.float32), np.zeros(LANES, np.float32)
+        inputs, _, _, input_count, recorded = stage
+        touched = np.concatenate((np.unique(inputs), np.arange(input_count, rows)))
+        worth_turning = len(touched) <= _NARROW and recorded.size >= _STEPS_WORTH_TURNING
+        narrow = np.empty((rows, _NARROW, LANES), np.float32)
+        mirrors = np.empty((len(touched), width, LANES), np.float32)
+        for first in range(0, networks, LANES):
+            lanes = range(min(LANES, networks - first))
+            for lane in lanes:
+                _put_lane(starts[first + lane], weights, lane)
+                rates[lane] = learning_rates[first + lane]
+            rate = load(vectors_of(rates), 0)
+            if worth_turning:
+                fold(weights, touched, mirrors)
+                copy_columns(weights, narrow)
+                _run_stage(narrow, rate, stage, outputs, loss, _NARROW)
+                copy_columns(narrow, weights)
+                unfold(weights, mirrors)
+            else:
+                _run_stage(weights, rate, stage, outputs, loss, width)
+            for lane in lanes:
+                _take_lane(outputs, lane, all_outputs[first + lane])
+                _take_lane(loss, lane, all_loss[first + lane])
+                _take_lane(weights, lane, ends[first + lane])
+        return all_outputs, all_loss, ends
+
+    return run_alone, run_side_by_side
 
 
 @njit(inline="always")

@@ -6,7 +6,8 @@ each hidden unit.
 A small linear network with one-hot inputs is trained in sixteen dimensions, whatever its width.
 This is exact. A step of SGD adds multiples of some rows to others, so the rows never leave the
 space that they span at the start, and sixteen rows span at most sixteen dimensions. With more
-inputs the same holds for a stage that touches no more than sixteen rows.
+inputs the same is done for each long stage, in sixteen or 32 dimensions for the rows that it
+touches.
 """
 
 from collections.abc import Mapping
@@ -94,10 +95,11 @@ class Linear(Population):
         if self._reducible and len(recorded) >= _PASSES_WORTH_TURNING:
             shown, places = np.unique(lessons.inputs.argmax(axis=1), return_inverse=True)
             rows = [*shown, *range(self._layout.inputs, self.weights.shape[1])]
-            if len(rows) <= _NARROW_WIDTH:
+            if len(rows) <= 2 * _NARROW_WIDTH:
                 bases, turned = np.linalg.qr(self.weights[:, rows].mT)
                 stage = (places, question, targets, len(shown), recorded)
-                outputs, loss, turned = self._teach_narrow(_padded(turned.mT, _NARROW_WIDTH), stage)
+                width = _NARROW_WIDTH if len(rows) <= _NARROW_WIDTH else 2 * _NARROW_WIDTH
+                outputs, loss, turned = self._teach_narrow(_padded(turned.mT, width), stage)
                 with np.errstate(all="ignore"):
                     self.weights[:, rows] = turned[..., : bases.shape[-1]] @ bases.mT
                 return outputs, loss
@@ -108,10 +110,12 @@ class Linear(Population):
         return run(self.weights, self._rates.astype(np.float32), self._relu, arrays, room)
 
     def _teach_narrow(self, weights: Weights, stage: tuple[Any, ...]) -> tuple[Any, Any, Weights]:
-        from yoked.models.kernels.linear import run_alone, run_side_by_side
+        from yoked.models.kernels.linear import loops
 
+        run_alone, run_side_by_side = loops(weights.shape[2])
         if len(weights) > 1:
-            return run_side_by_side(weights, self._rates.astype(np.float32), stage)
+            outputs, loss, ends = run_side_by_side(weights, self._rates.astype(np.float32), stage)
+            return outputs, loss, ends
         outputs, loss, ends = run_alone(weights[0], float(self._rates[0]), stage)
         return outputs[None], loss[None], ends[None]
 
