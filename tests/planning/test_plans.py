@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pingouin
 import polars as pl
 import pytest
 from playwright.sync_api import expect
@@ -87,7 +88,9 @@ def test_a_study_file_gives_its_settings_and_targets(tmp_path):
     file.write_text('slug = "s"\ntitle = "Two groups"\ntask = "plants"\ntargets = {same=9, far=9}')
     printed = power(file, "--power", 0.9).stdout
     assert "The sample for 90% power" in printed
-    assert ("Same > Far" in printed, "Near > Far" in printed) == (True, False)
+    planned, unplanned = printed.split("Tests that these targets do not allow")
+    assert ("Same > Far" in planned, "Near > Far" in planned) == (True, False)
+    assert ("by condition" in planned, "Near > Far" in unplanned) == (True, True)
     with pytest.raises(FieldError, match="power"):
         power(file, "--power", 80)
 
@@ -156,3 +159,15 @@ def test_a_researcher_asks_for_a_plan_and_sees_it_arrive(engine, server, new_bro
     page.get_by_label("Power", exact=True).fill("0.95")
     page.get_by_role("button", name="Update").click()
     expect(page.get_by_role("heading", name="The sample for 95% power")).to_be_visible()
+
+
+def test_a_seed_study_with_one_group_is_planned_for_the_test_that_it_can_make(tmp_path):
+    file = tmp_path / "study.toml"
+    file.write_text('slug = "s"\ntitle = "One group"\ntask = "seeds"\ntargets = {same = 4}')
+    printed = " ".join(power(file, "--out", tmp_path / "plan").stdout.split())
+    assert "Tests that these targets do not allow" in printed
+    [need] = pl.read_csv(tmp_path / "plan" / "power.csv").to_dicts()
+    assert need["name"] == "test_new_accuracy_against_chance"
+    # The paper's t(53) = 11.90, in a one-sample test.
+    theirs = pingouin.power_ttest(d=11.9 / 54**0.5, n=4, contrast="one-sample")
+    assert need["power_at_targets"] == pytest.approx(theirs)

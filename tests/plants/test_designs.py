@@ -207,6 +207,25 @@ def test_a_network_with_eighteen_inputs_learns_as_the_plain_loop_does():
     assert np.concatenate(ours) == pytest.approx(two_layer_loop(model, 0.01, plain), abs=1e-4)
 
 
+@pytest.mark.parametrize("members", [1, pytest.param(9, marks=pytest.mark.slow)])
+def test_networks_with_24_interleaved_plants_learn_as_the_plain_loop_does(members):
+    sets = {"c": {"shift_deg": -90}, "d": {"shift_deg": 90}}
+    mixed = [{"name": "all", "sets": [*"abcd"], "blocks": 1}]
+    task = HoltonTask(PlantSettings(sets=sets, phases=mixed))
+    twin = next(t for t in task.twins({"lazy": {"init_scale": 0.5}}) if t.key == "lazy/as_seen")
+    session, setup = play(task=task), Setup.of(task, find_model("linear"), twin)
+    population = setup.start(session, [setup.point] * members, range(members))
+    model = two_layer_model(population.weights[-1, :, :50].copy(), inputs=24, relu=False)
+    lessons, _, _ = setup.course(session, detailed=False)
+    # The second round starts from the weights that the first has turned back.
+    ours = [population.teach(lessons, np.ones((10, 48), bool))[0][-1] for _ in range(2)]
+    plain = [(10, lessons.inputs.argmax(axis=1), lessons.question, lessons.targets)] * 2
+    assert np.concatenate(ours) == pytest.approx(two_layer_loop(model, 0.01, plain), abs=1e-4)
+
+
+OFFSET = {"shift_deg": 20, "condition_shifts": 1}
+
+
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
@@ -223,6 +242,17 @@ def test_a_network_with_eighteen_inputs_learns_as_the_plain_loop_does():
         ({"phases": [phase("a"), phase("b")], "blocks_a": 5}, "blocks_a has no effect"),
         ({"sets": {"b": {"shift_deg": 90}}}, "all would be alike"),
         ({"near_shift_deg": 170, "far_shift_deg": 30}, "smaller shift than Far"),
+        ({"sets": {"b": OFFSET}}, "In Same, rule B would lie 20° from rule A"),
+        ({"sets": {"b": {"shift_deg": 20}}, "conditions": ["same"]}, "In Same, rule B"),
+        (
+            {"sets": {"b": {"shift_deg": 90}, "c": OFFSET}, "phases": [*map(phase, "abc")]},
+            "In Same, rule C would lie 20°",
+        ),
+        ({"sets": {"b": {"condition_shifts": 2}}}, "60° from rule A in Near, and 0° in Far"),
+        (
+            {"sets": {"b": OFFSET | {"shift_deg": 90}}, "conditions": ["near", "far"]},
+            "120° from rule A in Near, and 90° in Far",
+        ),
     ],
 )
 def test_a_design_that_cannot_be_meant_is_refused_with_the_cause(settings, words):
@@ -244,8 +274,17 @@ def test_a_stored_design_with_near_beyond_far_is_tested_on_both_sides():
     [(["same"], False, False), (["same", "near", "far"], True, True)],
 )
 def test_the_methods_name_only_the_tests_that_are_made(conditions, anova, t_tests):
-    words = HoltonTask(PlantSettings(conditions=conditions)).methods()
-    assert ("ANOVA" in words, "Student's" in words) == (anova, t_tests)
+    for settings in (PlantSettings(conditions=conditions), PlantSettings()):
+        words = HoltonTask(settings).tests_in_words(conditions)
+        assert ("ANOVA" in words, "Student's" in words) == (anova, t_tests)
+
+
+def test_a_stored_same_that_has_a_shift_is_tested_on_both_sides():
+    task = HoltonTask(PlantSettings(sets={"b": OFFSET}))
+    sides = {each.name: each.alternative for each in task.contrasts()}
+    assert sides["transfer_same_vs_near"] == sides["transfer_same_vs_far"] == "two-sided"
+    own = [{"name": "small", "shift_deg": 0}, {"name": "large", "shift_deg": 90}]
+    assert not HoltonTask(task.settings.changed(conditions=own)).objections()
 
 
 def test_a_rule_that_no_condition_shifts_has_no_axis_of_shifts():

@@ -14,6 +14,7 @@ from tests.support.studies import Person, catch_up, make_study, query
 from tests.support.sweeps import start, work_off
 from yoked import api
 from yoked.analysis.forecast import Planner
+from yoked.analysis.panels import _default_results
 from yoked.analysis.sample_sizes import Aim, needs
 from yoked.errors import FieldError, YokedError
 from yoked.recruitment.checklist import run_checklist
@@ -24,6 +25,8 @@ from yoked.studies.validation import bind_task, parse_spec
 from yoked.studies.versions import targets_of
 from yoked.sweeps.outcome import read_outcome
 from yoked.sweeps.tables import sweep_tables
+from yoked.tasks import records
+from yoked.tasks.cohorts import Cohorts
 from yoked.tasks.factors import arms_of
 
 SHORT = {
@@ -266,3 +269,52 @@ def test_arms_with_the_same_settings_get_a_warning():
         factors = {"length": {"usual": {}, "other": {"blocks_b": blocks}}}
         checks = run_checklist(spec(factors), public_url="https://x")
         assert any(check.name == "like_arms" for check in checks) == warned
+
+
+NOISE = {"noise": {"low": {"feedback_noise_deg": 1}, "high": {"feedback_noise_deg": 20}}}
+
+
+def scoring(transfer):
+    return records.Summary({"transfer": transfer})
+
+
+def effects_panel(task, run, size=lambda _cell: 3):
+    """On made-up scores, with only these cells recruited for."""
+    people = [
+        records.Person(participant=f"{cell}{n}", condition=cell, summary=scoring(n * n + len(cell)))
+        for cell in run
+        for n in range(size(cell))
+    ]
+    _, panel = _default_results(Cohorts(task, [], people, run), [], set())
+    reasons = {row[0]: row[1] for t in panel.tables if t.name == "unmade-tests" for row in t.rows}
+    return panel, reasons
+
+
+def test_an_arm_that_is_not_run_is_given_as_the_reason_for_each_absent_effect():
+    task = bind_task(spec(LENGTH | NOISE, settings={"conditions": ["far"]}))
+    run = [cell for cell in task.conditions() if cell != "far/long/high"]
+    panel, reasons = effects_panel(task, run)
+    assert (len(panel.comparisons), panel.waiting_for) == (0, "")
+    why = "It needs every combination of the levels, and the study does not run far/long/high."
+    effects = ("length", "noise", "length × noise")
+    assert reasons == {f"People: transfer, {effect}": why for effect in effects}
+    words = task.tests_in_words(run)
+    assert ("not run: far/long/high" in words, "analysis of variance" in words) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("size", "why"),
+    [(0, "nobody has this measure in near/long, far/long"), (1, "has one in near/long, far/long")],
+)
+def test_too_few_with_the_measure_are_given_as_the_reason(size, why):
+    task = bind_task(spec(settings={"conditions": ["near", "far"]}))
+    assert not effects_panel(task, task.conditions())[1]
+    _, reasons = effects_panel(task, task.conditions(), lambda cell: size if "long" in cell else 3)
+    assert why in reasons["People: transfer, length"]
+
+
+def test_the_methods_describe_the_factorial_tests_and_not_those_of_each_arm():
+    words = analysis()._methods().note
+    assert words.count("analysis of variance") == words.count("multiple comparisons") == 1
+    assert "one-way" not in words
+    assert words.count("Feedback showed the true location") == 1

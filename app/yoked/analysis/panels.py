@@ -13,11 +13,12 @@ from yoked.tasks.cohorts import (
     Cohort,
     Cohorts,
     by_condition,
+    crossed_cells,
     is_companion,
     means_table,
 )
 from yoked.tasks.factors import Crossed, arm_of, arms_of, cells_of, levels_in_words
-from yoked.tasks.panels import Figure, Panel, Table
+from yoked.tasks.panels import Comparison, Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, Person, SessionData
 from yoked.tasks.session_curves import learner_columns, phase_guides, running_curves
@@ -157,20 +158,44 @@ def _default_results(
     }
     tests = [test for cohort in cohorts for test in cohort.test(*task.contrasts())]
     tests = [test for test in tests if (test.learner, test.name) not in tested]
-    tested_parts: Json = {"comparisons": tests} if task.contrasts() else {}
+    possible = [
+        each
+        for each in task.contrasts()
+        if not each.crossing or crossed_cells(each, sample.people.conditions)
+    ]
+    tested_parts: Json = {"comparisons": tests} if possible else {}
+    unmade = _unmade_tests(sample, cohorts, tests)
     return [
         sample.panel("learning-curves", "Learning curves", figures=[learning]),
         sample.panel(
             "by-condition",
             "Main effects and interactions" if others else "Measures by condition",
             figures=[_means_figure(sample, cohorts, m, title) for m, title in measures.items()],
+            note=f"Not every test can be made. “{unmade.title}” says why." * bool(unmade.rows),
             tables=[
-                replace(means_table(cohorts, measure, title), folded=bool(others))
-                for measure, title in measures.items()
+                *(
+                    replace(means_table(cohorts, measure, title), folded=bool(others))
+                    for measure, title in measures.items()
+                ),
+                *[unmade] * bool(unmade.rows),
             ],
             **tested_parts,
         ),
     ]
+
+
+def _unmade_tests(sample: Cohorts, cohorts: Sequence[Cohort], tests: Sequence[Comparison]) -> Table:
+    """Each absent main effect or interaction, for the first kind of learner with its measure."""
+    made = {(each.learner, each.name) for each in tests}
+    rows = [
+        [f"{cohort.label}: {each.title}", cohort.why_untested(each)]
+        for each in sample.task.contrasts()
+        if each.crossing
+        and (cohort := next((own for own in cohorts if own.count(each.measure)), None))
+        and (cohort.key, each.name) not in made
+    ]
+    title, header = "Tests that are left out", ["Test", "Why"]
+    return Table(name="unmade-tests", title=title, header=header, rows=rows, folded=bool(tests))
 
 
 def _means_figure(sample: Cohorts, cohorts: Sequence[Cohort], measure: str, title: str) -> Figure:

@@ -39,15 +39,19 @@ class Need(Schema):
 
 
 def planned_effects(forecast: Forecast, targets: Mapping[str, int]) -> list[Effect]:
-    """Those whose conditions are all run. A factor is tested on the cells that are."""
+    """As the results will test them: all but a difference of two are made on what is run."""
     planned = []
     for effect in forecast.effects:
         run = replace(effect, groups=[each for each in effect.groups if each.condition in targets])
         if effect.factors:
             kept = whole_crossing([each.levels for each in run.groups])
             run = replace(run, groups=[run.groups[at] for at in kept])
-        if run.weights is not None if effect.factors else run == effect:
+        if effect.contrast is None:
+            planned += [run] * (run.weights is not None)
+        elif run == effect:
             planned.append(run)
+        elif run.groups and len(set(effect.contrast)) == 1:  # A mean over the groups.
+            planned.append(replace(run, contrast=[1 / len(run.groups)] * len(run.groups)))
     return planned
 
 

@@ -50,9 +50,10 @@ def _sample_panel(forecast: Forecast, targets: Mapping[str, int], aim: Aim) -> P
         header=["About", "What is assumed"],
         rows=assumptions(forecast, aim),
     )
+    tables = [*_unplanned_table(forecast, targets), assumed]
     if not planned_effects(forecast, targets):
         note = "None of the task's main tests can be made with this design and these targets."
-        return Panel(name="sample", title=title, note=note, tables=[assumed])
+        return Panel(name="sample", title=title, note=note, tables=tables)
     wanted = ", ".join(f"{count:,} in {name.capitalize()}" for name, count in targets.items())
     return Panel(
         name="sample",
@@ -60,8 +61,20 @@ def _sample_panel(forecast: Forecast, targets: Mapping[str, int], aim: Aim) -> P
         note="Numbers are for each condition that the test uses. Set the study's targets to the "
         f"number included, and budget for the finishers: {forecast.included_share:.0%} of "
         f"them are expected to be included. The targets are now {wanted}.",
-        tables=[_needs_table(needs(forecast, targets=targets, aim=aim)), assumed],
+        tables=[_needs_table(needs(forecast, targets=targets, aim=aim)), *tables],
     )
+
+
+def _unplanned_table(forecast: Forecast, targets: Mapping[str, int]) -> list[Table]:
+    planned = {effect.name for effect in planned_effects(forecast, targets)}
+    rows = [
+        [effect.title, ", ".join(dict.fromkeys(unrun))]
+        for effect in forecast.effects
+        if effect.name not in planned
+        and (unrun := [g.condition for g in effect.groups if g.condition not in targets])
+    ]
+    title, header = "Tests that these targets do not allow", ["Test", "It needs a target for"]
+    return [Table(name="unplanned", title=title, header=header, rows=rows)] * bool(rows)
 
 
 def _curves_panel(forecast: Forecast, targets: Mapping[str, int], aim: Aim) -> list[Panel]:

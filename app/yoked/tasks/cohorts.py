@@ -136,13 +136,36 @@ class Cohort:
 
     def _test_effect(self, contrast: Contrast, samples: Sequence[Values]) -> list[Comparison]:
         """Without any level that has nobody with the measure, or condition with such a cell."""
-        filled = [at for at, sample in enumerate(samples) if len(sample)]
-        kept = [filled[at] for at in whole_crossing([contrast.crossing[at] for at in filled])]
-        crossing = [contrast.crossing[at] for at in kept]
+        by_cell = dict(zip(contrast.groups, samples, strict=True))
+        kept = crossed_cells(contrast, [cell for cell, sample in by_cell.items() if len(sample)])
+        crossing = list(kept.values())
         if (weights := effect_weights(crossing, contrast.effect)) is None:
             return []
-        inference = factorial_anova([samples[at] for at in kept], weights)
+        inference = factorial_anova([by_cell[cell] for cell in kept], weights)
         return self.report(contrast.name, title_without(contrast, crossing), inference)
+
+    def why_untested(self, contrast: Contrast) -> str:
+        """For a main effect or an interaction of which `test` gives nothing."""
+        counts = {cell: self.count(contrast.measure, cell) for cell in self.conditions}
+        kept = crossed_cells(contrast, [cell for cell, count in counts.items() if count])
+        need = "It needs every combination of the levels"
+        if not crossed_cells(contrast, self.conditions):
+            unrun = [cell for cell in contrast.groups if cell not in self.conditions]
+            return f"{need}, and the study does not run {', '.join(unrun)}."
+        if not kept:
+            empty = [cell for cell, count in counts.items() if not count]
+            return f"{need}, and nobody has this measure in {', '.join(empty)}."
+        if few := [cell for cell in kept if counts[cell] < 2]:
+            return f"It needs two with this measure in each cell, and has one in {', '.join(few)}."
+        return "The measure does not vary within the cells."
+
+
+def crossed_cells(contrast: Contrast, available: Collection[str]) -> dict[str, Sequence[str]]:
+    """The cells on which an effect is tested, with their levels. Empty if these are not enough."""
+    every = zip(contrast.groups, contrast.crossing, strict=True)
+    cells = [(cell, levels) for cell, levels in every if cell in available]
+    kept = dict(cells[at] for at in whole_crossing([levels for _, levels in cells]))
+    return {} if effect_weights(list(kept.values()), contrast.effect) is None else kept
 
 
 def title_without(contrast: Contrast, crossing: Sequence[Sequence[str]]) -> str:

@@ -5,12 +5,12 @@ the task's conditions makes a cell. A study without factors has one arm, which h
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import combinations, product
 from typing import Any, NamedTuple
 
-from yoked.tasks.cohorts import Cohorts, Contrast
+from yoked.tasks.cohorts import Cohorts, Contrast, crossed_cells
 from yoked.tasks.outlook import Outlook
 from yoked.tasks.panels import Panel
 from yoked.tasks.protocol import AnyTask, Task
@@ -190,12 +190,25 @@ class Crossed(Task[Any, Any, Any]):
             for name, own in sentences.items()
             if (words := " ".join(each for each in own if each not in shared))
         ]
-        arms = " ".join([*shared, *apart])
-        return (
+        design = (
             f"The conditions ({', '.join(self.uncrossed.conditions())}) were crossed between "
-            f"participants with {crossing}. Main effects and interactions were tested by analysis "
-            f"of variance with type III sums of squares. {arms}"
-        ).strip()
+            f"participants with {crossing}."
+        )
+        return " ".join([design, *shared, *apart])
+
+    def tests_in_words(self, conditions: Collection[str]) -> str:
+        unrun = ", ".join(cell for cell in self.cells if cell not in conditions)
+        tested = any(crossed_cells(each, conditions) for each in self.contrasts())
+        return (
+            f"These cells were not run: {unrun}. "
+            * bool(unrun)
+            + "Main effects and interactions were tested by analysis of variance with type III "
+            "sums of squares. "
+            * tested
+            + "Each arm was analysed by itself"
+            + " as well" * tested
+            + ", and no test was corrected for multiple comparisons."
+        )
 
 
 _SIMULATED: Json = {

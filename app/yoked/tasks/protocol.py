@@ -3,7 +3,7 @@
 import inspect
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -376,6 +376,10 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
 
     def methods(self) -> str:
         """A paragraph for a paper, written from the settings. Yoked describes the twins."""
+        return ""
+
+    def tests_in_words(self, conditions: Collection[str]) -> str:
+        """What follows `methods` if these conditions are run. With factors, Yoked writes it."""
         return ""
 
     def extra_tables(self, people: Sequence[Person]) -> Mapping[str, ExtraTable]:

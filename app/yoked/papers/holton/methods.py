@@ -1,5 +1,7 @@
 """A methods paragraph for a paper, from a study's settings."""
 
+from collections.abc import Collection
+
 from yoked.tasks.plants.comparisons import contrasts
 from yoked.tasks.plants.design import PlantSet, Stretch
 from yoked.tasks.plants.measure_columns import absent_measures
@@ -11,6 +13,22 @@ _FEEDBACK = {"both": "feedback", "summer": "feedback for summer only", "none": "
 
 def methods(settings: PlantSettings) -> str:
     return " ".join([_procedure(settings), _analysis(settings)])
+
+
+def tests_in_words(settings: PlantSettings, conditions: Collection[str]) -> str:
+    made = [each for each in contrasts(settings) if len({*each.groups} & {*conditions}) > 1]
+    sides = {each.alternative for each in made}
+    t_tests = "one-sided " * ("greater" in sides) + "Student's t-tests"
+    tests = " and ".join(["one-way ANOVA"] * (None in sides) + [t_tests] * bool(sides - {None}))
+    profiles = "near" in conditions and "profile" not in absent_measures(settings)
+    if tests:
+        compared = f"Conditions were compared by {tests}"
+        compared += ", and lumpers with splitters by two-sided t-tests" * profiles
+    elif profiles:
+        compared = "Lumpers were compared with splitters by two-sided Student's t-tests"
+    else:
+        return ""
+    return f"{compared}, without correction for multiple comparisons."
 
 
 def _count(number: int, noun: str) -> str:
@@ -113,13 +131,6 @@ def _analysis(settings: PlantSettings) -> str:
         f"{unlearned * ('learned_b' not in absent)}.",
     }
     later = "Those for later sets were defined in the same way."
-    profiles = ", and lumpers with splitters by two-sided t-tests" * ("profile" not in absent)
-    sides = {each.alternative for each in contrasts(settings) if "lumper" not in each.groups}
-    t_tests = "one-sided " * ("greater" in sides) + "Student's t-tests"
-    tests = ["one-way ANOVA"] * (None in sides) + [t_tests] * bool(sides - {None})
-    compared = f"Conditions were compared by {' and '.join(tests)}{profiles}"
-    if not tests:
-        compared = "Lumpers were compared with splitters by two-sided Student's t-tests"
     return " ".join(
         [
             "The exclusion criteria were reported use of pen and paper, and errors in the last "
@@ -128,7 +139,5 @@ def _analysis(settings: PlantSettings) -> str:
             f"(one-sided t-test, α = {settings.chance_alpha:g}). Accuracy was 1 − |error| / 180°.",
             *(words for name, words in definitions.items() if name not in absent),
             *[later] * (len(design.rules) > 2),
-            *[f"{compared}, without correction for multiple comparisons."]
-            * bool(tests or profiles),
         ]
     )

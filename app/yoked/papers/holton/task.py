@@ -1,6 +1,6 @@
 """The plant task with all that Holton et al.'s paper adds to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 from yoked.papers.holton import behaviour, further, networks, profiles, published
@@ -8,7 +8,7 @@ from yoked.papers.holton.files import HoltonFormat
 from yoked.papers.holton.fit.columns import FITTED, PlantFit
 from yoked.papers.holton.fit.results_panels import fit_panels
 from yoked.papers.holton.fit.session_panel import fit_panel
-from yoked.papers.holton.methods import methods
+from yoked.papers.holton.methods import methods, tests_in_words
 from yoked.papers.holton.replication import replicate
 from yoked.papers.holton.session_charts import session_panels
 from yoked.tasks import Cohorts, Panel, SessionData, Summary, Twin
@@ -54,6 +54,9 @@ class HoltonTask(PlantsTask):
 
     def methods(self) -> str:
         return methods(self.settings)
+
+    def tests_in_words(self, conditions: Collection[str]) -> str:
+        return tests_in_words(self.settings, conditions)
 
     @classmethod
     def formats(cls) -> Sequence[FileFormat]:

@@ -1,5 +1,7 @@
 """A methods paragraph, written from a study's settings."""
 
+from collections.abc import Collection
+
 from yoked.tasks.seeds.exclusion import guesser_pass_rate, rule_in_words
 from yoked.tasks.seeds.schedule import phases
 from yoked.tasks.seeds.settings import SeedsSettings
@@ -7,6 +9,18 @@ from yoked.tasks.seeds.settings import SeedsSettings
 
 def methods(settings: SeedsSettings) -> str:
     return " ".join([_task(settings), _procedure(settings), _analysis(settings)])
+
+
+def tests_in_words(conditions: Collection[str]) -> str:
+    if len(conditions) == 1:
+        return (
+            f"Only the {min(conditions)}-structure group was run. Accuracy was analysed with "
+            "two-sided paired and one-sample t-tests, uncorrected for multiple comparisons."
+        )
+    return (
+        "Accuracy was analysed with mixed ANOVAs (group × task in training; group × task × novelty "
+        "in any tests) and two-sided t-tests, uncorrected for multiple comparisons."
+    )
 
 
 def _task(settings: SeedsSettings) -> str:
@@ -59,8 +73,6 @@ def _analysis(settings: SeedsSettings) -> str:
             f"participant escapes it {100 * guesser_pass_rate(settings):.3g}% of the time."
         )
     return (
-        f"Missed trials counted as wrong. {rule} Accuracy was analysed with mixed ANOVAs (group × "
-        "task in training; group × task × novelty in any tests) and two-sided t-tests, "
-        "uncorrected for multiple comparisons. Twins did not learn from trials that the "
+        f"Missed trials counted as wrong. {rule} Twins did not learn from trials that the "
         "participant missed, or after training."
     )

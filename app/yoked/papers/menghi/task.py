@@ -1,10 +1,10 @@
 """The seed task with all that Menghi et al.'s paper adds to it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from yoked.papers.menghi import difficulty, learning, overview, published, representations
-from yoked.papers.menghi.methods import methods
+from yoked.papers.menghi.methods import methods, tests_in_words
 from yoked.papers.menghi.session_charts import session_panels
 from yoked.tasks import Cohorts, Panel, SessionData, Twin
 from yoked.tasks.outlook import Outlook
@@ -44,6 +44,9 @@ class MenghiTask(SeedsTask):
 
     def methods(self) -> str:
         return methods(self.settings)
+
+    def tests_in_words(self, conditions: Collection[str]) -> str:
+        return tests_in_words(conditions)
 
     @classmethod
     def replications(cls) -> Sequence[Replication]:

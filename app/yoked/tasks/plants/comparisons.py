@@ -68,9 +68,28 @@ def conditions_with(settings: PlantSettings, measure: str) -> list[str]:
     ]
 
 
-def in_wrong_order(settings: PlantSettings) -> bool:
-    shifts = settings.shifts_deg
-    return {"near", "far"} <= shifts.keys() and shifts["near"] >= shifts["far"]
+def misleading_names(settings: PlantSettings) -> dict[str, str]:
+    """By the setting at fault, where Same, Near and Far do not describe their rules."""
+    rules = settings.design.rules
+    varied = next((name for name, rule in rules.items() if rule.condition_shifts), "b")
+    sizes = {name: abs(settings.rule_shift_deg(name, varied)) for name in settings.shifts_deg}
+    rule, rename = f"rule {varied.upper()}", "or give the conditions names of your own."
+    if sizes.get("same"):
+        return {
+            "settings.sets": f"In Same, {rule} would lie {sizes['same']:g}° from rule A. Make "
+            f"its shift_deg 0, {rename}"
+        }
+    if not {"near", "far"} <= sizes.keys() or sizes["near"] < sizes["far"]:
+        return {}
+    need = "Near needs a smaller shift than Far, since the tests between them are one-sided."
+    if settings.shifts_deg["near"] < settings.shifts_deg["far"]:
+        return {
+            "settings.sets": f"{need} But {rule} would lie {sizes['near']:g}° from rule A in Near, "
+            f"and {sizes['far']:g}° in Far. Change that rule, {rename}"
+        }
+    papers = {"near", "far"} <= {*settings.conditions}
+    path = "settings.near_shift_deg" if papers else "settings.conditions"
+    return {path: f"{need} Swap the two, {rename}"}
 
 
 def shift_sizes_deg(settings: PlantSettings) -> dict[str, float]:
@@ -100,8 +119,9 @@ def contrasts(settings: PlantSettings) -> Iterator[Contrast]:
     for name, higher, lower in ordered:
         # The paper's prediction is that a larger shift of rule B lowers both.
         near, far = (abs(settings.rule_shift_deg(each)) for each in (higher, lower))
-        title = f"{name}, {higher.capitalize()} {'>' if near < far else '−'} {lower.capitalize()}"
-        side: Alternative = "greater" if near < far else "two-sided"
+        predicted = near < far and not (higher == "same" and near)
+        title = f"{name}, {higher.capitalize()} {'>' if predicted else '−'} {lower.capitalize()}"
+        side: Alternative = "greater" if predicted else "two-sided"
         yield Contrast(f"{name}_{higher}_vs_{lower}", title, name, (higher, lower), side)
     absent = absent_measures(settings)
     for name in () if "profile" in absent else [each for each in _BY_PROFILE if each not in absent]:

@@ -106,17 +106,7 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
         return {}
 
     def objections(self) -> Mapping[str, str]:
-        if not comparisons.in_wrong_order(self.settings):
-            return {}
-        named = any(
-            not isinstance(each, str) and each.name in ("near", "far")
-            for each in self.settings.conditions
-        )
-        return {
-            "settings.conditions" if named else "settings.near_shift_deg": "Near needs a smaller "
-            "shift than Far, since the tests between them are one-sided. Swap the two, or give "
-            "the conditions names of your own."
-        }
+        return comparisons.misleading_names(self.settings)
 
     def reveal(self, step: PlantStep) -> Json:
         return scoring.reveal(step)
