@@ -7,6 +7,9 @@ import { choose } from "./input.js";
 import { actions, spinner } from "./screens.js";
 
 /** @import { Page } from "./main.js" */
+/** @import { SessionState } from "./messages.js" */
+
+const STILL_PAID = { study: "withdraw_still_paid", visit: "withdraw_visit_still_paid" };
 
 /**
  * Once confirmed, the wish is stored and the answers are gone from this browser, so that closing
@@ -14,9 +17,9 @@ import { actions, spinner } from "./screens.js";
  *
  * @param {Page} page
  * @param {string} token
- * @param {() => boolean} hasFinished
+ * @param {() => SessionState} latestState
  */
-export async function offerWithdrawal({ clock, outbox, shell, store }, token, hasFinished) {
+export async function offerWithdrawal({ clock, outbox, shell, store }, token, latestState) {
   const { texts } = shell;
   shell.withdraw.hidden = false;
   for (let confirmed = false; !confirmed;) {
@@ -24,11 +27,12 @@ export async function offerWithdrawal({ clock, outbox, shell, store }, token, ha
     const cancel = button(texts.plain("withdraw_cancel"), "secondary");
     const confirm = button(texts.plain("withdraw_confirm"));
     confirm.classList.add("danger");
+    const { earned } = latestState();
     const dialog = html(
       "dialog",
       { "aria-label": texts.plain("withdraw"), class: "card" },
       texts.page("withdraw_page"),
-      hasFinished() && html("p", {}, texts.plain("withdraw_still_paid")),
+      earned && html("p", {}, texts.plain(STILL_PAID[earned])),
       actions(cancel, confirm),
     );
     document.body.append(dialog);
@@ -74,8 +78,7 @@ export async function leaveErased(page, token) {
   shell.stop("withdrawing", spinner(), shell.texts.page("withdrawing_page"));
   if (store.get(`withdrawal/${token}/`)) await sendWithdrawal(page, token);
   const state = await readSession(api, token);
-  const finished = typeof state?.points === "number";
-  const detail = finished ? shell.texts.plain("withdraw_still_paid") : undefined;
+  const detail = state?.earned ? shell.texts.plain(STILL_PAID[state.earned]) : undefined;
   stopAt(page, "exit_withdrawn", { exit: state?.exit ?? entry.exits.withdrawn, detail });
 }
 

@@ -99,3 +99,11 @@ def test_a_night_apart_in_two_browsers(lab, tmp_path):
     assert person["b_winter_accuracy"] == pytest.approx(0.75, abs=0.01)
     assert "long_gap" not in (person["flags"] or "")
     assert "began a new visit, 12 to 36 hours later" in api.analyse(api.load(out)).task.methods()
+
+
+def test_someone_who_withdraws_between_visits_is_told_that_they_are_still_paid(lab):
+    lab.open_study(**shortened("overnight"), targets={"far": 9})
+    player = lab.player(at=5).play(1).sees("visit_early").press("withdraw")
+    assert "You completed a visit" in player.page.inner_text("dialog")
+    player.press("withdraw_confirm").sees("exit_withdrawn")
+    assert "You completed a visit" in player.page.inner_text("main")

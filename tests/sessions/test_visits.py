@@ -123,6 +123,36 @@ def test_a_last_trial_that_stayed_in_the_browser_does_not_restart_the_wait(engin
     assert person.play(11).finish().json()["wait"]["stage"] == "due"
 
 
+def test_a_computer_that_slept_during_a_visit_does_not_shorten_the_wait(engine, client):
+    person = Person(client, overnight(engine)).start()
+    for at, response in enumerate(person.responses):
+        response |= {"run": 1, "onset_ms": 3_000 * at}
+    person.play(0, 9)
+    pass_hours(engine, 20)
+    for at in (9, 10, 11):
+        pass_hours(engine, 3 / 3600)
+        person.play(at, at + 1)
+    assert person.finish().json()["wait"]["stage"] == "early"
+
+
+def test_whoever_withdraws_after_a_visit_keeps_its_pay_and_is_not_invited(
+    engine, client, signed_in
+):
+    study = overnight(engine, recruiter=PROLIFIC)
+    names = ("early", "due", "midway", "finished")
+    early, due, midway, finished = (after_first_visit(client, study, link=link(n)) for n in names)
+    early.post("withdraw")
+    assert early.state["exit"]["url"].endswith("cc=FIRST")
+    pass_hours(engine, 20)
+    come_back(midway)
+    come_back(finished).finish()
+    beginner = Person(client, study, link=link("beginner")).start().play(0, 5)
+    states = [each.post("withdraw").json() for each in (due, midway, finished, beginner)]
+    assert [each["earned"] for each in states] == ["visit", "visit", "study", None]
+    assert (due.state["exit"]["code"], due.state["exit"]["url"]) == ("FIRST", None)
+    assert signed_in().get("/admin/studies/study/invitations").text.split() == ["finished"]
+
+
 def test_a_visit_ends_for_someone_who_left_after_its_last_trial(engine, client):
     study = overnight(engine)
     Person(client, study).start().play()
@@ -153,6 +183,7 @@ def test_an_arm_without_the_wait_finishes_with_the_first_visits_code(engine, cli
     ways = [(person.state["exit"] or person.state["wait"])["code"] for person in people]
     assert {person.state["status"] for person in people} == {"waiting", "finished"}
     assert ways == ["FIRST", "FIRST"]
+    assert [person.post("withdraw").json()["exit"]["code"] for person in people] == ways
 
 
 def test_a_sona_code_alone_opens_nothing_and_credit_is_due_after_the_first_visit(engine, client):

@@ -11,7 +11,7 @@ from yoked.sessions.life import TAKES_NEW_TRIALS, move
 from yoked.sessions.messages import Question
 from yoked.sessions.script import closing_questions
 from yoked.sessions.store import Session
-from yoked.sessions.visits import end_visit, missing_trials
+from yoked.sessions.visits import end_visit_if_done, missing_trials
 
 Answer = str | int | None
 
@@ -32,11 +32,10 @@ def finish(
         return False
     if session.status not in TAKES_NEW_TRIALS:
         raise ConflictError(f"A session that is {session.status} cannot finish.")
+    if end_visit_if_done(connection, session):
+        return True
     if missing := missing_trials(connection, session):
         raise ConflictError(f"{missing} trials have not arrived yet. Send them first.")
-    if session.visit < len(session.visits):
-        end_visit(connection, session)
-        return True
     checked = _checked_answers(session, answers)
     connection.execute(insert(questionnaires).values(session_id=session.id, answers=checked))
     move(connection, session, "finished", finished_at=func.now(), last_seen_at=func.now())

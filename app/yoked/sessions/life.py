@@ -27,6 +27,8 @@ EARLY = _WAITING & (func.now() < sessions.c.opens_at)
 LAPSED = _WAITING & (func.now() > sessions.c.closes_at)
 DUE = _WAITING & ~EARLY & ~LAPSED
 """By the clock, so that no worker is needed for a window to open or close."""
+STANDING = case((DUE, "due"), (LAPSED, "lapsed"), else_=sessions.c.status)
+"""The status, but for those whose window has opened."""
 
 PAID_FROM = func.coalesce(sessions.c.first_visit_ended_at, sessions.c.finished_at)
 """When they earned the recruiter's reward, if they have."""

@@ -197,6 +197,9 @@ class SessionState(BaseModel):
         description="By trial index, what the browser sent; null for one that was set aside."
     )
     points: int | None = Field(description="The total, once finished, even after withdrawing.")
+    earned: Literal["study", "visit"] | None = Field(
+        description="What they have completed, and are paid for even after withdrawing."
+    )
     visit: int = Field(description="From 1. While they wait, it is the one that they have done.")
     visits: int
     wait: Wait | None

@@ -4,12 +4,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, case, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, exists, func, or_, select
 
 from yoked.db.tables.derived import assessments
 from yoked.db.tables.sessions import CELL, recruiter_identities, sessions
 from yoked.db.tables.studies import study_versions
-from yoked.sessions.life import DUE, EARLY, EXCLUSION_REASON, INCLUDED, LAPSED, WITH_ASSESSMENTS
+from yoked.sessions.life import (
+    DUE,
+    EARLY,
+    EXCLUSION_REASON,
+    INCLUDED,
+    LAPSED,
+    STANDING,
+    WITH_ASSESSMENTS,
+)
 from yoked.sessions.messages import Kind
 from yoked.studies.store import Study
 
@@ -116,7 +124,7 @@ def roster_page(
         select(
             sessions,
             CELL,
-            case((DUE, "due"), (LAPSED, "lapsed"), else_=_status).label("standing"),
+            STANDING.label("standing"),
             assessments.c.flags,
             assessments.c.final,
             INCLUDED.label("included"),
@@ -132,9 +140,15 @@ def roster_page(
 
 
 def ids_to_invite(connection: Connection, *, study: Study, visit: int) -> Sequence[str]:
-    """The recruiter's. Those who began the visit uninvited still need its study, to be paid."""
+    """The recruiter's. Those who began the visit uninvited still need its study, to be paid.
+
+    Nobody who has withdrawn is invited, except to a visit that they had completed.
+    """
     theirs = select(recruiter_identities.c.person_id).join(sessions)
-    wanted = (DUE & (sessions.c.visit == visit - 1)) | (sessions.c.visit >= visit)
+    own = sessions.c
+    ended_it = (own.visit > visit) | own.opens_at.is_not(None) | own.finished_at.is_not(None)
+    began = (own.visit >= visit) & (ended_it | (_status != "withdrawn"))
+    wanted = (DUE & (own.visit == visit - 1)) | began
     due = theirs.where(sessions.c.study_id == study.id, sessions.c.kind == "real", wanted)
     return connection.scalars(due.order_by(sessions.c.closes_at)).all()
 

@@ -20,6 +20,7 @@ def session_state(
     under_way = session.status in TAKES_NEW_TRIALS
     task, steps = session.task, stored_steps(connection, session) if under_way else []
     trying_out = session.kind in TRYING_OUT
+    has_done_a_visit = session.first_visit_ended_at is not None
     return SessionState(
         participant=session.participant,
         # A mark as a test can be taken back, so it changes nothing that the person sees.
@@ -36,6 +37,7 @@ def session_state(
         blocks=adaptive_blocks(connection, session, steps),
         responses=received_responses(connection, session) if under_way else {},
         points=session.points if session.finished_at else None,
+        earned="study" if session.finished_at else "visit" if has_done_a_visit else None,
         visit=session.visit,
         visits=len(session.visits),
         wait=wait,

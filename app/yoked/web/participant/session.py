@@ -27,7 +27,6 @@ from yoked.sessions.state import TRYING_OUT, session_state
 from yoked.sessions.store import Session, get_session
 from yoked.sessions.tokens import get_by_token
 from yoked.sessions.visits import begin_next_visit, stage_of_wait
-from yoked.tasks.visits import visits_of
 from yoked.twins.read import twin_curves
 from yoked.web.access import open_to
 from yoked.web.dependencies import Database, ServerConfig
@@ -71,10 +70,12 @@ def _exit(connection: Connection, session: Session) -> Exit | None:
     way = way_out_for(recruiter, earned, identity, session.participant)
     # They withdrew between visits, or their arm ends in one of the recruiter's earlier studies.
     coded = min(most_visits(session.version.task) - 1, len(recruiter.visit_codes))
-    if session.opens_at or (earned == "finished" and len(visits_of(session.task)) <= coded):
+    if session.opens_at or (earned == "finished" and session.visit <= coded):
         way = way_after_visit(recruiter, session.visit)
     # A preview shows its code, but must not report anything to the recruiter.
-    url = None if session.kind in TRYING_OUT else way.url
+    # Once a wait is over they come from the recruiter's next study, for which this code is wrong.
+    too_late = session.opens_at and session.erased_at and session.opens_at < session.erased_at
+    url = None if session.kind in TRYING_OUT or too_late else way.url
     return Exit(outcome=session.outcome, code=way.code, url=url)
 
 
