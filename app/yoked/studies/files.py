@@ -25,6 +25,10 @@ _CURLY_TRIPLE = re.compile(f"{_CURLY_QUOTE}{{3}}")
 
 
 def read_toml(content: bytes) -> StudySpec:
+    return parse_spec(read_document(content))
+
+
+def read_document(content: bytes) -> dict[str, Any]:
     if len(content) > MAX_FILE_BYTES:
         raise TooLargeError(f"A study file may hold at most {MAX_FILE_BYTES:,} bytes.")
     text = re.sub(r"\r\n?", "\n", decode_text(content))
@@ -37,7 +41,7 @@ def read_toml(content: bytes) -> StudySpec:
         raise YokedError("The study file nests its brackets too deeply to be read.") from None
     except ValueError as error:
         raise YokedError(f"The study file is not valid TOML: {_cause(error, text)}") from None
-    return parse_spec(document)
+    return document
 
 
 def _cause(error: ValueError, text: str) -> str:
