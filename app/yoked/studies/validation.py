@@ -29,10 +29,10 @@ _TWIN_SETTING = re.compile(r"(twins\..+\..+)\.(?:bool|int|float|str)")
 Problems = Iterator[tuple[str, str]]
 
 
-def parse_spec(document: Mapping[str, Any]) -> StudySpec:
-    """Raises FieldError, which points at each wrong field."""
+def parse_shape(document: Mapping[str, Any]) -> StudySpec:
+    """The first part of `parse_spec`, which does not yet ask the task."""
     try:
-        spec = StudySpec.model_validate(document)
+        return StudySpec.model_validate(document)
     except ValidationError as error:
         found = in_plain_words(error).problems
         # A twin's setting fails once for each type that it could have had.
@@ -40,6 +40,11 @@ def parse_spec(document: Mapping[str, Any]) -> StudySpec:
             del found[path[0]]
             found[path[1]] = "Give one value: a number, a text in quotes, true or false."
         raise FieldError(found) from None
+
+
+def parse_spec(document: Mapping[str, Any]) -> StudySpec:
+    """Raises FieldError, which points at each wrong field."""
+    spec = parse_shape(document)
     task = bind_task(spec)
     problems = dict(
         (
