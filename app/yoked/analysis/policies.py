@@ -103,28 +103,29 @@ def _chances(follower: Follower, situation: Situation, beliefs: Floats) -> list[
 
 
 def _measures(follower: Follower, situation: Situation, beliefs: Floats) -> list[Floats | None]:
-    """The draws are shared out by belief. All alternatives meet the same luck."""
-    task, name, done = (
-        situation.task,
-        situation.task.adaptive.measure,
-        len(situation.session.trials),
-    )
+    """The draws are shared out by belief. All alternatives meet the same luck.
+
+    The measure rests on no adaptive trial, so all their answers are measured as the first's.
+    """
+    task, so_far, name = situation.task, situation.session, situation.task.adaptive.measure
     counts = np.diff(np.rint(_DRAWS * beliefs.cumsum()).astype(int), prepend=0)
-    draws = Draws(follower, subject_of(task, situation.session), counts.tolist())
-    behind, expected = trials_behind(task, name, situation.session.condition), []
-    for session in situation.futures(to_the_end=True):
-        future = subject_of(task, session)
-        trials, candidates = future.lessons.trial, future.readout.candidates
-        given = np.where(trials < done, future.lessons.responses, 0)
-        answers = np.tile(given, (_DRAWS, _ANSWERS_PER_DRAW, 1))
-        if len(lessons := np.flatnonzero(behind[trials] & (trials >= done))):
-            below = draws.chances(future, lessons).cumsum(axis=-1)[:, None, :, :-1]
-            evenly = np.arange(_ANSWERS_PER_DRAW)[:, None] / _ANSWERS_PER_DRAW
-            quantiles = (evenly + _GOLDEN_RATIO * trials[lessons]) % 1
-            answers[..., lessons] = candidates[(below < quantiles[..., None]).sum(axis=-1)]
-        measured = measure_of(task, name, session, future.lessons, answers.reshape(-1, len(trials)))
-        expected.append(measured.reshape(_DRAWS, -1).mean(axis=1))
+    draws = Draws(follower, subject_of(task, so_far), counts.tolist())
+    sessions = list(situation.futures(to_the_end=True))
+    futures = [subject_of(task, session) for session in sessions]
+    lessons, done = futures[0].lessons, len(so_far.trials)
+    given = np.where(lessons.trial < done, lessons.responses, 0)
+    answers = np.tile(given, (len(futures), _DRAWS, _ANSWERS_PER_DRAW, 1))
+    behind = trials_behind(task, name, so_far.condition)
+    asked = behind[lessons.trial] & (lessons.trial >= done)
+    trials, evenly = lessons.trial[asked], np.arange(_ANSWERS_PER_DRAW) / _ANSWERS_PER_DRAW
+    quantiles = (evenly[:, None, None] + _GOLDEN_RATIO * trials[:, None]) % 1
+    for own, future in zip(answers, futures, strict=True) if len(trials) else ():
+        below = draws.chances(future, future.lessons.trial.searchsorted(trials)).cumsum(axis=-1)
+        drawn = np.count_nonzero(below[:, None, :, :-1] < quantiles, axis=-1)
+        own[..., asked] = future.readout.candidates[drawn]
+    measured = measure_of(task, name, sessions[0], lessons, answers.reshape(-1, len(lessons)))
+    expected = measured.reshape(answers.shape[:3]).mean(axis=2)
     if np.isnan(expected).any():
         raise YokedError(f"The measure {name} could not be worked out for every alternative.")
-    by_model = np.split(np.array(expected), counts.cumsum()[:-1], axis=1)
+    by_model = np.split(expected, counts.cumsum()[:-1], axis=1)
     return [own.mean(axis=1) if own.size else None for own in by_model]

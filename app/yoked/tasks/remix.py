@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 DEFAULT = 0
 """What is played when no choice has arrived. Alternatives count from 1, which is the same block."""
 
-_LEANINGS = (0.3, 1.0, 100.0)
-"""Dirichlet concentrations: an alternative leans to some of a column's values hard, a little or
-not at all. Evenly drawn ones would be too alike to be worth choosing among."""
+_LEANINGS = (0.1, 0.3, 1.0)
+"""Dirichlet concentrations: an alternative leans to some of a column's values, hard or a little.
+Evenly drawn ones would be too alike to be worth choosing among."""
 _USED, _TWICE_RUNNING, _UNBALANCED = 1e3, 1e4, 1e5
 """Penalties rather than bans, so that a block can be filled from however few trials."""
 
