@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StringConstraints, computed_field
 
+from yoked.lab.settings import LabSettings
 from yoked.studies.pictures import ShownPicture
 from yoked.studies.recruiting import Outcome
 from yoked.studies.store import StudyStatus
@@ -69,8 +70,8 @@ class Event(Schema):
     """Something that happened around the trials, such as a hidden tab."""
 
     run: int = Field(ge=1, le=1_000_000, description="The page load that reported it, from 1.")
-    number: int = Field(ge=0, le=10_000, description="Counts up within the run.")
-    name: Annotated[str, StringConstraints(pattern=r"^[a-z_]{1,40}$")] = Field(
+    number: int = Field(ge=0, le=200_000, description="Counts up within the run.")
+    name: Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]{1,40}$")] = Field(
         description="What happened."
     )
     at_ms: float = Field(ge=0, le=1e12, description="On the run's monotonic clock.")
@@ -165,6 +166,7 @@ class Script(BaseModel):
     checks: list[Question]
     questionnaire: list[Question]
     meet_twin: bool
+    lab: LabSettings | None = Field(default=None, description="If an experimenter runs it.")
 
 
 class Entry(BaseModel):

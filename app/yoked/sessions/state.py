@@ -29,7 +29,9 @@ def session_state(
         status=session.status,
         consented_at=session.consented_at,
         run=session.runs,
-        script=build_script(session.version, shortened=session.shortened, arm=session.arm),
+        script=build_script(
+            session.version, shortened=session.shortened, arm=session.arm, in_lab=session.in_lab
+        ),
         check_attempts=session.check_attempts,
         check_attempts_left=session.version.spec.check_attempts - session.check_attempts,
         wrong_checks=session.wrong_checks or [],
