@@ -72,6 +72,7 @@ class Circumstances(Schema):
         description="The `participant` whose trials this person was given, in the study that "
         "`yoking` names or else in this one. Empty if they were not yoked, or the donor is erased.",
     )
+    in_lab: bool = Field(default=False, description="An experimenter started the session.")
     override_included: bool | None = Field(
         default=None, description="A researcher's decision to include or exclude, if there was one."
     )
@@ -135,7 +136,9 @@ class Answer(Who):
 
 class SessionEvent(Event, Who):
     number: int = Field(
-        ge=-10_000, le=10_000, description="Counts up within the run. The server's own are below 0."
+        ge=-10_000,
+        le=200_000,
+        description="Counts up within the run. The server's own are below 0.",
     )
 
 

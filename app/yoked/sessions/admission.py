@@ -57,7 +57,8 @@ def admit(connection: Connection, *, session: Session) -> None:
     # Targets may have been edited since consent; they apply as long as the design is the same.
     version = study.version if study.version.design == session.version.design else session.version
     lock_donors(connection, version=version, kind=session.kind)
-    full = session.kind == "real" and (
+    # Someone in the lab was given their place when the experimenter started the session.
+    full = (session.kind == "real" and not session.in_lab) and (
         study.status == "closed" or not has_room(connection, version=study.version)
     )
     place = None if full else find_placement(connection, session=session, version=version)

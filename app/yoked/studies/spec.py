@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictBool, StringConstraints, field_validator
 
+from yoked.lab.settings import LabSettings
 from yoked.studies.amounts import with_plain_amounts
 from yoked.studies.questionnaire import DEFAULT_QUESTIONS, QuestionSpec
 from yoked.studies.recruiting import PaySettings, RecruiterSettings
@@ -135,6 +136,9 @@ class StudySpec(Schema):
         default=RecruiterSettings(), description="Where participants come from and return to."
     )
     pay: PaySettings = Field(default=PaySettings(), description="The reward and the bonus.")
+    lab: LabSettings = Field(
+        default=LabSettings(), description="For sessions that an experimenter starts."
+    )
 
     @field_validator("pay", mode="before")
     @classmethod

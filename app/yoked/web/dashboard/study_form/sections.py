@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from yoked.lab.settings import LabSettings
 from yoked.recruitment.links import RECRUITERS
 from yoked.studies.questionnaire import QuestionSpec
 from yoked.studies.recruiting import PaySettings, RecruiterSettings
@@ -38,6 +39,7 @@ _ELSEWHERE = (
     "questionnaire",
     "recruiter",
     "pay",
+    "lab",
 )
 _QUESTION = ("prompt", "key", "type", "minimum", "maximum", "required", "options")
 
@@ -52,6 +54,8 @@ _ADJUSTMENTS: dict[str, dict[str, Any]] = {
     "debrief": {"control": "page"},
     "title": {"help": "Participants see it, so it should not give the hypothesis away."},
     "meet_twin": {"label": "Meet your twin"},
+    "lab.only": {"label": "In the lab only"},
+    "lab.keys": {"label": "Button box"},
     "yoking.study": {
         "label": "Donors' study",
         "help": "Its name in the link. Each partner gets the trials of one of its finishers. Leave "
@@ -109,6 +113,8 @@ def sections_of(task: AnyTask) -> list[Section]:
     if not task.playable:
         return [Section("study", "Study", _study_parts(["title"]), more)]
     recruiter, *details = _adjusted(group_of(RecruiterSettings, "recruiter").inside({}))
+    lab = _adjusted(group_of(LabSettings, "lab").inside({}))
+    lab.sort(key=lambda part: part.kind == "group")
     details.sort(key=lambda part: part.kind == "group")
     return [
         Section("study", "Study", _study_parts(_FIRST), more),
@@ -119,6 +125,7 @@ def sections_of(task: AnyTask) -> list[Section]:
         Section(
             "recruiter", "Recruiter", [recruiter], Fold("Codes and addresses", details, recruiter)
         ),
+        Section("lab", "Lab", [], Fold("Button box, breaks, photodiode and markers", lab)),
         Section("questionnaire", "Questionnaire", [], Fold("Closing questions", [_questions()])),
         Section("texts", "Wording", [], Fold("Every other text", list(_texts(task)))),
     ]
