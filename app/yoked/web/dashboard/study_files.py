@@ -7,10 +7,11 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 from yoked.decoding import decode_text
 from yoked.errors import YokedError
 from yoked.recruitment.launch import NewDesignError, revise_study
-from yoked.studies.attaching import update_pictures
-from yoked.studies.files import read_toml, version_as_toml, write_toml
+from yoked.studies.files import read_document, version_as_toml, write_toml
 from yoked.studies.history import numbered, read_history
 from yoked.studies.merging import keep_theirs, overwritten_by_file
+from yoked.studies.revisions import as_revision
+from yoked.studies.validation import parse_shape
 from yoked.web.access import Researcher, Viewer
 from yoked.web.dashboard.downloads import attachment
 from yoked.web.dashboard.pages import render
@@ -52,7 +53,7 @@ def upload_settings(
     page = SettingsPage(request, connection, study)
     warning = ""
     try:
-        spec = update_pictures(connection, study, read_toml(content))
+        spec = as_revision(connection, study, parse_shape(read_document(content)))
         clashes = overwritten_by_file(page.history, spec, content=content, author=account.actor)
         # Choices that were made about an earlier version do not count.
         choices = Choices(clashes, typed if based_on == study.version.number else {})
