@@ -60,6 +60,7 @@ def run_checklist(spec: StudySpec, *, public_url: str, more: Iterable[Check] = (
         *(_ways_back(spec) if recruited else ()),
         *_shared_exits(spec),
         *_visit_codes(spec),
+        *_visit_credit(spec),
         *_like_arms(spec),
         *_public_code(spec),
         *_unfilled(spec),
@@ -160,10 +161,6 @@ def _visit_codes(spec: StudySpec) -> Iterator[Check]:
             f"People cannot tell {recruiter.title} that they have done a visit. Enter a completion "
             f"code for each visit but the last, which makes {waits}."
         )
-    elif waits and spec.recruiter.name == "sona" and not spec.recruiter.sona_credit_url:
-        message = "Someone who does only the first visit would get no credit. Enter the credit URL."
-        yield Check("visit_credit", "blocks", message, "recruiter.sona_credit_url")
-        return
     elif any(every.count(code) > 1 for code in codes):
         message = "A visit has the same code as another, or as a way out. Give each its own."
     elif any(_gives_away(code, words) for code in codes for words in texts):
@@ -171,6 +168,13 @@ def _visit_codes(spec: StudySpec) -> Iterator[Check]:
     else:
         return
     yield Check("visit_codes", "blocks", message, "recruiter.visit_codes")
+
+
+def _visit_credit(spec: StudySpec) -> Iterator[Check]:
+    unreported = spec.recruiter.name == "sona" and not spec.recruiter.sona_credit_url
+    if unreported and most_visits(bind_task(spec)) > 1:
+        message = "Someone who does only the first visit would get no credit. Enter the credit URL."
+        yield Check("visit_credit", "blocks", message, "recruiter.sona_credit_url")
 
 
 def _like_arms(spec: StudySpec) -> Iterator[Check]:

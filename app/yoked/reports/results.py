@@ -11,6 +11,7 @@ from yoked.reports.comparisons import comparison_row
 from yoked.reports.pairs import Pairing, pairs_panel
 from yoked.reports.report import report_html
 from yoked.reports.sample import analysed, sample_panel, untrained_twins
+from yoked.tasks.cohorts import Cohorts
 from yoked.tasks.factors import factors_of
 from yoked.tasks.panels import HUMAN, Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
@@ -112,10 +113,16 @@ class Results:
         lifted = (
             "" if self.exclusions else " The exclusion criteria were not applied in this analysis."
         )
-        yoking = f" {self.pairing.methods()}" if self.pairing else ""
-        twins = twins_in_words(self.task, self.twins)
-        policies = f" {policies_in_words(self.task, self.sources)}".rstrip()
-        note = f"{self.task.methods()}{policies}{yoking} {twins}{lifted}".strip()
+        people = analysed(self.people, exclusions=self.exclusions)
+        run = Cohorts(self.task, (), people, self.recruited).people.conditions
+        parts = [
+            self.task.methods(),
+            policies_in_words(self.task, self.sources),
+            self.task.tests_in_words(run),
+            self.pairing.methods() if self.pairing else "",
+            twins_in_words(self.task, self.twins),
+        ]
+        note = " ".join(filter(None, parts)) + lifted
         return Panel(name="methods", title="Methods", note=note, tables=[settings])
 
 

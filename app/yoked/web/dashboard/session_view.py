@@ -15,7 +15,7 @@ from yoked.sessions.life import EXCLUSION_REASONS
 from yoked.sessions.played_blocks import played_blocks
 from yoked.sessions.script import closing_questions
 from yoked.sessions.store import Session
-from yoked.sessions.visits import stage_of_wait
+from yoked.sessions.visits import standing_of
 from yoked.tasks.records import Scalar
 from yoked.tasks.twins import Twin
 from yoked.twins.read import read_session
@@ -46,10 +46,9 @@ def session_context(connection: Connection, session: Session) -> dict[str, Any]:
         MeasureRow(name, field.description or "", [each.measures.get(name) for each in summaries])
         for name, field in fields.items()
     ]
-    stage = stage_of_wait(connection, session)
     return {
         "session": session,
-        "stage": session.status if stage == "early" else stage,
+        "stage": standing_of(connection, session),
         "data": data,
         "person": person,
         "twins": study_twins,

@@ -19,10 +19,10 @@ from yoked.sessions.preview import start_preview
 from yoked.sessions.roster import Tally, tally
 from yoked.sessions.simulated import request_simulation, start_simulated
 from yoked.sessions.tokens import session_link
-from yoked.studies.attaching import update_pictures
 from yoked.studies.changes import Change
 from yoked.studies.editing import add_study, copied_spec, without_codes
 from yoked.studies.history import read_history
+from yoked.studies.revisions import as_revision
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study, StudyStatus, get_study_by_id, list_studies
 from yoked.studies.validation import parse_spec
@@ -127,7 +127,7 @@ def revise(
         study = revise_study(
             connection,
             study=study,
-            spec=update_pictures(connection, study, parse_spec(revision.spec.model_dump())),
+            spec=as_revision(connection, study, revision.spec),
             based_on=revision.based_on,
             new_design=revision.new_design,
             public_url=config.public_url,
