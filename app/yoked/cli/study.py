@@ -58,17 +58,19 @@ def update(
     from yoked.cli.database import open_database
     from yoked.errors import ConflictError
     from yoked.recruitment.launch import NewDesignError, revise_study
-    from yoked.studies.attaching import Folder, update_pictures
-    from yoked.studies.files import read_toml
+    from yoked.studies.attaching import Folder
+    from yoked.studies.files import read_document
     from yoked.studies.history import read_history
     from yoked.studies.merging import describe, keep_theirs, overwritten_by_file
+    from yoked.studies.revisions import as_revision
     from yoked.studies.store import get_study
+    from yoked.studies.validation import parse_shape
 
     content, actor = file.read_bytes(), command_line_actor()
-    spec = read_toml(content)
+    spec = parse_shape(read_document(content))
     with open_database() as database, database.engine.begin() as connection:
         study = get_study(connection, spec.slug)
-        spec = update_pictures(connection, study, spec, Folder(file.parent).find)
+        spec = as_revision(connection, study, spec, Folder(file.parent).find)
         history = read_history(connection, study)
         clashes = overwritten_by_file(history, spec, content=content, author=actor)
         if clashes and not later_edits:
