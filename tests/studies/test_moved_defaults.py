@@ -10,6 +10,7 @@ from tests.support.dashboard import latest, save
 from tests.support.datasets import export, load, table
 from tests.support.seeds import FORMER_SETS, answer, play
 from tests.support.studies import make_study, query
+from yoked.errors import FieldError
 from yoked.operations.restore.replace import restore
 from yoked.tasks.seeds import stimuli
 from yoked.tasks.seeds.settings import SeedsSettings
@@ -84,7 +85,9 @@ def test_emptying_a_box_in_the_form_gives_todays_default(engine, signed_in):
     assert (settings.chance_threshold, settings.stimuli.test) == (None, stimuli.FORMER_TEST)
 
 
-def test_a_study_that_fits_only_its_former_defaults_opens_and_is_edited(engine, signed_in):
+def test_a_study_that_fits_only_its_former_defaults_is_edited_in_every_way(
+    engine, client, signed_in, update
+):
     first = stored_with(engine, FORMER | {"band_half_width": 13})
     written = "UPDATE study_versions SET spec = spec::jsonb || CAST(:part AS jsonb)"
     query(engine, written, part=json.dumps({"settings": {"band_half_width": 13}}))
@@ -93,6 +96,18 @@ def test_a_study_that_fits_only_its_former_defaults_opens_and_is_edited(engine, 
     save(signed_in(), {"title": "By the form"}).raise_for_status()
     version = latest(engine).version
     assert (version.number, version.design) == (2, first.design)
+
+    assert update("band_half_width = 13").number == 3
+    client.headers["authorization"] = f"Bearer {api_token(engine)}"
+    spec = {"slug": "study", "title": "API", "task": "seeds", "settings": {"band_half_width": 13}}
+    client.put("/api/studies/study", json={"spec": spec, "based_on": 3}).raise_for_status()
+    file = b'slug = "study"\ntitle = "API"\ntask = "seeds"\nlanguage = "de"\n'
+    upload = {"file": file + b"settings.band_half_width = 13"}
+    signed_in().post("/admin/studies/study/settings/upload", files=upload).raise_for_status()
+    version = latest(engine).version
+    assert (version.number, version.design) == (5, first.design)
+    with pytest.raises(FieldError, match="unbalanced"):
+        update("band_half_width = 60")
 
 
 def test_the_first_releases_study_keeps_its_sets_and_rule_also_through_an_export(

@@ -17,7 +17,6 @@ from yoked.studies.changes import (
     text_at,
     value_at,
 )
-from yoked.studies.editing import with_defaults_kept
 from yoked.studies.files import version_named_in
 from yoked.studies.history import Edit, last_to_change
 from yoked.studies.spec import StudySpec
@@ -65,7 +64,7 @@ def overwritten_by_file(
     """
     refuse_another_study(history[-1].version, spec)
     began_as = version_named_in(content, (edit.version for edit in history))
-    mine = outline_of(with_defaults_kept(spec, [edit.version for edit in history]))
+    mine = outline_of(spec)
     since = [edit for edit in history if not began_as or edit.version.number >= began_as.number]
     own = {e.version.number for e in since if e.version.from_file and e.version.author == author}
     known = max(own & _versions_seen_in(mine, history), default=0)

@@ -126,7 +126,6 @@ def save_settings(
             spec=spec,
             based_on=page.edit.version.number,
             new_design=bool(typed.get("new_design")),
-            keep_defaults=False,
             public_url=config.public_url,
             actor=account.actor,
         )
