@@ -31,6 +31,8 @@ _DERIVED = (
     DESCRIPTION_NAME,
     *CHOICE_TABLES,
 )
+# Columns of `participants` that earlier releases lacked, with what was true of everyone then.
+_ADDED_FACTS: dict[str, object] = {"yoked_to": None, "in_lab": False}
 
 
 def _is_called(name: str, title: str) -> bool:
@@ -87,8 +89,11 @@ class ExportTables:
     def _parts(self, name: str, table: RawTable) -> Iterator[pl.DataFrame]:
         columns = schema_of(*self.models[name]).names()
         defaults = self._absent_defaults(table.keys) if name == "trials" else {}
+        if name == "participants":
+            defaults = {c: v for c, v in _ADDED_FACTS.items() if column_key(c) not in table.keys}
         require_columns(table.name, table.keys, [c for c in columns if c not in defaults])
-        if noted := [name for name in defaults if name not in (WAITED, "played_alternative")]:
+        unremarked = (WAITED, "played_alternative", *_ADDED_FACTS)
+        if noted := [name for name in defaults if name not in unremarked]:
             self.notes.append(
                 f"{table.name} has no column {', '.join(noted)}, so the default was used."
             )
