@@ -10,11 +10,10 @@ from yoked.recruitment.identifiers import loose_ends
 from yoked.recruitment.ledger import read_ledger
 from yoked.recruitment.readiness import code_mistakes, yoking_mistakes
 from yoked.sessions.roster import has_real_sessions
-from yoked.studies.editing import changed_paths, changes_design, with_defaults_kept
+from yoked.studies.editing import changed_paths, changes_design
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study, StudyStatus, edit_study, get_study_by_id, set_status
 from yoked.studies.validation import bind_task, check_design
-from yoked.studies.versions import list_versions
 from yoked.studies.yoking import check_yoking, note_use_of_donors
 
 _WHO_IS_VISITING = (
@@ -59,15 +58,8 @@ def revise_study(
     public_url: str,
     actor: str,
     from_file: bool = False,
-    keep_defaults: bool = True,
 ) -> Study:
-    """`based_on` is the number of the version that was edited. No change makes no version.
-
-    A setting that is left out keeps a default that has moved since the study took it. An editor
-    that showed the value, and had it emptied, asks for today's with `keep_defaults=False`.
-    """
-    if keep_defaults:
-        spec = with_defaults_kept(spec, list_versions(connection, study_id=study.id))
+    """`based_on` is the number of the version that was edited. No change makes no version."""
     # Before the lock, since a lab's model can take seconds to load.
     check_design(spec, unless_in=study.version)
     study = _locked(connection, study)
