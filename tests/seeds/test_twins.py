@@ -222,6 +222,26 @@ def test_representational_similarity_can_be_recomputed_from_the_module_and_the_e
             np.testing.assert_allclose(rows[f"{model}_distance"], distances[pairs])
 
 
+def test_exported_matrices_cover_the_test_configurations():
+    session = play(TASK, condition="different")
+    tables = TASK.extra_tables([with_twins(TASK, session, [REPLAY])])
+    grid = np.array([[w + p for p in stimuli.TEST] for w in stimuli.TEST])
+    spatial = np.repeat([False, True], 28 * 28).reshape(56, 28)
+    encoding = Encoding(**{name: REPLAY.settings[name] for name in Encoding.model_fields})
+    inputs = torch.tensor(encode(encoding, np.concatenate([grid, grid.swapaxes(0, 1)]), spatial))
+    activity = twin_module(TASK, REPLAY, session)[:2](inputs).mean(dim=1).detach().numpy()
+    axis = [[w - s] for w, s in stimuli.TEST] + [[x + y - 101] for x, y in stimuli.TEST]
+    a, b = np.triu_indices(56, k=1)
+    scopes = {"conceptual": b < 28, "spatial": a >= 28, "across": (a < 28) & (b >= 28)}
+    for scope, pairs in scopes.items():
+        (exported,) = tables["rsa_twins_test"].rows.filter(scope=scope)["distances"]
+        hidden = pdist(activity, "correlation")[pairs]
+        np.testing.assert_allclose(json.loads(exported), hidden, atol=6e-4)
+        rows = tables["rsa_models_test"].rows.filter(condition="different", scope=scope)
+        np.testing.assert_allclose(rows["stimulus_distance"], pdist(stimuli.TEST * 2)[pairs])
+        np.testing.assert_allclose(rows["relevant_distance"], pdist(axis)[pairs])
+
+
 def test_constant_activity_has_no_correlation():
     distances = correlation_distances(np.array([[1, 2, 4], [0, 0, 0], [4, 3, 1]]))
     assert distances[0, 2] == pytest.approx(2)

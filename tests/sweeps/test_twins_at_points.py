@@ -92,7 +92,7 @@ def test_a_long_stage_in_fewer_columns_leaves_the_weights_that_all_columns_would
     points = [setup.point | {"init_scale": scale} for scale in (0.001, 0.07, 2.0)]
     together = setup.start(session, points, range(3))
     alone = [setup.start(session, [point], [lane]) for lane, point in enumerate(points)]
-    for rows, recorded, _ in stages:
+    for rows, recorded, *_ in stages:
         outputs, _ = together.teach(lessons[rows], recorded)
         for lane, network in enumerate(alone):
             [own], _ = network.teach(lessons[rows], recorded)

@@ -56,9 +56,11 @@ def go_through(populations: Sequence[Population], courses: Sequence[Course]) -> 
             if stretch[0].recorded.size:
                 pieces = [(each.lessons, each.recorded) for each in stretch]
                 taught.append(populations[0].teach_together(populations, pieces))
-            for population, course, seen in zip(populations, courses, hidden, strict=True):
-                if stretch[0].ends_in_look and course.probes:
-                    activity = population.hidden(course.probes)
+            for population, course, stage, seen in zip(
+                populations, courses, stages, hidden, strict=True
+            ):
+                if stretch[0].ends_in_look and (probes := stage.probes or course.probes):
+                    activity = population.hidden(probes)
                     seen += [] if activity is None else [activity]
         for own, lessons, stage, *pieces_taught in zip(traces, parts, stages, *taught, strict=True):
             own.append(_trace(lessons, stage, pieces_taught, anchored=anchored))

@@ -11,7 +11,7 @@ Array = NDArray[np.float64]
 
 def correlation_distances(patterns: NDArray[Any]) -> Array:
     """1 − Pearson's r between all rows of each matrix. A constant row's distances are NaN."""
-    unit = _standardised(patterns.astype(np.float64))
+    unit = standardised(patterns.astype(np.float64))
     return 1 - unit @ unit.swapaxes(-1, -2)
 
 
@@ -20,12 +20,13 @@ def rank_correlations(distances: Array, models: Array) -> Array:
 
     It is NaN where a row is constant or holds a NaN.
     """
-    ranks = _standardised(rankdata(np.concatenate([distances, models]), axis=-1))
+    ranks = standardised(rankdata(np.concatenate([distances, models]), axis=-1))
     return ranks[: len(distances)] @ ranks[len(distances) :].T
 
 
-def _standardised(rows: Array) -> Array:
+def standardised(rows: Array) -> Array:
+    """Each row with a mean of 0 and a length of 1, so that products of rows are correlations."""
     centred = rows - rows.mean(axis=-1, keepdims=True)
     length = np.sqrt(np.square(centred).sum(axis=-1, keepdims=True))
-    standardised: Array = centred / np.where(length > 0, length, np.nan)
-    return standardised
+    unit: Array = centred / np.where(length > 0, length, np.nan)
+    return unit

@@ -10,6 +10,7 @@ from yoked.lessons import Lessons, Probes, Run, Stage
 from yoked.resources import STATIC_DIR
 from yoked.tasks import Choice, Flag, Json, Performance, Phase, SessionData, Summary, Task
 from yoked.tasks.defaults import session_stages
+from yoked.tasks.geometry import Geometry
 from yoked.tasks.outlook import Axis, Outlook
 from yoked.tasks.protocol import ExtraTable
 from yoked.tasks.records import Measured, Person
@@ -50,6 +51,7 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
         "Menghi et al. (2025). The effects of task similarity during representation learning in "
         "brains and neural networks."
     )
+    engine_version = 2
     counterbalanced_cells = 4  # Two key sides by two orders of blocks.
     static_dir = STATIC_DIR / "tasks" / "seeds"
 
@@ -150,4 +152,7 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
         return Outlook(people=100, schedules=100, axis=axis, measures=predicted)
 
     def extra_tables(self, people: Sequence[Person]) -> Mapping[str, ExtraTable]:
-        return similarity.matrix_tables(self.settings.stimuli, people)
+        return similarity.matrix_tables(self.settings, people)
+
+    def geometries(self, condition: str) -> Mapping[str, Geometry]:
+        return similarity.geometries(self.settings, condition)

@@ -17,16 +17,21 @@ from yoked.tasks.seeds.settings import SeedsSettings, StimulusSets
 def watch(
     sets: StimulusSets, stages: Sequence[Stage], encoding: Encoding, *, detailed: bool
 ) -> tuple[list[Stage], Probes]:
-    """Every pass of training is recorded, and looked at before it, at checkpoints and after it."""
-    (rows, recorded, _), *tests = stages
+    """Every pass of training is recorded, and looked at before it, at checkpoints and after it.
+
+    A single twin is also shown the test configurations, as the first test begins.
+    """
+    (rows, recorded, *_), *tests = stages
     looks = [recorded.size * k // encoding.checkpoints for k in range(encoding.checkpoints + 1)]
     training = Stage(rows, np.ones_like(recorded), looks if detailed else looks[-1:])
-    return [training, *tests], _probes(sets, encoding)
+    if detailed and tests:
+        tests[0] = tests[0]._replace(looks=[0], probes=_probes(sets, "test", encoding))
+    return [training, *tests], _probes(sets, "training", encoding)
 
 
 @lru_cache(maxsize=64)
-def _probes(sets: StimulusSets, encoding: Encoding) -> Probes:
-    features, spatial = similarity.probes(sets)
+def _probes(sets: StimulusSets, part: similarity.Part, encoding: Encoding) -> Probes:
+    features, spatial = similarity.probes(sets, part)
     return Probes(encode(encoding, features, spatial), spatial[:, 0].astype(np.int64))
 
 
@@ -42,7 +47,14 @@ def measure_twins(
         detail |= describe(design, correct[0])
     if not run.hidden:
         return measures
-    matrices = correlation_distances(np.stack(run.hidden))
+    looks = len(run.stages[0].looks)
+    if detail is not None and run.hidden[looks:]:
+        matrix = correlation_distances(run.hidden[looks][0])
+        detail[similarity.DETAILS["test"]] = {
+            scope: similarity.pack(matrix[pairs])
+            for scope, pairs in similarity.scope_pairs(len(matrix) // 2).items()
+        }
+    matrices = correlation_distances(np.stack(run.hidden[:looks]))
     models = similarity.model_distances(settings.stimuli, session.condition)
     for scope, (a, b) in similarity.scope_pairs(matrices.shape[-1] // 2).items():
         distances = matrices[..., a, b]
@@ -53,5 +65,6 @@ def measure_twins(
             if detail is not None:
                 curve = [v if v == v else None for v in curves[:, 0].round(3).tolist()]
                 detail.setdefault("rsa", {})[f"{model}_{scope}"] = curve
-                detail.setdefault("dissimilarities", {})[scope] = similarity.pack(distances[-1, 0])
+                packed = similarity.pack(distances[-1, 0])
+                detail.setdefault(similarity.DETAILS["training"], {})[scope] = packed
     return measures
