@@ -1,11 +1,13 @@
 """A design with a night in it: who may come back when, what they are owed, and what is kept."""
 
 import re
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 
 from tests.support.datasets import export, load, table
 from tests.support.studies import Person, catch_up, make_study, query
@@ -151,6 +153,18 @@ def test_whoever_withdraws_after_a_visit_keeps_its_pay_and_is_not_invited(
     assert [each["earned"] for each in states] == ["visit", "visit", "study", None]
     assert (due.state["exit"]["code"], due.state["exit"]["url"]) == ("FIRST", None)
     assert signed_in().get("/admin/studies/study/invitations").text.split() == ["finished"]
+
+
+def test_the_monitor_says_when_each_window_opens_or_closes(engine, client, signed_in):
+    person, researcher = after_first_visit(client, overnight(engine)), signed_in()
+    stages = ((0, "from", "opens_at"), (20, "until", "closes_at"), (20, "since", "closes_at"))
+    for hours, word, edge in stages:
+        pass_hours(engine, hours)
+        page = BeautifulSoup(researcher.get("/admin/studies/study").text, "html.parser")
+        shown = page.select_one(".roster .help time")
+        assert shown.parent.text.startswith(word)
+        moment = getattr(person.session(engine), edge).replace(microsecond=0)
+        assert datetime.fromisoformat(shown["datetime"]) == moment
 
 
 def test_a_visit_ends_for_someone_who_left_after_its_last_trial(engine, client):
