@@ -82,6 +82,7 @@
  * @property {AdaptiveBlock[]} blocks
  * @property {Record<string, Json | null>} responses
  * @property {number | null} points
+ * @property {"study" | "visit" | null} earned
  * @property {number} visit
  * @property {number} visits
  * @property {Wait | null} wait

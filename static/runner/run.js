@@ -74,10 +74,10 @@ async function carryOn(page, token) {
     const exit = { code: entry.exits.no_consent?.code ?? null, url: null };
     return stopAt(page, "exit_no_consent", { exit, reloadKey: "back" });
   }
-  offerWithdrawal(page, token, () => state.status === "finished");
+  offerWithdrawal(page, token, () => state);
   const allowed = state.kind !== "real" || state.script.devices.includes(describeDevice().kind);
   if (!state.exit && !allowed) return stopAt(page, "wrong_device");
-  if (!state.exit) state = await playToExit(page, token, state);
+  if (!state.exit) state = await playToExit(page, token, state, (after) => (state = after));
   tabs.close();
   if (state.status === "withdrawn") return outbox.erase(token);
   page.store.remove(`answers/${token}/`, `draft/${token}/`, `shown/${token}/`);
@@ -88,8 +88,9 @@ async function carryOn(page, token) {
  * @param {Page} page
  * @param {string} token
  * @param {SessionState} state
+ * @param {(state: SessionState) => void} afterVisit
  */
-async function playToExit(page, token, state) {
+async function playToExit(page, token, state, afterVisit) {
   const { clock, shell } = page;
   const { script, participant } = state;
   const journal = new Journal(page, token, state.run);
@@ -110,6 +111,7 @@ async function playToExit(page, token, state) {
     if (state.exit) break;
     await playTrials(run, state, resuming);
     state = await finish(run, state.visit, state.visit < state.visits ? [] : script.questionnaire);
+    afterVisit(state);
   }
   journal.close();
   return state;
