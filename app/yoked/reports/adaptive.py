@@ -1,13 +1,13 @@
 """How a study's adaptive blocks were chosen, and how often a default stood in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from yoked.analysis.people import BLOCKS
 from yoked.analysis.policies import policy_models
 from yoked.tasks.adaptive import DISCRIMINATE, RANDOM, TEACH
-from yoked.tasks.factors import arms_of
+from yoked.tasks.factors import arms_of, cells_of
 from yoked.tasks.panels import Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Person, Scalar
@@ -40,16 +40,19 @@ def adaptive_panels(task: AnyTask, analysed: Sequence[Person]) -> list[Panel]:
     return [Panel(name="adaptive-blocks", title="Adaptive blocks", note=note, tables=[table])]
 
 
-def policies_in_words(task: AnyTask, sources: Mapping[str, str]) -> str:
-    """For the methods. Empty for a fixed design."""
+def policies_in_words(
+    task: AnyTask, sources: Mapping[str, str], yoked: Collection[str] = ()
+) -> str:
+    """For the methods. Empty for a fixed design. Nothing is chosen in the `yoked` cells."""
+    own = {cell.arm for name, cell in cells_of(task).items() if name not in yoked}
     sentences = [
         f"In {f'the arm {name}, in ' * bool(name)}{_blocks_in_words(arm)}"
         for name, arm in arms_of(task).items()
-        if arm.adaptive.phases
+        if arm.adaptive.phases and name in own
     ]
     if sentences:
         sentences.append("If no choice had arrived in time, the fixed design's block was played.")
-    if sources:
+    if sentences and sources:
         digests = "; ".join(f"{name}, {digest}" for name, digest in sources.items())
         sentences.append(f"The source digests were: {digests}.")
     return " ".join(sentences)
