@@ -47,7 +47,7 @@ class Round:
 class Crowd:
     def __init__(self, rig: Rig, url: str, studies: Sequence[Study], twin: str = "live") -> None:
         self.rig, self.url, self.studies, self.key = rig, url, studies, f"{twin}/as_seen"
-        self.level = _LEVEL
+        self.level, self.seconds = _LEVEL, SECONDS
         self.random = np.random.default_rng(0)
         self.players: list[Player] = []
         self.sent: dict[int, int] = {}
@@ -94,7 +94,7 @@ class Crowd:
     async def _play(self, position: int, line: Line, result: Round) -> None:
         player, start = self.players[position], perf_counter()
         due_at = start + self.random.uniform(0, SECONDS_PER_TRIAL)
-        while due_at < start + SECONDS:
+        while due_at < start + self.seconds:
             await asyncio.sleep(due_at - perf_counter())
             if not await self._send_next(player, line):
                 result.errors += 1

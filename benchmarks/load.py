@@ -28,8 +28,11 @@ class Player:
     def request(self, index: int) -> bytes:
         """The HTTP request that uploads one trial."""
         body = f'{{"trials":[{self.responses[index].model_dump_json()}],"events":[]}}'
+        return self.message("POST /api/session/trials", body)
+
+    def message(self, line: str, body: str = "") -> bytes:
         return (
-            "POST /api/session/trials HTTP/1.1\r\nHost: localhost\r\n"
+            f"{line} HTTP/1.1\r\nHost: localhost\r\n"
             f"Authorization: Bearer {self.token}\r\nContent-Type: application/json\r\n"
             f"Content-Length: {len(body.encode())}\r\n\r\n{body}"
         ).encode()
@@ -61,8 +64,12 @@ class Line:
 
     async def exchange(self, request: bytes) -> bool:
         """Whether the trial was acknowledged as stored."""
+        return (await self.ask(request)).endswith(b'"set_aside":0}')
+
+    async def ask(self, request: bytes) -> bytes:
+        """The answer's body, which is empty unless the request succeeded."""
         self.writer.write(request)
         head = await self.reader.readuntil(b"\r\n\r\n")
         length = int(head.split(b"content-length: ")[1].split(b"\r")[0])
         body = await self.reader.readexactly(length)
-        return head.startswith(b"HTTP/1.1 200") and body.endswith(b'"set_aside":0}')
+        return body if head.startswith(b"HTTP/1.1 200") else b""

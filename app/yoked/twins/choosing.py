@@ -35,8 +35,12 @@ _DUE = (
 )
 
 
+def choices_are_due(connection: Connection) -> bool:
+    return bool(connection.scalar(select(exists(_DUE))))
+
+
 def wake_choosers(connection: Connection) -> None:
-    if connection.scalar(select(exists(_DUE))):
+    if choices_are_due(connection):
         wake(connection, CHOOSE)
 
 
