@@ -34,7 +34,7 @@ from yoked.twins.derive import RecentTrials
 
 PEOPLE, OUTSIDERS = 200, 50
 OUTSIDE_MODEL = str(EXAMPLES_DIR / "models" / "kalman.py")
-_AT_ONCE = 16
+_AT_ONCE = 6
 _numbers = count()
 
 

@@ -31,7 +31,11 @@ _DUE = (
         choices.c.first_trial >= sessions.c.trials_reached,
         choices.c.due_after <= UNBROKEN_TRIALS,
     )
-    .order_by(sessions.c.kind != "real", choices.c.first_trial - sessions.c.trials_reached)
+    .order_by(
+        sessions.c.kind != "real",
+        choices.c.first_trial - sessions.c.trials_reached,
+        sessions.c.last_seen_at,
+    )
 )
 
 
