@@ -132,6 +132,7 @@ def test_one_whose_donor_goes_while_they_read_leads_if_the_pages_are_alike(
     )
 
 
+@pytest.mark.slow
 def test_spare_donors_overfill_no_cell_of_an_open_study(engine, client):
     donors = make_study(engine, slug="donors", targets={"near": 5})
     finishers(engine, client, donors, 3)
@@ -139,6 +140,7 @@ def test_spare_donors_overfill_no_cell_of_an_open_study(engine, client):
     assert [outcome(Person(client, study).start()) for _ in range(2)] == [None, "study_full"]
 
 
+@pytest.mark.slow
 def test_nobody_is_yoked_to_themselves(engine, client):
     fields = {"recruiter": {"name": "sona"}, "targets": {"near": 5}}
     link = {"survey_code": "11"}
@@ -150,6 +152,7 @@ def test_nobody_is_yoked_to_themselves(engine, client):
     assert donor_of(engine, other) == name_of(donor)
 
 
+@pytest.mark.slow
 def test_previews_and_simulated_people_use_no_donor_up(engine, client, yoked_here):
     study, (donor,) = with_donors(engine, client, 1)
     with engine.begin() as connection:
@@ -194,6 +197,7 @@ def test_a_partner_gets_the_blocks_that_an_adaptive_donor_really_played(engine, 
     assert partner.task.fit(data)[1] is None
 
 
+@pytest.mark.slow
 def test_a_donor_has_done_every_visit_and_is_held_through_the_partners_wait(engine, client):
     fields = {"short": False, "settings": NIGHT, "targets": {"near": 5}}
     donors = make_study(engine, slug="donors", **fields)
@@ -237,6 +241,7 @@ class Changed(DoorsTask):
 """
 
 
+@pytest.mark.slow
 def test_a_task_can_give_the_donors_outcomes_whatever_the_answer(engine, client, install):  # noqa: F811
     install(PAYS_WHAT_THE_DONOR_WON)
     (donor,) = finishers(engine, client, make_study(engine, slug="donors", task="doors"), 1)

@@ -26,7 +26,7 @@ from yoked.operations.backup import back_up
 from yoked.operations.restore.replace import restore
 from yoked.recruitment.retiring import delete_study
 from yoked.reports.scope import choose_scope
-from yoked.reports.stored import results_stamp, stored_results
+from yoked.reports.stored import results_stamp, stored_report, stored_results
 from yoked.studies.store import get_study
 
 MEASURE = "transfer"
@@ -80,6 +80,24 @@ def test_results_test_within_pairs_and_follow_the_donors(config, engine, client,
     assert dict(rows_of(panel, "unpaired")) == {"Was erased": 1, "Has since been excluded": 1}
 
 
+@pytest.mark.slow
+def test_pairs_are_tested_on_what_the_donors_were_taught_for(config, engine, client):
+    measure = "retest_winter_accuracy"
+    adaptive = {"phases": ["b"], "policy": "teach", "measure": measure, "block_trials": 6}
+    study, _ = with_donors(engine, client, 3, settings={"blocks_b": 4, "adaptive": adaptive})
+    for seed in range(3):
+        decide(engine, Person(client, study, seed=50 + seed).complete(), included=True)
+    catch_up(engine)
+    panels = results(config, engine)
+    assert panels["yoked-pairs"].comparisons[0].name == f"{measure}_partner_vs_donor"
+    assert "adaptive-blocks" not in panels
+    own, theirs = (
+        stored_report(config, selection(engine, slug), True, []) for slug in ("study", "donors")
+    )
+    assert "were each chosen for" in theirs and "were each chosen for" not in own
+
+
+@pytest.mark.slow
 def test_a_late_finisher_is_kept_and_their_donor_counts_once(config, engine, client):
     study, _ = with_donors(engine, client, 3)
     late = Person(client, study, seed=7).start()
@@ -108,6 +126,7 @@ def test_only_the_yoked_arm_loses_its_published_values(config, engine, client):
     assert (has_published("leads"), has_published("follows")) == (True, False)
 
 
+@pytest.mark.slow
 def test_pairs_between_cells_survive_an_import_under_another_name(config, engine, client, tmp_path):
     study = make_study(engine, targets={"near": 3}, **ROLES)
     finishers(engine, client, study, 6)
@@ -131,11 +150,14 @@ def test_pairs_between_cells_survive_an_import_under_another_name(config, engine
 )
 def test_imported_people_are_donors_and_their_links_are_kept(engine, client, tmp_path, format):
     source = make_study(engine, slug="source", targets={"near": 2})
-    donors = finishers(engine, client, source, 2)
+    names = ["007", "=1+1"]
+    for donor, name in zip(finishers(engine, client, source, 2), names, strict=True):
+        rename = "UPDATE sessions SET participant = :name WHERE participant = :code"
+        query(engine, rename, name=name, code=name_of(donor))
     load(engine, "donors", export(engine, tmp_path / "donors", slug="source", format=format))
     study = make_study(engine, targets={"near": 2}, yoking={"study": "donors"})
     finishers(engine, client, study, 2)
-    assert sorted(links(engine, "study").values()) == sorted(map(name_of, donors))
+    assert sorted(links(engine, "study").values()) == names
     load(engine, "again", export(engine, tmp_path / "out", format=format))
     assert links(engine, "again") == links(engine, "study")
     with pytest.raises(ConflictError, match="yoked to its people, in study"), engine.begin() as c:

@@ -9,8 +9,10 @@ import numpy as np
 from yoked.lessons import Floats
 from yoked.stats.t_tests import paired_t
 from yoked.studies.spec import Yoking
+from yoked.tasks.adaptive import TEACH
 from yoked.tasks.charts import HUMAN_COLOUR, Guide, Sample, means_chart
 from yoked.tasks.cohorts import mean_text
+from yoked.tasks.factors import arms_of
 from yoked.tasks.panels import HUMAN, Comparison, Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Person, Scalar
@@ -30,6 +32,8 @@ class Pairing:
     yoked_to: Mapping[str, str | None]
     donors: Sequence[Person] | None
     """None where they are in another study's files."""
+    donors_task: AnyTask | None = None
+    """Where it may differ from the partners'."""
     note: str = ""
 
     def methods(self) -> str:
@@ -62,7 +66,7 @@ def pairs_panel(
     groups = {_ALL: pairs} | (by_cell if len(by_cell) > 1 else {})
     scores = {
         (measure, words): {group: _scores(task, own, measure) for group, own in groups.items()}
-        for measure, words in task.headlines().items()
+        for measure, words in _measures(task, pairing).items()
         if len(_scores(task, pairs, measure))
     }
     tests = [
@@ -88,6 +92,13 @@ def pairs_panel(
         comparisons=tests,
         waiting_for="" if tests else needed,
     )
+
+
+def _measures(task: AnyTask, pairing: Pairing) -> dict[str, str]:
+    """The headlines, after whatever the donors' blocks were chosen to improve."""
+    policies = (arm.adaptive for arm in arms_of(pairing.donors_task or task).values())
+    taught = (each.measure for each in policies if each.phases and each.policy == TEACH)
+    return {name: name.replace("_", " ").capitalize() for name in taught} | {**task.headlines()}
 
 
 def _matched(

@@ -76,6 +76,10 @@ class Results:
         notices = [*warnings, *self.notices, *notices]
         return report_html(title=self.title, panels=panels, notices=notices, show_p=show_p)
 
+    @property
+    def _yoked(self) -> Collection[str]:
+        return self.pairing.cells if self.pairing else ()
+
     def _task_panels(self, *, without: Collection[str], exclusions: bool) -> list[Panel]:
         kept = [
             replace(
@@ -83,8 +87,7 @@ class Results:
             )
             for each in analysed(self.people, exclusions=exclusions)
         ]
-        yoked = self.pairing.cells if self.pairing else ()
-        panels = study_panels(self.task, self.twins, kept, self.recruited, yoked)
+        panels = study_panels(self.task, self.twins, kept, self.recruited, self._yoked)
         panels += adaptive_panels(self.task, kept)
         if self.pairing is None:
             return panels
@@ -117,7 +120,7 @@ class Results:
         run = Cohorts(self.task, (), people, self.recruited).people.conditions
         parts = [
             self.task.methods(),
-            policies_in_words(self.task, self.sources),
+            policies_in_words(self.task, self.sources, self._yoked),
             self.task.tests_in_words(run),
             self.pairing.methods() if self.pairing else "",
             twins_in_words(self.task, self.twins),

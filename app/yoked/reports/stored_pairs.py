@@ -9,7 +9,7 @@ from yoked.reports.pairs import Pairing
 from yoked.reports.scope import Selection
 from yoked.sessions.donors import donor_slug, in_study
 from yoked.sessions.life import WITH_ASSESSMENTS
-from yoked.studies.versions import Version
+from yoked.studies.versions import Version, usable_versions
 from yoked.studies.yoking import partner_cells
 from yoked.twins.read import read_people
 
@@ -23,13 +23,14 @@ def read_pairing(connection: Connection, version: Version, selection: Selection)
     kind = selection.kind if selection.kind in kinds else "real"
     chosen = theirs & (sessions.c.kind == kind)
     donors = read_people(connection, chosen, version.task, (), detail=False, twins_where=[false()])
-    designs = select(func.count(study_versions.c.design.distinct())).join(sessions).where(chosen)
+    played = study_versions.c.id.in_(select(sessions.c.version_id).where(chosen))
+    versions = list(usable_versions(connection, played).values())
     notes = {
         "The donors are real people, and their partners are simulated.": (
             donors and kind != selection.kind
         ),
         "The donors are from more than one design of their study.": (
-            connection.execute(designs).scalar_one() > 1
+            len({each.design for each in versions}) > 1
         ),
     }
     links = connection.execute(
@@ -40,6 +41,7 @@ def read_pairing(connection: Connection, version: Version, selection: Selection)
         cells=list(partner_cells(version.spec, version.task)),
         yoked_to={row.participant: row.yoked_to for row in links},
         donors=list(donors.values()),
+        donors_task=versions[-1].task if versions else None,
         note=" ".join(words for words, applies in notes.items() if applies),
     )
 

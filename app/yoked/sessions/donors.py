@@ -130,7 +130,7 @@ def _held(connection: Connection, version: Version, kind: Kind) -> dict[str, set
         .select_from(WITH_ASSESSMENTS.join(study_versions))
         .where(*partners, or_(INCLUDED, *under_way))
     ):
-        held.setdefault(donor, set()).update([cell] * paired)
+        held.setdefault(donor, set()).update([cell] if paired and cell else [])
     return held
 
 

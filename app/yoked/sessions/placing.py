@@ -63,7 +63,8 @@ def _cells_in_turn(session: Session, version: Version, balance: Balance) -> list
         if build_script(session.version, arm=cells[name].arm) == read
     ]
     free = [name for name in own + others if name in balance.places and balance.places[name].free]
-    past_targets = session.kind != "real" or version.spec.recruiter.name != "open"
+    promised = session.in_lab or version.spec.recruiter.name != "open"
+    past_targets = promised or session.kind != "real"
     return free + [name for name in own + others if past_targets and name not in free]
 
 

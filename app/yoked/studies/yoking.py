@@ -100,7 +100,7 @@ def sources_of(spec: StudySpec, task: AnyTask, other: Version | None) -> dict[st
 def differing_settings(one: AnyTask, other: AnyTask) -> list[str]:
     """But for `adaptive`, since nothing is chosen for someone who is yoked."""
     ours, theirs = values_of(one.settings), values_of(other.settings)
-    paths = (path for path in ours | theirs if ours.get(path) != theirs.get(path))
+    paths = (path for path in {**ours, **theirs} if ours.get(path) != theirs.get(path))
     return [".".join(path) for path in paths if path[0] != "adaptive"]
 
 
