@@ -2,8 +2,9 @@
 
 Each task has its default design, with every phase adaptive that can be. A person's model is named
 after each lesson, as the one with the most evidence so far, at the full sample of parameters. For
-the people whose model the policy lacks, the judge has that model too. The trials that a policy
-needs are those after which its rising curve of right names reaches the fixed design's last value.
+the people whose model the policy lacks, the judge has that model too, at 16 points. The trials
+that a policy needs are those after which its rising curve of right names reaches the fixed
+design's last value.
 """
 
 from collections.abc import Iterator, Sequence
@@ -43,10 +44,12 @@ def run() -> Iterator[Figure]:
 
 def _named_rightly(played: Run, people: Sequence[ModelPerson]) -> Floats:
     """For each person, after each lesson."""
-    task, rows = played.task, []
+    task, library, rows = played.task, library_for(played.task.name), []
+    candidates = [candidate_for(task, source_of(model)) for model in library]
+    candidates.append(candidate_for(task, source_of(OUTSIDE_MODEL)).coarse)
     for person, session in zip(people, played.sessions, strict=True):
-        models = library_for(task.name) + [OUTSIDE_MODEL] * (person.model == OUTSIDE_MODEL)
-        follower = Follower([candidate_for(task, source_of(model)) for model in models])
+        models = library + [OUTSIDE_MODEL] * (person.model == OUTSIDE_MODEL)
+        follower = Follower(candidates[: len(models)])
         follower.go_on(subject_of(task, session))
         rows.append(follower.log_p.cumsum(axis=1).argmax(axis=0) == models.index(person.model))
     return np.array(rows, np.float64)

@@ -37,6 +37,11 @@ _UNTRIED_STARTS = 10_000
 class _Alone(Candidate):
     """One point, with whichever random start is asked for."""
 
+    @property
+    def hears_answers(self) -> bool:
+        """The example model makes no use of them, and is simulated much faster without."""
+        return bool(getattr(self.model, "hears_answers", False))
+
     def start_some(self, members: Sequence[int]) -> Population:
         return start(self.model, self.layout, self.points, Starts([(members[0],)]))
 

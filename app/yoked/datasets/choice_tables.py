@@ -91,7 +91,7 @@ def _choices(_snapshot: Snapshot, blocks: Blocks) -> Iterator[tuple[Any, Json]]:
 def _alternatives(snapshot: Snapshot, blocks: Blocks) -> Iterator[tuple[Any, Json]]:
     wanted = schedules.c.session_id.in_({block.session_id for block in blocks})
     query = select(schedules.c.session_id, schedules.c.steps).where(wanted)
-    fixed = dict(snapshot.connection.execute(query).tuples().all())
+    fixed = {row.session_id: row.steps for row in snapshot.connection.execute(query)}
     for block in blocks:
         result, steps = snapshot.results[block.session_id], fixed[block.session_id]
         task = arm_of(snapshot.versions[result.facts.study_version].task, result.arm)
