@@ -27,7 +27,7 @@ export async function arrive(page) {
   // Trials held under an older token may be this session's, and must not be played again.
   if (issued) await Promise.race([page.outbox.sent(), sleep(HANDOVER_MS)]);
   const own = issued ?? tokens.tabToken();
-  if (issued || location.hash === tokens.PREVIEW_MARK) {
+  if (issued || [tokens.PREVIEW_MARK, tokens.LAB_MARK].includes(location.hash)) {
     if (own && (await readSession(page.api, own))) return own;
     stopAt(page, "session_gone");
     return null;

@@ -8,6 +8,15 @@ const DOUBLE_PRESS_PX = 30;
 /** Nobody answers a new question faster, but a quick person does within half a second. */
 const DOUBLE_ANSWER_KEY_MS = 250;
 
+/** @type {Record<string, string>} The key that each button of a button box stands in for. */
+export const BOX_KEYS = {
+  left: "ArrowLeft",
+  right: "ArrowRight",
+  up: "ArrowUp",
+  down: "ArrowDown",
+  confirm: "Enter",
+};
+
 /**
  * @typedef {object} Press
  * @property {number} atMs
@@ -26,6 +35,10 @@ let acted = null;
 /** @type {WeakMap<Event, Press>} */
 const pressOf = new WeakMap();
 let repeatsUntilMs = 0;
+/** @type {{value: string, keys: string[]}[]} */
+let boxButtons = [];
+/** @type {WeakSet<Event>} */
+const fromBox = new WeakSet();
 /** @type {WeakSet<AbortSignal>} Those that end with a trial. Any other stands for a deadline. */
 export const trialSignals = new WeakSet();
 
@@ -57,7 +70,26 @@ function notePress(event, how) {
 /** @param {KeyboardEvent} event */
 function pressesButton(event) {
   const onControl = event.target instanceof Element && event.target.closest("button, a");
-  return Boolean(onControl) && ["Enter", " "].includes(event.key);
+  return Boolean(onControl) && ["Enter", " "].includes(event.key) && !fromBox.has(event);
+}
+
+/** @param {Record<string, string>} keys What each button types. */
+export function useButtonBox(keys) {
+  boxButtons = Object.entries(keys).map(([name, key]) => ({ value: BOX_KEYS[name], keys: [key] }));
+}
+
+/**
+ * Renames the event itself, so that it keeps its time and no task need know of the box.
+ *
+ * @param {KeyboardEvent} event
+ */
+function readButtonBox(event) {
+  const typing = event.target instanceof Element && event.target.matches("input, textarea");
+  const pressed = !typing && optionFor(boxButtons, event);
+  if (!pressed || pressesButton(event) || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  fromBox.add(event);
+  Object.defineProperties(event, { key: { value: pressed.value }, code: { value: "" } });
 }
 
 /**
@@ -102,6 +134,8 @@ function onClick(event) {
   else pressOf.set(event, own);
 }
 
+addEventListener("keydown", readButtonBox, true);
+addEventListener("keyup", readButtonBox, true);
 addEventListener("pointerdown", onPointerDown, true);
 addEventListener("keydown", onKeyDown, true);
 addEventListener("click", onClick, true);
@@ -155,12 +189,12 @@ export function isTaskKey(event) {
  * The option for the letter that a key typed or, failing that, for the one printed on it. Keyboards
  * for other scripts also bear the Latin letters of the American layout, and all bear its digits.
  *
- * @template Value
- * @param {Option<Value>[]} options
+ * @template {{keys?: string[]}} Keyed
+ * @param {Keyed[]} options
  * @param {KeyboardEvent} event Autofill sends one with no key.
  */
 function optionFor(options, { key = "", code = "" }) {
-  /** @type {(name: string) => Option<Value> | undefined} */
+  /** @type {(name: string) => Keyed | undefined} */
   const named = (name) =>
     options.find(({ keys }) => keys?.some((each) => each.toLowerCase() === name.toLowerCase()));
   const otherLatinLetter = code.startsWith("Key") && /^\p{Script=Latin}$/u.test(key);

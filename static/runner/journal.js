@@ -3,7 +3,7 @@
 /** @import { Page } from "./main.js" */
 
 const PAUSES = ["tab_hidden", "focus_lost", "too_small", "withdraw_dialog"];
-const LAST_NUMBER = 10_000;
+const LAST_NUMBER = 200_000;
 const RESIZE_SETTLE_MS = 300;
 /** Any reload hides the page for a moment before it goes. */
 const UNLOADING_MS = 1000;
@@ -27,6 +27,8 @@ export class Journal {
     this.#token = token;
     this.#run = run;
     this.#signal = shell.stopped;
+    // By this, an export puts the clocks of all runs on one.
+    this.note("clock_origin", performance.timeOrigin, 0);
 
     /** @type {Map<string, number>} When each spell that is under way began. */
     const spells = new Map();
@@ -59,10 +61,11 @@ export class Journal {
    * @param {string} name
    * @param {number | null} [value]
    * @param {number} [atMs]
+   * @param {number | null} [trialIndex]
    */
-  note(name, value = null, atMs = performance.now()) {
+  note(name, value = null, atMs = performance.now(), trialIndex = this.trialIndex) {
     if (this.#signal.aborted || this.#number > LAST_NUMBER) return;
-    const place = { run: this.#run, number: this.#number++, trial_index: this.trialIndex };
+    const place = { run: this.#run, number: this.#number++, trial_index: trialIndex };
     this.#outbox.add(this.#token, "events", { ...place, name, at_ms: atMs, value });
   }
 

@@ -32,6 +32,18 @@
  * @property {Question[]} checks
  * @property {Question[]} questionnaire
  * @property {boolean} meet_twin
+ * @property {LabSettings | null} lab
+ */
+
+/**
+ * @typedef {object} LabSettings
+ * @property {boolean} experimenter_ends_breaks
+ * @property {string} experimenter_key
+ * @property {Record<string, string>} keys
+ * @property {string} photodiode
+ * @property {number} photodiode_px
+ * @property {boolean} markers
+ * @property {number} marker_port
  */
 
 /**

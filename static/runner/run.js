@@ -6,9 +6,10 @@ import { html } from "./dom.js";
 import { showExit, stopAt, stopAtError } from "./exits.js";
 import { introduce } from "./introduction.js";
 import { Journal } from "./journal.js";
+import { Lab, checkDisplayName } from "./lab.js";
 import { loadPictures } from "./pictures.js";
 import { finish } from "./saving.js";
-import { askConsent, interruptStage } from "./screens.js";
+import { askConsent, interruptStage, showLoading } from "./screens.js";
 import { keepInTab } from "./storage.js";
 import { holdInTab } from "./tokens.js";
 import { playTrials } from "./trials.js";
@@ -21,7 +22,7 @@ import { leaveErased, offerWithdrawal } from "./withdrawal.js";
 
 /**
  * @typedef {Page & {token: string, participant: string, number: number, task: Task,
- *   journal: Journal}} Run
+ *   journal: Journal, lab: Lab | null}} Run
  */
 
 const MOST_RECOVERIES = 3;
@@ -62,12 +63,19 @@ async function carryOn(page, token) {
   for (const response of unsent) state.responses[response.trial_index] ??= response;
   // Another tab may have come into the same session by another link.
   tabs.claim(state.participant);
-  holdInTab(page, token, state.kind);
+  holdInTab(page, token, state.kind, Boolean(state.script.lab));
   shell.useScript(state.script);
   shell.markKind(state.kind, state.trying_out);
   if (state.kind !== "real") page.entry = { ...entry, exits: {}, recruiter_url: null };
   if (state.status === "withdrawn") return outbox.erase(token);
 
+  const lab = state.script.lab && !state.exit ? new Lab(page, state, state.script.lab) : null;
+  await lab?.checkEquipment();
+  if (lab && !state.consented_at) {
+    const body = { agreed: await askConsent(shell), device: describeDevice() };
+    showLoading(shell);
+    state = await api.request("/api/session/consent", { token, body });
+  }
   // A preview begins already enrolled, but its researcher wants to see the first page too.
   const newPreview = state.kind === "preview" && state.status === "started" && state.run === 1;
   if (newPreview && !(await askConsent(shell))) {
@@ -77,7 +85,8 @@ async function carryOn(page, token) {
   offerWithdrawal(page, token, () => state);
   const allowed = state.kind !== "real" || state.script.devices.includes(describeDevice().kind);
   if (!state.exit && !allowed) return stopAt(page, "wrong_device");
-  if (!state.exit) state = await playToExit(page, token, state, (after) => (state = after));
+  if (!state.exit) state = await playToExit(page, token, state, lab, (after) => (state = after));
+  lab?.close();
   tabs.close();
   if (state.status === "withdrawn") return outbox.erase(token);
   page.store.remove(`answers/${token}/`, `draft/${token}/`, `shown/${token}/`);
@@ -88,12 +97,14 @@ async function carryOn(page, token) {
  * @param {Page} page
  * @param {string} token
  * @param {SessionState} state
+ * @param {Lab | null} lab
  * @param {(state: SessionState) => void} afterVisit
  */
-async function playToExit(page, token, state, afterVisit) {
+async function playToExit(page, token, state, lab, afterVisit) {
   const { clock, shell } = page;
   const { script, participant } = state;
   const journal = new Journal(page, token, state.run);
+  lab?.follow(journal);
   const createTask = await loadTask(script.task);
   const task = createTask({
     briefing: script.briefing,
@@ -101,8 +112,12 @@ async function playToExit(page, token, state, afterVisit) {
     texts: shell.texts,
     clock,
     showSlide: (name, slide) => interruptStage(shell, name, slide),
+    markDisplay: (name, frameMs) => {
+      checkDisplayName(name);
+      lab?.mark(name, frameMs, { flash: true });
+    },
   });
-  const run = { ...page, token, participant, number: state.run, task, journal };
+  const run = { ...page, token, participant, number: state.run, task, journal, lab };
   // It goes round again for each visit, and if the server has lost trials, as after restoring a backup.
   while (!state.exit) {
     const resuming = state.status !== "started" && !state.wait;

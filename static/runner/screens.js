@@ -62,7 +62,24 @@ function slideBody({ texts }, { page, values, picture }) {
 export async function showSlide(shell, name, slide, labelKey = "continue") {
   const proceed = button(shell.texts.plain(labelKey));
   shell.show(name, slideBody(shell, slide), actions(proceed));
-  await choose([{ value: null, button: proceed, keys: ["Enter"] }]);
+  const keys = shell.experimenterKey ? ["Enter", shell.experimenterKey] : ["Enter"];
+  await choose([{ value: null, button: proceed, keys }]);
+}
+
+/**
+ * A slide before some trials, which in the lab is the experimenter's to end.
+ *
+ * @param {Shell} shell
+ * @param {string} name
+ * @param {Slide} slide
+ * @param {string} [labelKey]
+ */
+export async function showBreak(shell, name, slide, labelKey) {
+  if (!shell.experimenterKey) return showSlide(shell, name, slide, labelKey);
+  const unseen = html("button", { hidden: true });
+  const words = html("span", { class: "aside" }, shell.texts.plain("lab_wait"));
+  shell.show(name, slideBody(shell, slide), actions(words, unseen));
+  await choose([{ value: null, button: unseen, keys: [shell.experimenterKey] }]);
 }
 
 /**

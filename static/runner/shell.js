@@ -24,6 +24,8 @@ export class Shell {
   #stopping = new AbortController();
   /** Aborted once the page has come to a screen that nothing under way may replace. */
   stopped = this.#stopping.signal;
+  /** @type {string | null} In the lab, the only key that ends a break. */
+  experimenterKey = null;
 
   /** @param {Script} script */
   constructor(script) {

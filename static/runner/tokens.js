@@ -6,6 +6,8 @@ import { keepInTab } from "./storage.js";
 
 /** In the address of a preview, so that neither a reload nor a copy of it starts a real session. */
 export const PREVIEW_MARK = "#preview";
+/** Likewise for a lab session, whose browser will be the next person's too. */
+export const LAB_MARK = "#lab";
 
 /** @returns {string | undefined} */
 export function tabToken() {
@@ -21,15 +23,17 @@ export function takeIssuedToken() {
 }
 
 /**
- * A preview is held by its tab alone.
+ * A preview is held by its tab alone, and so is a lab session.
  *
  * @param {Page} page
  * @param {string} token
  * @param {string} kind
+ * @param {boolean} [inLab]
  */
-export function holdInTab(page, token, kind) {
-  keepInTab({ token }, kind === "real" ? "" : PREVIEW_MARK);
-  if (kind !== "real" || visitorsTokens(page).includes(token)) return;
+export function holdInTab(page, token, kind, inLab = false) {
+  const mark = kind !== "real" ? PREVIEW_MARK : inLab ? LAB_MARK : "";
+  keepInTab({ token }, mark);
+  if (mark || visitorsTokens(page).includes(token)) return;
   const { slug, visitor } = page.entry;
   page.store.put(`token/${slug}/${visitor}/${Date.now()}/${token}/`, token);
 }

@@ -1,8 +1,9 @@
 /** The trial loop. It plays every step that has no response yet, and never waits on the network. */
 
 import { Choices } from "./choices.js";
+import { sleep } from "./clock.js";
 import { trialSignals } from "./input.js";
-import { showSlide } from "./screens.js";
+import { showBreak } from "./screens.js";
 
 /** @import { SessionState } from "./messages.js" */
 /** @import { Run } from "./run.js" */
@@ -15,7 +16,7 @@ import { showSlide } from "./screens.js";
  */
 export async function playTrials(run, state, resuming) {
   const { responses, steps } = state;
-  const { clock, journal, shell, store, task, token } = run;
+  const { clock, journal, lab, shell, store, task, token } = run;
   const missing = [...steps.keys()].filter((index) => !(index in responses));
   if (!missing.length) return;
 
@@ -39,8 +40,8 @@ export async function playTrials(run, state, resuming) {
   const showScore = () => shell.showScore(done, steps.length, task.points ? points : null);
   for (const [index, response] of Object.entries(responses)) count(Number(index), response);
   showScore();
-  if (done) await showSlide(shell, "resume", { page: "resume_page" });
-  else await showSlide(shell, "ready", { page: "ready_page" }, "ready_start");
+  if (done) await showBreak(shell, "resume", { page: "resume_page" });
+  else await showBreak(shell, "ready", { page: "ready_page" }, "ready_start");
   if (resuming) journal.note("resumed");
   shell.stage.replaceChildren();
 
@@ -49,12 +50,16 @@ export async function playTrials(run, state, resuming) {
   for (const index of missing) {
     journal.trialIndex = null;
     const interlude = task.interlude?.(index, steps, index === missing[0]);
-    if (interlude) await showSlide(shell, "interlude", interlude);
+    const halting = interlude || lab?.holding;
+    if (halting) lab?.mark("break", undefined, { index });
+    if (interlude) await showBreak(shell, "interlude", interlude);
+    if (lab?.holding) await lab.awaitRecorder();
     /** @type {number} */
-    const startMs = (!interlude && last?.endedMs) || (await clock.frame());
+    const startMs = (!halting && last?.endedMs) || (await clock.frame());
     shell.showStage("trial");
     shell.stage.dataset.trial = String(index);
     journal.trialIndex = index;
+    lab?.mark("trial", startMs, { flash: true });
     const alternative = choices.settle(index);
     noteShown({ index, alternative });
     /** @type {Json} */
@@ -69,8 +74,11 @@ export async function playTrials(run, state, resuming) {
       choices.prepare(index + 1);
     });
   }
+  lab?.mark("end");
   journal.trialIndex = null;
   shell.hideScore();
+  // The journal takes a marker only after its frame, and must have the last before the visit ends.
+  if (lab) await sleep(0);
 }
 
 /** @typedef {{index: number, alternative?: number | null}} Shown */
@@ -98,7 +106,7 @@ function lastShown({ number, store, token }, firstMissing) {
  * @returns {Promise<Ending>}
  */
 async function playTrial(run, trial, known, onRecorded) {
-  const { clock, journal, outbox, shell, task, token } = run;
+  const { clock, journal, lab, outbox, shell, task, token } = run;
   const { index, startMs } = trial;
   const playing = new AbortController();
   const { signal } = playing;
@@ -116,6 +124,7 @@ async function playTrial(run, trial, known, onRecorded) {
     if (recorded) throw new Error(`The task called record twice in trial ${index}.`);
     recorded = true;
     const nowMs = performance.now();
+    lab?.mark(gesture ? "response" : "missed", gesture?.atMs ?? nowMs);
     const response = {
       ...fields,
       ...known,

@@ -18,6 +18,9 @@
  * @property {import("./clock.js").Clock} clock
  * @property {(name: string, slide: Slide) => Promise<void>} showSlide Covers the stage with a
  *   self-paced screen, then brings the stage back.
+ * @property {(name: string, frameMs: number) => void} markDisplay Names what was just drawn, inside
+ *   the frame of that time, for the lab's markers and photodiode. A name is up to 30 small letters,
+ *   digits and `_`, and begins with a letter.
  */
 
 /**

@@ -53,7 +53,7 @@ def export_study(
         str | None,
         typer.Option(
             "--format",
-            help="csv (the default), parquet, xlsx, psych-ds, or a layout of the study's task.",
+            help="csv (the default), parquet, xlsx, psych-ds, bids, or a layout of the task.",
         ),
     ] = None,
     include_simulated: Annotated[

@@ -4,7 +4,12 @@ from collections.abc import Iterator
 
 from pydantic import ValidationError
 
-from yoked.datasets.description import DESCRIPTION_FILE, DESCRIPTION_NAME, Description
+from yoked.datasets.description import (
+    DESCRIPTION_FILE,
+    DESCRIPTION_NAME,
+    SOURCE_FOLDER,
+    Description,
+)
 from yoked.datasets.files import FoundFiles, SourceFile
 from yoked.datasets.sheets import open_sheets
 from yoked.errors import FieldError, TooLargeError, YokedError
@@ -25,10 +30,24 @@ def find_description(found: FoundFiles) -> Description | None:
         return None
     if second := next(texts, None):
         raise YokedError(f"{first[0]} and {second[0]} are separate exports. Give one at a time.")
+    _narrow_to_source(found, first[0])
     found.files = [file for file in found.files if file.path.name != DESCRIPTION_FILE]
     for name in [name for name in found.passed_over if name.rpartition("/")[2] in _COMPANIONS]:
         del found.passed_over[name]
     return _parse(*first)
+
+
+def _narrow_to_source(found: FoundFiles, name: str) -> None:
+    """A BIDS export holds a plain one, from which all else in it follows."""
+    root, inside, _ = name.rpartition(f"{SOURCE_FOLDER}/{DESCRIPTION_FILE}")
+    if not inside or f"{root}dataset_description.json" not in found.passed_over:
+        return
+
+    def is_kept(other: str) -> bool:
+        return other.startswith(f"{root}{SOURCE_FOLDER}/") or not other.startswith(root)
+
+    found.files = [file for file in found.files if is_kept(file.name)]
+    found.passed_over = {other: why for other, why in found.passed_over.items() if is_kept(other)}
 
 
 def _text_in(file: SourceFile) -> str | None:

@@ -10,6 +10,8 @@ from yoked.studies.spec import StudySpec
 
 DESCRIPTION_NAME = "study"
 DESCRIPTION_FILE = f"{DESCRIPTION_NAME}.json"
+SOURCE_FOLDER = "sourcedata"
+"""Where a BIDS export holds a plain one."""
 
 
 class Description(BaseModel):

@@ -10,9 +10,10 @@ import polars as pl
 from sqlalchemy import Engine
 
 from yoked.accounts.audit import audit
+from yoked.datasets.bids import write_bids
 from yoked.datasets.codebook import codebook_markdown, codebook_table
 from yoked.datasets.columns import utc_text
-from yoked.datasets.description import DESCRIPTION_FILE, Description
+from yoked.datasets.description import DESCRIPTION_FILE, SOURCE_FOLDER, Description
 from yoked.datasets.own_files import FOLDER, files_sheet, pictures_table, write_files
 from yoked.datasets.psych_ds import write_psych_ds
 from yoked.datasets.snapshot import Snapshot, exported_sessions, open_snapshot
@@ -32,7 +33,13 @@ from yoked.tasks.factors import factors_of
 from yoked.tasks.protocol import AnyTask
 from yoked.twins.backlog import sessions_behind
 
-_FORMATS = {"csv": "CSV", "parquet": "Parquet", "xlsx": "Excel workbook", "psych-ds": "Psych-DS"}
+_FORMATS = {
+    "csv": "CSV",
+    "parquet": "Parquet",
+    "xlsx": "Excel workbook",
+    "psych-ds": "Psych-DS",
+    "bids": "BIDS",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,6 +133,11 @@ def export_study(
 def _write(
     snapshot: Snapshot, options: ExportOptions, folder: Path, progress: Callable[[int], None]
 ) -> Description:
+    if options.format == "bids":
+        (source := folder / SOURCE_FOLDER).mkdir()
+        description = _write(snapshot, replace(options, format="csv"), source, progress)
+        write_bids(snapshot, description, folder)
+        return description
     private = [identifiers_table(snapshot)] if options.identifiers else []
     pictures = pictures_table(snapshot)
     if options.format != "xlsx":

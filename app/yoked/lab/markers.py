@@ -42,16 +42,18 @@ def parse_markers(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def with_showings(markers: pl.DataFrame) -> pl.DataFrame:
+def with_showings(markers: pl.DataFrame, *, standing: pl.Expr | bool = True) -> pl.DataFrame:
     """Adds `showing` and `answered` to one person's markers, which are in the order of time.
 
     A reload or a pause shows a display again. The answered showing is the last before the trial's
-    answer or, for feedback, the first after it. Of two answers the later one is taken, since the
-    page repeats a trial only if the server lacks it.
+    answer or, for feedback, the first after it. Of two answers that may be `standing`, the later
+    is taken, since the page repeats a trial only if the server lacks it.
     """
     place, display = pl.col("place"), ("trial_index", "name")
-    answer = place.filter(pl.col("name").is_in(ANSWERS)).max().over("trial_index")
-    in_its_run = pl.col("run") == pl.col("run").gather(pl.col("answer"))
+    answer = place.filter(pl.col("name").is_in(ANSWERS) & standing).max().over("trial_index")
+    in_its_run = pl.col("run") == pl.col("run").filter(place == pl.col("answer")).max().over(
+        "trial_index"
+    )
     nearest = pl.coalesce(
         place.filter("in_its_run", place <= pl.col("answer")).max().over(display),
         place.filter("in_its_run", place > pl.col("answer")).min().over(display),

@@ -90,6 +90,8 @@ def entry_link(public_url: str, version: Version) -> str:
 
 def identify(version: Version, link: Mapping[str, str]) -> Identity | None:
     """Who an entry link's parameters say is visiting; None on an open link."""
+    if version.spec.lab.only:
+        raise YokedError(version.texts["error_lab_only"])
     settings = version.spec.recruiter
     given, values = _untangled(link), {}
     for field, parameter in _parameters(settings).items():

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, func, select, true
 
 from yoked.db.tables.sessions import events, overrides, set_aside
+from yoked.lab.markers import CLOCK_EVENT, MARK_EVENT
 from yoked.sessions.store import Session
 
 _MOST_SHOWN = 200
+_ROUTINE = events.c.name.startswith(MARK_EVENT, autoescape=True) | (events.c.name == CLOCK_EVENT)
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ def read_history(connection: Connection, session: Session) -> History:
     }
     queries = (
         select(table, func.count().over().label("total"))
-        .where(table.c.session_id == session.id)
+        .where(table.c.session_id == session.id, ~_ROUTINE if table is events else true())
         .order_by(*order)
         .limit(_MOST_SHOWN)
         for table, order in orders.items()

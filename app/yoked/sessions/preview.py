@@ -18,7 +18,13 @@ from yoked.tasks.visits import visits_of
 
 
 def start_preview(
-    connection: Connection, *, study: Study, condition: str, phase: str | None, shortened: bool
+    connection: Connection,
+    *,
+    study: Study,
+    condition: str,
+    phase: str | None,
+    shortened: bool,
+    in_lab: bool = False,
 ) -> str:
     """The token of a new preview. With no phase it begins at the consent page."""
     if not (cell := cells_of(study.version.task).get(condition)):
@@ -36,6 +42,7 @@ def start_preview(
         condition=cell.condition,
         arm=cell.arm or None,
         shortened=shortened,
+        in_lab=in_lab,
     )
     if phase is not None:
         admit(connection, session=get_session(connection, session_id))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from yoked.lab.markers import MARK_EVENT
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Flag, SessionData
 from yoked.tasks.visits import WAITED, visits_of
@@ -47,6 +48,7 @@ def quality_flags(task: AnyTask, session: SessionData, circumstances: Circumstan
         *_interruptions(session.trials, circumstances),
         *_late_visits(task, session.trials),
         *_browser(circumstances),
+        *_markers(circumstances),
         *_automation(session.trials, circumstances),
         *_response_times(session.trials),
         *task.quality_flags(session),
@@ -69,6 +71,21 @@ def _browser(circumstances: Circumstances) -> Iterator[Flag]:
         yield Flag("same_browser", "An earlier session of this study began in the same browser.")
     if circumstances.named("translated"):
         yield Flag("translated", "The browser translated the page.")
+
+
+def _markers(circumstances: Circumstances) -> Iterator[Flag]:
+    between_trials = (f"{MARK_EVENT}break", f"{MARK_EVENT}end")
+    lost = {
+        event.trial_index
+        for event in circumstances.events
+        if event.name.startswith(MARK_EVENT)
+        and event.name not in between_trials
+        and event.value == 0
+    }
+    if lost:
+        yield Flag(
+            "markers_lost", f"Nothing was recording the markers in {len(lost)} of the trials."
+        )
 
 
 def _interruptions(trials: pl.DataFrame, circumstances: Circumstances) -> Iterator[Flag]:

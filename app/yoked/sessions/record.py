@@ -21,6 +21,8 @@ from yoked.sessions.visits import follow_trials
 
 MAX_SET_ASIDE = 20_000
 MAX_EVENTS = 20_000
+MAX_LAB_EVENTS = 200_000
+"""A lab session logs every display."""
 MAX_PAYLOAD_LENGTH = 20_000
 
 
@@ -96,7 +98,9 @@ def _store_events(connection: Connection, session: Session, items: Sequence[Any]
             rows.append(Event.model_validate(item).model_dump())
         except ValidationError as error:
             refusals.append(_Refusal("invalid", str(FieldError.from_validation(error)), item))
-    _add_rows(connection, events, session, rows, limit=MAX_EVENTS)
+    _add_rows(
+        connection, events, session, rows, limit=MAX_LAB_EVENTS if session.in_lab else MAX_EVENTS
+    )
     return refusals
 
 

@@ -20,19 +20,24 @@ def build_script(
         briefing=task.briefing(),
         pictures=shown_pictures(spec, task),
         minutes=max(visits_of(each)[0].minutes for each in arms_of(task).values()),
-        texts=_texts(version),
+        texts=_texts(version, box=in_lab and {"left", "right"} <= spec.lab.keys.keys()),
         devices=list(spec.devices),
         checks=[_question(version, check) for check in task.checks],
         questionnaire=closing_questions(version),
         meet_twin=spec.meet_twin,
+        lab=spec.lab if in_lab else None,
     )
 
 
-def _texts(version: Version) -> dict[str, str]:
-    """A study's own words for a key also replace our words for it on a touch screen."""
+def _texts(version: Version, *, box: bool) -> dict[str, str]:
+    """With a button box, a text called `box_KEY` stands in for `KEY`.
+
+    A study's own words for a key also replace our words for it there, and on a touch screen.
+    """
     own = version.spec.texts
-    outdated = {f"touch_{key}" for key in own} - own.keys()
-    return {key: words for key, words in version.texts.items() if key not in outdated}
+    outdated = {f"{device}_{key}" for device in ("touch", "box") for key in own} - own.keys()
+    texts = {key: words for key, words in version.texts.items() if key not in outdated}
+    return {key: texts.get(f"box_{key}", words) for key, words in texts.items()} if box else texts
 
 
 def closing_questions(version: Version) -> list[Question]:

@@ -93,12 +93,13 @@ class PlantGame {
 
   /** @param {Trial} trial */
   async #playDial({ step, stage, startMs, record, signal }) {
-    const { briefing, clock, texts } = this.#kit;
+    const { briefing, clock, markDisplay, texts } = this.#kit;
     const { plant, season, feedback_rad } = /** @type {DialStep} */ (step);
     this.#lay(stage, this.#dial.element, "dial_hint");
     const badge = seasonBadge(season, texts.plain(season));
     this.#ask(badge, `prompt_${season}`, this.#describe(plant));
     this.#dial.planet.show(season, this.#draw(plant));
+    markDisplay("plant", startMs);
 
     const placement = await this.#dial.ask(signal);
     const response = {
@@ -119,12 +120,13 @@ class PlantGame {
       const words = texts.plain("feedback_points", values);
       this.#dial.showVerdict(feedback_rad, words, values.points > 0);
     }
+    markDisplay(feedback_rad === null ? "no_feedback" : "feedback", shownMs);
     return clock.after(shownMs, briefing.feedback_ms);
   }
 
   /** @param {Trial} trial */
-  async #playOnset({ step, stage, record, signal }) {
-    const { clock, texts } = this.#kit;
+  async #playOnset({ step, stage, startMs, record, signal }) {
+    const { clock, markDisplay, texts } = this.#kit;
     const start = button(texts.plain("onset_start"), "secondary");
     const halfway = button(texts.plain("onset_halfway"), "secondary");
     const picture = new Planet().show(null, this.#draw(step.plant)).element;
@@ -132,6 +134,7 @@ class PlantGame {
     const answers = html("div", { class: "answers", dir: "ltr" }, start, halfway);
     this.#lay(stage, html("div", { class: "onset" }, picture, answers), "onset_hint");
     this.#ask(null, "onset_prompt", this.#describe(step.plant));
+    markDisplay("onset_question", startMs);
 
     const options = [
       { value: "start", button: start, keys: ["ArrowLeft"] },

@@ -1,6 +1,5 @@
 /** Displays that follow one another frame for frame, with a log of how long each lasted. */
 
-/** @import { Clock } from "../../runner/clock.js" */
 /** @import { Board } from "./board.js" */
 /** @import { Kit } from "./types.js" */
 
@@ -13,6 +12,7 @@ export class Displays {
   /** @type {Record<string, number>} By column. */
   durations = {};
   #clock;
+  #markDisplay;
   #board;
   #pausesBefore;
   /** @type {number[]} */
@@ -21,12 +21,13 @@ export class Displays {
   #interruption;
 
   /**
-   * @param {Clock} clock
+   * @param {Kit} kit
    * @param {Board} board
    * @param {number} startMs The current frame.
    */
-  constructor(clock, board, startMs) {
+  constructor({ clock, markDisplay }, board, startMs) {
     this.#clock = clock;
+    this.#markDisplay = markDisplay;
     this.#board = board;
     this.#pausesBefore = clock.pauses;
     this.atMs = startMs;
@@ -50,6 +51,7 @@ export class Displays {
   async show(name, contents, intendedMs, until) {
     if (this.interrupted || !intendedMs) return;
     this.#board.show(name, contents);
+    this.#markDisplay(name, this.atMs);
     const cutShort = until ? Promise.race([until, this.#interruption]) : this.#interruption;
     const endedMs = await this.#clock.after(this.atMs, intendedMs, cutShort);
     this.#board.show("blank");
@@ -87,7 +89,7 @@ export class Displays {
  */
 export async function showWhole(kit, board, startMs, showAll) {
   for (;;) {
-    const displays = new Displays(kit.clock, board, startMs);
+    const displays = new Displays(kit, board, startMs);
     const result = await showAll(displays);
     const frames = displays.end();
     if (result || !displays.interrupted) {

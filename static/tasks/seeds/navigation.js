@@ -59,6 +59,7 @@ export async function navigate(kit, { signal, stage, step, startMs }, goal) {
   };
   const start = [step[f1], step[f2]];
   moveTo(shownMs, start);
+  kit.markDisplay("navigation", shownMs);
   steer(clock, controls, start, moveTo, signal);
   const { gesture } = await choose([{ value: null, button: plant, keys: ["Enter"] }], signal);
 

@@ -49,7 +49,10 @@ async def download_export(
     slug: str,
     scratch: Scratch,
     format_name: Annotated[
-        str, Query(alias="format", description="csv, parquet, xlsx, psych-ds, or a task's layout.")
+        str,
+        Query(
+            alias="format", description="csv, parquet, xlsx, psych-ds, bids, or a task's layout."
+        ),
     ] = "csv",
     include_simulated: bool = False,
     identifiers: Annotated[

@@ -25,10 +25,12 @@ _TABS: tuple[tuple[str, str, Role], ...] = (
     ("Twins", "twins_page", "viewer"),
     ("Data", "data_page", "viewer"),
     ("Recruitment", "recruitment_page", "researcher"),
+    ("Lab", "lab_page", "researcher"),
     ("Sweeps", "sweeps_page", "viewer"),
     ("Planning", "planning_page", "viewer"),
     ("Settings", "settings_page", "viewer"),
 )
+_FOR_PLAYERS = ("Recruitment", "Lab")
 _MAX_NOTICE_LENGTH = 300
 
 templates.env.filters.update(
@@ -75,6 +77,6 @@ def _is_navigation(request: Request) -> bool:
 
 def _tabs(request: Request, account: Account, study: Study) -> Iterator[Tab]:
     for title, route, role in _TABS:
-        if account.may(role) and (study.version.task.playable or title != "Recruitment"):
+        if account.may(role) and (study.version.task.playable or title not in _FOR_PLAYERS):
             with suppress(NoMatchFound):
                 yield Tab(title, request.app.url_path_for(route, slug=study.slug))

@@ -5,6 +5,7 @@ from yoked.web.dashboard import (
     comparison,
     data,
     importing,
+    lab,
     launch,
     monitor,
     own_account,
@@ -31,6 +32,7 @@ from yoked.web.dashboard import (
 
 ROUTERS = (
     accounts.router,
+    lab.router,
     launch.router,
     monitor.router,
     own_account.router,

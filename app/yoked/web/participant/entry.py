@@ -4,7 +4,9 @@ import base64
 import hashlib
 
 from fastapi import APIRouter, Request, Response
+from sqlalchemy import Connection
 
+from yoked.db.tables.studies import study_versions
 from yoked.errors import NotFoundError, YokedError
 from yoked.recruitment.links import identify, recruiter_home, way_out_for
 from yoked.resources import STATIC_DIR
@@ -13,6 +15,8 @@ from yoked.sessions.enrol import enrol, resume
 from yoked.sessions.messages import Arrival, Consent, Entry, SessionState
 from yoked.sessions.script import build_script
 from yoked.studies.recruiting import Outcome
+from yoked.studies.store import Study
+from yoked.studies.versions import usable_versions
 from yoked.web.access import open_to
 from yoked.web.dependencies import Database, StudyInPath
 from yoked.web.headers import CONTENT_SECURITY_POLICY
@@ -33,6 +37,14 @@ _EARLY_OUTCOMES: tuple[Outcome, ...] = (
 _BOOT_SCRIPT = (STATIC_DIR / "runner" / "boot.js").read_text(encoding="utf-8")
 _BOOT_DIGEST = base64.b64encode(hashlib.sha256(_BOOT_SCRIPT.encode()).digest()).decode()
 _POLICY = f"{CONTENT_SECURITY_POLICY}; script-src 'self' 'sha256-{_BOOT_DIGEST}'"
+
+
+def _policy(connection: Connection, study: Study) -> str:
+    """A lab session may be of any version, and sends its markers to that version's port."""
+    versions = usable_versions(connection, study_versions.c.study_id == study.id).values()
+    ports = {each.spec.lab.marker_port for each in versions if each.spec.lab.markers}
+    lines = "".join(f" ws://127.0.0.1:{port}" for port in sorted(ports))
+    return f"{_POLICY}; connect-src 'self'{lines}" if ports else _POLICY
 
 
 @router.api_route("/s/{slug}", methods=["GET", "HEAD"], include_in_schema=False)
@@ -57,7 +69,7 @@ def entry_page(request: Request, study: StudyInPath, connection: Database) -> Re
         request,
         "participant/entry.html",
         {"entry": entry.model_dump(mode="json"), "boot_script": _BOOT_SCRIPT},
-        headers={"content-security-policy": _POLICY},
+        headers={"content-security-policy": _policy(connection, study)},
     )
 
 
