@@ -9,6 +9,7 @@ from yoked.analysis import training
 from yoked.datasets.dataset import Dataset
 from yoked.datasets.reading import read_dataset
 from yoked.errors import NotFoundError, YokedError
+from yoked.extras import require_extra
 from yoked.lessons import Lessons
 from yoked.models.registry import find_model
 from yoked.reports.analysis import Analysis, analyse
@@ -23,11 +24,14 @@ from yoked.tasks.protocol import AnyTask
 if TYPE_CHECKING:
     import torch
 
+    from yoked.brain.results import BrainAnalysis
+
 __all__ = [
     "Analysis",
     "Dataset",
     "ModelComparison",
     "analyse",
+    "brain",
     "compare",
     "load",
     "save_figure",
@@ -84,6 +88,18 @@ def with_twins(dataset: Dataset, **twins: Mapping[str, Any]) -> Dataset:
     return replace(dataset, latest_twins=changed.twins)
 
 
+def brain(dataset: Dataset, epochs: str | Path, **options: Any) -> "BrainAnalysis":
+    """Searchlight RSA of the `PARTICIPANT-epo.fif` files in a folder, with cluster tests.
+
+    The options are those of `yoked brain`: `permutations`, `twins` (a list of names), `partial`,
+    `channels`, `radius_mm`, `exclusions` and `seed`. The result gives its maps as MNE objects.
+    """
+    require_extra("brain", "mne", "pandas")
+    from yoked.brain.analysis import analyse_recordings
+
+    return analyse_recordings(dataset, epochs, **options)
+
+
 def _find(
     dataset: Dataset, participant: str, name: str, protocol: str
 ) -> tuple[AnyTask, Twin, SessionData]:
@@ -96,7 +112,9 @@ def _find(
     return dataset.task_of(session), twin, session.data
 
 
-def save_figure(analysis: Analysis | ModelComparison, name: str, file: str | Path) -> None:
+def save_figure(
+    analysis: "Analysis | ModelComparison | BrainAnalysis", name: str, file: str | Path
+) -> None:
     """Write one figure as SVG, PNG or PDF, by the file's suffix."""
     path = Path(file)
     for file_format in FIGURE_FORMATS:

@@ -8,6 +8,7 @@ import typer
 from yoked import __version__
 from yoked.cli import (
     analyse,
+    brain,
     compare,
     data,
     models,
@@ -50,6 +51,7 @@ app.add_typer(study.app, name="study")
 app.add_typer(user.app, name="user")
 app.command("analyse")(analyse.analyse)
 app.command("compare")(compare.compare)
+app.command("brain")(brain.brain)
 app.command("models")(models.models)
 app.command("replicate")(analyse.replicate)
 app.command("sweep")(sweep.sweep)

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from yoked.datasets.codebook import codebook_table
 from yoked.datasets.table import Table
-from yoked.datasets.writers import write_csv
+from yoked.datasets.writers import write_csv, write_parquet
 from yoked.errors import ConflictError
 
 REPORT_FILE = "report.html"
@@ -28,9 +28,13 @@ def require_room(folder: Path, names: Iterable[str] = _USUAL_FILES) -> None:
             )
 
 
-def write_folder(folder: Path, *, report: str, tables: Sequence[Table]) -> None:
+def write_folder(
+    folder: Path, *, report: str, tables: Sequence[Table], large: Sequence[Table] = ()
+) -> None:
+    """`large` tables are written as Parquet."""
     by_file = {f"{table.name}.csv": table for table in tables}
-    by_file[_CODEBOOK_FILE] = codebook_table(tables)
+    by_file |= {f"{table.name}.parquet": table for table in large}
+    by_file[_CODEBOOK_FILE] = codebook_table([*tables, *large])
     names = [REPORT_FILE, *by_file]
     require_room(folder, names)
     stale = _earlier_files(folder) - set(names)
@@ -39,7 +43,8 @@ def write_folder(folder: Path, *, report: str, tables: Sequence[Table]) -> None:
         listed = report.replace("<title>", f"{_FILES_TAG.format(' '.join(names))}\n<title>", 1)
         Path(scratch, REPORT_FILE).write_text(listed, encoding="utf-8")
         for name, table in by_file.items():
-            write_csv(table.batches(), Path(scratch, name))
+            write = write_csv if name.endswith(".csv") else write_parquet
+            write(table.batches(), Path(scratch, name))
         for name in names:
             Path(scratch, name).replace(folder / name)
     for name in stale:

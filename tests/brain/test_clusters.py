@@ -1,0 +1,176 @@
+from functools import cache
+from itertools import combinations, product
+
+import mne
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.sparse import csr_array
+
+from tests.support.seeds import seeds_task
+from yoked.brain.clusters import Graph, against_zero, between_groups
+from yoked.brain.contrasts import Contrast, Maps
+from yoked.brain.searchlight import Responses, searchlight
+from yoked.brain.sensors import Sensors
+from yoked.brain.synthetic import meg_info, smooth_noise
+
+ONE_SITE = Graph(csr_array((1, 1)), np.ones(1, int))
+
+
+@cache
+def sensors():
+    return Sensors.of({"file": meg_info(50)}, np.arange(12) / 50, kind=None, radius_mm=40)
+
+
+def noise(people, seed):
+    """At each site, with an effect of each sign."""
+    maps = smooth_noise(sensors().info, people, 12, np.random.default_rng(seed))[:, ::2]
+    maps[:, :10, 2:6] += 1
+    maps[:, 5:20, 6:] -= 0.7
+    return maps.astype(float)
+
+
+def for_mne(maps):
+    return maps[:, sensors().site_of].transpose(0, 2, 1)
+
+
+@cache
+def mne_options():
+    adjacency, _ = mne.channels.find_ch_adjacency(sensors().info, "grad")
+    return {"adjacency": adjacency, "out_type": "mask", "tail": 0, "verbose": "error"}
+
+
+def places_of(theirs, ours):
+    """Checks that the clusters are the same, and gives each of MNE's place among ours."""
+    t, masks = theirs[:2]
+    np.testing.assert_allclose(for_mne(ours.t[None])[0], t, rtol=1e-5, atol=1e-6)
+    labels = for_mne(ours.labels[None])[0]
+    places = [labels[mask][0] for mask in masks]
+    assert sorted(places) == list(range(len(ours.mass)))
+    for place, mask in zip(places, masks, strict=True):
+        assert ((labels == place) == mask).all()
+        assert ours.mass[place] == pytest.approx(t[mask].sum())
+    assert {*np.sign(ours.mass)} == {-1, 1}
+    return places
+
+
+def test_one_groups_clusters_and_exact_p_values_are_mnes():
+    maps = noise(8, 0)
+    ours = against_zero(maps, sensors().graph, permutations=1000, seed=0, mirrored=-maps)
+    theirs = mne.stats.spatio_temporal_cluster_1samp_test(
+        for_mne(maps), n_permutations=1000, **mne_options()
+    )
+    np.testing.assert_allclose(ours.p_plain[places_of(theirs, ours)], theirs[2])
+    # With no skew to allow for, and every permutation tried, the two p-values are one.
+    np.testing.assert_allclose(ours.p, ours.p_plain)
+    assert ours.p[0] < 0.05
+
+
+def test_random_permutations_come_near_the_exact_p_values_and_repeat():
+    maps = noise(12, 1)
+    exact, drawn, again = (
+        against_zero(maps, sensors().graph, permutations=count, seed=3)
+        for count in (5000, 1000, 1000)
+    )
+    assert (exact.permutations, drawn.permutations) == (4096, 1000)
+    np.testing.assert_allclose(drawn.p, exact.p, atol=0.05)
+    assert drawn.p.tolist() == again.p.tolist()
+    assert drawn.p.min() >= 0.001
+
+
+def test_the_clusters_between_groups_are_mnes():
+    first, second = noise(4, 2), -noise(3, 3)
+    ours = between_groups(first, second, sensors().graph, permutations=1000, seed=0)
+
+    def by_mne(one, other):
+        return mne.stats.spatio_temporal_cluster_test(
+            [for_mne(one), for_mne(other)],
+            threshold=stats.t.ppf(0.975, 5),
+            stat_fun=mne.stats.ttest_ind_no_p,
+            n_permutations=2,
+            **mne_options(),
+        )
+
+    places_of(by_mne(first, second), ours)
+    # MNE's null has only positive clusters, so every split is given to it as the data.
+    both, null = np.concatenate([first, second]), []
+    for chosen in map(list, combinations(range(7), 4)):
+        t, masks, *_ = by_mne(both[chosen], np.delete(both, chosen, axis=0))
+        null.append(max(abs(t[mask].sum()) for mask in masks))
+    expected = (np.array(null) >= abs(ours.mass)[:, None] - 1e-9).mean(axis=1)
+    np.testing.assert_allclose(ours.p, expected)
+
+
+def test_a_mirrored_test_is_that_of_a_plain_loop():
+    values = np.array([0.9, 1.4, 0.2, 2.0, 0.8, 1.1, -0.3])
+    others = 0.3 - 0.8 * values
+    found = against_zero(
+        values[:, None, None], ONE_SITE, permutations=128, seed=0, mirrored=others[:, None, None]
+    )
+    tests = stats.ttest_1samp(list(product(*zip(values, others, strict=True))), 0, axis=1)
+    t = np.where(tests.pvalue < 0.05, tests.statistic, 0)
+    tails = np.minimum((t >= t[:, None]).mean(axis=1), (t <= t[:, None]).mean(axis=1))
+    assert found.p.tolist() == [np.mean(tails <= tails[0])]
+
+
+def test_a_missing_value_leaves_one_person_out_at_that_point():
+    first, second = noise(7, 4), noise(6, 5)
+    first[0, 3], first[1:, 4], first[:, 5], second[:, 5] = np.nan, np.nan, np.nan, np.nan
+    options = {"graph": sensors().graph, "permutations": 20, "seed": 0}
+    for found, expected, undefined in (
+        (
+            against_zero(first, mirrored=-first, **options),
+            stats.ttest_1samp(first[:, :4], 0, nan_policy="omit"),
+            [4, 5],
+        ),
+        (
+            between_groups(first, second, **options),
+            stats.ttest_ind(first[:, :4], second[:, :4], nan_policy="omit"),
+            [5],
+        ),
+    ):
+        np.testing.assert_allclose(found.t[:4], expected.statistic, rtol=1e-5)
+        assert ((found.labels[:4] >= 0) == (expected.pvalue < 0.05)).all()
+        assert np.flatnonzero(np.isnan(found.t).any(axis=1)).tolist() == undefined
+
+
+def test_maps_with_no_cluster_give_no_p_value():
+    maps = np.array([1.0, -1, 2, -2])[:, None, None]
+    assert not len(against_zero(maps, ONE_SITE, permutations=9, seed=0, mirrored=-maps).p)
+
+
+@pytest.mark.slow
+def test_smooth_noise_gives_false_positives_at_five_percent():
+    """Through the searchlight, whose correlations are skewed. Studies are drawn from one pool."""
+    random, pool, studies, rho, chances = np.random.default_rng(0), 600, 500, {}, {}
+    for phase, geometry in seeds_task().geometries("same").items():
+        count, models = len(geometry.configurations), {"relevant": geometry.models["relevant"]}
+        scopes = {name: geometry.scopes[name] for name in ("conceptual", "across")}
+        for who in range(pool):
+            data = smooth_noise(sensors().info, count, 12, random).transpose(1, 2, 0).copy()
+            person = Responses(
+                read=data.__getitem__,
+                good=np.ones(204, bool),
+                present=np.ones(count, bool),
+                models=models,
+            )
+            found = searchlight([person], scopes, sensors().neighbourhoods, 12)
+            rho |= {(who, phase, *key): own for key, own in found.maps[0].items()}
+            chances |= {(who, phase, *key): own for key, own in found.chances[0].items()}
+    contrasts = [
+        Contrast(("a",), ("training",), "relevant", "conceptual"),
+        Contrast(("a",), ("training",), "relevant", "across"),
+        Contrast(("a",), ("test", "training"), "relevant", "conceptual"),
+        Contrast(("a", "b"), ("training",), "relevant", "conceptual"),
+    ]
+    hits = np.zeros((len(contrasts), 2))
+    for study in range(studies):
+        groups = dict(zip("ab", random.choice(pool, (2, 14), replace=False).tolist(), strict=True))
+        maps = Maps(groups=groups, phases=(), models=(), scopes=(), rho=rho, chances=chances)
+        for row, contrast in zip(hits, contrasts, strict=True):
+            found = maps.test(contrast, sensors().graph, permutations=300, seed=study)
+            row += [(found.p < 0.05).any(), (found.p_plain < 0.05).any()]
+    rates, plain_rates = hits.T / studies
+    print(rates, plain_rates)
+    assert rates == pytest.approx([0.05] * 4, abs=0.025)
+    assert plain_rates[0] > 0.1
