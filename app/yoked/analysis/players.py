@@ -18,6 +18,7 @@ from yoked.tasks.records import Json, SessionData
 
 _SEED_STRIDE = 1_000_003
 _MOST_DROPOUTS = 100
+_NOBODY_FINISHED = "No simulated player finished. Most must answer every step of the schedule."
 _SPANS = {"angle": 2 * np.pi, "number": 1.0}
 _ONCE = [Stage(slice(None), np.ones((1, 1), np.bool_))]
 
@@ -81,19 +82,35 @@ def play_offline(task: AnyTask, condition: str, seed: int) -> SessionData:
     def play(schedule: Sequence[Step]) -> SessionData:
         shown = [task.reveal(step) for step in schedule]
         performance = simulate(task, shown, np.random.default_rng([seed, 1]))
-        trials = [
-            vars(task.score(step, response))
-            for step, response in zip(schedule, performance.responses, strict=False)
-        ]
-        return SessionData(
-            participant=f"simulated-{condition}-{seed}",
-            condition=condition,
-            seed=seed,
-            trials=pl.DataFrame(trials, schema=table_schema(task.trial_model)),
-            answers=performance.answers,
-        )
+        return scored_session(task, condition, seed, schedule, performance)
 
     return play_adaptively(task, condition, seed, play)
+
+
+def scored_session(
+    task: AnyTask, condition: str, seed: int, schedule: Sequence[Step], performance: Performance
+) -> SessionData:
+    trials = [
+        vars(task.score(step, response))
+        for step, response in zip(schedule, performance.responses, strict=False)
+    ]
+    return SessionData(
+        participant=f"simulated-{condition}-{seed}",
+        condition=condition,
+        seed=seed,
+        trials=pl.DataFrame(trials, schema=table_schema(task.trial_model)),
+        answers=performance.answers,
+    )
+
+
+def whole_performance(task: AnyTask, schedule: Sequence[Step], seed: int) -> Performance:
+    """Of the first player who does not drop out of this schedule."""
+    shown = [task.reveal(step) for step in schedule]
+    for attempt in range(_MOST_DROPOUTS):
+        performance = simulate(task, shown, np.random.default_rng([seed, 1, attempt]))
+        if len(performance.responses) == len(schedule):
+            return performance
+    raise YokedError(_NOBODY_FINISHED)
 
 
 def finisher(task: AnyTask, condition: str, seed: int, *, quickly: bool = True) -> SessionData:
@@ -104,4 +121,4 @@ def finisher(task: AnyTask, condition: str, seed: int, *, quickly: bool = True) 
     quickly = quickly and not task.remix.blocks
     if found := (quickly and task.finisher(condition, seed)) or next(whole, None):
         return found
-    raise YokedError("No simulated player finished. Most must answer every step of the schedule.")
+    raise YokedError(_NOBODY_FINISHED)

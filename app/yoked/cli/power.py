@@ -1,13 +1,17 @@
 """`yoked power`."""
 
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from yoked.cli.sweep_designs import echo_panels, echo_recommendation
+
 if TYPE_CHECKING:
+    from yoked.planning.recommendation import Recommendation, Wishes
     from yoked.studies.spec import StudySpec
+    from yoked.studies.store import Study
+    from yoked.sweeps.designs.findings import Findings
 
 
 def power(
@@ -27,28 +31,52 @@ def power(
     stored: Annotated[
         bool, typer.Option("--study", help="Take STUDY as a slug, though a task has that name.")
     ] = False,
+    test: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A test that the recommended targets must give power to, by its name in "
+            "power.csv. Give it once for each. By default, all that are within reach."
+        ),
+    ] = None,
+    sweep: Annotated[
+        int | None,
+        typer.Option(help="The sweep of designs to go by. By default, the study's newest."),
+    ] = None,
+    apply: Annotated[
+        bool, typer.Option("--apply", help="Save the recommended design and targets.")
+    ] = False,
+    despite_participants: Annotated[
+        bool, typer.Option("--despite-participants", help="Apply it though real people took part.")
+    ] = False,
 ) -> None:
-    """Work out how many people a study needs. It also shows what the twins predict."""
+    """Work out how many people a study needs, and recommend a design and targets.
+
+    It also shows what the twins predict.
+    """
     from contextlib import nullcontext
 
     from pydantic import ValidationError
 
     from yoked.analysis.forecast import Planner
-    from yoked.analysis.sample_sizes import Aim
     from yoked.cli.progress import progress_bar
     from yoked.datasets.staging import staged
-    from yoked.errors import FieldError
+    from yoked.errors import FieldError, YokedError
     from yoked.planning.files import write_plan
     from yoked.planning.panels import plan_panels
-    from yoked.reports.wording import table_text
+    from yoked.planning.recommendation import Wishes, recommend
     from yoked.studies.validation import bind_task, check_design
     from yoked.studies.versions import targets_of
 
     try:
-        aim = Aim(power=wanted, alpha=alpha)
+        wishes = Wishes(power=wanted, alpha=alpha, test=test, sweep=sweep)
     except ValidationError as error:
         raise FieldError.from_validation(error) from None
-    spec = _find_spec(source, stored=stored)
+    study, findings, aim = None, None, wishes.aim
+    if not (spec := _unstored_spec(source, stored=stored)):
+        study, findings = _stored(source, wishes)
+        spec = study.version.spec
+    elif apply or sweep:
+        raise YokedError("--apply and --sweep need a stored study. Give its slug.")
     task = bind_task(spec)
     check_design(spec)
     planner, targets = Planner(task, task.twins(spec.twins)), targets_of(spec, task)
@@ -59,24 +87,22 @@ def power(
                 results.append(step())
                 advance(1)
         forecast = planner.forecast(results)
+        recommendation = recommend(spec, task, forecast=forecast, findings=findings, wishes=wishes)
         if draft:
             with progress_bar("Drawing figures", None):
                 write_plan(draft, title=spec.title, forecast=forecast, targets=targets, aim=aim)
     typer.echo(f"A plan for {spec.title}, from simulations and published results.")
-    for panel in plan_panels(forecast, targets=targets, aim=aim):
-        if panel.tables:
-            typer.echo(f"\n{panel.title}\n{textwrap.fill(panel.note, 100)}")
-        for table in panel.tables:
-            if table.name == "assumptions":
-                lines = (f"{about}: {text}" for about, text in table.rows)
-                wrapped = (textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
-                typer.echo("\n".join(["", table.title, *wrapped]))
-            else:
-                typer.echo(f"\n{table_text(table)}")
+    echo_panels(plan_panels(forecast, targets=targets, aim=aim))
+    if recommendation:
+        echo_recommendation(recommendation)
+    if study and recommendation and apply:
+        _apply(study, recommendation, despite_participants=despite_participants)
+    elif study and recommendation and recommendation.changes:
+        typer.echo("\nTo save these changes, add: --apply")
     typer.echo(f"\nWrote {out}" if out else "\nFor the figures, add: --out FOLDER")
 
 
-def _find_spec(source: str, *, stored: bool) -> "StudySpec":
+def _unstored_spec(source: str, *, stored: bool) -> "StudySpec | None":
     from yoked.studies.files import read_toml
     from yoked.studies.validation import parse_spec
     from yoked.tasks.registry import task_names
@@ -87,9 +113,32 @@ def _find_spec(source: str, *, stored: bool) -> "StudySpec":
         return parse_spec(
             {"slug": "plan", "title": f"the {source} task's defaults", "task": source}
         )
+    return None
 
+
+def _stored(slug: str, wishes: "Wishes") -> tuple["Study", "Findings | None"]:
     from yoked.cli.database import open_database
+    from yoked.planning.recommendation import findings_for
     from yoked.studies.store import get_study
 
     with open_database() as database, database.engine.connect() as connection:
-        return get_study(connection, source).version.spec
+        study = get_study(connection, slug)
+        return study, findings_for(connection, study, wishes.sweep)
+
+
+def _apply(study: "Study", recommendation: "Recommendation", *, despite_participants: bool) -> None:
+    from yoked.accounts.audit import command_line_actor
+    from yoked.cli.database import open_database
+    from yoked.planning.recommendation import applied_in_words, apply_recommendation
+
+    with open_database() as database, database.engine.begin() as connection:
+        saved = apply_recommendation(
+            connection,
+            study=study,
+            recommendation=recommendation,
+            key=recommendation.key,
+            despite_participants=despite_participants,
+            public_url=database.config.public_url,
+            actor=command_line_actor(),
+        )
+    typer.echo(f"\n{applied_in_words(study, saved)}")

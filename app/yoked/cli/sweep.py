@@ -1,12 +1,13 @@
 """`yoked sweep`."""
 
-import os
-import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from yoked.cli import sweep_designs
+from yoked.cli.sweep_designs import ModelsOption, PeopleOption, PilotOption
 
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
@@ -14,15 +15,13 @@ if TYPE_CHECKING:
     from sqlalchemy import Engine
 
     from yoked.studies.store import Study
+    from yoked.sweeps.designs.store import DesignSweep
     from yoked.sweeps.outcome import Outcome
     from yoked.sweeps.store import Sweep
 
-_NICENESS = 10
-_PAUSE_SECONDS = 0.2
-
 
 def sweep(
-    slug: Annotated[str, typer.Argument(help="The study whose schedules the twins go through.")],
+    slug: Annotated[str, typer.Argument(help="The study whose twins or design are varied.")],
     grid: Annotated[
         list[str] | None,
         typer.Option(
@@ -37,57 +36,125 @@ def sweep(
     design: Annotated[
         str | None, typer.Option(help="A design's key. By default, the newest with sessions.")
     ] = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SETTING=VALUES",
+            help="Sweep designs, and not twins. Such as near_shift_deg=15,30,60. Give it once for "
+            "each design setting to vary.",
+        ),
+    ] = None,
+    models: ModelsOption = None,
+    people: PeopleOption = None,
+    pilot: PilotOption = None,
     out: Annotated[
         Path | None, typer.Option(help="A new folder for the tables and a report with the figures.")
     ] = None,
     wait: Annotated[
-        bool, typer.Option(help="Train here too until it is done, or leave it to the workers.")
+        bool, typer.Option(help="Work here too until it is done, or leave it to the workers.")
     ] = True,
     number: Annotated[
         int | None,
         typer.Option("--id", min=1, max=2**63 - 1, help="Take up this sweep, and start none."),
     ] = None,
 ) -> None:
-    """Train a grid of twins on every included person's trials. Ctrl-C cancels it."""
+    """Train a grid of twins on every included person's trials, or try a grid of designs.
+
+    Ctrl-C cancels it.
+    """
     from yoked.cli.database import open_database
     from yoked.datasets.staging import staged
     from yoked.errors import YokedError
     from yoked.studies.store import get_study
-    from yoked.sweeps.files import grid_in_words
-    from yoked.sweeps.outcome import read_outcome
+    from yoked.sweeps.designs.store import list_design_sweeps
     from yoked.sweeps.store import get_sweep
-    from yoked.sweeps.wording import sample_notices
 
+    of_twins, of_designs = grid or twin or design, vary or models or people is not None or pilot
     if out and not wait:
         raise YokedError("--out needs the results, so it cannot go with --no-wait.")
-    if number and (grid or twin or design):
+    if number and (of_twins or of_designs):
         raise YokedError("A sweep's grid cannot be changed. Leave out --id to start a new one.")
+    if of_twins and of_designs:
+        raise YokedError(
+            "A sweep varies twins (--grid, --twin, --design) or designs (--vary, --models, "
+            "--people, --pilot). Give the options of one."
+        )
     levels = _parse_grid(grid) if grid else None
+    new = sweep_designs.asked_for(vary or (), models, people, pilot) if of_designs else None
     with open_database() as database, ExitStack() as stack:
         draft = stack.enter_context(staged(out)) if out else None
         engine = database.engine
         with engine.connect() as connection:
             study = get_study(connection, slug)
-            found = get_sweep(connection, number, study=study) if number else None
-        found = found or _start(engine, study, design=design, twin=twin, levels=levels)
-        kind = " Its participants are simulated." if found.simulated else ""
-        typer.echo(f"Sweep {found.id}. {grid_in_words(found)}{kind}")
-        if not wait:
-            return
-        _finish(engine, found)
-        outcome = read_outcome(engine, found.id)
-        if outcome.sweep.status == "failed" or (outcome.sweep.status == "cancelled" and not number):
-            raise YokedError(outcome.sweep.error or "Someone cancelled this sweep.")
-        typer.echo(
-            f"Trained {outcome.sweep.twins_done:,} of {outcome.sweep.twins:,} twins; "
-            f"{outcome.diverged.sum():,} diverged and are left out."
-        )
-        for notice in sample_notices(outcome.sweep):
-            typer.echo(notice, err=True)
-        if draft:
-            _write(outcome, draft)
-    again = f"yoked sweep {slug} --id {found.id} --out FOLDER"
-    typer.echo(f"Wrote {out}" if out else f"See it in the dashboard, or run: {again}")
+            designs = {each.id: each for each in list_design_sweeps(connection, study=study)}
+            earlier = designs.get(number or 0)
+            found = get_sweep(connection, number, study=study) if number and not earlier else None
+        if tried := sweep_designs.start(engine, study, new) if new else earlier:
+            number = tried.id
+            _sweep_designs(engine, study, tried, draft, wait=wait)
+        else:
+            found = found or _start(engine, study, design=design, twin=twin, levels=levels)
+            number = found.id
+            _sweep_twins(engine, found, draft, wait=wait)
+    again = f"yoked sweep {slug} --id {number} --out FOLDER"
+    if wait:
+        typer.echo(f"Wrote {out}" if out else f"See it in the dashboard, or run: {again}")
+
+
+def _sweep_twins(engine: "Engine", sweep: "Sweep", folder: Path | None, *, wait: bool) -> None:
+    from yoked.cli.sweeping import work_beside_workers
+    from yoked.errors import YokedError
+    from yoked.sweeps.files import grid_in_words
+    from yoked.sweeps.outcome import read_outcome
+    from yoked.sweeps.store import get_sweep
+    from yoked.sweeps.wording import sample_notices
+
+    def done_so_far() -> int | None:
+        with engine.connect() as connection:
+            now = get_sweep(connection, sweep.id)
+        return now.twins_done if now.status == "running" else None
+
+    kind = " Its participants are simulated." if sweep.simulated else ""
+    typer.echo(f"Sweep {sweep.id}. {grid_in_words(sweep)}{kind}")
+    if not wait:
+        return
+    study_id = sweep.version.study_id
+    work_beside_workers(engine, study_id, sweep.id, "Training twins", sweep.twins, done_so_far)
+    outcome = read_outcome(engine, sweep.id)
+    if outcome.sweep.status == "failed" or outcome.sweep.status == "cancelled" != sweep.status:
+        raise YokedError(outcome.sweep.error or "Someone cancelled this sweep.")
+    typer.echo(
+        f"Trained {outcome.sweep.twins_done:,} of {outcome.sweep.twins:,} twins; "
+        f"{outcome.diverged.sum():,} diverged and are left out."
+    )
+    for notice in sample_notices(outcome.sweep):
+        typer.echo(notice, err=True)
+    if folder:
+        _write(outcome, folder)
+
+
+def _sweep_designs(
+    engine: "Engine", study: "Study", sweep: "DesignSweep", folder: Path | None, *, wait: bool
+) -> None:
+    from yoked.cli.progress import progress_bar
+    from yoked.sweeps.designs.files import write_findings
+    from yoked.sweeps.designs.findings import read_findings
+    from yoked.sweeps.designs.panels import design_panels
+    from yoked.sweeps.designs.wording import notices_of
+
+    typer.echo(f"Sweep {sweep.id}. {notices_of(sweep)[0]}")
+    if not wait:
+        return
+    sweep = sweep_designs.finish(engine, study, sweep)
+    with engine.connect() as connection:
+        findings = read_findings(connection, sweep)
+    typer.echo(" ".join(notices_of(sweep)[1:]))
+    sweep_designs.echo_panels(design_panels(findings))
+    if sweep.status == "finished":
+        typer.echo(f"\nFor the recommendation, run: yoked power {study.slug} --sweep {sweep.id}")
+    if folder:
+        with progress_bar("Drawing figures", None):
+            write_findings(folder, findings)
 
 
 def _parse_grid(options: "Sequence[str]") -> dict[str, list[str]]:
@@ -135,28 +202,6 @@ def _start(
             levels=levels,
             actor=command_line_actor(),
         )
-
-
-def _finish(engine: "Engine", sweep: "Sweep") -> None:
-    """Work beside any workers, at their priority."""
-    from yoked.cli.progress import progress_gauge
-    from yoked.sweeps.store import get_sweep, stop_sweep
-    from yoked.sweeps.work import advance_sweeps
-
-    os.nice(_NICENESS)
-    try:
-        with progress_gauge("Training twins", sweep.twins) as reach:
-            while sweep.status == "running":
-                if not advance_sweeps(engine, study_id=sweep.version.study_id, only=sweep.id):
-                    time.sleep(_PAUSE_SECONDS)
-                with engine.connect() as connection:
-                    sweep = get_sweep(connection, sweep.id)
-                reach(sweep.twins_done)
-    except KeyboardInterrupt:
-        with engine.begin() as connection:
-            stop_sweep(connection, sweep.id)
-        typer.echo(f"Cancelled sweep {sweep.id}. The twins that were trained are kept.", err=True)
-        raise
 
 
 def _write(outcome: "Outcome", folder: Path) -> None:

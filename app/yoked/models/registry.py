@@ -85,10 +85,7 @@ def find_policy(name: str) -> Source:
 
 def _installed(kind: Kind, name: str, others: Callable[[], list[str]]) -> Source:
     if place := _packages(kind).get(name):
-        spec = find_spec(re.split(r"[.:]", place)[0])
-        file = Path(spec.origin or "") if spec else Path()
-        whole = file.name == "__init__.py"
-        return Source(name, "package", place, _package_digest(file.parent if whole else file))
+        return Source(name, "package", place, _package_digest(_package_path(place)))
     file = models_dir() / f"{name.removesuffix('.py')}.py"
     try:
         return Source(file.stem, "file", str(file), _digest(_with_helpers(file)))
@@ -99,6 +96,19 @@ def _installed(kind: Kind, name: str, others: Callable[[], list[str]]) -> Source
         ) from None
     except OSError as error:
         raise YokedError(f"The {kind} {name} cannot be read: {error}") from None
+
+
+def files_of(source: Source) -> list[Path]:
+    """Those that its digest is taken from."""
+    if source.origin == "file":
+        return _with_helpers(Path(source.place))
+    return _package_files(_OWN_FOLDER if source.is_ours else _package_path(source.place))
+
+
+def _package_path(place: str) -> Path:
+    spec = find_spec(re.split(r"[.:]", place)[0])
+    file = Path(spec.origin or "") if spec else Path()
+    return file.parent if file.name == "__init__.py" else file
 
 
 def named_on_command_line(name: str) -> str:
@@ -195,7 +205,11 @@ def _imported(code: bytes) -> list[str]:
 
 @cache
 def _package_digest(path: Path) -> str:
-    return _digest([path] if path.suffix else sorted(path.glob("**/*.py")) if path.name else [])
+    return _digest(_package_files(path))
+
+
+def _package_files(path: Path) -> list[Path]:
+    return [path] if path.suffix else sorted(path.glob("**/*.py")) if path.name else []
 
 
 def _digest(files: Iterable[Path]) -> str:

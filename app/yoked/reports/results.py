@@ -34,6 +34,8 @@ class Results:
     recruited: Collection[str] | None = None
     """The conditions that more people may come to. By default, all."""
     pairing: Pairing | None = None
+    frozen: Sequence[Panel] = ()
+    """The scores of any frozen predictions, and what has changed since."""
     sources: Mapping[str, str] = field(default_factory=dict)
     """The digests of the code that chose adaptive blocks, where they are known."""
 
@@ -51,9 +53,8 @@ class Results:
             complete = self._task_panels(without=untrained, exclusions=self.exclusions)
             tests = {panel.name: panel.comparisons for panel in complete}
             panels = [replace(panel, comparisons=tests.get(panel.name, ())) for panel in panels]
-        panels.insert(
-            0, sample_panel(self.task, self.twins, self.people, exclusions=self.exclusions)
-        )
+        sample = sample_panel(self.task, self.twins, self.people, exclusions=self.exclusions)
+        panels = [sample, *self.frozen, *panels]
         if not self.simulated:
             return panels
         return [replace(each, figures=list(map(marked_simulated, each.figures))) for each in panels]

@@ -9,6 +9,7 @@ from yoked.config import Config
 from yoked.db.engine import temporary_engine
 from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import sessions
+from yoked.reports.frozen.stored import frozen_panels, frozen_stamp
 from yoked.reports.results import Results
 from yoked.reports.scope import Selection
 from yoked.reports.stored_pairs import donors_stamp, read_pairing
@@ -36,7 +37,8 @@ def results_stamp(connection: Connection, selection: Selection) -> str:
     sums = connection.execute(select(people.where(selection.sessions).scalar_subquery(), *derived))
     version, study_twins = _design_and_twins(connection, selection)
     recipes = (f"{twin.key} {twin_digest(version.task, twin)}" for twin in study_twins)
-    return "/".join(map(str, (*sums.one(), *recipes, donors_stamp(connection, version, selection))))
+    others = (donors_stamp(connection, version, selection), frozen_stamp(connection, version))
+    return "/".join(map(str, (*sums.one(), *recipes, *others)))
 
 
 def stored_results(config: Config, selection: Selection) -> list[Panel]:
@@ -77,6 +79,7 @@ def _read(config: Config, selection: Selection) -> Results:
             twins_where=[_FINISHED, whole],
         )
         pairing = read_pairing(connection, version, selection)
+        frozen = frozen_panels(connection, version, selection, people)
     return Results(
         task=version.task,
         twins=study_twins,
@@ -86,5 +89,6 @@ def _read(config: Config, selection: Selection) -> Results:
         simulated=selection.simulated,
         recruited=version.targets,
         pairing=pairing,
+        frozen=frozen,
         sources=version.sources,
     )

@@ -61,8 +61,7 @@ class Version:
 
     @property
     def max_enrolments(self) -> int:
-        wanted = sum(self.targets.values())
-        return self.spec.max_enrolments or math.ceil(_ENROLMENTS_PER_TARGET * wanted)
+        return enrolment_cap(self.spec, self.targets)
 
     @cached_property
     def texts(self) -> dict[str, str]:
@@ -83,6 +82,10 @@ class Version:
     @cached_property
     def _shortened(self) -> dict[AnyTask, AnyTask]:
         return {}
+
+
+def enrolment_cap(spec: StudySpec, targets: Mapping[str, int]) -> int:
+    return spec.max_enrolments or math.ceil(_ENROLMENTS_PER_TARGET * sum(targets.values()))
 
 
 def targets_of(spec: StudySpec, task: AnyTask) -> dict[str, int]:

@@ -28,7 +28,7 @@ from yoked.db.locks import lock
 from yoked.db.queue import BACKGROUND, enqueue
 from yoked.db.tables.derived import assessments
 from yoked.db.tables.sessions import sessions
-from yoked.db.tables.sweeps import sweep_parts, sweeps
+from yoked.db.tables.sweeps import OF_DESIGNS, sweep_parts, sweep_steps, sweeps
 from yoked.errors import ConflictError, NotFoundError
 from yoked.reports.scope import Scope, choose_scope
 from yoked.sessions.life import INCLUDED, WITH_ASSESSMENTS
@@ -37,6 +37,7 @@ from yoked.studies.store import Study
 from yoked.studies.versions import Version, get_version
 
 MOST_KEPT = 50
+UPDATED = "Yoked or the model was updated while this sweep ran. Start it again."
 
 STILL_COUNTS = INCLUDED & (sessions.c.kind == sweeps.c.kind)
 """Whether a swept session is still in the results. Select from `SWEPT`."""
@@ -45,6 +46,12 @@ SWEPT = sweep_parts.join(sweeps).join(WITH_ASSESSMENTS, sessions.c.id == sweep_p
 _GRID = TypeAdapter(Grid)
 
 Status = Literal["running", "finished", "cancelled", "failed"]
+
+
+def status_of(done: bool, stopped: bool, error: str | None) -> Status:
+    if done:
+        return "finished"
+    return "failed" if error else "cancelled" if stopped else "running"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,9 +78,7 @@ class Sweep:
 
     @property
     def status(self) -> Status:
-        if self.twins_done == self.twins:
-            return "finished"
-        return "failed" if self.error else "cancelled" if self.stopped else "running"
+        return status_of(self.twins_done == self.twins, self.stopped, self.error)
 
     @property
     def queued(self) -> bool:
@@ -112,27 +117,37 @@ def start_sweep(
             "Wait for participants, or simulate some."
         )
     grid = grid.sized_for(version.task, len(session_ids))
-    lock(connection, f"sweeps of study {study.id}")
-    kept = select(func.count()).where(sweeps.c.study_id == study.id)
-    if connection.execute(kept).scalar_one() >= MOST_KEPT:
-        raise ConflictError(f"A study keeps at most {MOST_KEPT} sweeps. Delete one first.")
-    new = insert(sweeps).values(
-        study_id=study.id,
-        version_id=version.id,
+    sweep_id = add_sweep(
+        connection,
+        version,
         kind=scope.selection.kind,
         twin=grid.twin.key,
         grid=grid.levels,
         definition=_GRID.dump_python(grid, mode="json"),
         digest=twin_digest(version.task, grid.twin),
-        engine_version=version.task.engine_version,
         started_by=actor,
     )
-    sweep_id = connection.execute(new.returning(sweeps.c.id)).scalar_one()
     _add_parts(
         connection, sweep_id, list(grid.runs(version.task)), lock_living(connection, session_ids)
     )
-    enqueue(connection, BACKGROUND)
     return get_sweep(connection, sweep_id)
+
+
+def add_sweep(connection: Connection, version: Version, **columns: Any) -> int:
+    """Of twins or of designs. The caller adds its work in the same transaction."""
+    lock(connection, f"sweeps of study {version.study_id}")
+    kept = select(func.count()).where(sweeps.c.study_id == version.study_id)
+    if connection.execute(kept).scalar_one() >= MOST_KEPT:
+        raise ConflictError(f"A study keeps at most {MOST_KEPT} sweeps. Delete one first.")
+    enqueue(connection, BACKGROUND)
+    new = insert(sweeps).values(
+        study_id=version.study_id,
+        version_id=version.id,
+        engine_version=version.task.engine_version,
+        **columns,
+    )
+    sweep_id: int = connection.execute(new.returning(sweeps.c.id)).scalar_one()
+    return sweep_id
 
 
 def _add_parts(
@@ -184,7 +199,7 @@ def _select_sweeps(connection: Connection, *conditions: ColumnElement[bool]) -> 
     query = (
         select(sweeps, *(func.coalesce(counted.c[name], 0).label(name) for name in counts))
         .select_from(sweeps.outerjoin(counted, counted.c.sweep_id == sweeps.c.id))
-        .where(*conditions)
+        .where(sweeps.c.kind != OF_DESIGNS, *conditions)
         .order_by(sweeps.c.id.desc())
     )
     return [
@@ -220,7 +235,14 @@ def stop_sweep(connection: Connection, sweep_id: int, *, error: str | None = Non
     connection.execute(update(sweeps).where(*running).values(stopped_at=func.now(), error=error))
 
 
+def is_still_running(connection: Connection, sweep_id: int) -> bool:
+    """If so, nobody can stop it until this transaction has stored its results."""
+    running = select(sweeps.c.id).where(sweeps.c.id == sweep_id, sweeps.c.stopped_at.is_(None))
+    return bool(connection.scalar(running.with_for_update(read=True)))
+
+
 def delete_sweep(connection: Connection, sweep_id: int) -> None:
     stop_sweep(connection, sweep_id)
-    connection.execute(delete(sweep_parts).where(sweep_parts.c.sweep_id == sweep_id))
+    for work in (sweep_parts, sweep_steps):
+        connection.execute(delete(work).where(work.c.sweep_id == sweep_id))
     connection.execute(delete(sweeps).where(sweeps.c.id == sweep_id))

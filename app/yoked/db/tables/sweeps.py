@@ -1,8 +1,10 @@
 """Sweeps and plans. What is left to do follows from these rows, so a lost job costs only time."""
 
-from sqlalchemy import JSON, Column, Index, Integer, LargeBinary, Table, Text, text
+from sqlalchemy import JSON, Column, ForeignKey, Index, Integer, LargeBinary, Table, Text, text
 
 from yoked.db.tables.base import id_column, metadata, optional_time, reference, stamp
+
+OF_DESIGNS = "designs"
 
 sweeps = Table(
     "sweeps",
@@ -11,6 +13,7 @@ sweeps = Table(
     reference("study_id", "studies"),
     # The newest version of the design that is swept.
     reference("version_id", "study_versions"),
+    # That of the sessions whose twins are swept, or else `OF_DESIGNS`, which has no twin.
     Column("kind", Text, nullable=False),
     Column("twin", Text, nullable=False),
     # The values of every setting, those that are not varied too.
@@ -43,6 +46,26 @@ sweep_parts = Table(
         "sweep_id",
         "first_point",
         "session_id",
+        postgresql_where=text("results IS NULL"),
+    ),
+)
+
+# In a sweep of designs: one simulated person of each model, on one design.
+sweep_steps = Table(
+    "sweep_steps",
+    metadata,
+    reference("sweep_id", "sweeps", primary_key=True),
+    Column("person", Integer, primary_key=True),
+    Column("design", Integer, primary_key=True),
+    # The person in a pilot study whose fitted parameters the models take, if there is one.
+    Column("session_id", ForeignKey("sessions.id")),
+    Column("results", JSON(none_as_null=True)),
+    Index(None, "session_id"),
+    Index(
+        "sweep_steps_undone_idx",
+        "sweep_id",
+        "person",
+        "design",
         postgresql_where=text("results IS NULL"),
     ),
 )

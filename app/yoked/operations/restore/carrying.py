@@ -29,6 +29,7 @@ from yoked.db.tables.base import metadata
 from yoked.db.tables.choices import choices
 from yoked.db.tables.derived import due, fits
 from yoked.db.tables.operations import restores
+from yoked.db.tables.predictions import frozen_predictions
 from yoked.db.tables.recruitment import (
     payment_batches,
     payment_checks,
@@ -47,12 +48,12 @@ from yoked.db.tables.sessions import (
     trials,
 )
 from yoked.db.tables.studies import studies, study_files, study_versions
-from yoked.db.tables.sweeps import plans, sweep_parts, sweeps
+from yoked.db.tables.sweeps import plans, sweep_parts, sweep_steps, sweeps
 from yoked.operations.backup import PASSING_TABLES
 from yoked.operations.restore.replaced import Replaced
 from yoked.recruitment.retiring import remove_study_rows
 
-_AS_IN_THE_BACKUP = (sweeps, sweep_parts, plans, due, fits)
+_AS_IN_THE_BACKUP = (sweeps, sweep_parts, sweep_steps, plans, due, fits)
 _ONLY_ADDED_TO = (
     trials,
     schedules,
@@ -61,6 +62,7 @@ _ONLY_ADDED_TO = (
     set_aside,
     study_versions,
     study_files,
+    frozen_predictions,
     audit_log,
     restores,
 )

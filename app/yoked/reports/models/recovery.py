@@ -7,7 +7,7 @@ from scipy import stats
 
 from yoked.reports.models.charts import confusion_chart, scatter_chart
 from yoked.reports.models.standings import Standings
-from yoked.reports.models.verdict import ENOUGH_TO_TELL
+from yoked.reports.models.verdict import ENOUGH_TO_TELL, chance_text
 from yoked.tasks.panels import Figure, Panel, Table
 from yoked.tasks.records import Scalar
 
@@ -46,7 +46,7 @@ def recovery_panel(standings: Standings) -> Panel:
     if (chance := standings.chance_of_telling(winner, rival)) is not None:
         note += (
             f" Whichever of {winner} and {rival} were true, a study of this size would rank it "
-            f"above the other with a probability of at least {min(int(100 * chance), 99)}%. "
+            f"above the other with a probability of at least {chance_text(chance)}. "
             f"It needs {ENOUGH_TO_TELL:.0%} to count as telling them apart."
         )
     figures = [

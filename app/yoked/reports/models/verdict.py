@@ -16,6 +16,11 @@ def nats(value: float) -> str:
     return f"{value:z.3f}".replace("-", "−")
 
 
+def chance_text(chance: float) -> str:
+    """Rounded down, so that it never looks enough when it is not."""
+    return f"{min(int(100 * chance), 99)}%"
+
+
 def interval(lead: Lead) -> str:
     return f"{nats(lead.mean - lead.margin)} to {nats(lead.mean + lead.margin)}"
 

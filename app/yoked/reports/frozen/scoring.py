@@ -1,0 +1,141 @@
+"""Sets frozen predictions against the people who came afterwards."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import fmean
+
+from yoked.lessons import Floats
+from yoked.reports.frozen.panels import difference_title, interval_figures, interval_text
+from yoked.reports.frozen.record import Record
+from yoked.reports.wording import format_number
+from yoked.stats.prediction import Interval
+from yoked.stats.samples import complete_cases, is_rounding_noise
+from yoked.tasks.cohorts import Cohort
+from yoked.tasks.panels import Panel, Table
+from yoked.tasks.records import Scalar
+
+FEWEST_TO_SCORE = 5
+
+
+@dataclass(frozen=True)
+class Scored:
+    record: Record
+    people: Cohort
+
+    @cached_property
+    def observed(self) -> dict[tuple[str, str], Floats]:
+        """By measure and cell, wherever something is predicted and enough people have it."""
+        keys = dict.fromkeys((each.measure, each.cell) for each in self.record.predictions)
+        values = {key: complete_cases(self.people.values(*key)) for key in keys}
+        return {key: own for key, own in values.items() if len(own) >= FEWEST_TO_SCORE}
+
+    @cached_property
+    def intervals(self) -> dict[tuple[str, str, str], Interval]:
+        return {
+            (*key, each.model): each.expected.interval(len(self.observed[key]))
+            for each in self.record.predictions
+            if (key := (each.measure, each.cell)) in self.observed
+        }
+
+    @cached_property
+    def models(self) -> list[str]:
+        return [m for m in self.record.models if any(key[2] == m for key in self.intervals)]
+
+    @cached_property
+    def shared(self) -> list[tuple[str, str]]:
+        """What every one of the models predicts, and the people vary in."""
+        return [
+            key
+            for key, own in self.observed.items()
+            if all((*key, model) in self.intervals for model in self.models)
+            and not is_rounding_noise(float(own.var()), own)
+        ]
+
+    def hits(self, model: str) -> list[bool]:
+        own = ((key[:2], each) for key, each in self.intervals.items() if key[2] == model)
+        return [each.holds(self.observed[key].mean()) for key, each in own]
+
+    def score(self, model: str) -> float | None:
+        scores = [
+            self.intervals[*key, model].score(own.mean()) / own.std(ddof=1)
+            for key in self.shared
+            for own in [self.observed[key]]
+        ]
+        return fmean(scores) if scores else None
+
+
+def scores_panel(record: Record, people: Cohort, opening: str) -> Panel:
+    scored = Scored(record, people)
+    tests = people.test(*(each.contrast for each in record.tests))
+    panel = Panel(
+        name="frozen",
+        title="Frozen predictions",
+        note=opening,
+        comparisons=[
+            replace(each, name=f"planned/{each.name}", title=f"Planned. {each.title}", published="")
+            for each in tests
+        ],
+    )
+    if not scored.observed:
+        needed = f"A prediction is scored once {FEWEST_TO_SCORE} included people have its measure."
+        return replace(panel, waiting_for=needed)
+    ranked = sorted(scored.models, key=lambda model: scored.score(model) or 0)
+    summary: list[list[Scalar]] = [
+        [model, f"{sum(hits)} of {len(hits)}", scored.score(model)]
+        for model in ranked
+        for hits in [scored.hits(model)]
+    ]
+    means = {key: float(own.mean()) for key, own in scored.observed.items()}
+    header = ["People", "n", *scored.models]
+    tables = [
+        Table(
+            name="frozen-scores",
+            title="Best first",
+            header=["Model", "Means inside their intervals", "Interval score"],
+            rows=summary,
+        ),
+        Table(
+            name="frozen-means",
+            title="Each mean and difference, beside its predictions",
+            header=["Predicted", *header],
+            rows=[*_mean_rows(scored), *_difference_rows(scored)],
+            folded=True,
+        ),
+    ]
+    silent = ", ".join(model for model in record.models if model not in scored.models)
+    note = (
+        f"{opening} A true model would have about 19 in 20 means inside. The interval score adds "
+        "an interval's width to a penalty for a miss, in SDs of the people, and lower is better. "
+        f"The planned tests are at α = {record.alpha:g}."
+        + f" There is nothing to score for {silent}."
+        * bool(silent)
+    )
+    figures = interval_figures(record, scored.intervals, means)
+    return replace(panel, note=note, tables=tables, figures=figures)
+
+
+def _row(title: str, value: float, n: int, intervals: Sequence[Interval | None]) -> list[Scalar]:
+    verdicts = (
+        each and f"{interval_text(each)} {'inside' if each.holds(value) else 'missed'}"
+        for each in intervals
+    )
+    return [title, format_number(value, 3), n, *verdicts]
+
+
+def _mean_rows(scored: Scored) -> Iterator[list[Scalar]]:
+    for (measure, cell), own in scored.observed.items():
+        intervals = [scored.intervals.get((measure, cell, model)) for model in scored.models]
+        title = f"{scored.record.measures[measure]}, {cell.capitalize()}"
+        yield _row(title, float(own.mean()), len(own), intervals)
+
+
+def _difference_rows(scored: Scored) -> Iterator[list[Scalar]]:
+    record = scored.record
+    for test in record.tests:
+        if all((test.measure, cell) in scored.observed for cell in test.groups):
+            groups = [scored.observed[test.measure, cell] for cell in test.groups]
+            counts = list(map(len, groups))
+            if any(intervals := [record.difference(m, test, counts) for m in scored.models]):
+                title = difference_title(record, test.measure, test.groups)
+                yield _row(title, groups[0].mean() - groups[1].mean(), sum(counts), intervals)
