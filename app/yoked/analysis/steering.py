@@ -23,6 +23,11 @@ from yoked.tasks.factors import arms_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import SessionData
 
+POLICY_FILES = (
+    *(Path(__file__).with_stem(name) for name in ("policies", "expected_measures", "situations")),
+    Path(__file__).parents[1] / "stats" / "separation.py",
+)
+
 _HANDED = ("trials", "coming", "alternatives", "condition", "random")
 
 
@@ -128,8 +133,7 @@ def policy_sources(task: AnyTask) -> dict[str, str]:
 
 @cache
 def _own_digest(of_fitting: str) -> str:
-    names = ("policies.py", "expected_measures.py", "situations.py", "../stats/separation.py")
-    code = b"".join((Path(__file__).parent / name).read_bytes() for name in names)
+    code = b"".join(file.read_bytes() for file in POLICY_FILES)
     return hashlib.sha256(of_fitting.encode() + code).hexdigest()[:16]
 
 

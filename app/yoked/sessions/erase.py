@@ -19,7 +19,7 @@ from yoked.db.tables.sessions import (
     trials,
 )
 from yoked.db.tables.studies import studies
-from yoked.db.tables.sweeps import sweep_parts
+from yoked.db.tables.sweeps import sweep_parts, sweep_steps
 from yoked.sessions.erasure_ledger import note_erasures, noted_erasures
 from yoked.sessions.identities import forget_identities
 from yoked.sessions.store import Session
@@ -36,6 +36,7 @@ _ERASED_TABLES = (
     twins,
     fits,
     sweep_parts,
+    sweep_steps,
 )
 
 
