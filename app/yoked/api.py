@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from yoked.analysis import training
+from yoked.brain.epochs import epochs_from_markers
 from yoked.datasets.dataset import Dataset
 from yoked.datasets.reading import read_dataset
 from yoked.errors import NotFoundError, YokedError
@@ -33,6 +34,7 @@ __all__ = [
     "analyse",
     "brain",
     "compare",
+    "epochs_from_markers",
     "load",
     "save_figure",
     "twin_lessons",

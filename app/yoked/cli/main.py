@@ -11,6 +11,7 @@ from yoked.cli import (
     brain,
     compare,
     data,
+    markers,
     models,
     operations,
     power,
@@ -57,6 +58,7 @@ app.command("replicate")(analyse.replicate)
 app.command("sweep")(sweep.sweep)
 app.command("power")(power.power)
 app.command("simulate")(simulate.simulate)
+app.command("markers")(markers.markers)
 app.command("backup")(operations.backup)
 app.command("restore")(operations.restore)
 app.command("doctor")(operations.doctor)
