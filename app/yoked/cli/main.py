@@ -11,6 +11,7 @@ from yoked.cli import (
     brain,
     compare,
     data,
+    freeze,
     markers,
     models,
     operations,
@@ -57,6 +58,8 @@ app.command("models")(models.models)
 app.command("replicate")(analyse.replicate)
 app.command("sweep")(sweep.sweep)
 app.command("power")(power.power)
+app.command("freeze")(freeze.freeze)
+app.command("verify")(freeze.verify)
 app.command("simulate")(simulate.simulate)
 app.command("markers")(markers.markers)
 app.command("backup")(operations.backup)
