@@ -14,6 +14,7 @@ from yoked.datasets.bids import write_bids
 from yoked.datasets.codebook import codebook_markdown, codebook_table
 from yoked.datasets.columns import utc_text
 from yoked.datasets.description import DESCRIPTION_FILE, SOURCE_FOLDER, Description
+from yoked.datasets.frozen_files import write_frozen_files
 from yoked.datasets.own_files import FOLDER, files_sheet, pictures_table, write_files
 from yoked.datasets.psych_ds import write_psych_ds
 from yoked.datasets.snapshot import Snapshot, exported_sessions, open_snapshot
@@ -142,6 +143,7 @@ def _write(
     pictures = pictures_table(snapshot)
     if options.format != "xlsx":
         write_files(snapshot, folder)
+        write_frozen_files(snapshot, folder)
     if options.format in _FORMATS:
         description = _describe(snapshot, options, list(snapshot.shortfalls()))
         tables = [replace(t, parts=_counted(t, progress)) for t in study_tables(snapshot) + private]

@@ -4,6 +4,8 @@ from yoked.web.dashboard import (
     accounts,
     comparison,
     data,
+    design_sweeps,
+    freezing,
     importing,
     lab,
     launch,
@@ -55,7 +57,9 @@ ROUTERS = (
     comparison.router,
     sweeps.router,
     sweep_api.router,
+    design_sweeps.router,
     planning.router,
+    freezing.router,
     sign_in.router,
     worker_banner.router,
 )
