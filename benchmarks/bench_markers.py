@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-import httpx
 import numpy as np
 import polars as pl
 from playwright.sync_api import Page
@@ -19,11 +18,13 @@ from sqlalchemy import select
 
 from benchmarks.browser import headless_chromium
 from benchmarks.figure import Figure
-from tests.support.lab_sessions import admitted, start_in_lab
 from tests.support.lsl import Recorder, free_port, marker_command
 from tests.support.rig import open_rig, wait_until
 from yoked.db.tables.sessions import events
 from yoked.lab.markers import MARK_EVENT, OWN_MARKERS, parse_markers
+from yoked.sessions.admission import admit
+from yoked.sessions.lab import LabConsent, answer_consent, start_lab_session
+from yoked.sessions.tokens import issue_token
 
 TRIALS = 100
 _QUICK = {"fixation_ms": 100, "seed_ms": 100, "feedback_ms": 100, "response_limit_ms": 60_000}
@@ -54,11 +55,14 @@ def _record() -> pl.DataFrame:
         lab = {"markers": True, "marker_port": port}
         study = rig.add_study(slug="markers", task="seeds", settings=_QUICK, lab=lab)
         url = rig.serve()
-        with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
-            person = admitted(start_in_lab(rig.engine, client, study))
+        with rig.engine.begin() as connection:
+            session = start_lab_session(connection, study=study, subject_code="S01", condition=None)
+            answer_consent(connection, session=session, consent=LabConsent(agreed=True))
+            admit(connection, session=session)
+            token = issue_token(connection, session_id=session.id)
         link = f"{url}/s/{study.slug}"
         page = chromium.new_page()
-        page.goto(f"{link}#token={person.token}")
+        page.goto(f"{link}#token={token}")
         with (
             marker_command(link, port) as stream,
             closing(Recorder(stream)) as recorder,

@@ -12,6 +12,7 @@ import pytest
 from tests.support.datasets import export
 from tests.support.lab_sessions import admitted, logged, start_in_lab
 from tests.support.studies import Person, make_study, query
+from tests.support.visits import NIGHT, pass_hours
 from yoked.brain.epochs import epochs_from_markers
 from yoked.datasets.bids import subject_labels
 from yoked.datasets.reading import read_dataset
@@ -89,6 +90,19 @@ def test_without_a_sound_clock_a_reload_lasts_as_the_server_timed_it(
     (file,) = export(engine, tmp_path / "bids", format="bids", wait=False).glob("sub-*/beh/*.tsv")
     rows = read_events(file)["trial_type", "onset", "onset_estimated", "marker"].rows()
     assert rows == [("trial", 0, False, None), ("trial", 62, True, None)]
+
+
+def test_each_visit_is_a_session_with_its_own_zero(engine, client, tmp_path):
+    person = Person(client, make_study(engine, short=False, settings=NIGHT)).start().play()
+    first = len(person.responses)
+    person.post("finish", {"answers": {}, "visit": 1})
+    pass_hours(engine, 24)
+    person.post("visits")
+    person.start().play(first, first + 2)
+    root = export(engine, tmp_path / "bids", format="bids", wait=False)
+    one, two = (read_events(*root.glob(f"sub-*/ses-{n}/beh/*_ses-{n}_*.tsv")) for n in (1, 2))
+    assert one["trial_index"].to_list() == list(range(first))
+    assert (two["trial_index"].to_list(), two["onset"][0]) == ([first, first + 1], 0)
 
 
 def test_simulated_people_are_marked_and_no_date_is_published(engine, client, tmp_path):

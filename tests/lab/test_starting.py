@@ -59,6 +59,18 @@ def test_a_code_has_one_session_unless_that_came_to_nothing(engine, client, sign
     assert Person(client, study, token=token).session(engine).id == meant.id
 
 
+def test_someone_who_was_given_a_condition_and_never_began_counts_nowhere(
+    engine, client, signed_in, tmp_path
+):
+    study, researcher = make_study(engine), signed_in()
+    person = start_in_lab(engine, client, study, condition="far")
+    for page in (STUDY, LAB, f"{STUDY}/results", f"{STUDY}/sessions/{person.session(engine).id}"):
+        assert researcher.get(page).status_code == 200
+    load(engine, "copy", export(engine, tmp_path / "out", wait=False))
+    copy = table(export(engine, tmp_path / "copy", slug="copy"), "participants")
+    assert copy["status", "included", "consented_at"].rows() == [("started", False, None)]
+
+
 def test_what_cannot_start_says_why_and_leaves_nothing(engine, client):
     study = make_study(engine)
     for code in ("", "Jane Doe", "=1+1", "<b>", "a\0", "x" * 65):

@@ -5,6 +5,7 @@ import secrets
 import socket
 import subprocess
 import sys
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,18 +21,19 @@ __all__ = ["Recorder", "bridge", "free_port", "marker_command", "pylsl"]
 PATIENCE_S = 60
 
 
-def free_port():
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+        return int(listener.getsockname()[1])
 
 
 @contextmanager
-def marker_command(link, port):
+def marker_command(link: str, port: int) -> Iterator[str]:
     """Gives the name of its stream, once it is listening."""
     name = f"Yoked-{secrets.token_hex(4)}"
     command = [sys.executable, "-m", "yoked", "markers", link, f"--port={port}", f"--name={name}"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
+            assert process.stdout
             assert "Waiting" in process.stdout.readline()
             yield name
         finally:
@@ -39,23 +41,23 @@ def marker_command(link, port):
 
 
 class Recorder:
-    def __init__(self, name):
+    def __init__(self, name: str) -> None:
         (self.stream,) = pylsl.resolve_byprop("name", name, timeout=PATIENCE_S)
         self._inlet = pylsl.StreamInlet(self.stream, recover=False)
         self._inlet.open_stream(PATIENCE_S)
 
-    def take(self):
+    def take(self) -> tuple[str, float, float]:
         """The next marker's text, its stamp, and when it arrived, in seconds on LSL's clock."""
         sample, stamp = self._inlet.pull_sample(PATIENCE_S)
         assert sample, "No marker came."
         return sample[0], stamp, pylsl.local_clock()
 
-    def take_until(self, start):
+    def take_until(self, start: str) -> list[tuple[str, float, float]]:
         """Up to and with the first whose text has that start."""
         taken = [self.take()]
         while not taken[-1][0].startswith(start):
             taken.append(self.take())
         return taken
 
-    def close(self):
+    def close(self) -> None:
         self._inlet.close_stream()

@@ -77,12 +77,12 @@ def write_bids(snapshot: Snapshot, description: Description, folder: Path) -> No
     for participant, trials in _trials_by_person(snapshot):
         session_id, result = results[participant]
         rows = _rows(timeline(participant, trials, _events(snapshot, session_id)), trials, own)
-        for number, visit in enumerate(_visits(snapshot, result), 1):
+        starts = pl.Series([visit.start for visit in _visits(snapshot, result)])
+        visit = starts.search_sorted(rows["trial_index"], side="right")
+        for (number,), part in rows.group_by(visit):
             entities = [f"sub-{labels[participant]}", *[f"ses-{number}"] * with_visits]
-            part = rows.filter(pl.col("trial_index").is_between(visit.start, visit.stop, "left"))
-            if len(part):
-                file = folder.joinpath(*entities, "beh", "_".join([*entities, f"task-{task}"]))
-                _write_events(part, file, _sidecar(snapshot, result, part, own))
+            file = folder.joinpath(*entities, "beh", "_".join([*entities, f"task-{task}"]))
+            _write_events(part, file, _sidecar(snapshot, result, part, own))
 
 
 def subject_labels(participants: Collection[str]) -> dict[str, str]:

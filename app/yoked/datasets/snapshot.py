@@ -155,5 +155,8 @@ def _participation(session: dict[str, Any], version: Version) -> Participation:
         name: session[name] for name in Participation.model_fields.keys() & session.keys()
     }
     facts["study_version"] = version.number
+    if session["in_lab"] and session["seed"] is None:
+        # The experimenter chose one, but the person never got as far as a schedule.
+        facts["condition"] = None
     facts |= {f"device_{name}": (session["device"] or {}).get(name) for name in Device.model_fields}
     return Participation(**facts)
