@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from yoked.stats.prediction import Expected, Interval, chances_of_coming_first, difference_interval
+from yoked.stats.prediction import (
+    Expected,
+    Interval,
+    difference_interval,
+    future_means,
+    shares_first,
+)
 
 POPULATIONS = {
     "normal": lambda random, size: random.normal(3, 2, size),
@@ -48,6 +54,7 @@ def test_the_interval_score_adds_forty_times_a_miss_to_the_width():
     assert [Interval(1, 0, 2).score(value) for value in (0.5, 2.5, -1)] == [2, 22, 42]
 
 
+@pytest.mark.slow
 def test_of_studies_that_are_given_a_chance_that_share_comes_true():
     """Over designs whose leads vary, with correlated scores and two unlike groups."""
     random, sizes, said, happened = np.random.default_rng(3), (20, 40), [], []
@@ -60,7 +67,7 @@ def test_of_studies_that_are_given_a_chance_that_share_comes_true():
 
     for _ in range(2500):
         means = np.array([0, *random.uniform(-2, 1, 2)])
-        said.append(chances_of_coming_first(scores(means, (30, 30)), sizes, 0)[0])
+        said.append(shares_first(future_means(scores(means, (30, 30)), sizes), 0)[0])
         happened.append(np.concatenate(scores(means, sizes)).mean(axis=0).argmax() == 0)
     bins = np.digitize(said, [0.1, 0.5, 0.8, 0.95])
     for each in range(5):
@@ -72,4 +79,15 @@ def test_of_studies_that_are_given_a_chance_that_share_comes_true():
 def test_a_model_that_only_ties_is_not_recovered():
     own = np.random.default_rng(4).normal(size=(40, 1))
     scores = np.hstack([own, own, own - 5])
-    assert chances_of_coming_first([scores], [50], 0).tolist() == [0, 1, 0]
+    assert shares_first(future_means([scores], [50]), 0).tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("people", [(5, 20), (300, 5000)])
+def test_future_means_vary_by_the_studys_sampling_and_the_simulations(people):
+    random = np.random.default_rng(5)
+    groups = [random.exponential(3, (60, 1)), random.normal(0, 1, (40, 1))]
+    means, shares = future_means(groups, people), np.array(people) / sum(people)
+    variances = [own.var() * (1 / len(own) + 1 / n) for own, n in zip(groups, people, strict=True)]
+    sd = (shares**2 @ variances) ** 0.5
+    assert means.mean() == pytest.approx(shares @ [own.mean() for own in groups], abs=0.1 * sd)
+    assert means.std() == pytest.approx(sd, rel=0.06)

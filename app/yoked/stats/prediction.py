@@ -10,13 +10,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from yoked.stats.intervals import LOWER_TAIL, UPPER_TAIL, margin_of_error
 
 Array = NDArray[np.float64]
 
-_DRAWS = 2048
+_STUDIES = 2_000
+_SHORT_STUDY, _LONG_STUDY = 200, 2_000
+"""People in a group. A still longer study is taken to be no surer."""
 
 
 class Interval(NamedTuple):
@@ -73,29 +74,38 @@ def difference_interval(groups: Sequence[Expected], people: Sequence[int]) -> In
     return Interval(mean, mean - margin, mean + margin)
 
 
-def chances_of_coming_first(groups: Sequence[Array], people: Sequence[int], true: int) -> Array:
-    """That each column has the highest mean in a study with so many people in each group.
+def future_means(groups: Sequence[Array], people: Sequence[int]) -> Array:
+    """The overall means of many studies that have so many people in each group.
 
-    A group has a row of scores for each simulated person. The study's means follow a multivariate
-    t distribution. A tie goes against the `true` column.
+    The first axis of a group runs over its simulated people, and that of the result over studies.
+    Scores are too skewed for a normal approximation, so each study is drawn from the people.
     """
-    mean, covariance = np.zeros(columns := groups[0].shape[1]), np.zeros((columns, columns))
-    for scores, count in zip(groups, people, strict=True):
-        leads, share = scores - scores[:, [true]], count / sum(people)
-        mean += share * leads.mean(axis=0)
-        covariance += share**2 * np.cov(leads.T) * (1 / count + 1 / len(leads))
-    sizes, directions = np.linalg.eigh(covariance)
-    # The symmetric root, with which the same draws give nearly the same studies at every size.
-    root = directions * np.sqrt(sizes.clip(0)) @ directions.T
-    studies = mean + _t_draws(columns, sum(len(each) - 1 for each in groups)) @ root
-    studies[:, true] = 0
-    winners = (studies - 1e-7 * (np.arange(columns) == true)).argmax(axis=1)
-    return np.bincount(winners, minlength=columns) / _DRAWS
+    means = np.zeros((_STUDIES, groups[0][0].size))
+    for at, (values, count) in enumerate(zip(groups, people, strict=True)):
+        length = _SHORT_STUDY if count <= _SHORT_STUDY else _LONG_STUDY
+        drawn = _urn(len(values), at, length)[:count]
+        places = drawn + len(values) * np.arange(_STUDIES)
+        times = np.bincount(places.ravel(), minlength=_STUDIES * len(values)).reshape(_STUDIES, -1)
+        means += times * (count / len(drawn)) @ values.reshape(len(values), -1)
+    return (means / sum(people)).reshape(_STUDIES, *groups[0].shape[1:])
 
 
-@lru_cache(maxsize=128)
-def _t_draws(columns: int, df: int) -> Array:
-    from scipy.stats import qmc
+@lru_cache(maxsize=32)
+def _urn(simulated: int, group: int, length: int) -> NDArray[np.int16]:
+    """Pólya's urn, for each study: whoever is drawn goes back with a copy of themselves.
 
-    even = qmc.Sobol(columns + 1, rng=0).random(_DRAWS)
-    return np.asarray(special.ndtri(even[:, 1:]) / np.sqrt(special.chdtri(df, even[:, :1]) / df))
+    That is the Bayesian bootstrap, which allows for the error of the simulation itself.
+    """
+    random, studies = np.random.default_rng(group), np.arange(_STUDIES)
+    urn = np.empty((simulated + length, _STUDIES), np.int16)
+    urn[:simulated] = np.arange(simulated)[:, None]
+    for size in range(simulated, len(urn)):
+        urn[size] = urn[random.integers(size, size=_STUDIES), studies]
+    return urn[simulated:].copy()
+
+
+def shares_first(scores: Array, true: int) -> Array:
+    """The share of rows in which each column is highest. A tie goes against the `true` one."""
+    columns = np.arange(scores.shape[1])
+    winners = (scores - 1e-9 * (columns == true)).argmax(axis=1)
+    return np.bincount(winners, minlength=len(columns)) / len(scores)

@@ -13,7 +13,7 @@ from yoked.analysis.subjects import ALL_BASELINES
 from yoked.db.tables.sweeps import sweep_steps
 from yoked.lessons import Floats
 from yoked.reports.models.verdict import ENOUGH_TO_TELL
-from yoked.stats.prediction import Expected, chances_of_coming_first
+from yoked.stats.prediction import Expected, future_means, shares_first
 from yoked.stats.samples import complete_cases, is_rounding_noise
 from yoked.sweeps.designs.grid import Design
 from yoked.sweeps.designs.store import DesignSweep
@@ -73,7 +73,7 @@ class Tried:
 
     @cached_property
     def scores(self) -> dict[str, list[Floats]]:
-        """By true model and cell, shaped (people, rivals), at the weight that its people choose.
+        """By true model and cell, shaped (people, 1 + rivals, weights): validation, then scores.
 
         A model is missing if too few of its people are included.
         """
@@ -82,14 +82,19 @@ class Tried:
             groups = [self.included(model, cell) for cell in self.people]
             learns = self.included_share([model]) >= LEAST_INCLUDED_SHARE
             if learns and min(map(len, groups)) >= FEWEST_TO_RECOVER:
-                weight = np.sum([p["validation"] for own in groups for p in own], axis=0).argmax()
-                found[model] = [np.array([p["scores"] for p in own])[..., weight] for own in groups]
+                found[model] = [
+                    np.array([[each["validation"], *each["scores"]] for each in own])
+                    for own in groups
+                ]
         return found
 
     def winners(self, true: str, people: int | Sequence[int]) -> dict[str, float]:
         """The chance that each rival comes first, with so many included in each cell."""
         counts = [people] * len(self.people) if isinstance(people, int) else people
-        chances = chances_of_coming_first(self.scores[true], counts, self.models.index(true))
+        means = future_means(self.scores[true], counts)
+        # Each study chooses its own weight of the evidence, as a real comparison does.
+        scores = means[np.arange(len(means)), 1:, means[:, 0].argmax(axis=1)]
+        chances = shares_first(scores, self.models.index(true))
         return dict(zip(self.rivals, chances.tolist(), strict=True))
 
     def recovery(self, true: str, people: int | Sequence[int]) -> float:
@@ -99,7 +104,9 @@ class Tried:
         """Of the true model over the next best that learns, averaged over the true models."""
         leads = []
         for true, groups in self.scores.items() if len(self.models) > 1 else ():
-            means = groups[list(self.people).index(cell)].mean(axis=0)[: len(self.models)]
+            weight = np.concatenate(groups)[:, 0].sum(axis=0).argmax()
+            own = groups[list(self.people).index(cell)]
+            means = own[:, 1 : 1 + len(self.models), weight].mean(axis=0)
             leads.append(means[at := self.models.index(true)] - np.delete(means, at).max())
         return float(np.mean(leads)) if leads else None
 
@@ -151,7 +158,10 @@ class Findings:
         return min((tried.recovery(model, people), model) for model in self.truths)
 
     def _standing(self, tried: Tried) -> Standing:
-        needed = next((n for n in SIZES if self.hardest(tried, n)[0] >= ENOUGH_TO_TELL), None)
+        def suffices(people: int) -> bool:
+            return all(tried.recovery(model, people) >= ENOUGH_TO_TELL for model in self.truths)
+
+        needed = next(filter(suffices, SIZES), None)
         counts = [needed or target for target in tried.design.targets.values()]
         finishers = round(sum(counts) / max(tried.included_share(self.truths), 0.01))
         return Standing(tried, needed, *self.hardest(tried, counts), finishers)

@@ -67,8 +67,9 @@ def standing_in_words(standing: Standing) -> str:
     chance = chance_text(standing.chance)
     if standing.people:
         return (
-            f"With {standing.people} included people in each condition, the true model would come "
-            f"first in at least {chance} of studies."
+            f"With {standing.people} included people in each condition, even the model that is "
+            f"hardest to recover would come first in about {chance} of the studies in which it "
+            "is true."
         )
     words = (
         f"Not even {SIZES[-1]} people in each condition would recover every model "
