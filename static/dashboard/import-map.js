@@ -3,7 +3,7 @@
 import { download } from "./downloads.js";
 
 const form = /** @type {HTMLFormElement} */ (document.getElementById("map-form"));
-const button = /** @type {HTMLButtonElement} */ (document.getElementById("download-map"));
+const button = document.getElementById("download-map");
 
 function showWhatApplies() {
   const isNumber = new FormData(form).get("kind") === "number";
@@ -19,7 +19,7 @@ form.addEventListener("change", showWhatApplies);
 addEventListener("pageshow", showWhatApplies);
 showWhatApplies();
 
-button.addEventListener("click", ({ detail }) => {
+button?.addEventListener("click", ({ detail }) => {
   const body = new FormData(form);
   body.delete("form_key");
   const url = `${form.getAttribute("action")}/map.toml`;

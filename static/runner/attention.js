@@ -28,7 +28,9 @@ export function watchAttention({ clock, shell }) {
   document.addEventListener("visibilitychange", follow);
   // Tablets do not always say that the focus is back, but any input shows it.
   for (const type of ["blur", "focus", "pointerdown", "keydown"]) {
-    addEventListener(type, () => {
+    addEventListener(type, ({ isTrusted }) => {
+      // The keyboard has only gone to an experiment's frame, which says so if it loses it.
+      if (isTrusted && type === "blur" && document.activeElement instanceof HTMLIFrameElement) return;
       if (focused === (type !== "blur")) return;
       focused = !focused;
       follow();

@@ -177,13 +177,13 @@ def columns_of(*models: type[BaseModel]) -> tuple[Column, ...]:
         for name, field in model.model_fields.items():
             choices = properties[name].get("anyOf", [properties[name]])
             column = Column(
-                name=name,
+                name=field.serialization_alias or name,
                 dtype=table_schema(model)[name],
                 description=field.description or "",
                 rules=choices[0],
                 nullable={"type": "null"} in choices,
             )
-            columns.setdefault(name, column)
+            columns.setdefault(column.name, column)
     return tuple(columns.values())
 
 

@@ -124,7 +124,9 @@ class _Finder:
         return False
 
     def _add(self, file: SourceFile, depth: int = 0) -> None:
-        if _DIGEST.fullmatch(file.path.stem) and file.path.suffix not in _DATA_SUFFIXES:
+        is_experiment = (file.path.parent.name, file.path.suffix) == ("files", ".zip")
+        is_data = file.path.suffix in _DATA_SUFFIXES and not is_experiment
+        if _DIGEST.fullmatch(file.path.stem) and not is_data:
             self.found.by_digest[file.path.stem] = file
             self.found.passed_over[file.name] = _UNKNOWN_TYPE
         elif file.path.suffix == ".json" and file.path.name != DESCRIPTION_FILE:

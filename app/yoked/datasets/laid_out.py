@@ -11,7 +11,6 @@ from yoked.datasets.description import DESCRIPTION_FILE, Description
 from yoked.datasets.exported import answers_by_participant
 from yoked.datasets.files import FoundFiles, SourceFile
 from yoked.datasets.grouping import Grouping
-from yoked.datasets.levels import natural_order
 from yoked.datasets.parsing import tables_in
 from yoked.datasets.raw_table import RawTable
 from yoked.datasets.shelf import Shelf
@@ -21,6 +20,7 @@ from yoked.studies.validation import bind_task
 from yoked.tasks.formats import FILE, FileFormat, SourceSession, SourceTable, column_key, file_error
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.registry import task_class, task_classes
+from yoked.tasks.table.levels import natural_order
 
 _MOST_NAMED = 5
 _ROWS = "rows"

@@ -10,7 +10,6 @@ import polars as pl
 from yoked.datasets.columns import Participation
 from yoked.datasets.dataset import Dataset, RecordedSession, seed_for
 from yoked.datasets.files import FoundFiles
-from yoked.datasets.levels import level_key, listed, natural_order
 from yoked.datasets.mapped_rows import MappedRows
 from yoked.datasets.shelf import Shelf
 from yoked.datasets.survey import Survey
@@ -18,6 +17,7 @@ from yoked.errors import YokedError
 from yoked.studies.spec import StudySpec
 from yoked.tasks.columns import table_schema
 from yoked.tasks.formats import FILE, ROW, SourceTable, as_number, column_key, literal
+from yoked.tasks.table.levels import level_key, listed, natural_order
 from yoked.tasks.table.map import TableMap
 from yoked.tasks.table.settings import (
     EVERYONE,

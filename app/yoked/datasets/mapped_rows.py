@@ -10,11 +10,12 @@ from yoked.datasets.description import DESCRIPTION_FILE
 from yoked.datasets.files import FoundFiles, SourceFile
 from yoked.datasets.grouping import Grouping
 from yoked.datasets.laid_out import may_be_damaged
-from yoked.datasets.levels import level_key, listed
+from yoked.datasets.own_columns import SUPERSEDED
 from yoked.datasets.parsing import tables_in
 from yoked.datasets.raw_table import RawTable
 from yoked.errors import YokedError
-from yoked.tasks.formats import FILE, ROW, SourceTable, column_key, file_error
+from yoked.tasks.formats import FILE, ROW, SourceTable, as_boolean, column_key, file_error
+from yoked.tasks.table.levels import level_key, listed
 from yoked.tasks.table.map import TableMap, did_you_mean
 
 
@@ -64,7 +65,9 @@ class MappedRows:
                     continue
                 self._require_columns(table)
                 used[table.name] = file
-                if not self._grouping.add("rows", map(self._by_use, table.parts(columns))):
+                if not self._grouping.add(
+                    "rows", map(self._by_use, table.parts([*columns, SUPERSEDED]))
+                ):
                     found.passed_over[table.name] = "it has a header, but no trials"
         for file, table in sorted(others, key=lambda each: -len(keys & each[1].keys)):
             if not used or (file not in used.values() and may_be_damaged(file, table.keys)):
@@ -94,6 +97,9 @@ class MappedRows:
                 )
 
     def _by_use(self, part: pl.DataFrame) -> pl.DataFrame:
+        if (superseded := column_key(SUPERSEDED)) in part:
+            # In the export of an uploaded experiment, a person's runs must not be joined.
+            part = part.filter(~as_boolean(pl.col(superseded)).fill_null(False))
         cells = {use: pl.col(column_key(column)) for use, column in self.labels.items()}
         cells.setdefault("participant", pl.col(FILE))
         if self._skipped:

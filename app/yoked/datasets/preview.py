@@ -10,10 +10,10 @@ from typing import Any
 import polars as pl
 
 from yoked.datasets.files import find_files
-from yoked.datasets.levels import Levels, level_key
 from yoked.datasets.parsing import tables_in
 from yoked.errors import YokedError
 from yoked.tasks.formats import as_boolean, as_number, column_key
+from yoked.tasks.table.levels import Levels, level_key
 
 _FILES_LOOKED_AT, _ROWS_SHOWN, _CELL_CHARACTERS = 12, 6, 60
 _MOST_OPTIONS, _MOST_LEVELS = 12, 50

@@ -64,7 +64,7 @@ def _rows(file: SourceFile, sheet: Any) -> Iterator[Row]:
 def _text(cell: object) -> str:
     if isinstance(cell, str):
         return str(unescape(cell))
-    return str(cell).removesuffix(".0")
+    return str(cell).lower() if isinstance(cell, bool) else str(cell).removesuffix(".0")
 
 
 @contextmanager

@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from yoked.datasets.levels import Levels, level_key, listed
 from yoked.errors import YokedError
 from yoked.tasks.formats import FILE, ROW, SourceTable, as_number, literal
+from yoked.tasks.table.levels import Levels, level_key, listed
 from yoked.tasks.table.map import TableMap, did_you_mean
 from yoked.tasks.table.settings import EVERYONE, Input
 

@@ -69,9 +69,9 @@ def stored_digest(connection: Connection, study_id: int, file: File) -> str:
 
 def secure_files(connection: Connection, study_id: int, spec: StudySpec) -> None:
     """Makes sure that the study holds all that a new version names. A copy takes its own."""
-    if not spec.files:
+    if not (wanted := {entry.sha256 for entry in spec.files.values()} | spec.experiments):
         return
-    wanted, columns = {entry.sha256 for entry in spec.files.values()}, study_files.c
+    columns = study_files.c
     own = select(columns.digest, _SIZE).where(columns.study_id == study_id)
     if lacking := wanted - set(connection.scalars(own.with_only_columns(columns.digest))):
         rest = [column for column in columns if column.name != "study_id"]
@@ -86,6 +86,9 @@ def secure_files(connection: Connection, study_id: int, spec: StudySpec) -> None
                 "Pictures, or put it beside the study file and use the command `yoked study`."
             }
         )
+    if spec.experiments - sizes.keys():
+        problem = "This server does not have that experiment. Give its folder or zip in its place."
+        raise FieldError({"settings.files": problem})
     if sum(sizes.values()) > MOST_VERSION_MB * 2**20:
         problem = f"Together they take more than {MOST_VERSION_MB} MB. Use fewer or smaller ones."
         raise FieldError({"files": problem})

@@ -10,6 +10,8 @@ from yoked.studies.questionnaire import DEFAULT_QUESTIONS, QuestionSpec
 from yoked.studies.recruiting import PaySettings, RecruiterSettings
 from yoked.tasks.columns import Name, Schema
 from yoked.tasks.file_names import FileName
+from yoked.tasks.hosted.settings import stored_digest_of
+from yoked.tasks.table.map import TableMap
 
 SLUG_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,62}$"
 DIGEST_PATTERN = r"^[0-9a-f]{64}$"
@@ -79,6 +81,11 @@ class StudySpec(Schema):
         description="By name, a `model` and its settings. They are added to the task's twins, or "
         "change those of the same name. Every session gets those of the latest version.",
     )
+    map: TableMap | None = Field(
+        default=None,
+        description="For an uploaded experiment, what the columns of its trials mean. Every "
+        "session is read by that of the latest version.",
+    )
     targets: dict[str, Annotated[int, Field(ge=0, le=100_000)]] = Field(
         default_factory=dict,
         description="Usable finishers wanted in each condition; one left out is not run. With "
@@ -139,6 +146,13 @@ class StudySpec(Schema):
     lab: LabSettings = Field(
         default=LabSettings(), description="For sessions that an experimenter starts."
     )
+
+    @property
+    def experiments(self) -> set[str]:
+        """The digests of the uploaded experiments that its settings and factors name."""
+        levels = (level for factor in self.factors.values() for level in factor.values())
+        named = (stored_digest_of(table.get("files")) for table in (self.settings, *levels))
+        return set(filter(None, named))
 
     @field_validator("pay", mode="before")
     @classmethod

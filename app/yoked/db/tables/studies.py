@@ -12,6 +12,9 @@ studies = Table(
     Column("status", Text, nullable=False),
     stamp("created_at"),
     optional_time("archived_at"),
+    # What the map of an uploaded experiment has found in its trials, and how that survey went.
+    Column("reading", Text, nullable=False, server_default=""),
+    Column("reading_state", JSON(none_as_null=True)),
 )
 
 study_versions = Table(

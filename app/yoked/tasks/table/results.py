@@ -1,7 +1,7 @@
 """Means and curves by phase. Each trial counts in the phase that its own row names."""
 
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -66,8 +66,9 @@ def by_phase(
     """Each score has a row of trials for each member. `detail` gets the first member's curves."""
     measured, places = {}, np.zeros(len(session.trials))
     within = {p.name: (session.trials["phase"] == p.name).to_numpy() for p in task.phases()}
-    for start, own in zip([0, *task.phase_ends()], within.values(), strict=False):
-        places[own] = start + np.arange(own.sum())
+    for (start, end), own in zip(pairwise([0, *task.phase_ends()]), within.values(), strict=True):
+        # Someone who is playing may outrun their phase's length, and must not pass for the next.
+        places[own] = np.where((at := start + np.arange(own.sum())) < end, at, -1)
     edges = _edges(task)
     for score, values in scores.items():
         for phase, name in _measures(task, score).items():

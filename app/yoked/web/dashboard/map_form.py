@@ -1,11 +1,14 @@
 """A map as the values of a form, and back. Controls of one name give a list, in their order."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
 
 from yoked.errors import YokedError
 from yoked.tasks.formats import column_key
 from yoked.tasks.table.map import TableMap, read_map
+from yoked.web.repeats import MOST_FORM_PARTS
 
 Values = Mapping[str, Sequence[str]]
 
@@ -14,6 +17,14 @@ ALWAYS, NEVER = "+", "-"
 
 _COLUMNS = ("participant", "condition", "phase", "context", "response", "correct", "reward")
 _LINES = ("held_out", "options", "missed")
+
+
+async def sent_values(request: Request) -> Values:
+    form = await request.form(max_fields=MOST_FORM_PARTS, max_files=0)
+    return {name: list(map(str, form.getlist(name))) for name in form}
+
+
+SentValues = Annotated[Values, Depends(sent_values)]
 
 
 def values_of(document: Mapping[str, Any], columns: Sequence[str]) -> dict[str, list[str]]:

@@ -16,21 +16,15 @@ from yoked.datasets.transfers import check_folder, import_folder
 from yoked.errors import FieldError, YokedError
 from yoked.web.access import Researcher
 from yoked.web.dashboard.downloads import attachment
-from yoked.web.dashboard.map_form import ALWAYS, NEVER, Values, map_of
+from yoked.web.dashboard.map_form import ALWAYS, NEVER, map_of, sent_values
 from yoked.web.dashboard.pages import redirect, render
 from yoked.web.dashboard.transfers import transfer_turn
 from yoked.web.dependencies import ServerConfig
 from yoked.web.offload import run_apart
-from yoked.web.repeats import MOST_FORM_PARTS
 
 router = APIRouter(prefix="/admin/import/{key}", include_in_schema=False)
 
 PREVIEW, FIRST_DRAFT, _OUTCOME = "preview", "proposed", "outcome"
-
-
-async def _sent_values(request: Request) -> Values:
-    form = await request.form(max_fields=MOST_FORM_PARTS, max_files=0)
-    return {name: list(map(str, form.getlist(name))) for name in form}
 
 
 def _held(account: Researcher, config: ServerConfig, key: str) -> HeldUpload:
@@ -64,7 +58,7 @@ def map_page(_: Researcher, request: Request, held: Held, draft: str = "") -> Re
 
 @router.post("")
 async def try_map(account: Researcher, request: Request, held: Held) -> Response:
-    values = await _sent_values(request)
+    values = await sent_values(request)
     state: dict[str, Any] = {"values": values}
     async with transfer_turn(request):
         if not held.files.exists():
@@ -88,7 +82,7 @@ async def try_map(account: Researcher, request: Request, held: Held) -> Response
 
 @router.post("/map.toml")
 async def download_form(_: Researcher, request: Request, key: str) -> Response:
-    return _as_file(map_of(await _sent_values(request)).as_toml())
+    return _as_file(map_of(await sent_values(request)).as_toml())
 
 
 @router.get("/map.toml")

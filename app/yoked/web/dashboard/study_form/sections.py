@@ -34,6 +34,7 @@ _ELSEWHERE = (
     "yoking",
     "files",
     "twins",
+    "map",
     "targets",
     "texts",
     "questionnaire",
@@ -142,7 +143,7 @@ def _study_parts(names: Iterable[str]) -> list[Part]:
 def _design(task: AnyTask) -> Section:
     settings = group_of(task.settings_model, "settings")
     parts = {part.name: part for part in settings.inside({})}
-    # Pictures have a page of their own.
+    # Pictures and experiments have pages of their own.
     parts.pop(task.picture_setting, None)
     for name, shorthands in task.shorthands.items():
         if isinstance(rows := parts[name], Rows):

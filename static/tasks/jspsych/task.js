@@ -1,0 +1,102 @@
+/** An experiment that a lab has uploaded. It plays its own trials, in a frame with no origin. */
+
+import { sleep } from "../../runner/clock.js";
+import { stopAt } from "../../runner/exits.js";
+import { showLoading, showSlide } from "../../runner/screens.js";
+import { Frame } from "./frame.js";
+
+/** @import { SessionState } from "../../runner/messages.js" */
+/** @import { Run } from "../../runner/run.js" */
+/** @import { CreateTask, Json } from "../../runner/types.js" */
+
+/**
+ * @typedef {object} Standing
+ * @property {"new" | "may_restart" | "interrupted" | "ended"} stage
+ * @property {number} next_trial
+ * @property {number[]} missing
+ * @property {string} address
+ * @property {Json} variables
+ */
+
+const PATH = "/api/session/experiment";
+const RESEND_PAUSE_MS = 1000;
+
+/** @type {CreateTask} */
+export default function createTask() {
+  /** @type {Frame | undefined} */
+  let played;
+  return {
+    instructions: () => [],
+    play: () => Promise.reject(new Error("An uploaded experiment has no steps.")),
+    async conduct(run, state) {
+      showLoading(run.shell);
+      // The server can say where things stand only once it has all that this browser holds.
+      await run.outbox.sent(run.token);
+      /** @type {Standing} */
+      const standing = await run.api.request(PATH, { token: run.token });
+      if (played?.seed === standing.variables.seed) return sendAgain(run, played, standing);
+      if (standing.stage !== "ended") played = await playAnew(run, state, standing);
+      else if (standing.missing.length) await stopFor(run, "no_restart", false);
+    },
+  };
+}
+
+/**
+ * @param {Run} run
+ * @param {SessionState} state
+ * @param {Standing} standing
+ */
+async function playAnew(run, state, standing) {
+  const { api, journal, shell, token } = run;
+  if (standing.stage !== "interrupted") {
+    const page = standing.stage === "new" ? "ready_page" : "restart_page";
+    await showSlide(shell, "ready", { page }, "ready_start");
+    showLoading(shell);
+    standing = await api.request(PATH, { token, body: { run: run.number } });
+  }
+  if (standing.stage === "ended") return undefined;
+  if (standing.stage === "interrupted") await stopFor(run, "no_restart", false);
+  const frame = new Frame(run, state, standing);
+  const fault = await frame.play();
+  if (fault === null) {
+    journal.note("ended", frame.next);
+    return frame;
+  }
+  journal.report("crashed", fault);
+  const mayRetry = !frame.next || state.kind === "preview" || state.script.briefing.may_restart;
+  return stopFor(run, "crashed", mayRetry, state.kind === "preview" ? frame.problems : []);
+}
+
+/**
+ * The server lacks some of what it had acknowledged, as after restoring a backup.
+ *
+ * @param {Run} run
+ * @param {Frame | undefined} frame
+ * @param {Standing} standing
+ */
+async function sendAgain(run, frame, { missing, stage }) {
+  const held = new Map(frame?.trials.map((trial) => [trial.trial_index, trial]));
+  if (missing.some((index) => !held.has(index))) await stopFor(run, "no_restart", false);
+  for (const index of missing) run.outbox.add(run.token, "trials", held.get(index) ?? {});
+  if (stage !== "ended") run.journal.note("ended", frame?.next);
+  await sleep(RESEND_PAUSE_MS);
+}
+
+/**
+ * The way out is that of an unsuitable device, by which a recruiter frees the place without blame.
+ *
+ * @param {Run} run
+ * @param {string} name
+ * @param {boolean} mayRetry
+ * @param {string[]} [problems]
+ * @returns {Promise<never>}
+ */
+function stopFor(run, name, mayRetry, problems = []) {
+  const { entry, participant, shell } = run;
+  const detail = [...problems, shell.texts.plain("exit_reference", { participant })].join("\n");
+  const reloadKey = mayRetry ? "experiment_retry" : undefined;
+  if (!shell.stopped.aborted) {
+    stopAt(run, name, { detail, exit: entry.exits.unsuitable_device, reloadKey });
+  }
+  return new Promise(() => {});
+}
