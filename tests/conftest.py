@@ -1,5 +1,8 @@
 import gc
 
+# At the usual 700, looking for garbage takes a tenth of the tests' time, and more of the imports'.
+gc.set_threshold(50_000, 20, 20)
+
 # Each comes before any that imports it, so that pytest can rewrite its assertions.
 pytest_plugins = [
     "tests.support.accounts",

@@ -10,6 +10,9 @@ LAPTOP = {"viewport": {"width": 1280, "height": 720}}
 TABLET = {"viewport": {"width": 820, "height": 1100}, "has_touch": True, "is_mobile": True}
 PHONE = {"viewport": {"width": 380, "height": 740}, "has_touch": True, "is_mobile": True}
 
+# The first is the same engine without a window round it, which halves the cost of a new tab.
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+
 # Drawing an address bar and a spare tab for each context would double the cost of a short test.
 _UNSEEN = (
     "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,SpareRendererForSitePerProcess"
@@ -28,7 +31,7 @@ expect.set_options(timeout=PATIENCE_MS)
 # Not for the whole run: Playwright holds the thread's event loop, which other tests need.
 @pytest.fixture(scope="module")
 def chromium():
-    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    found = filter(None, map(shutil.which, _PROGRAMS))
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             # Without one on the PATH, this is the browser of `playwright install chromium`.

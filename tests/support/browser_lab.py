@@ -6,6 +6,7 @@ import httpx
 import pytest
 
 from tests.support.browser_plants import PlantPlayer
+from tests.support.rig import TLS
 from tests.support.studies import Person, make_study, query
 
 OUTCOMES = ("no_consent", "failed_comprehension", "unsuitable_device", "study_full", "withdrawn")
@@ -73,5 +74,5 @@ class Lab:
 
 @pytest.fixture
 def lab(engine, server, new_browser):
-    with closing(httpx.Client(base_url=server, timeout=60, trust_env=False)) as client:
+    with closing(httpx.Client(base_url=server, timeout=60, trust_env=False, verify=TLS)) as client:
         yield Lab(engine, server, client, new_browser)

@@ -46,7 +46,9 @@ def _set_durability(cluster, state):
 def new_database(cluster, name=None, *, template="template1"):
     name = name or f"test_{secrets.token_hex(6)}"
     with psycopg.connect(cluster.url(), autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        # Quicker while nothing waits for the disk. Before Postgres 15 it was the only way.
+        strategy = "STRATEGY FILE_COPY" * (connection.info.server_version >= 150_000)
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template} {strategy}")
     return cluster.url(name)
 
 

@@ -25,6 +25,9 @@ from yoked.studies.validation import parse_spec
 
 Found = TypeVar("Found")
 
+TLS = httpx.create_ssl_context(trust_env=False)
+"""Without it, every client reads all the certificates again, even for plain HTTP."""
+
 
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -42,7 +45,7 @@ def wait_until(condition: Callable[[], Found], *, seconds: float = 120) -> Found
 
 def answers(url: str) -> bool:
     with suppress(httpx.TransportError):
-        return httpx.get(url, trust_env=False).status_code < 500
+        return httpx.get(url, trust_env=False, verify=TLS).status_code < 500
     return False
 
 

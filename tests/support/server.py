@@ -10,12 +10,14 @@ from functools import partial
 import pytest
 import uvicorn
 from fastapi.testclient import TestClient
+from starlette.datastructures import State
 from typer.testing import CliRunner
 
 from tests.support.rig import wait_until
 from yoked.cli import database
 from yoked.cli.main import app
 from yoked.jobs.supervisor import running_worker
+from yoked.tasks.registry import task_classes
 from yoked.web.app import create_app
 from yoked.web.server import listen
 
@@ -27,10 +29,22 @@ def environment(config):
     }
 
 
+_APPS = {}
+
+
+def kept_app(config, use):
+    """An app's routes take longer to prepare than most tests, so only its state is made anew."""
+    key = (use, *task_classes())
+    if key not in _APPS:
+        _APPS[key] = create_app(config)
+    _APPS[key].state = State({"config": config})
+    return _APPS[key]
+
+
 @pytest.fixture
 def client(config):
     """The web app, with no socket."""
-    with TestClient(create_app(config), base_url=config.public_url) as client:
+    with TestClient(kept_app(config, "client"), base_url=config.public_url) as client:
         yield client
 
 
@@ -62,7 +76,9 @@ def server(config, shared_cache):
     """The URL of the web app."""
     config.data_dir.mkdir(exist_ok=True)
     (config.data_dir / "cache").symlink_to(shared_cache)
-    with serving(lambda url: create_app(config.model_copy(update={"public_url": url}))) as url:
+    with serving(
+        lambda url: kept_app(config.model_copy(update={"public_url": url}), "server")
+    ) as url:
         yield url
 
 
