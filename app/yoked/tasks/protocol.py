@@ -50,6 +50,12 @@ NOT_PLAYABLE = (
     "play. It cannot be opened, previewed or simulated, and no sample size can be planned on it."
 )
 
+NO_SCHEDULE = (
+    "This study's experiment chooses its own trials in the browser, and this needs a schedule "
+    "that Yoked knows. It cannot be simulated, planned or run with markers. Preview it instead."
+)
+NO_MAP = "This study has no twins or models yet. Under Experiment, say what its columns mean."
+
 
 @dataclass(frozen=True, kw_only=True)
 class Performance:
@@ -101,6 +107,10 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     """False for a task whose sessions can only be imported."""
     yokable: ClassVar[bool] = True
     """False for a task whose browser decides what is shown, so that no schedule can repeat it."""
+    open_ended: ClassVar[bool] = False
+    """True for a task without a schedule, whose browser makes the trials and says when they end."""
+    reading: str = ""
+    """For such a task, what the study's map has found in its trials, as JSON."""
     citation: ClassVar[str] = ""
     engine_version: ClassVar[int] = 1
     """Raise it when measures or lessons would come out differently: all is then rebuilt."""
@@ -134,8 +144,13 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
 
-    def __reduce__(self) -> tuple[type[Self], tuple[SettingsT]]:
-        return type(self), (self.settings,)
+    def __reduce__(self) -> tuple[type[Self], tuple[SettingsT], Json]:
+        return type(self), (self.settings,), {"reading": self.reading}
+
+    def with_reading(self, reading: str) -> Self:
+        """For a task that has just been made."""
+        self.reading = reading
+        return self
 
     # The design
 
@@ -197,6 +212,15 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     def require_playable(self) -> None:
         if not self.playable:
             raise ConflictError(NOT_PLAYABLE)
+
+    @property
+    def scheduled(self) -> bool:
+        """Whether every session has exactly the trials of `phases`."""
+        return self.playable and not self.open_ended
+
+    def require_schedule(self) -> None:
+        if not self.scheduled:
+            raise ConflictError(NO_SCHEDULE if self.open_ended else NOT_PLAYABLE)
 
     def briefing(self) -> Json:
         """The settings that the browser needs. Anyone with the study's link can read them."""
@@ -286,6 +310,18 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     """Turns every fitted model's outputs into chances. By default it suits the kind of response."""
     question_names: ClassVar[Sequence[str]] = ()
     """For a task whose lessons ask several questions."""
+
+    @property
+    def has_lessons(self) -> bool:
+        return bool(self.reading) or not self.open_ended
+
+    def require_lessons(self) -> None:
+        if not self.has_lessons:
+            raise ConflictError(NO_MAP)
+
+    def analysed(self, trials: pl.DataFrame) -> pl.DataFrame:
+        """Those that `phases` counts, each with its `trial_index`, `phase` and `accuracy`."""
+        return trials
 
     @abstractmethod
     def lessons(self, trials: pl.DataFrame) -> Lessons:
