@@ -96,6 +96,6 @@ def _last_trial_at(connection: Connection, session: Session) -> datetime:
             # A browser's clock stops while its computer sleeps. So it is believed only if the
             # trials since came in a rush, and not at the pace at which they were played.
             held_up = arriving <= playing / 2
-            gap: timedelta = max(by_server - by_browser, timedelta(0))
-            return arrived - gap * held_up
+            delay: timedelta = max(by_server - by_browser, timedelta(0))
+            return arrived - delay if held_up else arrived
     return arrived
