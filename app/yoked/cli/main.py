@@ -1,5 +1,7 @@
 """The `yoked` command."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -71,6 +73,8 @@ app.command("export")(data.export_study)
 
 
 def main() -> None:
+    # Python would spend most of a second collecting, at exit, the modules that were imported.
+    atexit.register(gc.freeze)
     try:
         app()
     except Exception as error:
