@@ -120,9 +120,10 @@ def test_a_participants_routes_take_only_a_participants_token(engine, signed_in,
     before = stored(engine)
     for route in (route for route in ROUTES if route.rule == "participant"):
         # They name no session, so a participant has no way to ask for another's.
-        assert "{" not in route.path
+        path = route.path.replace("/blocks/{start}", "/blocks/12")
+        assert "{" not in path
         for headers in ({}, bearer(token)):
-            reply = admin.request(route.method, route.path, headers=headers, json={})
+            reply = admin.request(route.method, path, headers=headers, json={})
             assert reply.status_code == 401, route.name
     assert stored(engine) == before
 

@@ -76,7 +76,7 @@ def test_the_gallery_gives_each_designs_question_phases_people_and_minutes(engin
         for card in soup(me.get("/admin/new-study")).select(".gallery label")
     }
     assert list(cards) == [*read_gallery(), "plants", "seeds"]
-    assert len(read_gallery()) == 7
+    assert len(read_gallery()) == 9
     assert all(each.question.endswith("?") for each in read_gallery().values())
     # 480 trials of 3.4 s; or 120 and 264 of them. Each visit has 5 minutes of other pages.
     assert "60 people in 2 groups · about 33 minutes" in cards["third-task.toml"].text

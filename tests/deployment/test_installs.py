@@ -47,4 +47,4 @@ def test_an_installed_copy_serves_a_session_and_trains_its_twin(source):
             assert len(take_part_and_meet_twin(url, pilot("plants"))) == 384
         gallery = "from yoked.studies.gallery import read_gallery; print(len(read_gallery()))"
         command = [scripts / "python", "-c", gallery]
-        assert subprocess.check_output(command, cwd=folder, env=variables) == b"7\n"
+        assert subprocess.check_output(command, cwd=folder, env=variables) == b"9\n"

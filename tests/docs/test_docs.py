@@ -18,6 +18,7 @@ from yoked.cli.main import app
 from yoked.config import Config
 from yoked.datasets.exporting import ExportOptions, export_study
 from yoked.studies.spec import StudySpec
+from yoked.tasks.adaptive import Adaptive
 from yoked.tasks.registry import task_class
 
 ROOT = Path(__file__).parents[2]
@@ -33,7 +34,8 @@ def field_names(annotation):
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         for name, field in annotation.model_fields.items():
             yield name
-            yield from field_names(field.annotation)
+            if field.annotation is not Adaptive:  # It has a page of its own.
+                yield from field_names(field.annotation)
     for argument in get_args(annotation):
         yield from field_names(argument)
 
@@ -42,6 +44,7 @@ def field_names(annotation):
     ("page", "model"),
     [
         ("studies.md", StudySpec),
+        ("adaptive.md", Adaptive),
         ("plant-task.md", task_class("plants").settings_model),
         ("seed-task.md", task_class("seeds").settings_model),
     ],

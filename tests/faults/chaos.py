@@ -13,6 +13,7 @@ from itertools import cycle, islice
 import httpx
 from sqlalchemy.exc import DBAPIError
 
+from tests.support.adaptive import ask_for_block
 from tests.support.rig import answers, free_port, wait_until
 from tests.support.studies import Person, query
 from yoked.errors import YokedError
@@ -101,9 +102,15 @@ class Chaos:
         transport = StubbornTransport(self.ports, chance)
         with httpx.Client(base_url="http://127.0.0.1", transport=transport, timeout=20) as client:
             person = Person(client, study, seed=number).start()
-            sent = 0
+            sent, starts = 0, [block["start"] for block in person.state["blocks"]]
+            person.shown = list(person.state["steps"])
             while sent < len(person.responses):
-                batch = person.responses[sent : sent + chance.choice([1, 1, 2, 5, 20])]
+                if sent in starts:
+                    self.begin_block(person, sent, patient=chance.random() < 0.3)
+                stop = min(
+                    [sent + chance.choice([1, 1, 2, 5, 20]), *(s for s in starts if s > sent)]
+                )
+                batch = person.responses[sent:stop]
                 with self.progress:
                     self.progress.wait_for(lambda: self.acknowledged < self.allowance)
                 # Once acknowledged a trial is never sent again, so a loss cannot be made good.
@@ -113,6 +120,14 @@ class Chaos:
                     self.acknowledged += len(batch)
             person.finish().raise_for_status()
         return person
+
+    def begin_block(self, person, start, *, patient):
+        """Some wait a while for the choice, so that both it and the default are played."""
+        for _ in range(20 if patient else 1):
+            if (block := ask_for_block(person, start))["settled"]:
+                person.shown[start : start + len(block["steps"])] = block["steps"]
+                return
+            time.sleep(0.05 * patient)
 
     def allow(self, trials):
         with self.progress:

@@ -3,6 +3,7 @@ import pytest
 from tests.faults.chaos import Chaos
 from tests.support.rig import open_rig, wait_until
 from tests.support.studies import query
+from yoked.sessions.played_blocks import played_blocks
 from yoked.twins.advance import advance_now
 from yoked.twins.backlog import sessions_behind
 
@@ -32,6 +33,10 @@ def test_nothing_acknowledged_is_lost_or_doubled_and_twins_catch_up(people, faul
             rig.add_study(slug=task, task=task, targets={"same": 500})
             for task in ("plants", "seeds")
         ]
+        adaptive = {"adaptive": {"phases": ["b"], "models": ["delta", "linear"]}}
+        studies.append(
+            rig.add_study(slug="adaptive", task="plants", targets={"far": 500}, settings=adaptive)
+        )
         chaos = Chaos(rig, seed=2025)
         everyone = chaos.run(studies, people=people, faults=faults)
 
@@ -45,8 +50,18 @@ def test_nothing_acknowledged_is_lost_or_doubled_and_twins_catch_up(people, faul
             stored = [row.data for row in query(engine, sql, id=session.id)]
             for sent, kept in zip(person.responses, stored, strict=True):
                 assert {name: kept.get(name) for name in sent} == sent
+            model = person.task.step_model
+            steps = [{name: each.get(name) for name in model.model_fields} for each in stored]
+            assert [person.task.reveal(model(**step)) for step in steps] == person.shown
             assert (session.status, session.trials_stored) == ("finished", len(stored))
             assert session.points == sum(trial["points"] for trial in stored)
+
+        with engine.connect() as connection:
+            blocks = played_blocks(connection)
+        assert len(blocks) == 9 * (people // 3)
+        assert all(block.played in (0, block.chosen) and not block.error for block in blocks)
+        # In the short run the workers may not have started before the last block.
+        assert faults < 10 or {bool(block.played) for block in blocks} == {True, False}
 
         wait_until(lambda: all_level(engine), seconds=300)
         for worker in chaos.workers:

@@ -37,7 +37,8 @@ class Adaptive(Schema):
         default="higher", description="Which way that measure is better."
     )
     options: dict[str, bool | int | float | str] = Field(
-        default_factory=dict, description="Settings that a lab's own policy is handed."
+        default_factory=dict,
+        description="What a lab's own policy is handed, such as `memory = 24`.",
     )
     block_trials: int = Field(default=12, ge=2, le=200, description="Trials in a chosen block.")
     alternatives: int = Field(

@@ -2,12 +2,14 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
+import tomli_w
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
@@ -25,6 +27,7 @@ Control = Literal[
     "choice",
     "options",
     "pairs",
+    "values",
     "json",
 ]
 
@@ -54,6 +57,8 @@ class Field(Part):
                 return "; ".join(", ".join(map(str, pair)) for pair in value)
             case "options":
                 return "\n".join(f"{key}{_OPTION_SEPARATOR}{words}" for key, words in value.items())
+            case "values":
+                return tomli_w.dumps(value).strip()
             case "json":
                 return json.dumps(value)
             case "number":
@@ -77,6 +82,8 @@ class Field(Part):
                 return _read_options(text)
             case "pairs":
                 return _read_pairs(text)
+            case "values":
+                return _read_values(text)
             case "number" | "json":
                 return _read_json(text, self.control)
         return text
@@ -141,6 +148,8 @@ def _control(kind: Any) -> tuple[Control, tuple[str, ...]]:
         return "lines", ()
     if is_pair(item_of(kind)):
         return "pairs", ()
+    if origin is dict and {*get_args(arguments[1])} == {bool, int, float, str}:
+        return "values", ()
     simple: dict[Any, Control] = {
         bool: "tick",
         int: "number",
@@ -185,6 +194,13 @@ def _read_json(text: str, control: Control) -> Any:
         shape = "a number, such as 12 or 0.5" if control == "number" else "JSON, like the default"
         raise ValueError(f"Write this as {shape}.") from None
     return int(number) if number.is_integer() else number
+
+
+def _read_values(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        raise ValueError('Write one a line, such as memory = 24 or rule = "worst".') from None
 
 
 def _read_pairs(text: str) -> list[list[Any]]:

@@ -1,0 +1,1 @@
+from tests.twins.lab import folder  # noqa: F401

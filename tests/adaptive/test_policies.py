@@ -1,0 +1,76 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.support.adaptive import task_with
+from yoked.analysis.players import finisher
+from yoked.analysis.situations import Situation
+from yoked.analysis.steering import best_of, score_block
+from yoked.stats.separation import separation
+
+
+def test_separation_is_the_entropy_for_accounts_that_never_agree_and_zero_for_like_ones():
+    weights = np.array([0.25, 0.75])
+    apart, alike = np.eye(2)[:, None], np.full((2, 3, 2), 0.5)
+    assert separation(apart, weights) == pytest.approx(-weights @ np.log(weights))
+    assert separation(alike, weights) == pytest.approx(0)
+
+
+def test_separation_is_a_lower_bound_on_the_exact_information():
+    random, weights = np.random.default_rng(0), np.array([0.2, 0.3, 0.5])
+    for chances in random.dirichlet([1, 1], (20, 3, 2)):
+        joint = np.einsum("ma,mb->mab", chances[:, 0], chances[:, 1]).reshape(3, 4)
+        exact = weights @ (joint * np.log(joint / (weights @ joint))).sum(axis=1)
+        assert 0 < separation(chances, weights) <= exact
+
+
+def late_in_b(**adaptive):
+    """Someone in Far whose last block of B is to be chosen: as it stands, or all of A."""
+    person = finisher(task_with("plants"), "far", 3, quickly=False)
+    task = task_with("plants", adaptive={"phases": ["b"]} | adaptive)
+    steps = [step.model_dump(mode="json") for step in task.draw_schedule("far", person.seed)]
+    own = steps[228:240]
+    return Situation(
+        task=task,
+        session=person.first(224),
+        coming=steps[224:228],
+        alternatives=[own, task.remix.placed(steps[108:120], own), own],
+        later=steps[240:],
+    )
+
+
+@pytest.mark.parametrize(("better", "chosen"), [("higher", 2), ("lower", 1)])
+def test_teach_brings_back_a_to_protect_its_retest(better, chosen):
+    options = {"measure": "retest_winter_accuracy", "models": ["linear"], "better": better}
+    scores = score_block(late_in_b(policy="teach", **options))
+    assert best_of(scores) == chosen
+    assert scores.values[0] == scores.values[2]
+    assert 0 < abs(scores.values[0]) < abs(scores.values[1]) < 1
+
+
+def test_discriminate_asks_about_a_when_the_models_agree_about_b():
+    situation = late_in_b(models=["linear", "exemplar"], aim="parameters")
+    scores = score_block(situation)
+    assert best_of(scores) == 2
+    assert sum(scores.beliefs.values()) == pytest.approx(1)
+
+
+def test_what_the_worker_keeps_between_choices_changes_no_score():
+    situation = late_in_b()
+    earlier = replace(situation, session=situation.session.first(100))
+    score_block(earlier, kept_as="someone")
+    assert score_block(situation, kept_as="someone") == score_block(situation)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "adaptive", [{"phases": ["test_1"]}, {"policy": "teach", "measure": "test_accuracy"}]
+)
+def test_a_simulated_person_plays_an_adaptive_seed_design_with_no_server(adaptive):
+    task = task_with("seeds", adaptive={"phases": ["training"]} | adaptive)
+    played = finisher(task, "different", 1).trials["played_alternative"]
+    firsts = [block.trials.start for block in task.remix.blocks]
+    assert played.count() == 12 * len(firsts)
+    assert played[firsts].min() >= 1
+    assert played[firsts].n_unique() > 3
