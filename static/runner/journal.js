@@ -69,6 +69,17 @@ export class Journal {
     this.#outbox.add(this.#token, "events", { ...place, name, at_ms: atMs, value });
   }
 
+  /**
+   * @param {string} name
+   * @param {string} detail What went wrong, in words.
+   */
+  report(name, detail) {
+    if (this.#signal.aborted || this.#number > LAST_NUMBER) return;
+    const place = { run: this.#run, number: this.#number++, trial_index: this.trialIndex };
+    const words = { detail: detail.replaceAll("\0", "").slice(0, 500), at_ms: performance.now() };
+    this.#outbox.add(this.#token, "events", { ...place, name, ...words });
+  }
+
   close() {
     this.#signal = AbortSignal.abort();
   }

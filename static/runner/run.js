@@ -124,7 +124,7 @@ async function playToExit(page, token, state, lab, afterVisit) {
     if (state.status === "started") state = await introduce(run, state);
     if (state.wait) state = await awaitVisit(run, state);
     if (state.exit) break;
-    await playTrials(run, state, resuming);
+    await (task.conduct ? task.conduct(run, state) : playTrials(run, state, resuming));
     state = await finish(run, state.visit, state.visit < state.visits ? [] : script.questionnaire);
     afterVisit(state);
   }

@@ -33,6 +33,8 @@
  * @property {(trial: Trial) => Promise<number | void>} play Shows one trial and calls its `record`
  *   exactly once, or the page stops with an error. If it returns the frame on which it ended, the
  *   next trial starts on that same frame.
+ * @property {(run: import("./run.js").Run, state: import("./messages.js").SessionState) =>
+ *   Promise<void>} [conduct] For a session without a schedule, it takes the trial loop's place.
  * @property {(step: any, response: any) => number} [points] Those that the participant may see
  *   for a trial. Without this, no points are shown.
  */

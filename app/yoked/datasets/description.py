@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 from yoked import __version__
 from yoked.datasets.columns import Answer, Participation
 from yoked.studies.spec import StudySpec
+from yoked.tasks.table.settings import TableSettings
 
 DESCRIPTION_NAME = "study"
 DESCRIPTION_FILE = f"{DESCRIPTION_NAME}.json"
@@ -27,6 +28,8 @@ class Description(BaseModel):
     notes: list[str] = Field(default_factory=list)
     versions: dict[int, StudySpec] = Field(min_length=1)
     """By number, with every setting of the task filled in."""
+    reading: TableSettings | None = None
+    """For an uploaded experiment, the options, levels and scales that its map has found."""
     # The rest come only with a task's own layout, which has no place for them.
     participants: list[Participation] | None = None
     answers: list[Answer] | None = None

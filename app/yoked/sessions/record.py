@@ -79,7 +79,9 @@ def _store_trials(connection: Connection, session: Session, items: Sequence[Any]
     for trial, item in zip(scored, sources, strict=True):
         index = trial.trial_index
         if index not in stored:
-            refusals.append(_Refusal("late", "The session, or its visit, had ended.", item, index))
+            refusals.append(
+                _Refusal("late", "The session, its visit or its run had ended.", item, index)
+            )
         elif not _same_response(session, stored[index], json.loads(trial.data)):
             refusals.append(_Refusal("conflict", "Another answer came first.", item, index))
     return refusals

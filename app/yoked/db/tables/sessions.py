@@ -47,6 +47,8 @@ sessions = Table(
     Column("seed", BigInteger),
     Column("device", JSON(none_as_null=True)),
     Column("runs", Integer, nullable=False, server_default="0"),
+    # The page load that last began an uploaded experiment. No earlier one's trials are taken.
+    Column("begun_run", Integer, nullable=False, server_default="0"),
     Column("check_attempts", Integer, nullable=False, server_default="0"),
     Column("wrong_checks", JSON(none_as_null=True)),
     Column("trials_stored", Integer, nullable=False, server_default="0"),
@@ -151,6 +153,7 @@ events = Table(
     Column("at_ms", Double, nullable=False),
     Column("trial_index", Integer),
     Column("value", Double),
+    Column("detail", Text),
     stamp("received_at"),
 )
 
