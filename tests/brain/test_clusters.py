@@ -78,6 +78,14 @@ def test_random_permutations_come_near_the_exact_p_values_and_repeat():
     assert drawn.p.min() >= 0.001
 
 
+def test_single_precision_changes_no_p_value(monkeypatch):
+    maps, options = noise(27, 6) - 0.1, {"permutations": 200, "seed": 0}
+    quick = against_zero(maps, sensors().graph, mirrored=0.1 - maps, **options)
+    monkeypatch.setattr("yoked.brain.clusters._MANY_PEOPLE", 28)
+    slow = against_zero(maps, sensors().graph, mirrored=0.1 - maps, **options)
+    np.testing.assert_array_equal([quick.p, quick.p_plain], [slow.p, slow.p_plain])
+
+
 def test_the_clusters_between_groups_are_mnes():
     first, second = noise(4, 2), -noise(3, 3)
     ours = between_groups(first, second, sensors().graph, permutations=1000, seed=0)

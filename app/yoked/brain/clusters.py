@@ -18,8 +18,11 @@ from scipy.special import stdtrit
 from yoked.models.kernels.compiling import cached_kernel
 
 Array = NDArray[np.float64]
+Correlations = Callable[[NDArray[Any]], NDArray[Any]]
+"""For rows of designs, each point's r in t = r √(df / (1 − r²))."""
 
 THRESHOLD = 0.05
+_MANY_PEOPLE = 20
 _VALUES_AT_ONCE = 4_000_000
 _ROUNDING = 1e-9
 
@@ -65,22 +68,29 @@ def against_zero(
     people = present.sum(axis=0)
     finder, unit = _Finder(people - 1, graph), _scaled(values, people)
     signs = _signs(len(maps), permutations, seed)
-    found = finder.test(lambda rows: rows @ unit, signs)
+    # Single precision halves the work. With fewer people, permutations can tie, and must stay tied.
+    precision = np.float32 if len(maps) >= _MANY_PEOPLE else np.float64
+    found = finder.test(_product_with(unit), signs, precision)
     if mirrored is None:
         return found
     others = _by_point(mirrored)[0]
-    sums, squares = _by_sign(values, others), _by_sign(people * values**2, people * others**2)
+    sums = _product_with(_by_sign(values, others))
+    squares = _product_with(_by_sign(people * values**2, people * others**2))
 
-    def correlations(rows: Array) -> Array:
-        total, length = rows @ sums, rows @ squares
-        with np.errstate(invalid="ignore", divide="ignore"):
-            total /= np.sqrt(length, out=length)
-        return total
-
-    null = finder.largest_masses(correlations, np.column_stack([signs, np.ones(len(signs))]))
+    null = finder.largest_masses(
+        lambda rows: _over_root(sums(rows), squares(rows)),
+        np.column_stack([signs, np.ones(len(signs))]),
+        precision,
+    )
     rarest = np.minimum(*(_share_as_large(tail, tail) for tail in null.T))
     own = np.where(found.mass > 0, *(_share_as_large(tail, abs(found.mass)) for tail in null.T))
     return replace(found, p=_share_as_large(1 / rarest, 1 / own), permutations=len(null))
+
+
+def _product_with(matrix: Array) -> Correlations:
+    """In the precision of the rows that it is given."""
+    single = matrix.astype(np.float32)
+    return lambda rows: rows @ (single if rows.dtype == np.float32 else matrix)
 
 
 def _signs(people: int, permutations: int, seed: int) -> Array:
@@ -123,7 +133,7 @@ def between_groups(
         chosen = places[:, : len(first)]
     members = np.zeros((len(chosen), everyone))
     np.put_along_axis(members, chosen, 1, axis=1)
-    return _Finder(people - 2, graph).test(correlations, members)
+    return _Finder(people - 2, graph).test(correlations, members, np.float64)
 
 
 def _by_point(maps: NDArray[Any]) -> tuple[Array, NDArray[np.bool_]]:
@@ -145,7 +155,7 @@ def _share_as_large(null: Array, values: Array) -> Array:
 
 
 class _Finder:
-    """`correlations` gives, for rows of designs, each point's r in t = r √(df / (1 − r²))."""
+    """Finds the clusters under each design. The first design is the data as they are."""
 
     def __init__(self, df: NDArray[np.intp], graph: Graph) -> None:
         degrees = np.arange(1, max(df.max(), 0) + 1)
@@ -153,27 +163,28 @@ class _Finder:
         limits = np.append(np.nan, critical / np.sqrt(degrees + critical**2))[np.maximum(df, 0)]
         earlier = csr_array(tril(graph.adjacency + graph.adjacency.T, k=-1))
         self._df, self._sites = np.where(df > 0, df, np.nan), len(graph.channels)
-        self._roots, self._points = np.empty((2, len(df)), np.intp)
-        self._masses = np.empty(len(df))
+        self._runs, self._masses = np.empty((3, len(df)), np.intp), np.empty(len(df))
         self._arguments = (
             *(limits, self._df, earlier.indptr.astype(np.intp), earlier.indices.astype(np.intp)),
-            *(graph.channels.astype(np.float64), self._roots, self._masses, self._points),
+            *(graph.channels.astype(np.float64), self._runs, self._masses),
         )
 
-    def largest_masses(self, correlations: Callable[[Array], Array], designs: Array) -> Array:
+    def largest_masses(self, correlations: Correlations, designs: Array, precision: type) -> Array:
         """For each design, the size of its largest positive cluster and of its largest negative."""
         step = max(_VALUES_AT_ONCE // len(self._df), 1)
-        batches = (correlations(designs[at : at + step]) for at in range(0, len(designs), step))
+        others = np.split(designs[1:].astype(precision), range(step, len(designs) - 1, step))
+        batches = map(correlations, [designs[:1], *others])
         return np.array([_join(row, *self._arguments)[1:] for batch in batches for row in batch])
 
-    def test(self, correlations: Callable[[Array], Array], designs: Array) -> Clusters:
-        null = self.largest_masses(correlations, designs).max(axis=1)
+    def test(self, correlations: Correlations, designs: Array, precision: type) -> Clusters:
+        null = self.largest_masses(correlations, designs, precision).max(axis=1)
         observed = correlations(designs[:1])[0]
-        inside = self._points[: _join(observed, *self._arguments)[0]]
-        heads, members = np.unique(self._roots[inside], return_inverse=True)
+        begins, ends, roots = self._runs[:, : _join(observed, *self._arguments)[0]]
+        heads, members = np.unique(roots, return_inverse=True)
         order = np.argsort(-abs(self._masses[heads]), kind="stable")
         labels = np.full(len(observed), -1, np.int32)
-        labels[inside] = np.argsort(order)[members]
+        for begin, end, label in zip(begins, ends, np.argsort(order)[members], strict=True):
+            labels[begin:end] = label
         mass = self._masses[heads[order]]
         t = observed * np.sqrt(self._df / np.maximum(1 - observed**2, _ROUNDING))
         p = _share_as_large(null, abs(mass))
@@ -187,55 +198,65 @@ class _Finder:
         )
 
 
+@cached_kernel(error_model="numpy")
+def _over_root(sums: Array, squares: Array) -> Array:
+    for row in range(len(sums)):
+        for point in range(sums.shape[1]):
+            sums[row, point] /= np.sqrt(squares[row, point])
+    return sums
+
+
 @cached_kernel(inline="always")
-def _root(roots: Any, point: int) -> int:
-    while roots[point] != point:
-        roots[point] = roots[roots[point]]
-        point = roots[point]
-    return point
+def _root(roots: Any, run: int) -> int:
+    while roots[run] != run:
+        roots[run] = roots[roots[run]]
+        run = roots[run]
+    return run
 
 
 @cached_kernel(error_model="numpy")
 def _join(
-    r: Any,
-    limits: Any,
-    df: Any,
-    starts: Any,
-    earlier: Any,
-    weights: Any,
-    roots: Any,
-    masses: Any,
-    points: Any,
+    r: Any, limits: Any, df: Any, starts: Any, earlier: Any, weights: Any, runs: Any, masses: Any
 ) -> tuple[int, float, float]:
-    """Union-find over the points past their limits. It counts them, and finds the largest masses.
+    """Union-find over runs, which are stretches of time in which one site is past its limits.
 
-    They are left in `points`, each with its cluster's first point in `roots`, and its mass there.
+    It gives their number and the largest masses. `runs` gets each one's first point, the point
+    after its last, and its cluster's first run, under which `masses` has the cluster's mass.
     """
     times, count = len(r) // len(weights), 0
-    for point in range(len(r)):
-        points[count] = point
-        count += abs(r[point]) > limits[point]
-    site = 0
-    for point in points[:count]:
-        while point >= (site + 1) * times:
-            site += 1
-        time, sign, head = point - site * times, np.sign(r[point]), point
-        roots[point] = point
-        if time and sign * r[point - 1] > limits[point - 1]:
-            head = roots[point] = _root(roots, point - 1)
-        for link in range(starts[site], starts[site + 1]):
-            other = earlier[link] * times + time
-            if sign * r[other] > limits[other]:
-                found = _root(roots, other)
-                roots[max(head, found)] = min(head, found)
-                head = min(head, found)
-        t = r[point] * np.sqrt(df[point] / max(1 - r[point] ** 2, _ROUNDING))
-        masses[point] = weights[site] * t
-    for point in points[:count]:
-        roots[point] = _root(roots, point)
-        if roots[point] != point:
-            masses[roots[point]] += masses[point]
+    begins, ends, roots = runs[0], runs[1], runs[2]
+    first_runs = np.zeros(len(weights) + 1, np.intp)
+    sides, edges = np.zeros(times + 2, np.int8), np.empty(times + 2, np.intp)
+    for site in range(len(weights)):
+        offset, changes = site * times, 0
+        own, own_limits = r[offset : offset + times], limits[offset : offset + times]
+        for time in range(times):
+            sides[time + 1] = (own[time] > own_limits[time]) - (own[time] < -own_limits[time])
+        for time in range(times + 1):
+            edges[np.uintp(changes)] = time
+            changes += sides[time] != sides[time + 1]
+        for change in range(changes - 1):
+            if sides[edges[change] + 1]:
+                begin, end, mass = offset + edges[change], offset + edges[change + 1], 0.0
+                for point in range(np.uintp(begin), np.uintp(end)):
+                    mass += r[point] * np.sqrt(df[point] / max(1 - r[point] ** 2, _ROUNDING))
+                begins[count], ends[count], roots[count] = begin, end, count
+                masses[count] = weights[site] * mass
+                count += 1
+        first_runs[site + 1] = count
+        for other in earlier[starts[site] : starts[site + 1]]:
+            ours, theirs, shift = first_runs[site], first_runs[other], (site - other) * times
+            while ours < count and theirs < first_runs[other + 1]:
+                end, their_end = ends[ours], ends[theirs] + shift
+                overlap = min(end, their_end) > max(begins[ours], begins[theirs] + shift)
+                if overlap & (masses[ours] * masses[theirs] > 0):
+                    one, two = _root(roots, ours), _root(roots, theirs)
+                    roots[max(one, two)] = min(one, two)
+                ours += end <= their_end
+                theirs += end > their_end
     positive = negative = 0.0
-    for point in points[:count]:
-        positive, negative = max(positive, masses[point]), max(negative, -masses[point])
+    for run in range(count):
+        root = roots[run] = roots[roots[run]]
+        masses[root] += masses[run] * (root != run)
+        positive, negative = max(positive, masses[root]), max(negative, -masses[root])
     return count, positive, negative

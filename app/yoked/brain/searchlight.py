@@ -15,6 +15,7 @@ from scipy.stats import rankdata
 
 from yoked.brain.chance import quantiles, shuffles
 from yoked.brain.ranks import Array, unit_ranks
+from yoked.models.kernels.compiling import cached_kernel
 from yoked.stats.rsa import standardised
 from yoked.tasks.geometry import Distances, Pairs
 
@@ -70,29 +71,33 @@ class _Scope:
         left = {name: unit - controls @ (unit @ controls) for name, unit in ranks.items()}
         partial = {name: standardised(v) for name, v in left.items() if v @ v > _NOTHING_LEFT}
         self.names, self._plain = [*plain, *partial], len(plain)
-        self._weights = self._columns([*plain.values(), *partial.values(), *controls.T])
-        self._shuffles = (
-            shuffles((first[self.kept], second[self.kept])) if self.names else self.kept
-        )
-        self._draws = [np.empty((len(self.names), 0), np.float32)]
+        vectors = [*plain.values(), *partial.values(), *(controls.T if partial else ())]
+        self._weights = self._columns(vectors).T
+        self._pairs = first[self.kept], second[self.kept]
+        self.sampled: list[Array] = []
+        """The ranks at some places and times, for `chances`."""
 
     def _columns(self, vectors: Collection[Array]) -> Array:
         return np.array(list(vectors)).reshape(len(vectors), len(self.kept)).T
 
     def correlations(self, ranks: Array) -> Array:
         """Shaped (models, times)."""
-        rho, explained = np.split((ranks @ self._weights).T, [len(self.names)])
-        if len(rho) > self._plain:
+        return self._from_products(self._weights @ ranks.T)
+
+    def chances(self) -> list[Array]:
+        if not self.sampled:
+            return [quantiles(np.empty(0)) for _ in self.names]
+        orders = shuffles(self._pairs)
+        weights = self._weights.take(orders, axis=1).reshape(-1, len(self.kept))
+        products = (weights @ np.transpose(self.sampled)).reshape(len(self._weights), -1)
+        return list(map(quantiles, self._from_products(products)))
+
+    def _from_products(self, products: Array) -> Array:
+        rho, explained = products[: len(self.names)], products[len(self.names) :]
+        if len(explained):
             left = 1 - np.square(explained).sum(axis=0)
             rho[self._plain :] /= np.sqrt(np.where(left > _NOTHING_LEFT, left, np.nan))
         return rho
-
-    def draw_chances(self, ranks: Array) -> None:
-        """From the ranks at one time."""
-        self._draws.append(self.correlations(ranks.take(self._shuffles)).astype(np.float32))
-
-    def chances(self) -> list[Array]:
-        return list(map(quantiles, np.concatenate(self._draws, axis=1)))
 
 
 class _Ranked(NamedTuple):
@@ -137,7 +142,7 @@ def searchlight(
                         maps[who][name][:, place, span] = rho
                         group[name].append(_Ranked(plan.kept, ranks, defined))
                         if 0 <= sampled - start < step and defined[sampled - start]:
-                            plan.draw_chances(ranks[sampled - start])
+                            plan.sampled.append(ranks[sampled - start].copy())
             for name, ranked in group.items():
                 if ranked[1:]:
                     ceilings[name][:, place, span] = _noise_ceiling(ranked, sizes[name])
@@ -159,11 +164,33 @@ def searchlight(
 
 def _negated_correlations(pattern: NDArray[Any]) -> Array:
     """For each time, the flattened matrix of −r, which has the same order as 1 − r."""
-    unit = pattern - pattern.mean(axis=0, dtype=np.float64)
-    length = np.sqrt(np.einsum("cti,cti->ti", unit, unit))
-    unit *= 1 / np.where(length > 0, length, np.nan)
-    matrices: Array = (-unit).transpose(1, 2, 0) @ unit.transpose(1, 0, 2)
-    return matrices.reshape(len(matrices), -1)
+    channels, times, count = pattern.shape
+    unit, negated = np.empty((times, channels, count)), np.empty((times, count, channels))
+    _standardise(np.ascontiguousarray(pattern), unit, negated)
+    return (negated @ unit).reshape(times, -1)
+
+
+@cached_kernel(error_model="numpy")
+def _standardise(pattern: Any, unit: Any, negated: Any) -> None:
+    """Over the channels. A constant pattern becomes NaN."""
+    channels, times, count = pattern.shape
+    mean, scale = np.empty(count), np.empty(count)
+    for time in range(times):
+        mean[:], scale[:] = 0, 0
+        for channel in range(channels):
+            for at in range(count):
+                mean[at] += pattern[channel, time, at]
+        mean /= channels
+        for channel in range(channels):
+            for at in range(count):
+                scale[at] += (pattern[channel, time, at] - mean[at]) ** 2
+        for at in range(count):
+            scale[at] = 1 / np.sqrt(scale[at])
+        for channel in range(channels):
+            for at in range(count):
+                unit[time, channel, at] = (pattern[channel, time, at] - mean[at]) * scale[at]
+            for at in range(count):
+                negated[time, at, channel] = -unit[time, channel, at]
 
 
 def _noise_ceiling(group: Sequence[_Ranked], pairs: int) -> Array:
