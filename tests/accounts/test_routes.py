@@ -19,6 +19,7 @@ from yoked.web.app import create_app
 from yoked.web.cookies import SIGN_IN
 
 OPEN_TO_ANYONE = {
+    "GET /s/{slug}/experiment/{number}/{digest}/{path:path}",
     "GET /",
     "GET /healthz",
     "GET /static/vega.js",

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from yoked.lessons import Floats, Layout, Lessons, Run
+from yoked.lessons import Floats, Indices, Layout, Lessons, Run
 from yoked.stats.circular import wrap
 from yoked.tasks.columns import Schema, decimal_columns
 from yoked.tasks.protocol import AnyTask
@@ -78,9 +78,15 @@ def _edges(ends: tuple[int, ...]) -> Floats:
     return np.unique(np.concatenate(cuts).astype(int))
 
 
+def places_of(task: AnyTask, lessons: Lessons) -> Indices:
+    """Where each lies on a curve. An uploaded experiment's other trials take no room there."""
+    return np.arange(len(lessons)) if task.open_ended else lessons.trial
+
+
 def curve_detail(task: AnyTask, accuracy: Floats) -> Json:
     """Mean accuracy in each stretch, or None."""
-    edges, known = curve_edges(task), np.flatnonzero(~np.isnan(accuracy))
+    edges = curve_edges(task)
+    known = np.flatnonzero(~np.isnan(accuracy[: edges[-1]]))
     stretch = edges.searchsorted(known, side="right") - 1
     sums, counts = (
         np.bincount(stretch, w, len(edges) - 1).tolist() for w in (accuracy[known], None)

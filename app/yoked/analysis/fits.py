@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from yoked.analysis.answers import CURVE, curve_detail
+from yoked.analysis.answers import CURVE, curve_detail, places_of
 from yoked.analysis.failures import as_text
 from yoked.analysis.subjects import (
     ALL_BASELINES,
@@ -157,6 +157,7 @@ def _fit(
 
 def _curves(task: AnyTask, subject: Subject, answers: Floats) -> Curves:
     lessons = subject.lessons
-    accuracy = np.full((lessons.layout.questions, lessons.trial[-1] + 1), np.nan)
-    accuracy[lessons.question, lessons.trial] = lessons.layout.accuracy(answers, lessons.correct)
+    places = places_of(task, lessons)
+    accuracy = np.full((lessons.layout.questions, places[-1] + 1), np.nan)
+    accuracy[lessons.question, places] = lessons.layout.accuracy(answers, lessons.correct)
     return [curve_detail(task, each)[CURVE] for each in accuracy]

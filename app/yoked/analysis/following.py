@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from yoked.analysis.answers import places_of
 from yoked.analysis.kept import Kept
 from yoked.analysis.subjects import ALL_BASELINES, candidate_for, run_with, source_of, subject_of
 from yoked.fitting.baselines import GUESSING
@@ -47,8 +48,10 @@ def _follow(
     sources = (first, *map(source_of, models[1:]))
     whole = subject_of(task, session)
     subject = whole.first(int(whole.lessons.trial.searchsorted(done)))
+    if not (done := len(subject.lessons) if task.open_ended else done):
+        return {"along": 0}
     with following(task, sources, session, subject, name) as follower:
-        found = _describe(task, models, subject, follower, done)
+        found = _describe(task, models, subject, follower, done) | {"along": done}
         if len(whole.lessons) > len(subject.lessons):
             # As rounded for the page, so that both pick the same model.
             totals = [found["models"][model]["evidence"][-1] for model in models]
@@ -62,7 +65,9 @@ def following(
     task: AnyTask, sources: Sequence[Source], session: SessionData, subject: Subject, name: Hashable
 ) -> Iterator[Follower]:
     """One that is up to date with the subject. With a name, it is kept for next time."""
-    key = name and (name, session.participant, session.seed, *sources)
+    # Its first lesson moves when someone starts an uploaded experiment again.
+    made_from = (task.engine_version, *subject.lessons.trial[:1])
+    key = name and (name, session.participant, session.seed, made_from, *sources)
     follower = _kept.take(key)
     if follower is None or follower.log_p.shape[1] > len(subject.lessons):
         follower = Follower([candidate_for(task, source).coarse for source in sources])
@@ -76,7 +81,7 @@ def _describe(
     task: AnyTask, models: Sequence[str], subject: Subject, follower: Follower, done: int
 ) -> Json:
     lessons, width = subject.lessons, stretch_of(task)
-    edges = lessons.trial.searchsorted(np.arange(0, done + width, width))
+    edges = places_of(task, lessons).searchsorted(np.arange(0, done + width, width))
     own = lessons.layout.accuracy(lessons.responses, lessons.correct)
 
     def running(values: Floats) -> Floats:

@@ -58,7 +58,7 @@ class _Point(NamedTuple):
 
 class Planner:
     def __init__(self, task: AnyTask, twins: Sequence[Twin]) -> None:
-        task.require_playable()
+        task.require_schedule()
         self.task, self.outlook, axis = task, task.outlook(), task.outlook().axis
         self.twins = list(filter(is_companion, twins))
         self.measures = self.outlook.measures or list(task.headlines())

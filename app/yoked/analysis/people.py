@@ -25,7 +25,7 @@ def assess(task: AnyTask, session: SessionData, *, finished: bool) -> Person:
         complete = len(whole.trials) >= task.fewest_trials()
         exclusion = task.exclusion(session) if complete else INCOMPLETE
     summary = task.summarise(whole)
-    curve = curve_detail(task, whole.trials["accuracy"].to_numpy())
+    curve = curve_detail(task, task.analysed(whole.trials)["accuracy"].to_numpy())
     return Person(
         participant=session.participant,
         condition=session.cell,

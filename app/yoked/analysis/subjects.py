@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from yoked.analysis.answers import places_of
 from yoked.analysis.sandbox import contained
 from yoked.analysis.settings import described_here, require_suited
 from yoked.errors import YokedError
@@ -29,6 +30,8 @@ Result = TypeVar("Result")
 
 def compared_models(task: AnyTask, twins: Iterable[Twin]) -> list[str]:
     """The library, the lab's own models among a study's twins, and the baselines."""
+    if not task.has_lessons:
+        return []
     models = dict.fromkeys([*LIBRARY, *(twin.model for twin in twins), *ALL_BASELINES])
     # With one context it would be a copy of mlp, and the two would split their evidence.
     return [model for model in models if model != "gated" or task.layout.contexts > 1]
@@ -87,22 +90,22 @@ def _candidate(source: Source, layout: Layout) -> Candidate:
 
 def subject_of(task: AnyTask, session: SessionData) -> Subject:
     """Without phases to hold out, the last third of the trials is."""
-    trials = session.trials
-    lessons = with_elapsed_hours(task, trials, task.lessons(trials))
+    lessons = with_elapsed_hours(task, session.trials, task.lessons(session.trials))
+    trials, places = task.analysed(session.trials), places_of(task, lessons)
     if held := _held_phases(task):
         held_out = np.array([phase in held for phase in trials["phase"].to_list()], np.bool_)
         ends = zip(task.phases(), [0, *task.phase_ends()], strict=False)
         fitting = next(start for phase, start in ends if phase.name in held)
     else:
-        fitting = 2 * (task.phase_ends()[-1] if task.playable else len(trials)) // 3
+        fitting = 2 * (task.phase_ends()[-1] if task.scheduled else len(trials)) // 3
         held_out = np.arange(len(trials)) >= fitting
-    if not task.playable:
+    if not task.scheduled:
         fitting = int((~held_out).sum())
     practised = held_out | (np.cumsum(~held_out) > fitting // 4)
     return Subject(
         lessons=lessons,
-        held_out=held_out[lessons.trial],
-        practised=practised[lessons.trial],
+        held_out=held_out[places],
+        practised=practised[places],
         readout=readout_for(lessons.layout, task.readout),
     )
 

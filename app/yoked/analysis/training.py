@@ -224,7 +224,7 @@ def _train(
             "A target is NaN wherever the person was shown none, and weights can run away if the "
             "learning rate is too high."
         )
-    if key and setup.passes == 1 and trials < task.phase_ends()[-1]:
+    if key and setup.passes == 1 and trials < task.phase_ends()[-1] and not task.open_ended:
         _kept.keep(key, (setup, progress), progress.population.stored_bytes())
     # A model's first call loads its libraries, which says nothing about its pace.
     seconds = (perf_counter() - began) / max(new, 1) if source in _warm else None
@@ -248,7 +248,8 @@ def _summarise(setup: Setup, progress: _Progress, session: SessionData) -> Summa
     if run is None or progress.diverged:
         return Summary(measures)
     assert progress.columns is not None
-    detail = answers.curve_detail(task, progress.columns[0, : progress.trials])
+    on_curve = course.lessons.trial if task.open_ended else slice(progress.trials)
+    detail = answers.curve_detail(task, progress.columns[0, on_curve])
     found = of_member(task.measure_twins(session, run, detail))
     return Summary({name: found.get(name) for name in measures}, detail)
 

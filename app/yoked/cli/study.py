@@ -10,6 +10,7 @@ import typer
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
+    from yoked.studies.spec import StudySpec
     from yoked.studies.store import Study
 
 app = typer.Typer(help="Create, edit, open, list and put away studies.", no_args_is_help=True)
@@ -27,18 +28,29 @@ def _study(slug: str) -> Iterator[tuple["Connection", "Study"]]:
         yield connection, get_study(connection, slug)
 
 
+def _tell_of_experiment(connection: "Connection", spec: "StudySpec") -> None:
+    from yoked.recruitment.hosting import hosting_checks
+
+    for check in hosting_checks(connection, spec):
+        if check.level != "passes":
+            typer.echo(f"Check: {check.message}", err=True)
+
+
 @app.command()
 def create(file: StudyFile) -> None:
-    """Create a draft study from a TOML file and its pictures."""
+    """Create a draft study from a TOML file, and the pictures or experiment that it names."""
     from yoked.accounts.audit import command_line_actor
     from yoked.cli.database import open_database
     from yoked.studies.attaching import Folder, attach_pictures
     from yoked.studies.editing import add_study
+    from yoked.studies.experiments import attach_experiment
     from yoked.studies.files import read_toml
 
-    spec, files = attach_pictures(read_toml(file.read_bytes()), Folder(file.parent).find)
+    spec, experiments = attach_experiment(read_toml(file.read_bytes()), file.parent)
+    spec, files = attach_pictures(spec, Folder(file.parent).find)
     with open_database() as database, database.engine.begin() as connection:
-        add_study(connection, spec=spec, files=files, actor=command_line_actor())
+        add_study(connection, spec=spec, files=files + experiments, actor=command_line_actor())
+        _tell_of_experiment(connection, spec)
     typer.echo(f"Created {spec.slug} as a draft. Open it with: yoked study open {spec.slug}")
 
 
@@ -59,6 +71,7 @@ def update(
     from yoked.errors import ConflictError
     from yoked.recruitment.launch import NewDesignError, revise_study
     from yoked.studies.attaching import Folder
+    from yoked.studies.experiments import update_experiment
     from yoked.studies.files import read_document
     from yoked.studies.history import read_history
     from yoked.studies.merging import describe, keep_theirs, overwritten_by_file
@@ -70,6 +83,7 @@ def update(
     spec = parse_shape(read_document(content))
     with open_database() as database, database.engine.begin() as connection:
         study = get_study(connection, spec.slug)
+        spec = update_experiment(connection, study, spec, file.parent)
         spec = as_revision(connection, study, spec, Folder(file.parent).find)
         history = read_history(connection, study)
         clashes = overwritten_by_file(history, spec, content=content, author=actor)
@@ -94,6 +108,7 @@ def update(
             )
         except NewDesignError as error:
             raise NewDesignError(f"{error} To confirm, add --new-design.") from None
+        _tell_of_experiment(connection, study.version.spec)
     typer.echo(f"{study.slug} is at version {study.version.number}.")
 
 

@@ -10,6 +10,7 @@ from yoked.datasets.choice_tables import CHOICE_TABLES
 from yoked.datasets.columns import Answer, Participation, SessionEvent, SetAside, Who, schema_of
 from yoked.datasets.description import DESCRIPTION_NAME
 from yoked.datasets.grouping import Grouping
+from yoked.datasets.own_columns import as_stored
 from yoked.datasets.raw_table import RawTable
 from yoked.datasets.shelf import table_bytes
 from yoked.errors import TooLargeError, YokedError
@@ -88,12 +89,16 @@ class ExportTables:
 
     def _parts(self, name: str, table: RawTable) -> Iterator[pl.DataFrame]:
         columns = schema_of(*self.models[name]).names()
+        gathered = name == "trials" and self._task.open_ended
+        table = as_stored(table) if gathered else table
         defaults = self._absent_defaults(table.keys) if name == "trials" else {}
+        if name == "events" and "detail" not in table.keys:
+            defaults = {"detail": None}
         if name == "participants":
             defaults = {c: v for c, v in _ADDED_FACTS.items() if column_key(c) not in table.keys}
         require_columns(table.name, table.keys, [c for c in columns if c not in defaults])
-        unremarked = (WAITED, "played_alternative", *_ADDED_FACTS)
-        if noted := [name for name in defaults if name not in unremarked]:
+        unremarked = (WAITED, "played_alternative", "detail", *_ADDED_FACTS)
+        if not gathered and (noted := [name for name in defaults if name not in unremarked]):
             self.notes.append(
                 f"{table.name} has no column {', '.join(noted)}, so the default was used."
             )

@@ -1,5 +1,6 @@
 """Exports a study, in any format, from one snapshot."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -15,6 +16,7 @@ from yoked.datasets.codebook import codebook_markdown, codebook_table
 from yoked.datasets.columns import utc_text
 from yoked.datasets.description import DESCRIPTION_FILE, SOURCE_FOLDER, Description
 from yoked.datasets.frozen_files import write_frozen_files
+from yoked.datasets.hosted_map import refresh_readings
 from yoked.datasets.own_files import FOLDER, files_sheet, pictures_table, write_files
 from yoked.datasets.psych_ds import write_psych_ds
 from yoked.datasets.snapshot import Snapshot, exported_sessions, open_snapshot
@@ -73,6 +75,7 @@ def check_format(task: AnyTask, name: str) -> None:
 
 def sessions_awaited(engine: Engine, slug: str, options: ExportOptions) -> list[int]:
     """Those whose twins the export would wait for."""
+    refresh_readings(engine)
     with engine.connect() as connection:
         study = get_study(connection, slug)
         check_format(study.version.task, options.format)
@@ -209,6 +212,7 @@ def _describe(snapshot: Snapshot, options: ExportOptions, notes: list[str]) -> D
         format=options.format,
         holds_simulated_sessions=simulated > 0,
         test_sessions=tests,
+        reading=json.loads(snapshot.task.reading or "null"),
         notes=[
             *([marking] if simulated else []),
             *([] if options.free_text else [withholding]),

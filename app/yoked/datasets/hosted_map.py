@@ -5,6 +5,7 @@ twins stay as they are while people arrive, and is made again only for trials th
 """
 
 import hashlib
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +15,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
-from sqlalchemy import Connection, Engine, func, select, update
+from sqlalchemy import Connection, Engine, case, exists, func, select, update
+from sqlalchemy.exc import OperationalError
 
 from yoked.datasets.files import find_files
 from yoked.datasets.mapped import read_mapped
@@ -28,7 +30,7 @@ from yoked.sessions.data import load_session_data
 from yoked.studies.store import Study, get_study_by_id, list_studies
 from yoked.tasks.formats import column_key
 from yoked.tasks.hosted.reading import cells_of
-from yoked.tasks.hosted.task import OUTGROWN
+from yoked.tasks.hosted.task import BEYOND, UNREAD
 from yoked.tasks.hosted.trials import in_last_run, own_columns
 from yoked.tasks.records import Json, SessionData
 from yoked.tasks.table.map import TableMap
@@ -103,8 +105,8 @@ def survey(connection: Connection, study: Study, source: TableMap) -> Surveyed:
     for each in _sessions(connection, study, ids):
         rows = list(map(cells_of, each.trials["data"]))
         seen.update(*rows)
-        places = {_WHO: pl.lit(each.participant), _ORDER: each.trials["trial_index"]}
-        parts.append(_table(rows, wanted.values()).with_columns(**places))
+        places = pl.lit(each.participant).alias(_WHO), each.trials["trial_index"].alias(_ORDER)
+        parts.append(_table(rows, wanted.values()).with_columns(*places))
     if lacking := [name for key, name in wanted.items() if key not in seen]:
         known = ", ".join(_names_in(_sessions(connection, study, ids[:1])).values())
         raise YokedError(f"No trial has a column {lacking[0]}. The columns are: {known}.")
@@ -180,8 +182,12 @@ def refresh_reading(connection: Connection, study: Study, *, anew: bool = False)
     version = get_study_by_id(connection, study.id).version
     source, kept = version.spec.map, version.task.reading
     current = bool(kept) and TableSettings.model_validate_json(kept).map == source
-    outgrown = assessments.c.detail[OUTGROWN].as_integer()
     if current:
+        # Each survey may rebuild every twin, so one long session does not ask at each trial.
+        others = sessions.alias()
+        any_whole = exists().where(others.c.study_id == study.id, others.c.finished_at.is_not(None))
+        unread, beyond = (assessments.c.detail[each].as_integer() for each in (UNREAD, BEYOND))
+        outgrown = unread + case((assessments.c.final | ~any_whole, beyond), else_=0)
         theirs = select(func.count(), func.sum(outgrown)).join_from(assessments, sessions)
         theirs = theirs.where(outgrown > 0)
     else:
@@ -207,5 +213,11 @@ def refresh_readings(engine: Engine) -> None:
     with engine.connect() as connection:
         for study in list_studies(connection):
             if study.version.spec.map or study.version.task.reading:
-                refresh_reading(connection, study)
-                connection.commit()
+                try:
+                    refresh_reading(connection, study)
+                    connection.commit()
+                except OperationalError:
+                    raise
+                except Exception:  # Browsers wrote these trials, and must not stop the worker.
+                    logging.getLogger(__name__).exception("The map of %s failed", study.slug)
+                    connection.rollback()

@@ -1,4 +1,4 @@
-"""A study's own pictures in an export: the files, and the table that says what each was."""
+"""A study's own files in an export, and the table that says what each picture was."""
 
 import base64
 from collections.abc import Iterator, Mapping
@@ -48,8 +48,9 @@ class _Piece(Schema):
 
 def pictures_table(snapshot: Snapshot) -> list[Table]:
     """There is none for a study that never had a picture."""
-    if not (paths := _paths(snapshot)):
+    if not any(version.spec.files for version in snapshot.versions.values()):
         return []
+    paths = _paths(snapshot)
     number = (int | None, optional("Its number in that version's trials; empty if none shows it."))
     column: dict[str, Any] = {snapshot.task.picture_column: number}
     models = (_Picture, create_model("Numbered", __base__=Schema, **column))
@@ -94,7 +95,7 @@ def files_sheet(snapshot: Snapshot) -> list[Table]:
         cells = [base64.b64encode(content[at : at + _BYTES_PER_CELL]).decode() for at in starts]
         return pl.DataFrame({"sha256": digest, "piece": range(len(cells)), "base64": cells})
 
-    about = "The study's own pictures, in pieces, for an import to put together."
+    about = "The study's own files, in pieces, for an import to put together."
     paths = _paths(snapshot)
     return [Table(SHEET, about, (_Piece,), map(pieces, paths))] if paths else []
 
@@ -136,7 +137,8 @@ def _decoded(cell: str) -> bytes:
 
 
 def _digests(versions: Mapping[int, StudySpec]) -> set[str]:
-    return {str(entry.sha256) for spec in versions.values() for entry in spec.files.values()}
+    pictures = {str(entry.sha256) for spec in versions.values() for entry in spec.files.values()}
+    return pictures.union(*(spec.experiments for spec in versions.values()))
 
 
 def _paths(snapshot: Snapshot) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The tables of an export. Long ones are read from the snapshot a batch at a time."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from yoked.datasets.columns import (
     schema_of,
 )
 from yoked.datasets.overlap import map_ahead
+from yoked.datasets.own_columns import own_trials_table
 from yoked.datasets.snapshot import Snapshot
 from yoked.datasets.table import Table
 from yoked.datasets.tables import (
@@ -59,12 +61,7 @@ def study_tables(snapshot: Snapshot) -> list[Table]:
     has_fits = any(twin.fitted for twin in study_twins)
     return [
         participants_table(tasks, results),
-        Table(
-            "trials",
-            "One row for each trial: what was shown, the response and its score.",
-            (Who, task.trial_model, Repeated),
-            trial_batches(snapshot),
-        ),
+        _trials_table(snapshot),
         Table.of_rows(
             "answers",
             "One row for each answer to the closing questionnaire. A skipped question has none.",
@@ -85,7 +82,7 @@ def study_tables(snapshot: Snapshot) -> list[Table]:
             "events",
             "What happened around the trials, such as a hidden tab or a reload.",
             (SessionEvent,),
-            _plain_batches(snapshot, events, SessionEvent, order=("run", "number")),
+            _event_batches(snapshot),
         ),
         Table(
             "set_aside",
@@ -94,6 +91,21 @@ def study_tables(snapshot: Snapshot) -> list[Table]:
             _set_aside_batches(snapshot),
         ),
     ]
+
+
+def _trials_table(snapshot: Snapshot) -> Table:
+    if snapshot.task.open_ended:
+        whole = snapshot if snapshot.free_text else replace(snapshot, free_text=True)
+        cells = {each.facts.participant: each.cell for each in snapshot.results.values()}
+        return own_trials_table(lambda: trial_batches(whole), cells, free_text=snapshot.free_text)
+    about = "One row for each trial: what was shown, the response and its score."
+    models = (Who, snapshot.task.trial_model, Repeated)
+    return Table("trials", about, models, trial_batches(snapshot))
+
+
+def _event_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
+    for batch in _plain_batches(snapshot, events, SessionEvent, order=("run", "number")):
+        yield batch if snapshot.free_text else batch.with_columns(_withhold("detail"))
 
 
 def identifiers_table(snapshot: Snapshot) -> Table:

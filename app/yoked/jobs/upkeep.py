@@ -13,6 +13,7 @@ from yoked.analysis.settings import twin_digest
 from yoked.comparing.live import wake_followers
 from yoked.config import Config
 from yoked.datasets.held_uploads import forget_old_uploads
+from yoked.datasets.hosted_map import refresh_readings
 from yoked.db.queue import BACKGROUND, Lane, wake
 from yoked.db.tables.derived import due
 from yoked.errors import YokedError
@@ -90,6 +91,7 @@ def _quick_round(engine: Engine) -> None:
 def search_for_overlooked(engine: Engine, seen: dict[int, list[str]] | None = None) -> None:
     """In each study whose twins, or their models' files, are not as they were last `seen`."""
     seen = {} if seen is None else seen
+    refresh_readings(engine)
     with engine.connect() as connection:
         for study in list_studies(connection):
             task = study.version.task

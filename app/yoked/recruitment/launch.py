@@ -6,6 +6,7 @@ from yoked.accounts.audit import audit
 from yoked.db.locks import lock
 from yoked.errors import ConflictError, FieldError
 from yoked.recruitment.checklist import Check, run_checklist
+from yoked.recruitment.hosting import hosting_checks
 from yoked.recruitment.identifiers import loose_ends
 from yoked.recruitment.ledger import read_ledger
 from yoked.recruitment.readiness import code_mistakes, yoking_mistakes
@@ -98,7 +99,8 @@ def _locked(connection: Connection, study: Study) -> Study:
 
 
 def _mistakes(connection: Connection, spec: StudySpec, public_url: str) -> list[Check]:
-    checks = run_checklist(spec, public_url=public_url, more=yoking_mistakes(connection, spec))
+    more = yoking_mistakes(connection, spec) + hosting_checks(connection, spec)
+    checks = run_checklist(spec, public_url=public_url, more=more)
     return [check for check in checks if check.level == "blocks"]
 
 

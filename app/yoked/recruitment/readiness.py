@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from yoked.errors import FieldError
 from yoked.recruitment.checklist import Check, run_checklist
+from yoked.recruitment.hosting import hosting_checks
 from yoked.sessions.balance import count_places
 from yoked.studies.adaptive import changed_code
 from yoked.studies.spec import StudySpec
@@ -25,7 +26,8 @@ from yoked.tasks.factors import cells_of
 def study_checklist(connection: Connection, study: Study, *, public_url: str) -> list[Check]:
     spec = study.version.spec
     yoking = yoking_mistakes(connection, spec) or list(_about_donors(connection, study))
-    return run_checklist(spec, public_url=public_url, more=[*yoking, *code_mistakes(study)])
+    more = [*yoking, *code_mistakes(study), *hosting_checks(connection, spec)]
+    return run_checklist(spec, public_url=public_url, more=more)
 
 
 def code_mistakes(study: Study) -> list[Check]:

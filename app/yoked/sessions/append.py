@@ -9,17 +9,20 @@ from yoked.sessions.scoring import ScoredTrial
 
 APPEND_TRIALS = f"""
 WITH upload AS (
-    SELECT * FROM json_to_recordset(%s::json)
-        AS (position int, session_id bigint, seed bigint, trial_index int, points int, data text)
+    SELECT * FROM json_to_recordset(%s::json) AS (
+        position int, session_id bigint, seed bigint, trial_index int, run int,
+        points int, data text
+    )
 ), taking AS (
     -- Never waiting, so that one locked session cannot hold up the rest, nor two servers deadlock.
-    SELECT id, seed FROM sessions
+    SELECT id, seed, begun_run FROM sessions
     WHERE id = ANY (ARRAY(SELECT session_id FROM upload)) AND status IN {TAKES_NEW_TRIALS}
     FOR NO KEY UPDATE SKIP LOCKED
 ), inserted AS (
     INSERT INTO trials (session_id, trial_index, data)
     SELECT session_id, trial_index, data::json
     FROM upload JOIN taking ON (taking.id, taking.seed) = (upload.session_id, upload.seed)
+    WHERE upload.run >= taking.begun_run
     ON CONFLICT DO NOTHING
     RETURNING session_id, trial_index
 ), added AS (

@@ -9,6 +9,7 @@ from yoked.db.tables.sessions import questionnaires
 from yoked.errors import ConflictError, FieldError, GoneError
 from yoked.sessions.life import TAKES_NEW_TRIALS, move
 from yoked.sessions.messages import Question
+from yoked.sessions.open_ended import require_ended
 from yoked.sessions.script import closing_questions
 from yoked.sessions.store import Session
 from yoked.sessions.visits import end_visit_if_done, missing_trials
@@ -34,7 +35,9 @@ def finish(
         raise ConflictError(f"A session that is {session.status} cannot finish.")
     if end_visit_if_done(connection, session):
         return True
-    if missing := missing_trials(connection, session):
+    if session.task.open_ended:
+        require_ended(connection, session)
+    elif missing := missing_trials(connection, session):
         raise ConflictError(f"{missing} trials have not arrived yet. Send them first.")
     checked = _checked_answers(session, answers)
     connection.execute(insert(questionnaires).values(session_id=session.id, answers=checked))

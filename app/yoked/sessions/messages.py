@@ -79,6 +79,9 @@ class Event(Schema):
         default=None, ge=0, le=1_000_000, description="The trial during which it happened."
     )
     value: float | None = Field(default=None, description="A duration in ms, or another amount.")
+    detail: Annotated[str, StringConstraints(max_length=500, pattern=r"^[^\x00]*$")] | None = Field(
+        default=None, description="For a problem in an uploaded experiment, what it was."
+    )
 
 
 class Receipt(BaseModel):

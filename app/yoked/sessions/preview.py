@@ -5,7 +5,7 @@ from sqlalchemy import Connection, update
 
 from yoked.analysis.players import simulate
 from yoked.db.tables.sessions import sessions
-from yoked.errors import FieldError
+from yoked.errors import ConflictError, FieldError
 from yoked.sessions.admission import admit
 from yoked.sessions.enrol import create_session
 from yoked.sessions.record import record_upload
@@ -32,6 +32,10 @@ def start_preview(
             {"condition": f"Choose one of {', '.join(study.version.task.conditions())}."}
         )
     task = study.version.task_for(shortened=shortened, arm=cell.arm)
+    if task.open_ended and not study.version.spec.experiments:
+        raise ConflictError("This study has no experiment yet. Upload it under Experiment.")
+    if phase is not None:
+        task.require_schedule()
     starts = dict(zip((each.name for each in task.phases()), [0, *task.phase_ends()], strict=False))
     if phase is not None and phase not in starts:
         raise FieldError({"phase": f"Choose one of {', '.join(starts)}."})

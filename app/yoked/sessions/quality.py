@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from yoked.lab.markers import MARK_EVENT
+from yoked.sessions.open_ended import PROBLEMS
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Flag, SessionData
 from yoked.tasks.visits import WAITED, visits_of
@@ -49,6 +50,7 @@ def quality_flags(task: AnyTask, session: SessionData, circumstances: Circumstan
         *_late_visits(task, session.trials),
         *_browser(circumstances),
         *_markers(circumstances),
+        *_problems(circumstances),
         *_automation(session.trials, circumstances),
         *_response_times(session.trials),
         *task.quality_flags(session),
@@ -86,6 +88,12 @@ def _markers(circumstances: Circumstances) -> Iterator[Flag]:
         yield Flag(
             "markers_lost", f"Nothing was recording the markers in {len(lost)} of the trials."
         )
+
+
+def _problems(circumstances: Circumstances) -> Iterator[Flag]:
+    for name, words in PROBLEMS.items():
+        if circumstances.named(name):
+            yield Flag(name, f"{words}. The session's events say more.")
 
 
 def _interruptions(trials: pl.DataFrame, circumstances: Circumstances) -> Iterator[Flag]:

@@ -12,10 +12,14 @@ from sqlalchemy import Connection
 from yoked.db.engine import to_json
 from yoked.errors import FieldError, YokedError
 from yoked.sessions.offers import stored_offers
+from yoked.sessions.open_ended import MOST_TRIALS
 from yoked.sessions.store import Session, stored_steps
 from yoked.tasks.columns import Response, Step
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.remix import DEFAULT, Offer
+
+_ANY_STEPS = [Step(phase="").model_dump_json()] * MOST_TRIALS
+"""They stand for the schedule of a session that has none."""
 
 
 class ScoredTrial(NamedTuple):
@@ -23,6 +27,7 @@ class ScoredTrial(NamedTuple):
     seed: int | None
     """Ties the trial to the schedule that scored it, even if a restore has reused the id."""
     trial_index: int
+    run: int
     points: int
     data: str
 
@@ -41,6 +46,8 @@ class Scorer:
     @classmethod
     def load(cls, connection: Connection, session: Session) -> "Scorer":
         steps = [to_json(step) for step in stored_steps(connection, session)]
+        if session.task.open_ended and session.seed is not None:
+            steps = _ANY_STEPS
         began, first = session.wait_began_at, session.visits[session.visit - 1].start
         waits = {first: began} if began and first and session.kind != "preview" else {}
         offers = stored_offers(connection, session.id) if session.task.adaptive.phases else ()
@@ -61,7 +68,9 @@ class Scorer:
             raise FieldError.from_validation(error) from None
         except ValueError as error:
             raise YokedError(str(error)) from None
-        return ScoredTrial(self.session_id, self.seed, trial.trial_index, trial.points, data)
+        return ScoredTrial(
+            self.session_id, self.seed, trial.trial_index, trial.run, trial.points, data
+        )
 
     def _as_played(self, response: Response) -> tuple[Step, Response]:
         """The browser's word for the alternative is taken: it alone knows what it showed."""

@@ -24,7 +24,7 @@ def build_script(
         devices=list(spec.devices),
         checks=[_question(version, check) for check in task.checks],
         questionnaire=closing_questions(version),
-        meet_twin=spec.meet_twin,
+        meet_twin=spec.meet_twin and task.has_lessons,
         lab=spec.lab if in_lab else None,
     )
 

@@ -17,6 +17,7 @@ SIMULATE = Job("simulate", "errands")
 
 
 def start_simulated(connection: Connection, *, study: Study) -> Ticket:
+    study.version.task.require_schedule()
     session_id = create_session(connection, version=study.version, kind="simulated")
     task = get_session(connection, session_id).task
     return Ticket(
@@ -30,7 +31,7 @@ def request_simulation(
     connection: Connection, *, study: Study, participants: int, paced: bool
 ) -> None:
     """Have the worker send simulated participants through the study."""
-    study.version.task.require_playable()
+    study.version.task.require_schedule()
     if not 1 <= participants <= MAX_SIMULATED:
         raise FieldError({"participants": f"Choose from 1 to {MAX_SIMULATED:,}."})
     balance = count_places(connection, version=study.version, kind="simulated")

@@ -14,7 +14,7 @@ from zipfile import ZipFile
 from sqlalchemy import Connection
 
 from yoked.errors import NotFoundError, YokedError
-from yoked.studies.experiment_files import pack_path, pack_zip
+from yoked.studies.experiment_files import MEDIA_TYPE, pack_path, pack_zip
 from yoked.studies.experiment_scan import Scan, scan
 from yoked.studies.file_store import File, read_file, store_files
 from yoked.studies.spec import StudySpec
@@ -61,7 +61,9 @@ def read_experiment(connection: Connection, spec: StudySpec, digest: str) -> Exp
         raise NotFoundError("This version of the study has no such experiment.")
     with _turn:
         if digest not in _held:
-            _held[digest] = Experiment(read_file(connection, spec.slug, digest).content)
+            if (file := read_file(connection, spec.slug, digest)).media_type != MEDIA_TYPE:
+                raise NotFoundError("The study's setting files names a picture. Upload it again.")
+            _held[digest] = Experiment(file.content)
         _held.move_to_end(digest)
         while sum(each.size for each in _held.values()) > _MOST_HELD_BYTES:
             _held.popitem(last=False)

@@ -4,6 +4,7 @@ from sqlalchemy import Connection
 
 from yoked.studies.attaching import Finder, update_pictures
 from yoked.studies.editing import with_defaults_kept
+from yoked.studies.experiments import without_folder
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study
 from yoked.studies.validation import parse_spec
@@ -15,4 +16,5 @@ def as_revision(
 ) -> StudySpec:
     """Checked only once it has the study's former defaults, which may be all that it fits."""
     spec = with_defaults_kept(written, list_versions(connection, study_id=study.id))
-    return update_pictures(connection, study, parse_spec(spec.model_dump()), find)
+    spec = without_folder(parse_spec(spec.model_dump()), instead=study.version.spec)
+    return update_pictures(connection, study, spec, find)

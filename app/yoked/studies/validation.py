@@ -63,11 +63,12 @@ def parse_spec(document: Mapping[str, Any]) -> StudySpec:
     return spec
 
 
-def bind_task(spec: StudySpec) -> AnyTask:
+def bind_task(spec: StudySpec, reading: str = "") -> AnyTask:
     try:
         task = task_class(spec.task)
         refuse_former_settings(task, spec)
-        return cross(task(task.settings_model.model_validate(spec.settings)), spec.factors)
+        plain = task(task.settings_model.model_validate(spec.settings))
+        return cross(plain.with_reading(reading), spec.factors)
     except UnavailableError as error:
         raise FieldError({"task": str(error)}) from None
     except ValidationError as error:
@@ -133,5 +134,9 @@ def _other_problems(spec: StudySpec, task: AnyTask) -> Problems:
         if question.key in taken:
             yield f"questionnaire.{position}.key", f"Another question has the key {question.key}."
         taken.add(question.key)
+    if spec.map and not task.open_ended:
+        yield "map", "Only an uploaded experiment has a map. Remove [map]."
+    elif spec.map and spec.map.condition not in ("", "condition", "yoked_condition"):
+        yield "map.condition", "Yoked assigns the conditions. List them under [settings] instead."
     if spec.pay.bonus_per_point and not spec.pay.bonus_cap:
         yield "pay.bonus_cap", "A bonus needs a cap above 0."

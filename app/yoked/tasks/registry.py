@@ -29,12 +29,12 @@ def task_class(name: str) -> type[AnyTask]:
 
 
 def task_classes() -> list[type[AnyTask]]:
-    """Those that can be played. One broken plug-in must not stop the server."""
+    """Those that can be played with no upload. One broken plug-in must not stop the server."""
     classes = []
     for name in task_names():
         with suppress(UnavailableError):
             classes.append(task_class(name))
-    return [each for each in classes if each.playable]
+    return [each for each in classes if each.playable and not each.open_ended]
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from yoked.analysis.settings import twin_digest
 from yoked.db.tables.derived import assessments, twins
 from yoked.db.tables.sessions import CELL, sessions
 from yoked.errors import ConflictError
-from yoked.sessions.data import load_session_data
+from yoked.sessions.data import load_session_data, parse_trials
 from yoked.sessions.life import EXCLUSION_REASON, INCOMPLETE, WITH_ASSESSMENTS
 from yoked.sessions.messages import TwinCurves
 from yoked.sessions.store import Session
@@ -116,16 +117,21 @@ def read_session(
 
 def twin_curves(connection: Connection, session: Session) -> TwinCurves:
     """Only for a finisher: earlier, the accuracies would give away the answers."""
-    if session.status != "finished" or not session.version.spec.meet_twin:
+    meets = session.version.spec.meet_twin and session.task.has_lessons
+    if session.status != "finished" or not meets:
         raise ConflictError("This session cannot meet its twin.")
     data, person, study_twins = read_session(connection, session)
-    own = data.trials["accuracy"].to_list() if data else []
+    trials = session.task.analysed(data.trials if data else parse_trials(session.task, []))
+    logged, stretches = len(data.trials) if data else 0, trials["phase"].rle().struct.unnest()
     twin = person.twins.get(study_twins[0].key)
-    answers = twin.answers.get("accuracy") if twin and twin.trials_seen == len(own) else None
+    answers = twin.answers.get("accuracy") if twin and twin.trials_seen == logged else None
+    answers = None if answers is None else answers[trials["trial_index"].to_numpy()]
+    phases = [(each.trials, each.name) for each in session.task.phases()]
+    phases = phases if session.task.scheduled else stretches.rows()
     return TwinCurves(
         ready=answers is not None,
-        phase_names=[phase.name for phase in session.task.phases()],
-        phase_ends=session.task.phase_ends(),
-        person=own,
+        phase_names=[name for _, name in phases],
+        phase_ends=list(accumulate(length for length, _ in phases)),
+        person=trials["accuracy"].to_list(),
         twin=[] if answers is None else [None if np.isnan(a) else a for a in answers.tolist()],
     )

@@ -21,7 +21,7 @@ from yoked.web.dashboard.held_forms import ask_to_sign_in
 from yoked.web.dashboard.routers import ROUTERS as DASHBOARD_ROUTERS
 from yoked.web.errors import handle_errors
 from yoked.web.headers import SecurityHeaders
-from yoked.web.participant import entry, files, lab, session, uploads
+from yoked.web.participant import entry, experiment, files, lab, session, uploads
 from yoked.web.repeats import answer_repeats, once_per_form
 
 MAX_BODY_BYTES = 4_000_000
@@ -34,6 +34,7 @@ _ROUTERS = (
     lab.router,
     entry.router,
     files.router,
+    experiment.router,
     health.router,
     vega.router,
 )

@@ -18,8 +18,12 @@
   const NEXT_PART_MS = 300;
   const END_MESSAGE_MS = 3000;
 
+  // What is sent through a port arrives even if this page is gone a moment later.
+  const { port1: line, port2: theirs } = new MessageChannel();
+  const page = location.pathname + location.search;
+  if (parent !== window) parent.postMessage({ yoked: "hello", text: page }, "*", [theirs]);
   /** @type {(kind: string, text?: string) => void} */
-  const tell = (kind, text) => parent === window || parent.postMessage({ yoked: kind, text }, "*");
+  const tell = (kind, text) => line.postMessage({ kind, text });
   /** @type {(text: unknown) => string} */
   const short = (text) => String(text).replaceAll(folder, "").replace(/\?condition=[^\s:)]*/g, "");
 
@@ -86,7 +90,7 @@
   const attached = new Map();
   /** @type {Map<object, string>} Each row of jsPsych's data, as it was sent. */
   const sent = new Map();
-  let leaving = false;
+  let leftAtMs = -Infinity;
 
   /**
    * From jsPsych's own data, so that rows which no trial's end announced are kept too.
@@ -153,7 +157,10 @@
       attached.set(jsPsych, false);
       const ending = new Promise((resolve) => resolve(own.on_finish?.(data)));
       const patience = new Promise((resolve) => setTimeout(resolve, OWN_ENDING_MS));
-      Promise.race([ending, patience]).catch(reportError).then(() => finishSoon(jsPsych));
+      // A timer may lead to a further page, which must not be cut off. The participant goes on.
+      const hasTimer = /\bsetTimeout\(/.test(own.on_finish) && !/\bPromise\b/.test(own.on_finish);
+      const over = Promise.race([ending, patience]).catch(reportError);
+      if (!hasTimer) over.then(() => finishSoon(jsPsych));
       return ending.catch(() => {});
     };
     jsPsych.run = async (/** @type {any[]} */ timeline) => {
@@ -174,7 +181,9 @@
   /** @param {any} jsPsych */
   function finishSoon(jsPsych) {
     const message = jsPsych.endMessage ?? jsPsych.timeline?.end_message;
-    const isOver = () => !leaving && ![...attached.values()].includes(true);
+    // Whoever is asked whether to leave may stay, so a wish to leave does not last.
+    const isLeaving = () => performance.now() - leftAtMs < OWN_ENDING_MS;
+    const isOver = () => !isLeaving() && ![...attached.values()].includes(true);
     setTimeout(() => isOver() && finish(), message ? END_MESSAGE_MS : NEXT_PART_MS);
   }
 
@@ -221,12 +230,12 @@
 
   new MutationObserver(() => {
     if (attached.size) return;
-    const line = "window.yoked?.attach(jsPsych);";
-    tell("crash", `No trial would be saved. In jsPsych 7 or 8, add after initJsPsych: ${line}`);
+    const mend = "window.yoked?.attach(jsPsych);";
+    tell("crash", `No trial would be saved. In jsPsych 7 or 8, add after initJsPsych: ${mend}`);
   }).observe(document.documentElement, { attributeFilter: ["jspsych"] });
 
   addEventListener("beforeunload", () => {
-    leaving = true;
+    leftAtMs = performance.now();
     // A trial's own `on_finish` may be what is leaving, and may not have returned yet.
     queueMicrotask(() => {
       attached.forEach((_, jsPsych) => sendNewRows(jsPsych));
@@ -377,6 +386,4 @@
     if (document.fullscreenElement && withdrawLabel) document.fullscreenElement.append(corner);
     else corner.remove();
   });
-
-  tell("hello", location.pathname);
 })();

@@ -18,8 +18,8 @@ const PROBLEMS = ["script_error", "missing_file", "blocked_request", "unfit_data
 const MOST = { trials: 50_000, characters: 1_000_000, points: 40_000, problems: 50 };
 /** How long a fault may hold up the next trial before full screen stops hiding the way out. */
 const STUCK_MS = 10_000;
-/** A page's greeting and its load event reach this one by different ways. */
-const GREETING_MS = 1000;
+/** What a page says, and the news that it has come or gone, reach this one by different ways. */
+const LATE_WORD_MS = 1000;
 const LAST_PAGE_MS = 4000;
 
 export class Frame {
@@ -37,8 +37,8 @@ export class Frame {
   #playing = new AbortController();
   /** @type {(fault: string | null) => void} */
   #end = () => {};
-  /** Whether the experiment has come so far that leaving its page is finishing it. */
-  #atItsEnd = false;
+  /** @type {string | null} The page on which it came so far that to leave is to finish. */
+  #endedOn = null;
   /** @type {Set<string>} */
   #pagesWithTrials = new Set();
   #page = "";
@@ -47,6 +47,7 @@ export class Frame {
   #timer = 0;
   #sinceMs = performance.now();
   #pausesBefore;
+  #hadDialog = false;
 
   /**
    * @param {Run} run
@@ -82,7 +83,7 @@ export class Frame {
     const until = { signal: this.#playing.signal };
     const ended = new Promise((resolve) => (this.#end = resolve));
     shell.stopped.addEventListener("abort", () => this.#playing.abort(), until);
-    addEventListener("message", (event) => this.#hear(event), until);
+    addEventListener("message", (event) => this.#connect(event), until);
     addEventListener("beforeunload", (event) => this.trials.length && event.preventDefault(), until);
     this.#frame.addEventListener("load", () => this.#loaded(), until);
     document.addEventListener("securitypolicyviolation", (event) => this.#refused(event), until);
@@ -103,7 +104,9 @@ export class Frame {
     return fault;
   }
 
-  #hadDialog = false;
+  get #atItsEnd() {
+    return this.#endedOn !== null;
+  }
 
   #focusAfterDialog() {
     const open = this.#run.clock.reasons.has("withdraw_dialog");
@@ -116,19 +119,30 @@ export class Frame {
   }
 
   /** @param {MessageEvent} event */
-  #hear({ data, source }) {
-    if (source !== this.#frame.contentWindow || typeof data?.yoked !== "string") return;
-    const text = String(data.text ?? "");
-    switch (data.yoked) {
-      case "hello":
-        return this.#greeted(text);
+  #connect({ data, ports: [port], source }) {
+    if (source !== this.#frame.contentWindow || data?.yoked !== "hello" || !port) return;
+    const until = { signal: this.#playing.signal };
+    port.addEventListener("message", ({ data }) => this.#hear(data?.kind, String(data?.text)), until);
+    port.start();
+    this.#greeted(String(data.text));
+  }
+
+  /**
+   * @param {string} kind
+   * @param {string} text
+   */
+  #hear(kind, text) {
+    switch (kind) {
       case "trial":
         return this.#record(text);
       case "began":
         return this.#carryOn();
       case "last":
-        return void (this.#atItsEnd = true);
+        return void (this.#endedOn = this.#page);
       case "idle":
+        // Its last words may well be that the window can be closed.
+        this.#run.store.put(endKey(this.#run), this.next);
+        this.#endedOn = this.#page;
         return this.#offerEnd();
       case "finish":
         return this.#finish();
@@ -143,15 +157,16 @@ export class Frame {
       case "blur":
         return void (document.hasFocus() || dispatchEvent(new Event("blur")));
     }
-    if (!PROBLEMS.includes(data.yoked)) return;
-    this.#report(data.yoked, text);
-    if (data.yoked !== "unfit_data" && !this.#atItsEnd) this.#offerLeave(text);
+    if (!PROBLEMS.includes(kind)) return;
+    this.#report(kind, text);
+    if (kind !== "unfit_data" && !this.#atItsEnd) this.#offerLeave(text);
   }
 
   /** @param {string} page */
   #greeted(page) {
     this.#greetings += 1;
     this.#page = page;
+    this.#run.store.remove(endKey(this.#run));
     // To go on would join two runs.
     if (this.#pagesWithTrials.has(page)) {
       return this.#atItsEnd ? this.#finish() : this.#end("The experiment's page was loaded again.");
@@ -163,12 +178,14 @@ export class Frame {
   #loaded() {
     const loads = (this.#loads += 1);
     this.#focus();
-    setTimeout(() => this.#greetings < loads && this.#left("a page that cannot be shown"), GREETING_MS);
+    const check = () => this.#greetings < loads && this.#left("a page that cannot be shown");
+    setTimeout(check, LATE_WORD_MS);
   }
 
   /** @param {SecurityPolicyViolationEvent} event */
   #refused({ blockedURI, effectiveDirective }) {
-    if (effectiveDirective === "frame-src") this.#left(blockedURI || "another site");
+    if (effectiveDirective !== "frame-src") return;
+    setTimeout(() => this.#left(blockedURI || "another site"), LATE_WORD_MS);
   }
 
   /**
@@ -193,7 +210,7 @@ export class Frame {
 
   /** @param {string} text */
   #record(text) {
-    const { clock, journal, outbox, token } = this.#run;
+    const { clock, journal, outbox, store, token } = this.#run;
     if (this.next >= MOST.trials) return this.#end(`It has more than ${MOST.trials} trials.`);
     const pauses = clock.history.slice(Math.max(0, this.#pausesBefore));
     const trial = {
@@ -211,7 +228,8 @@ export class Frame {
     // An absence that is still going on belongs to the next trial too.
     this.#pausesBefore = clock.pauses - Number(clock.paused);
     journal.trialIndex = this.next;
-    if (!this.#atItsEnd) this.#carryOn();
+    if (this.#endedOn !== this.#page) this.#carryOn();
+    else if (store.get(endKey(this.#run))) store.put(endKey(this.#run), this.next);
   }
 
   /**
@@ -266,7 +284,8 @@ export class Frame {
 
   #carryOn() {
     clearTimeout(this.#timer);
-    this.#atItsEnd = false;
+    if (this.#atItsEnd) this.#run.store.remove(endKey(this.#run));
+    this.#endedOn = null;
     this.#bar.hidden = true;
   }
 
@@ -283,7 +302,6 @@ export class Frame {
 
   /** For a last page that nothing ends, such as one that says thank you. */
   #offerEnd() {
-    this.#atItsEnd = true;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => {
       this.#offer("ending_notice", "ending_continue", () => this.#finish());
@@ -303,6 +321,15 @@ export class Frame {
     this.#bar.replaceChildren(html("span", {}, texts.plain(noticeKey)), way);
     this.#bar.hidden = false;
   }
+}
+
+/**
+ * Holds the number of trials while the experiment shows its last page.
+ *
+ * @param {Run} run
+ */
+export function endKey({ token }) {
+  return `draft/${token}/last-page/`;
 }
 
 function leaveFullScreen() {

@@ -3,7 +3,7 @@
 import { sleep } from "../../runner/clock.js";
 import { stopAt } from "../../runner/exits.js";
 import { showLoading, showSlide } from "../../runner/screens.js";
-import { Frame } from "./frame.js";
+import { Frame, endKey } from "./frame.js";
 
 /** @import { SessionState } from "../../runner/messages.js" */
 /** @import { Run } from "../../runner/run.js" */
@@ -35,7 +35,10 @@ export default function createTask() {
       /** @type {Standing} */
       const standing = await run.api.request(PATH, { token: run.token });
       if (played?.seed === standing.variables.seed) return sendAgain(run, played, standing);
-      if (standing.stage !== "ended") played = await playAnew(run, state, standing);
+      const leftOnLastPage = run.store.get(endKey(run)) === standing.next_trial;
+      run.store.remove(endKey(run));
+      if (leftOnLastPage && standing.next_trial) run.journal.note("ended", standing.next_trial);
+      else if (standing.stage !== "ended") played = await playAnew(run, state, standing);
       else if (standing.missing.length) await stopFor(run, "no_restart", false);
     },
   };

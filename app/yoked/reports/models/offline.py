@@ -41,6 +41,7 @@ def compare(
     `models` are names or files, and by default the library and the models of the study's twins.
     The baselines are always added. `recovery` people are simulated from each model.
     """
+    dataset.sample().task.require_lessons()
     if weight not in (None, *WEIGHTS):
         raise YokedError(f"The weight must be one of: {', '.join(f'{w:g}' for w in WEIGHTS)}.")
     sample = dataset.sample()

@@ -27,7 +27,7 @@ _NEAR_DEGREES, _NEAR_SHARE = 20, 0.1
 
 def evidence_panel(task: AnyTask, found: Mapping[str, Json]) -> Panel:
     """`found` has what `follow` gave for the library, and then for each of the lab's models."""
-    sound = [each for each in found.values() if "error" not in each]
+    sound = [each | {"trials_seen": each["along"]} for each in found.values() if each.get("along")]
     failures = "".join(
         f" {f'The model {name}' if name else 'The library'} failed: {gist(each['error'])}"
         for name, each in found.items()
@@ -97,7 +97,7 @@ def _curve_figure(task: AnyTask, found: Json, best: str) -> Figure:
         colours={PARTICIPANT: HUMAN_COLOUR, _TWIN: TWIN_COLOURS[0]},
         x_domain=(0, task.phase_ends()[-1]),
         y_domain=(0, 1),
-        x_guides=phase_guides(task) * task.playable,
+        x_guides=phase_guides(task) * task.scheduled,
         width=320,
     )
     caption = (

@@ -35,8 +35,12 @@ class _UnknownValueError(Exception):
 
 
 def cells_of(data: str) -> dict[str, str | None]:
-    """By each column's key. Of two with one key, the first counts."""
-    return {_column_key(name): as_cell(own) for name, own in reversed(own_columns(data).items())}
+    """By each column's key. Of two with one key, the first counts.
+
+    jsPsych records the space bar as a space, which would be read as no answer.
+    """
+    columns = reversed(own_columns(data).items())
+    return {_column_key(name): "space" if own == " " else as_cell(own) for name, own in columns}
 
 
 class Reader:

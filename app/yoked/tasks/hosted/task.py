@@ -27,8 +27,8 @@ from yoked.tasks.table.settings import TableSettings
 from yoked.tasks.table.task import TableTask
 from yoked.tasks.twins import Twin
 
-OUTGROWN = "outgrown"
-"""In a summary's detail: how many trials a new survey of the study's trials may be needed for."""
+UNREAD, BEYOND = "unread_trials", "trials_beyond_phases"
+"""In a summary's detail. They are the trials for which the map may need a new survey."""
 
 _ENGINE_VERSION = 1
 _LONGEST_MS = 1e12
@@ -137,7 +137,9 @@ class HostedTask(Task[HostedSettings, Step, HostedResponse]):
         read, summary = self._read(session.trials), self._table.summarise(self._mapped(session))
         done = dict(read.trials["phase"].value_counts().rows())
         beyond = sum(max(done.get(phase.name, 0) - phase.trials, 0) for phase in self.phases())
-        return Summary(summary.measures, summary.detail | {OUTGROWN: beyond + read.unread.total()})
+        return Summary(
+            summary.measures, summary.detail | {UNREAD: read.unread.total(), BEYOND: beyond}
+        )
 
     def quality_flags(self, session: SessionData) -> Sequence[Flag]:
         flags = []

@@ -33,6 +33,7 @@ _ZIP: dict[int | str, dict[str, Any]] = {200: {"content": {"application/zip": {}
 
 
 def _ask(_: Viewer, asked: AskedResults, engine: DatabaseEngine) -> Progress:
+    asked.scope.design.versions[-1].task.require_lessons()
     with engine.begin() as connection:
         return ask_for_comparison(connection, asked.scope.selection)
 

@@ -264,7 +264,7 @@ def _map_page(
 ) -> Response:
     if not (preview := preview_trials(connection, study)):
         return redirect(request, f"{study_url(study)}/experiment", notice=NO_TRIALS)
-    saved = study.version.spec.map
+    saved, more = study.version.spec.map, {"checked": (), "problem": ""} | more
     return render(
         request,
         "dashboard/experiment_map.html",
@@ -273,5 +273,5 @@ def _map_page(
         values=values or values_of(vars(saved) if saved else preview.proposed, preview.columns),
         always=ALWAYS,
         never=NEVER,
-        **{"checked": (), "problem": ""} | more,
+        **more,
     )

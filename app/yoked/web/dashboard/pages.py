@@ -20,6 +20,7 @@ from yoked.web.templating import templates
 # Each tab's title, the name of its route, and who sees it.
 _TABS: tuple[tuple[str, str, Role], ...] = (
     ("Monitor", "monitor_page", "viewer"),
+    ("Experiment", "experiment_page", "viewer"),
     ("Results", "results_page", "viewer"),
     ("Compare", "comparison_page", "viewer"),
     ("Twins", "twins_page", "viewer"),
@@ -76,7 +77,11 @@ def _is_navigation(request: Request) -> bool:
 
 
 def _tabs(request: Request, account: Account, study: Study) -> Iterator[Tab]:
+    task = study.version.task
+    applies = dict.fromkeys(_FOR_PLAYERS, task.scheduled)
+    applies |= {"Recruitment": task.playable, "Experiment": task.open_ended}
+    applies |= dict.fromkeys(("Compare", "Twins", "Sweeps"), task.has_lessons)
     for title, route, role in _TABS:
-        if account.may(role) and (study.version.task.playable or title not in _FOR_PLAYERS):
+        if account.may(role) and applies.get(title, True):
             with suppress(NoMatchFound):
                 yield Tab(title, request.app.url_path_for(route, slug=study.slug))

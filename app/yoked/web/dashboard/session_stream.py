@@ -63,13 +63,13 @@ class _Watcher:
         )
         data, person, twins = (context[name] for name in ("data", "person", "twins"))
         panels = session_panels(session.task, data, person, twins) if data else ()
-        if data:
+        if data and twins:
             panels = [*panels[:1], evidence_panel(session.task, evidence), *panels[1:]]
         payload = panels_payload(panels)
         specs, sent = payload["specs"], self.sent_specs
         payload["specs"] = {name: spec for name, spec in specs.items() if spec != sent.get(name)}
         self.sent_specs = specs
-        live = person.twins.get(twins[0].key)
+        live = twins and person.twins.get(twins[0].key)
         twin_trials = live.trials_seen if live else 0
         return to_json({"regions": regions, "panels": payload, "twin_trials": twin_trials})
 

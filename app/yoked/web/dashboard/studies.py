@@ -7,10 +7,12 @@ from yoked.errors import FieldError, YokedError
 from yoked.sessions.roster import overview
 from yoked.studies.attaching import attach_pictures
 from yoked.studies.editing import add_study, copied_spec
+from yoked.studies.experiments import without_folder
 from yoked.studies.files import MAX_FILE_BYTES, read_toml
 from yoked.studies.gallery import read_gallery
 from yoked.studies.store import Study, get_study, list_studies, unusable_studies
 from yoked.studies.validation import bind_task, parse_spec
+from yoked.tasks.hosted.task import HostedTask
 from yoked.tasks.registry import task_classes
 from yoked.web.access import Researcher, Viewer, open_to
 from yoked.web.dashboard.pages import redirect, render, study_url
@@ -88,7 +90,7 @@ def create_from_file(
 ) -> Response:
     try:
         spec, files = attach_pictures(read_toml(file.file.read(MAX_FILE_BYTES + 1)), pictures.find)
-        study = add_study(connection, spec=spec, files=files, actor=account.actor)
+        study = add_study(connection, spec=without_folder(spec), files=files, actor=account.actor)
     except YokedError as error:
         return _form(request, connection, problems={"file": str(error)})
     return _created(request, study)
@@ -109,7 +111,7 @@ def _form(
         status=422 if problems else 200,
         gallery=gallery,
         estimates={name: estimate_of(e.spec, bind_task(e.spec)) for name, e in gallery.items()},
-        tasks=task_classes(),
+        tasks=[*task_classes(), HostedTask],
         original=get_study(connection, original) if original else None,
         typed=typed or {},
         problems=problems or {},
@@ -117,5 +119,8 @@ def _form(
 
 
 def _created(request: Request, study: Study) -> Response:
+    if study.version.task.open_ended and not study.version.spec.experiments:
+        notice = "The study is a draft. Now upload its experiment."
+        return redirect(request, f"{study_url(study)}/experiment", notice=notice)
     notice = "The study is a draft. Go through its settings, preview it, and then open it."
     return redirect(request, f"{study_url(study)}/settings", notice=notice)

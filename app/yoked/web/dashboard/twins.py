@@ -38,6 +38,7 @@ def read_twins(account: Viewer, study: StudyInPath, connection: Database) -> lis
 
 @router.get(_PAGE, include_in_schema=False)
 def twins_page(_: Viewer, request: Request, study: StudyInPath, connection: Database) -> Response:
+    study.version.task.require_lessons()
     return render(
         request,
         "dashboard/twins.html",

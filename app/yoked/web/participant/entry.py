@@ -20,6 +20,7 @@ from yoked.studies.versions import usable_versions
 from yoked.web.access import open_to
 from yoked.web.dependencies import Database, StudyInPath
 from yoked.web.headers import CONTENT_SECURITY_POLICY
+from yoked.web.participant.experiment import framing_headers
 from yoked.web.participant.session import describe
 from yoked.web.templating import templates
 
@@ -69,7 +70,7 @@ def entry_page(request: Request, study: StudyInPath, connection: Database) -> Re
         request,
         "participant/entry.html",
         {"entry": entry.model_dump(mode="json"), "boot_script": _BOOT_SCRIPT},
-        headers={"content-security-policy": _policy(connection, study)},
+        headers=framing_headers(request, study, _policy(connection, study)),
     )
 
 

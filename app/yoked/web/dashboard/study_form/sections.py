@@ -145,6 +145,7 @@ def _design(task: AnyTask) -> Section:
     parts = {part.name: part for part in settings.inside({})}
     # Pictures and experiments have pages of their own.
     parts.pop(task.picture_setting, None)
+    parts.pop("files" if task.open_ended else "", None)
     for name, shorthands in task.shorthands.items():
         if isinstance(rows := parts[name], Rows):
             parts[name] = replace(rows, shorthands=shorthands)

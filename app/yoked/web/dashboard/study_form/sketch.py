@@ -34,7 +34,7 @@ class Bar:
 
 
 def sketch_of(task: AnyTask) -> tuple[Bar, ...]:
-    phases = task.phases()
+    phases = () if task.open_ended else task.phases()
     waits = sum(phase.wait_hours is not None for phase in phases)
     wait = min(_WAIT, 2 * _WAIT / max(waits, 1))
     room = 100 - waits * (wait + _GAP) - (len(phases) - 1) * _GAP
