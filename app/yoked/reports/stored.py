@@ -68,8 +68,9 @@ def _read(config: Config, selection: Selection) -> Results:
         connection.execution_options(isolation_level="REPEATABLE READ")
         version, study_twins = _design_and_twins(connection, selection)
         lengths = {name: arm.fewest_trials() for name, arm in arms_of(version.task).items()}
+        due = case(lengths, value=func.coalesce(sessions.c.arm, ""))
         whole = (
-            twins.c.trials_seen >= case(lengths, value=func.coalesce(sessions.c.arm, ""))
+            twins.c.trials_seen >= (sessions.c.trials_stored if version.task.open_ended else due)
         ) | twins.c.error.is_not(None)
         people = read_people(
             connection,

@@ -21,7 +21,7 @@ from sqlalchemy import (
     select,
 )
 
-from yoked.db.tables.studies import study_versions
+from yoked.db.tables.studies import studies, study_versions
 from yoked.errors import FieldError, UnavailableError
 from yoked.studies.defaults import Values, former_defaults, spelt_out
 from yoked.studies.spec import DEFAULT_TARGET, StudySpec
@@ -33,7 +33,7 @@ from yoked.tasks.registry import task_class
 from yoked.tasks.twins import Twin
 
 _ENROLMENTS_PER_TARGET = 1.5
-_OTHERS = study_versions.alias()
+_OTHERS, _STUDY = study_versions.alias(), studies.alias()
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class Version:
     @cached_property
     def twins(self) -> tuple[Twin, ...]:
         """Those of a study's latest version are given to all its sessions."""
-        return self.task.twins(self.spec.twins)
+        return self.task.twins(self.spec.twins) if self.task.has_lessons else ()
 
     def task_for(self, *, shortened: bool, arm: str | None) -> AnyTask:
         """A session's. Before it has an arm, there is only what all arms share."""
@@ -109,12 +109,14 @@ def _parse(
     author: str | None,
     from_file: bool,
     sources_json: str,
+    reading: str,
 ) -> Version:
     spec, stored = StudySpec.model_validate_json(spec_json), json.loads(settings_json)
     task = task_class(spec.task)
     spec, own = upgraded(task, spec, stored), json.dumps(with_twins_moved(task, stored)[0])
     try:
-        bound = crossed(task(task.settings_model.model_validate_json(own)), spec.factors)
+        plain = task(task.settings_model.model_validate_json(own))
+        bound = crossed(plain.with_reading(reading), spec.factors)
         # Every list of studies asks for these, so a fault in them must show here.
         bound.conditions(), bound.phase_ends(), bound.twins(spec.twins)
         former = former_defaults(bound.settings, spec.settings)
@@ -172,6 +174,7 @@ def _select_rows(
         version.author,
         version.from_file,
         cast(version.sources, Text),
+        select(_STUDY.c.reading).where(_STUDY.c.id == version.study_id).scalar_subquery(),
     )
     return connection.execute(query.where(*conditions).order_by(version.id))
 

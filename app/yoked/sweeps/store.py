@@ -88,6 +88,7 @@ class Sweep:
 def sweepable_sessions(connection: Connection, scope: Scope) -> Sequence[int]:
     """Those in the results: finished, measured and included."""
     task = scope.design.versions[-1].task
+    task.require_lessons()
     query = (
         select(sessions.c.id)
         .select_from(WITH_ASSESSMENTS)

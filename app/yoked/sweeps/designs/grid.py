@@ -151,7 +151,7 @@ def with_targets(spec: StudySpec, task: AnyTask, targets: Mapping[str, int]) -> 
 
 def make_designs(version: Version, vary: Mapping[str, Sequence[JsonValue]]) -> list[Design]:
     """Every combination, and the study's own design. Raises if any could not be saved."""
-    version.task.require_playable()
+    version.task.require_schedule()
     for path, values in vary.items():
         if not values:
             raise FieldError({path: "Give at least one value."})

@@ -59,7 +59,7 @@ def _page(
     refused_sweep: Mapping[str, str] | None = None,
     **context: Any,
 ) -> Response:
-    frozen, playable = list_frozen(connection, study.id), study.version.task.playable
+    frozen, playable = list_frozen(connection, study.id), study.version.task.scheduled
     context.setdefault("promised", None)
     return render(
         request,

@@ -91,6 +91,7 @@ def _list_page(
 ) -> Response:
     scope = choose_scope(connection, study=study, design=design, exclusions=True)
     task, twins = scope.design.versions[-1].task, study.version.twins
+    task.require_lessons()
     choices = grids.sweepable(task, twins)
     chosen = next((each for each in choices if twin in (each.key, each.name)), choices[0])
     try:
