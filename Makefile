@@ -35,7 +35,7 @@ lint: .venv/installed-dev node_modules
 	$(BIN)/lint-imports
 	npx tsc
 
-bench: .venv/installed-dev .tools/programs .tools/otree
+bench: .venv/installed-dev node_modules .tools/programs .tools/otree
 	$(BIN)/python -m benchmarks $(ONLY)
 
 .venv/installed: pyproject.toml constraints.txt
