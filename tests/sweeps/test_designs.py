@@ -135,6 +135,10 @@ def test_the_design_that_takes_least_of_peoples_time_is_recommended(engine):
     advice = recommend(spec, task, forecast=None, findings=findings, wishes=Wishes())
     assert (advice.spec.settings["blocks_b"], advice.spec.targets) == (3, {"near": 25, "far": 25})
     assert "max_enrolments" in [change.path for change in advice.changes]
+    larger = spec.model_copy(update={"targets": {"near": 9, "far": 70}})
+    own = invented(engine, edit(engine, targets=larger.targets, max_enrolments=None), [0.02])
+    unplanned = recommend(larger, task, forecast=None, findings=own, wishes=Wishes())
+    assert unplanned.spec.targets == {"near": 25, "far": 70}
     gap = max(findings.tried[0].gaps())
     assert (gap.higher, gap.lower, round(gap.size)) == ("exemplar", "delta", 10)
 

@@ -97,11 +97,14 @@ def recommend(
     elif not reasons:
         return None
     else:
-        reasons.append(
-            "The main tests have no plan for this design yet, and may need more people than that."
-        )
+        reasons.append("The main tests have no plan for this design yet, so no target is lowered.")
     people = max(sizes, default=0)
-    targets = dict.fromkeys(design.cells, people) if people else design.targets
+    # Recovery alone can take very few people, and must not leave the main tests without power.
+    may_lower = people and forecast and (powered or wishes.test is not None)
+    present_targets = design.targets | {
+        c: n for c, n in present.targets.items() if c in design.cells
+    }
+    targets = {cell: max(people, 0 if may_lower else now) for cell, now in present_targets.items()}
     finishers = math.ceil(sum(targets.values()) / max(share, 0.01))
     after = spec.model_copy(update={"settings": design.spec.settings})
     if targets != targets_of(spec, task) or design is not present:
@@ -112,11 +115,12 @@ def recommend(
     if (minutes := round(design.minutes)) != (usual := round(present.minutes)):
         reasons.append(f"A session would take {minutes} minutes and not {usual}, so check the pay.")
     which = "Keep this design" if design is present else f"Run the design ({design.words})"
-    size = f"{people:,} included people in each condition" if people else "the present targets"
+    size = " to ".join(f"{n:,}" for n in sorted({min(targets.values()), max(targets.values())}))
     return Recommendation(
         before=spec,
         spec=after,
-        summary=f"{which}, with {size}. Expect to pay about {finishers:,} finishers in all.",
+        summary=f"{which}, with {size} included people in each condition. Expect to pay about "
+        f"{finishers:,} finishers in all.",
         reasons=reasons,
         changes=changes_between(outline_of(spec, task), outline_of(after, design.task)),
         tests=tests,

@@ -71,7 +71,7 @@ def _ranking(findings: Findings, assumed: Table) -> Panel:
             round(standing.hours) if standing.people else None,
         ]
 
-    header = ["Design", "Settings", "Minutes", "Included", "Recovered at targets"]
+    header = ["Design", "Settings", "Minutes", "Included", "Worst recovery at targets"]
     table = Table(
         name="designs",
         title="Best first",
@@ -80,9 +80,9 @@ def _ranking(findings: Findings, assumed: Table) -> Panel:
     )
     best = findings.standings[0]
     note = (
-        f"{_label(best.tried)} is best. {standing_in_words(best)} Recovery is that of the model "
-        "that is hardest to recover. The people needed are the included ones in each condition "
-        f"with whom it reaches {ENOUGH_TO_TELL:.0%}, and their hours count the excluded too."
+        f"{_label(best.tried)} is best. {standing_in_words(best)} The people needed are the "
+        f"included ones in each condition with whom every model reaches {ENOUGH_TO_TELL:.0%}. "
+        "Their hours count the excluded too."
     )
     return Panel(name="designs", title="The designs", note=note, tables=[table, assumed])
 
@@ -145,7 +145,8 @@ def _disagreement(findings: Findings) -> Panel:
 
 def _heat_chart(rows: Sequence[Json]) -> Json:
     place = {"type": "nominal", "sort": None, "title": None}
-    axes = {"x": {"field": "cell", **place}, "y": {"field": "design", **place}}
+    slanted = {"axis": {"labelAngle": -45}}
+    axes = {"x": {"field": "cell", **place, **slanted}, "y": {"field": "design", **place}}
     top = max(max(row["lead"] for row in rows), 1e-3)
     scale = {"scheme": "blues", "domain": [0, top], "clamp": True}
     shade = {"field": "lead", "type": "quantitative", "legend": None, "scale": scale}

@@ -59,7 +59,7 @@ def _page(
     refused_sweep: Mapping[str, str] | None = None,
     **context: Any,
 ) -> Response:
-    frozen, playable = list_frozen(connection, study.id), study.version.task.scheduled
+    frozen, scheduled = list_frozen(connection, study.id), study.version.task.scheduled
     context.setdefault("promised", None)
     return render(
         request,
@@ -71,7 +71,7 @@ def _page(
         finished=current_sweep(connection, study=study),
         running=current_sweep(connection, study=study, status="running"),
         failed=current_sweep(connection, study=study, status="failed"),
-        tests=plannable_tests(study.version) if playable else [],
+        tests=plannable_tests(study.version) if scheduled else [],
         usual_people=PEOPLE_FOR_PREDICTIONS,
         **people_form(connection, study, refused_sweep),
         **context,
