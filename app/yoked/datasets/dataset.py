@@ -77,6 +77,8 @@ class Dataset:
     set_aside: Sequence[Shelved] = ()
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     """By digest, the study's own files that came with it. Only an import needs them."""
+    reading: str = field(default="", repr=False)
+    """For an uploaded experiment, what its map has found."""
     test_sessions: int = 0
     """How many the export left out."""
     described: bool = True
@@ -90,7 +92,8 @@ class Dataset:
     @property
     def twins(self) -> tuple[Twin, ...]:
         """Those of the study's latest version, which every session gets."""
-        return self.tasks[max(self.versions)].twins(self.named_twins)
+        task = self.tasks[max(self.versions)]
+        return task.twins(self.named_twins) if task.has_lessons else ()
 
     @property
     def named_twins(self) -> NamedTwins:
@@ -100,7 +103,7 @@ class Dataset:
     @cached_property
     def tasks(self) -> dict[int, AnyTask]:
         """The task, bound to each version's settings."""
-        return {number: bind_task(spec) for number, spec in self.versions.items()}
+        return {number: bind_task(spec, self.reading) for number, spec in self.versions.items()}
 
     def task_of(self, session: RecordedSession) -> AnyTask:
         return arm_of(self.tasks[session.facts.study_version], session.arm)

@@ -73,6 +73,7 @@ def read_export(description: Description, found: FoundFiles) -> Dataset:
         set_aside.append(shelf.put(refused.rows))
     return Dataset(
         versions=description.versions,
+        reading=description.reading.model_dump_json() if description.reading else "",
         sessions=sessions,
         events=events,
         set_aside=set_aside,
@@ -214,12 +215,15 @@ def _check_trials(trials: SourceTable, people: SourceTable, tasks: Mapping[int, 
         )
     )
     joined.reject(pl.col("assigned").is_null(), "{participant} has trials, but no condition.")
-    joined.reject(pl.col("due_phase").is_null(), "the schedule ends before trial {trial_index}.")
     joined.reject(
-        (pl.col("phase") != pl.col("due_phase")) & tasks[1].playable,
+        pl.col("due_phase").is_null() & (not tasks[1].open_ended),
+        "the schedule ends before trial {trial_index}.",
+    )
+    joined.reject(
+        (pl.col("phase") != pl.col("due_phase")) & tasks[1].scheduled,
         "trial {trial_index} is in phase {phase}, but the settings put it in {due_phase}.",
     )
-    if not tasks[1].playable:
+    if not tasks[1].scheduled:
         # Such sessions have no set length, so only a gap can show that rows were lost.
         joined.reject(
             pl.col("trial_index") >= pl.len().over("participant"),

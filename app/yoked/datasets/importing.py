@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 import polars as pl
-from sqlalchemy import Connection, Table, insert
+from sqlalchemy import Connection, Table, insert, update
 from sqlalchemy.exc import DataError
 
 from yoked.accounts.audit import audit
@@ -16,10 +16,12 @@ from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.datasets.shelf import Shelved
 from yoked.db.queue import Lane, mark_due
 from yoked.db.tables.sessions import events, questionnaires, sessions, set_aside
+from yoked.db.tables.studies import studies
 from yoked.errors import YokedError
 from yoked.sessions.donors import donor_slug, unlink_erased_donors
 from yoked.sessions.life import TAKES_NEW_TRIALS
 from yoked.sessions.messages import Device
+from yoked.studies.experiments import exported_experiments
 from yoked.studies.file_store import File
 from yoked.studies.picture_files import exported_picture
 from yoked.studies.pictures import missing_pictures
@@ -122,7 +124,7 @@ def _create_study(
     study: Study | None = None
     versions = {}
     names = {"slug": slug} if dataset.described else {"slug": slug, "title": slug}
-    files = _files_of(dataset)
+    files = _files_of(dataset) + exported_experiments(dataset.versions.values(), dataset.files)
     for number, source in dataset.versions.items():
         spec, task = parse_spec(source.model_dump() | names), dataset.tasks[number]
         in_pages = [use for use in missing_pictures(spec, task) if not use.in_trials]
@@ -133,6 +135,7 @@ def _create_study(
             else add_version(connection, study.id, spec, number=number, author=author)
         )
         versions[number] = study.version
+    connection.execute(update(studies).filter_by(slug=slug).values(reading=dataset.reading))
     return versions
 
 

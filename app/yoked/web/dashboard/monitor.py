@@ -13,6 +13,7 @@ from yoked.recruitment.links import entry_link
 from yoked.recruitment.new_code import adopt_new_code
 from yoked.sessions.balance import count_places
 from yoked.sessions.messages import Kind
+from yoked.sessions.open_ended import sessions_with_problems
 from yoked.sessions.played_blocks import count_blocks
 from yoked.sessions.roster import Group, ids_to_invite, roster_page, tally
 from yoked.studies.adaptive import changed_code
@@ -95,6 +96,7 @@ def monitor_page(
         versions=versions,
         conditions=conditions,
         rows=rows,
+        troubled=sessions_with_problems(connection, study=study, kind=kind),
         matching=matching,
         pages=math.ceil(matching / PAGE_SIZE),
         visits=most_visits(study.version.task),
