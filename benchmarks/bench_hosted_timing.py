@@ -42,11 +42,16 @@ jsPsych.run([{timeline: [trial], loop_function: () => true}]);
 """
 
 
+class _Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, format: str, *arguments: object) -> None:
+        pass
+
+
 @contextmanager
 def _served_alone(files: Files) -> Iterator[str]:
     with TemporaryDirectory() as folder, ZipFile(BytesIO(packed(files).content)) as archive:
         archive.extractall(folder)
-        handler = partial(SimpleHTTPRequestHandler, directory=folder)
+        handler = partial(_Quiet, directory=folder)
         with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
             Thread(target=server.serve_forever, daemon=True).start()
             yield f"http://127.0.0.1:{server.server_port}"

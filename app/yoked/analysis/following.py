@@ -51,7 +51,7 @@ def _follow(
     if not (done := len(subject.lessons) if task.open_ended else done):
         return {"along": 0}
     with following(task, sources, session, subject, name) as follower:
-        found = _describe(task, models, subject, follower, done) | {"along": done}
+        found = _describe(task, models, subject, follower, done)
         if len(whole.lessons) > len(subject.lessons):
             # As rounded for the page, so that both pick the same model.
             totals = [found["models"][model]["evidence"][-1] for model in models]
@@ -95,6 +95,7 @@ def _describe(
     person, *curves = (sums / np.maximum(counts, 1))[:, counts > 0].round(3).tolist()
     evidence = running(follower.log_p).round(2).tolist()
     return {
+        "along": done,
         "judged": np.flatnonzero(counts).tolist(),
         "person": person,
         "models": {

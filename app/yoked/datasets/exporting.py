@@ -65,7 +65,9 @@ class Exported:
 def export_formats(task: AnyTask) -> dict[str, str]:
     """Titles by name."""
     layouts = [each for each in task.formats() if not factors_of(task) and each.holds(task)]
-    return _FORMATS | {each.name: f"{each.title} (finished sessions only)" for each in layouts}
+    # BIDS is made of onsets, and only an uploaded experiment itself knows when it drew what.
+    own = {name: title for name, title in _FORMATS.items() if name != "bids" or not task.open_ended}
+    return own | {each.name: f"{each.title} (finished sessions only)" for each in layouts}
 
 
 def check_format(task: AnyTask, name: str) -> None:

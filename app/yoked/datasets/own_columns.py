@@ -108,7 +108,7 @@ def _spread(
 ) -> pl.DataFrame:
     rows = list(map(own_columns, batch["data"]))
 
-    def column(name: str, values: list[Any], kind: type) -> pl.Series:
+    def column(name: str, values: list[Any], kind: Any) -> pl.Series:
         if kind is not str:
             return pl.Series(name, [each if each is None else kind(each) for each in values], kind)
         cells = list(map(as_cell, values))
@@ -154,7 +154,7 @@ def as_stored(table: RawTable) -> RawTable:
             gathered = pl.Series(
                 [_gathered(row, own, more) for row in cells.rows()], dtype=pl.String
             )
-            fixed = {
+            fixed: Json = {
                 "data": gathered,
                 "phase": pl.lit(PHASE),
                 "accuracy": None,

@@ -158,7 +158,11 @@ def _in_folder(folder: Path, above: str = "") -> Iterator[Member]:
         if place.is_dir():
             yield from _in_folder(folder, f"{path}/")
         elif place.is_file():
-            yield Member(path, partial(place.open, "rb"))
+            yield Member(path, partial(_opened, place))
+
+
+def _opened(file: Path) -> IO[bytes]:
+    return file.open("rb")
 
 
 def _in_zip(archive: ZipFile) -> Iterator[Member]:

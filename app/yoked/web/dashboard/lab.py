@@ -83,7 +83,7 @@ def _enter(request: Request, connection: Connection, study: Study, session: Sess
 
 
 def _page(request: Request, connection: Connection, study: Study, **extra: Any) -> Response:
-    study.version.task.require_schedule()
+    study.version.task.require_playable()
     context: dict[str, Any] = {"subject_code": "", "condition": ""} | extra
     return render(
         request,

@@ -78,8 +78,7 @@ def _is_navigation(request: Request) -> bool:
 
 def _tabs(request: Request, account: Account, study: Study) -> Iterator[Tab]:
     task = study.version.task
-    applies = dict.fromkeys(_FOR_PLAYERS, task.scheduled)
-    applies |= {"Recruitment": task.playable, "Experiment": task.open_ended}
+    applies = dict.fromkeys(_FOR_PLAYERS, task.playable) | {"Experiment": task.open_ended}
     applies |= dict.fromkeys(("Compare", "Twins", "Sweeps"), task.has_lessons)
     for title, route, role in _TABS:
         if account.may(role) and applies.get(title, True):
