@@ -64,6 +64,21 @@ def test_seed_alternatives_keep_the_outcomes_even_and_tests_without_answers(seed
     )
 
 
+def test_blocked_training_stays_blocked():
+    task = task_with("seeds", regime="blocked", adaptive={"phases": ["training"]})
+    drawn = [step.model_dump(mode="json") for step in task.draw_schedule("same", 0)]
+    fixed, offers = task.remix.with_offers(drawn, 0)
+    assert {fixed[offer.start]["domain"] for offer in offers} == {"conceptual", "spatial"}
+    for offer in offers:
+        assert len({fixed[at]["domain"] for places in offer.alternatives for at in places}) == 1
+
+
+def test_the_methods_do_not_say_how_often_each_item_of_a_chosen_phase_came():
+    methods = task_with("seeds", adaptive={"phases": ["training"]}).methods()
+    training, test = methods.split("Training had")[1].split(". ")[:2]
+    assert ("times each" in training, "times each" in test) == (False, True)
+
+
 def test_a_fixed_design_is_stored_as_it_was_before_blocks_could_be_adaptive():
     assert "adaptive" not in task_with("plants").settings.model_dump()
 

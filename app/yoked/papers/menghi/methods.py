@@ -43,8 +43,8 @@ def _task(settings: SeedsSettings) -> str:
 def _procedure(settings: SeedsSettings) -> str:
     sets, lengths = settings.stimuli, settings.lengths
 
-    def each(configurations: int, repetitions: int) -> str:
-        if settings.phase_trials_limit:
+    def each(phase: str, configurations: int, repetitions: int) -> str:
+        if settings.phase_trials_limit or phase in settings.adaptive.phases:
             return f"drawn from {configurations} configurations per task"
         return f"{configurations} configurations per task, {repetitions} times each"
 
@@ -53,14 +53,14 @@ def _procedure(settings: SeedsSettings) -> str:
     )
     sentences = {
         "training": f"Training had {{}} trials "
-        f"({each(len(sets.conceptual_training), settings.training_repetitions)}), with the tasks "
-        f"{order}.",
+        f"({each('training', len(sets.conceptual_training), settings.training_repetitions)}), "
+        f"with the tasks {order}.",
         "test_1": "An interleaved test without feedback had {} trials "
-        f"({each(len(sets.test), lengths.test_repetitions)}).",
+        f"({each('test_1', len(sets.test), lengths.test_repetitions)}).",
         "navigation": "In {} navigation trials without feedback, participants moved a seed's two "
         "features from a random start so that it would grow or die, as asked.",
         "test_2": "A closing interleaved test without feedback had {} trials "
-        f"({each(len(sets.test), lengths.second_test_repetitions)}).",
+        f"({each('test_2', len(sets.test), lengths.second_test_repetitions)}).",
     }
     return " ".join(sentences[phase.name].format(phase.trials) for phase in phases(settings))
 

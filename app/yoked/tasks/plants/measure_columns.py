@@ -93,8 +93,10 @@ def _columns(design: Design) -> Iterator[_Column]:
     yield _Column("principal_angle_deg", float, about, "twins")
     for phase in design.phases:
         for column, sets in winter_accuracies(phase).items():
-            plants = "" if sets == phase.sets else f" for {sets[0].upper()}'s plants"
-            yield _Column(column, float, f"Mean winter accuracy{plants} in the phase {phase.name}.")
+            # Always named, since adaptive blocks can bring in plants that do not count here.
+            whose = " and ".join(f"{each.upper()}'s" for each in sets)
+            about = f"Mean winter accuracy for {whose} plants in the phase {phase.name}."
+            yield _Column(column, float, about)
 
 
 def absent_measures(settings: PlantSettings) -> Mapping[str, str]:

@@ -15,7 +15,11 @@ class SeedRemix(Remix):
     looking_back = ("switched",)
 
     def openings(self, phase: str) -> Iterator[Opening]:
-        return iter(()) if phase == "navigation" else super().openings(phase)
+        """Blocked training stays blocked: each seed's half draws on its own trials."""
+        for whole, _ in () if phase == "navigation" else super().openings(phase):
+            length = len(whole) // len(self.task.strands(phase))
+            for start in whole[::length]:
+                yield Opening(own := range(start, start + length), own)
 
     def placed(self, steps: Sequence[Json], places: Sequence[Json]) -> list[Json]:
         placed = super().placed(steps, places)
