@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 from tests.operations.test_restoring import lose_the_database, serving
+from tests.support.adaptive import SMALL, adaptive_study, play_through
 from tests.support.dashboard import STUDY, session_url
 from tests.support.datasets import FORMATS, all_text, export, load, table
 from tests.support.studies import Person, catch_up, make_study, query
@@ -27,7 +28,7 @@ from yoked.operations.restore.replace import restore
 from yoked.recruitment.retiring import delete_study
 from yoked.reports.scope import choose_scope
 from yoked.reports.stored import results_stamp, stored_report, stored_results
-from yoked.studies.store import get_study
+from yoked.studies.store import add_version, get_study
 
 MEASURE = "transfer"
 LINKS = "SELECT participant, yoked_to FROM sessions JOIN studies ON studies.id = study_id "
@@ -205,12 +206,21 @@ def test_a_restore_keeps_links_and_brings_back_no_erased_donors(config, engine, 
 
 
 @pytest.mark.slow
-def test_holtons_layout_leaves_out_partners_of_adaptive_donors(engine, client, tmp_path):
-    adaptive = {"phases": ["b"], "policy": "random", "block_trials": 6}
-    fields = {"targets": {"near": 1}, "settings": {"blocks_b": 4}}
-    settings = fields["settings"] | {"adaptive": adaptive}
-    finishers(
-        engine, client, make_study(engine, slug="donors", **fields | {"settings": settings}), 1
-    )
-    finishers(engine, client, make_study(engine, yoking={"study": "donors"}, **fields), 1)
-    assert "1 session(s) are left out" in all_text(export(engine, tmp_path / "o", format="holton"))
+def test_holtons_layout_leaves_out_partners_whose_blocks_were_chosen(engine, client, tmp_path):
+    """Whatever has become of the donors' study since."""
+    targets = {"targets": {"near": 2}}
+    donors = adaptive_study(engine, alternatives=64, fields=targets | {"slug": "donors"})
+    chosen_for = play_through(Person(client, donors), engine)
+    decide(engine, chosen_for, included=True)
+    [with_defaults] = finishers(engine, client, donors, 1)
+    study = make_study(engine, yoking={"study": "donors"}, settings=SMALL, **targets)
+    partners = {donor_of(engine, each): each for each in finishers(engine, client, study, 2)}
+    with engine.begin() as connection:
+        fixed = donors.version.spec.model_copy(update={"settings": study.version.spec.settings})
+        add_version(connection, donors.id, fixed, number=2)
+
+    out = export(engine, tmp_path / "o", format="holton")
+    assert "1 session(s) are left out" in all_text(out)
+    [kept] = read_dataset([out]).sessions
+    assert kept.facts.participant == name_of(partners[name_of(with_defaults)])
+    assert name_of(partners[name_of(chosen_for)]) not in all_text(out)

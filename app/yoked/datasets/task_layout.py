@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from yoked.datasets.columns import Participation, Who
@@ -11,10 +10,6 @@ from yoked.datasets.exported import answers_by_participant
 from yoked.datasets.snapshot import Snapshot
 from yoked.datasets.stored_tables import stored_answers, trial_batches
 from yoked.datasets.writers import write_csv
-from yoked.errors import FieldError
-from yoked.studies.versions import Version
-from yoked.studies.yoking import donor_version
-from yoked.tasks.factors import arms_of
 from yoked.tasks.formats import FileFormat
 from yoked.tasks.records import SessionData
 
@@ -23,7 +18,7 @@ def write_task_layout(
     snapshot: Snapshot, layout: FileFormat, description: Description, folder: Path
 ) -> Description:
     """Gives the description, with what the layout has no place for."""
-    held = {n: _holds(snapshot, layout, version) for n, version in snapshot.versions.items()}
+    held = {n: layout.holds(version.task) for n, version in snapshot.versions.items()}
     complete = {
         result.facts.participant: result.facts
         for result in snapshot.results.values()
@@ -37,7 +32,12 @@ def write_task_layout(
     names = _names(layout, complete.values())
     for batch in trial_batches(snapshot):
         for trials in batch.partition_by("participant"):
-            if facts := complete.get(trials["participant"][0]):
+            if not (facts := complete.get(trials["participant"][0])):
+                continue
+            version = snapshot.versions[facts.study_version]
+            if version.spec.yoking and not layout.holds_donated(version.task, trials):
+                del complete[facts.participant], names[facts.participant]
+            else:
                 session = SessionData(
                     participant=names[facts.participant],
                     condition=facts.condition or "",
@@ -45,8 +45,7 @@ def write_task_layout(
                     trials=trials,
                     answers=answers_of.get(facts.participant, {}),
                 )
-                task = snapshot.versions[facts.study_version].task
-                rows = layout.write(task, session, simulated=facts.kind == "simulated")
+                rows = layout.write(version.task, session, simulated=facts.kind == "simulated")
                 write_csv([rows], folder / f"{session.participant}.csv")
     notes = list(description.notes)
     if left_out := len(snapshot.results) - len(complete):
@@ -56,7 +55,8 @@ def write_task_layout(
         )
 
     def renamed(rows: Iterable[Who]) -> list[Who]:
-        return [row.model_copy(update={"participant": names[row.participant]}) for row in rows]
+        kept = (row for row in rows if row.participant in complete)
+        return [row.model_copy(update={"participant": names[row.participant]}) for row in kept]
 
     return description.model_copy(
         update={
@@ -66,15 +66,6 @@ def write_task_layout(
             "notes": notes,
         }
     )
-
-
-def _holds(snapshot: Snapshot, layout: FileFormat, version: Version) -> bool:
-    """People who are yoked had their donors' adaptive blocks, whatever their own settings say."""
-    tasks = [version.task]
-    with suppress(FieldError):
-        if donors := donor_version(snapshot.connection, version.spec):
-            tasks += [arm for arm in arms_of(donors.task).values() if arm.adaptive.phases]
-    return all(map(layout.holds, tasks))
 
 
 def _names(layout: FileFormat, people: Iterable[Participation]) -> dict[str, str]:

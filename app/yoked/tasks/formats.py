@@ -232,6 +232,10 @@ class FileFormat(ABC):
         """Whether the layout has a place for the sessions of this design."""
         return True
 
+    def holds_donated(self, task: Any, trials: pl.DataFrame) -> bool:
+        """Likewise for a yoked session, whose trials may have been chosen under another design."""
+        return True
+
     def participant_name(self, participant: str, condition: str) -> str:
         """What the layout calls someone, both in their file's name and in its rows."""
         return participant

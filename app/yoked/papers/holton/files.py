@@ -13,6 +13,7 @@ from yoked.stats.circular import accuracy, signed
 from yoked.tasks.columns import Schema, table_schema
 from yoked.tasks.formats import FileFormat, SourceSession, SourceTable
 from yoked.tasks.plants.columns import PlantResponse, PlantStep, PlantTrial
+from yoked.tasks.plants.course import read_course
 from yoked.tasks.plants.questions import AIDS
 from yoked.tasks.plants.scoring import RIGHT_ONSET, dial_points
 from yoked.tasks.plants.settings import FEWEST_INPUTS, PlantSettings
@@ -77,6 +78,9 @@ class HoltonFormat(FileFormat):
         design = task.settings.design
         names = [phase.name for phase in design.phases if not phase.wait_hours]
         return task.settings.has_papers_course and names == ["a", "b", "retest"]
+
+    def holds_donated(self, task: _Task, trials: pl.DataFrame) -> bool:
+        return read_course(task.settings, trials).is_regular
 
     def participant_name(self, participant: str, condition: str) -> str:
         """Their scripts take the study and the condition from the name."""
