@@ -79,6 +79,8 @@ class Dataset:
     """By digest, the study's own files that came with it. Only an import needs them."""
     reading: str = field(default="", repr=False)
     """For an uploaded experiment, what its map has found."""
+    sources: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
+    """By version, the digests of the code that chose its adaptive blocks."""
     test_sessions: int = 0
     """How many the export left out."""
     described: bool = True
@@ -120,13 +122,12 @@ class Dataset:
         return self.tasks[max(first.versions)]
 
     def designs(self) -> list["Dataset"]:
-        """One dataset for each group of versions with the same settings, oldest first."""
+        """One dataset for each group of versions with the same design, oldest first."""
         groups: dict[str, dict[int, StudySpec]] = {}
         used = {session.facts.study_version for session in self.sessions} or {max(self.versions)}
         for number in sorted(used):
-            settings = json.dumps(
-                whole_design(self.versions[number], self.tasks[number]), sort_keys=True
-            )
+            whole = whole_design(self.versions[number], self.tasks[number])
+            settings = json.dumps([whole, self.sources.get(number, {})], sort_keys=True)
             groups.setdefault(settings, {})[number] = self.versions[number]
         return [
             replace(

@@ -129,10 +129,11 @@ def _create_study(
         spec, task = parse_spec(source.model_dump() | names), dataset.tasks[number]
         in_pages = [use for use in missing_pictures(spec, task) if not use.in_trials]
         check_pictures(spec, task, spared=in_pages)
+        origin: dict[str, Any] = {"author": author, "sources": dataset.sources.get(number, {})}
         study = (
-            create_study(connection, spec=spec, status="closed", author=author, files=files)
+            create_study(connection, spec=spec, status="closed", files=files, **origin)
             if study is None
-            else add_version(connection, study.id, spec, number=number, author=author)
+            else add_version(connection, study.id, spec, number=number, **origin)
         )
         versions[number] = study.version
     connection.execute(update(studies).filter_by(slug=slug).values(reading=dataset.reading))

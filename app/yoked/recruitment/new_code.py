@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 from yoked.accounts.audit import audit
 from yoked.errors import ConflictError, FieldError
 from yoked.studies.adaptive import changed_code, policy_problems
+from yoked.studies.designs import installed_sources
 from yoked.studies.factors import in_every_arm
 from yoked.studies.store import Study, add_version, lock_for_editing
 
@@ -24,7 +25,7 @@ def adopt_new_code(connection: Connection, *, study: Study, actor: str) -> Study
         number=version.number + 1,
         author=actor,
         from_file=version.from_file,
-        with_new_code=True,
+        sources=installed_sources(version.spec, version.task),
     )
     detail = f"Saved version {study.version.number}, with the code that is installed. {changed}"
     audit(connection, actor=actor, action="edit", study=study.slug, detail=detail)

@@ -99,6 +99,7 @@ def analyse(
         ],
         recruited=(),
         pairing=_pairing(sample, people),
+        sources=sample.sources.get(max(sample.designs()[0].versions), {}),
         sessions=results,
         fitted=any(twin.fitted for twin in twins),
     )

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from yoked.analysis.expected_measures import adaptive_trials, teachable_measures, trials_behind
 from yoked.analysis.sandbox import contained
 from yoked.analysis.settings import schema_for
-from yoked.analysis.steering import check_lab_policy, policy_sources
+from yoked.analysis.steering import check_lab_policy
 from yoked.errors import YokedError
 from yoked.models.registry import find_policy
+from yoked.studies.designs import installed_sources
 from yoked.studies.versions import Version
 from yoked.tasks.adaptive import OUR_POLICIES, TEACH
 from yoked.tasks.protocol import AnyTask
@@ -89,7 +90,7 @@ def _measure_problems(task: AnyTask, name: str) -> Iterator[str]:
 
 def changed_code(version: Version) -> str | None:
     """Why this version's policies no longer choose, if they do not."""
-    now = policy_sources(version.task)
+    now = installed_sources(version.spec, version.task)
     if not (changed := [name for name in now if now[name] != version.sources.get(name)]):
         return None
     return f"The code of {', '.join(changed)} has changed or gone since this design was saved."

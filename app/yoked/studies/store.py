@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -11,11 +11,10 @@ from typing import Literal
 from sqlalchemy import ColumnElement, Connection, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from yoked.analysis.steering import policy_sources
 from yoked.db.locks import lock
 from yoked.db.tables.studies import studies, study_versions
 from yoked.errors import ConflictError, FieldError, NotFoundError, UnavailableError
-from yoked.studies.designs import whole_design
+from yoked.studies.designs import installed_sources, whole_design
 from yoked.studies.file_store import File, secure_files, store_files
 from yoked.studies.spec import SLUG_PATTERN, StudySpec
 from yoked.studies.validation import NO_TARGET, bind_task
@@ -108,6 +107,7 @@ def create_study(
     status: StudyStatus = "draft",
     author: str | None = None,
     files: Iterable[File] = (),
+    sources: Mapping[str, str] | None = None,
 ) -> Study:
     """`files` are the contents that `spec` names, and that no study on this server has yet."""
     # A page that shows a refusal still commits, so nothing of the study may be left.
@@ -121,7 +121,7 @@ def create_study(
         if study_id is None:
             raise FieldError({"slug": f"A study called {spec.slug!r} exists. Choose another name."})
         store_files(connection, study_id, files)
-        return add_version(connection, study_id, spec, number=1, author=author)
+        return add_version(connection, study_id, spec, number=1, author=author, sources=sources)
 
 
 def lock_for_editing(connection: Connection, study: Study) -> Study:
@@ -177,17 +177,18 @@ def add_version(
     number: int,
     author: str | None = None,
     from_file: bool = False,
-    with_new_code: bool = False,
+    sources: Mapping[str, str] | None = None,
 ) -> Study:
-    """An edit that keeps the design keeps the code that its policies must have."""
+    """Without `sources`, an edit that keeps the design keeps the code that its policies need."""
     task = bind_task(spec)
     settings = task.settings.model_dump(mode="json")
     secure_files(connection, study_id, spec)
     whole = whole_design(spec, task)
     earlier = list_versions(connection, study_id=study_id)
     alike = [each for each in earlier if whole_design(each.spec, each.task) == whole]
-    same_as_before = alike and alike[-1] is earlier[-1] and not with_new_code
-    sources = dict(earlier[-1].sources) if same_as_before else policy_sources(task)
+    if sources is None:
+        same_as_before = alike and alike[-1] is earlier[-1]
+        sources = earlier[-1].sources if same_as_before else installed_sources(spec, task)
     identity = json.dumps([whole, sources] if sources else whole, sort_keys=True)
     # An upgrade that adds a setting changes the digest, but not the design.
     design, *others = [each.design for each in alike if each.sources == sources] or [

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from yoked.accounts.audit import audit
 from yoked.errors import FieldError, NotFoundError, UnavailableError
 from yoked.studies.defaults import values_of
+from yoked.studies.designs import is_yoked
 from yoked.studies.spec import FileEntry, StudySpec
 from yoked.studies.store import get_study
 from yoked.studies.versions import Version, targets_of
@@ -28,12 +29,7 @@ class Source:
 
 def partner_cells(spec: StudySpec, task: AnyTask) -> dict[str, Cell]:
     """Those whose people are yoked."""
-    yoking = spec.yoking
-    return {
-        name: cell
-        for name, cell in (cells_of(task).items() if yoking else ())
-        if yoking.partners in (None, cell.levels.get(yoking.factor or ""))
-    }
+    return {name: cell for name, cell in cells_of(task).items() if is_yoked(spec, cell)}
 
 
 def donor_version(connection: Connection, spec: StudySpec) -> Version | None:

@@ -17,8 +17,8 @@ from yoked.sessions.open_ended import sessions_with_problems
 from yoked.sessions.played_blocks import count_blocks
 from yoked.sessions.roster import Group, ids_to_invite, roster_page, tally
 from yoked.studies.adaptive import changed_code
+from yoked.studies.designs import choosing_arms
 from yoked.studies.versions import list_versions
-from yoked.tasks.factors import arms_of
 from yoked.web.access import Researcher, Viewer
 from yoked.web.dashboard.downloads import attachment
 from yoked.web.dashboard.pages import redirect, render, study_url
@@ -83,7 +83,7 @@ def monitor_page(
     )
     versions = {version.id: version for version in list_versions(connection, study_id=study.id)}
     conditions = {name: name for each in versions.values() for name in each.task.conditions()}
-    adaptive = any(arm.adaptive.phases for arm in arms_of(study.version.task).values())
+    adaptive = bool(choosing_arms(study.version.spec, study.version.task))
     return render(
         request,
         "dashboard/monitor.html",
