@@ -4,7 +4,9 @@ import pytest
 
 from tests.support.adaptive import task_with
 from yoked.errors import FieldError
+from yoked.studies.adaptive import block_problems, policy_problems
 from yoked.studies.validation import check_design, parse_spec
+from yoked.tasks import Opening, Remix
 
 DESIGNS = {"plants": ["a", "b", "retest"], "seeds": ["training", "test_1"]}
 
@@ -77,6 +79,29 @@ def test_the_methods_do_not_say_how_often_each_item_of_a_chosen_phase_came():
     methods = task_with("seeds", adaptive={"phases": ["training"]}).methods()
     training, test = methods.split("Training had")[1].split(". ")[:2]
     assert ("times each" in training, "times each" in test) == (False, True)
+
+
+def test_teach_is_refused_for_blocks_from_which_nothing_is_learnt():
+    teach = {"policy": "teach", "measure": "test_2_accuracy"}
+    both_tests = {"second_test_repetitions": 2}
+    problems = [
+        policy_problems(task_with("seeds", **both_tests, adaptive=teach | {"phases": [phase]}))
+        for phase in ("training", "test_1")
+    ]
+    assert problems[0] == {}
+    assert "no feedback" in problems[1]["settings.adaptive.phases"]
+
+
+def test_a_block_cannot_be_made_of_trials_that_its_visit_does_not_hold():
+    class LookingAhead(Remix):
+        def openings(self, phase):
+            yield Opening(range(120), range(240))
+
+    phases = [{"name": "a", "sets": ["a"]}, {"name": "b", "sets": ["b"], "wait_hours": [1, 2]}]
+    task = task_with("plants", phases=phases, adaptive={"phases": ["a", "b"]})
+    assert block_problems(task) == {}
+    task.remix = LookingAhead(task)
+    assert "later visit" in block_problems(task)["settings.adaptive.phases"]
 
 
 def test_a_fixed_design_is_stored_as_it_was_before_blocks_could_be_adaptive():

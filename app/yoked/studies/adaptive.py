@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from yoked.analysis.expected_measures import adaptive_trials, teachable_measures, trials_behind
 from yoked.analysis.sandbox import contained
 from yoked.analysis.settings import schema_for
+from yoked.analysis.situations import unanswered
 from yoked.analysis.steering import check_lab_policy
 from yoked.errors import YokedError
 from yoked.models.registry import find_policy
@@ -12,6 +15,7 @@ from yoked.studies.designs import installed_sources
 from yoked.studies.versions import Version
 from yoked.tasks.adaptive import OUR_POLICIES, TEACH
 from yoked.tasks.protocol import AnyTask
+from yoked.tasks.visits import visits_of
 
 Problems = Iterator[tuple[str, str]]
 
@@ -51,6 +55,10 @@ def _block_problems(task: AnyTask) -> Problems:
                 f"Beside the trials that must stay fixed, {name} has no room for a block of "
                 f"{adaptive.block_trials}. Lengthen the phase, or lower block_trials.",
             )
+    for block in remix.blocks:
+        visit = next(each for each in visits_of(task) if block.trials.start < each.stop)
+        if max(block.sources) >= visit.stop:
+            yield "phases", "The task would fill a block with trials of a later visit."
 
 
 def _policy_problems(task: AnyTask) -> Problems:
@@ -62,12 +70,24 @@ def _policy_problems(task: AnyTask) -> Problems:
             yield "models", str(error)
     if adaptive.policy == TEACH:
         yield from (("measure", problem) for problem in _measure_problems(task, adaptive.measure))
+        if not _blocks_can_teach(task):
+            yield (
+                "phases",
+                "These blocks give no feedback, or only feedback that depends on the answer, so "
+                "teach would score them all alike. Choose other phases, or another policy.",
+            )
     elif adaptive.policy not in OUR_POLICIES:
         try:
             source = find_policy(adaptive.policy)
             contained(source, check_lab_policy, once=True)(source, adaptive.options)
         except YokedError as error:
             yield "policy", str(error)
+
+
+def _blocks_can_teach(task: AnyTask) -> bool:
+    steps = [step.model_dump(mode="json") for step in task.draw_schedule(task.conditions()[0], 0)]
+    lessons = task.lessons(unanswered(task, steps, 0))
+    return not np.isnan(lessons.targets[adaptive_trials(task)[lessons.trial]]).all()
 
 
 def _measure_problems(task: AnyTask, name: str) -> Iterator[str]:
