@@ -1,9 +1,11 @@
 """Whatever happens to the choice, the person plays on, and what is stored is what they saw."""
 
+import numpy as np
 import pytest
 
 from tests.support.adaptive import BLOCK, LEAD, STARTS, choose_all, small_settings, stored_choices
 from tests.support.browser_network import Gate
+from tests.support.browser_seeds import QUICK, seated, stored_trials  # noqa: F401
 
 FIRST, SECOND, THIRD = STARTS
 BLOCKS = "**/api/session/blocks/*"
@@ -76,3 +78,26 @@ def test_a_choice_that_comes_late_does_not_change_a_block_that_has_begun(lab, pl
 
     assert_stored_as_seen(lab, player, FIRST - BLOCK, seen)
     assert played(lab) == [{0}] * 3
+
+
+@pytest.mark.slow
+def test_a_seed_block_is_stored_as_it_was_shown_across_a_reload(seated, engine):  # noqa: F811
+    adaptive = {"phases": ["training"], "policy": "random", "block_trials": 4, "lead_trials": 2}
+    settings = QUICK | {"phase_trials_limit": 12, "adaptive": adaptive | {"alternatives": 64}}
+    player, seen = seated(settings=settings, answered=3), []
+    choose_all(engine)
+    for index in range(3, 8):
+        if index in (3, 6):
+            stored_trials(player, engine, index)
+            player.reload().say_same_person().carry_on()
+        assert player.question()["index"] == index
+        seen.append(player.opacities()[:2])
+        player.predict("grow")
+
+    trials = stored_trials(player, engine, 8)[3:]
+    chosen = stored_choices(engine)[0].chosen
+    assert [trial["played_alternative"] for trial in trials] == [None, *[chosen] * 4]
+    features = [(trial["water"], trial["sun"]) for trial in trials]
+    slope, floor = np.polyfit(np.ravel(features), np.ravel(seen), 1)
+    assert slope > 0
+    assert seen == pytest.approx(floor + slope * np.array(features), abs=1e-3)

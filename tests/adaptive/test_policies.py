@@ -1,13 +1,16 @@
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 import pytest
 
 from tests.support.adaptive import task_with
+from tests.twins.lab import EXAMPLES
 from yoked.analysis.players import finisher
 from yoked.analysis.situations import Situation
 from yoked.analysis.steering import best_of, score_block
 from yoked.stats.separation import separation
+from yoked.studies.adaptive import block_problems, policy_problems
 
 
 def test_separation_is_the_entropy_for_accounts_that_never_agree_and_zero_for_like_ones():
@@ -74,3 +77,16 @@ def test_a_simulated_person_plays_an_adaptive_seed_design_with_no_server(adaptiv
     assert played.count() == 12 * len(firsts)
     assert played[firsts].min() >= 1
     assert played[firsts].n_unique() > 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("adaptive", [{}, {"policy": "teach", "measure": "late_accuracy"}])
+def test_a_task_of_ones_own_is_adaptive_with_no_more_code(adaptive, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES / "doors-task")
+    kind = import_module("yoked_doors.task").DoorsTask
+    settings = {"adaptive": {"phases": ["early"], "block_trials": 6} | adaptive}
+    task = kind(kind.settings_model.model_validate(settings))
+    assert block_problems(task) | policy_problems(task) == {}
+    played = finisher(task, "stable", 1).trials["played_alternative"]
+    assert played.count() == 24
+    assert played.max() > 1
