@@ -30,6 +30,8 @@ class Description(BaseModel):
     """By number, with every setting of the task filled in."""
     reading: TableSettings | None = None
     """For an uploaded experiment, the options, levels and scales that its map has found."""
+    sources: dict[int, dict[str, str]] | None = None
+    """By version, the digests of the code that chose its adaptive blocks, where it has any."""
     # The rest come only with a task's own layout, which has no place for them.
     participants: list[Participation] | None = None
     answers: list[Answer] | None = None

@@ -54,7 +54,8 @@ def read_dataset(
     passed_over = (f"{name} was passed over: {why}." for name, why in found.passed_over.items())
     tests = description.test_sessions if description else 0
     notes = [*passed_over, *dataset.notes, *notes_on_tests(tests), *_gaps(dataset)]
-    return replace(dataset, notes=notes, test_sessions=tests, files=files)
+    sources = (description and description.sources) or {}
+    return replace(dataset, notes=notes, test_sessions=tests, files=files, sources=sources)
 
 
 def _title(paths: Sequence[Path]) -> str:
