@@ -88,6 +88,10 @@ def test_a_planted_effect_is_found_at_its_place_and_time(tmp_path):
     lower, upper = (e.data[channel, time] for e in result.noise_ceiling("same", "test", "across"))
     assert 0.2 < lower < upper
     assert mean.data.max() < upper
+    row = found.row(0, named=True)
+    assert (row["cluster"], row["p"]) == (1, test.p[0])
+    assert row["rho"] == pytest.approx(mean.data[test.labels == 0].mean(), abs=1e-5)
+    assert row["channels"].split("; ") == [*np.array(info.ch_names)[(test.labels == 0).any(axis=1)]]
     api.save_figure(result, "same_test_stimulus_across", tmp_path / "figure.svg")
     assert all(words in (tmp_path / "figure.svg").read_text() for words in ("Simulated", "<image"))
 

@@ -172,7 +172,8 @@ class _Finder:
     def largest_masses(self, correlations: Correlations, designs: Array, precision: type) -> Array:
         """For each design, the size of its largest positive cluster and of its largest negative."""
         step = max(_VALUES_AT_ONCE // len(self._df), 1)
-        others = np.split(designs[1:].astype(precision), range(step, len(designs) - 1, step))
+        rest: NDArray[Any] = designs[1:].astype(precision)
+        others = np.split(rest, range(step, len(rest), step))
         batches = map(correlations, [designs[:1], *others])
         return np.array([_join(row, *self._arguments)[1:] for batch in batches for row in batch])
 

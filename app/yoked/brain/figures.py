@@ -62,7 +62,7 @@ def clusters_chart(
 ) -> Json:
     """A topography for each cluster, beside the time courses over their channels."""
     sensors, samples, mean = found.sensors, found.maps.samples(contrast), found.maps.mean(contrast)
-    masks = [found.tests[contrast].labels == each.cluster for each in clusters]
+    masks = [found.tests[contrast].labels == each.cluster - 1 for each in clusters]
     windows = [mean_of_present(mean[:, mask.any(axis=0)], axis=1) for mask in masks]
     limit = float(f"{max(np.nanmax(abs(window)) for window in windows) * 1.05:.2g}")
     heads, curves, colours = [], {}, {}
@@ -70,7 +70,7 @@ def clusters_chart(
     for cluster, mask, window, colour in zip(
         clusters, masks, windows, CLUSTER_COLOURS, strict=False
     ):
-        name, sites = f"Cluster {cluster.cluster + 1}", mask.any(axis=1)
+        name, sites = f"Cluster {cluster.cluster}", mask.any(axis=1)
         p = f"p {'= ' * (cluster.p >= 0.001)}{p_text(cluster.p)}"
         words = {"text": name, "subtitle": [span_text(cluster), p], "fontSize": 12}
         heads.append(head.chart(window, sites, limit=limit, title={**words, "color": colour}))

@@ -31,7 +31,7 @@ class ClusterRow(Schema):
         description="As MNE's sign-flip test gives it. That ignores the skew of ρ, and so finds "
         "too many negative clusters. Between groups, it equals `p`."
     )
-    cluster: int = Field(description="Its place in its test, from 0 for the largest.")
+    cluster: int = Field(description="Its place in its test, from 1 for the largest.")
     mass: float = Field(description="The sum of t over its channels and times.")
     rho: float = Field(description="The mean correlation, or difference, over those.")
     people: int = Field(description="How many were in the test.")
@@ -78,7 +78,7 @@ class Findings:
                 sign=1 if mass > 0 else -1,
                 p=found.p[cluster],
                 p_plain=found.p_plain[cluster],
-                cluster=cluster,
+                cluster=cluster + 1,
                 mass=round(mass, 3),
                 rho=round(rho[own].mean(), 5),
                 people=people,

@@ -109,7 +109,7 @@ def _ceiling_text(found: Findings, contrast: Contrast, cluster: ClusterRow) -> s
     if bounds is None:
         return None
     sites = found.sensors.site_of
-    inside = found.tests[contrast].labels[sites] == cluster.cluster
+    inside = found.tests[contrast].labels[sites] == cluster.cluster - 1
     lower, upper = mean_of_present(bounds[:, sites][:, inside], axis=1)
     return f"{lower:z.3f} to {upper:z.3f}".replace("-", "−")
 

@@ -27,7 +27,7 @@ class ClusterTest:
 
     t: mne.EvokedArray
     labels: NDArray[np.int32] = field(repr=False)
-    """Shaped like `t.data`: each point's cluster, or -1."""
+    """Shaped like `t.data`: each point's cluster as a place in `p`, or -1."""
     p: NDArray[np.float64] = field(repr=False)
     p_plain: NDArray[np.float64] = field(repr=False)
     """As MNE's test gives it."""
