@@ -207,6 +207,7 @@ def _describe(snapshot: Snapshot, options: ExportOptions, notes: list[str]) -> D
         "aside. A researcher's export has it."
     )
     tests = count_tests(snapshot.connection, study_id=snapshot.study.id)
+    sources = {n: dict(each.sources) for n, each in snapshot.versions.items() if each.sources}
     return Description(
         software="Yoked",
         engine_version=snapshot.task.engine_version,
@@ -225,6 +226,7 @@ def _describe(snapshot: Snapshot, options: ExportOptions, notes: list[str]) -> D
             number: _full_spec(version, secrets=options.identifiers)
             for number, version in snapshot.versions.items()
         },
+        sources=sources or None,
     )
 
 
