@@ -3,10 +3,12 @@ from collections import Counter
 import pytest
 
 from tests.support.adaptive import task_with
+from yoked.analysis.players import finisher
 from yoked.errors import FieldError
 from yoked.studies.adaptive import block_problems, policy_problems
 from yoked.studies.validation import check_design, parse_spec
 from yoked.tasks import Opening, Remix
+from yoked.tasks.plants.course import read_course
 
 DESIGNS = {"plants": ["a", "b", "retest"], "seeds": ["training", "test_1"]}
 
@@ -102,6 +104,14 @@ def test_a_block_cannot_be_made_of_trials_that_its_visit_does_not_hold():
     assert block_problems(task) == {}
     task.remix = LookingAhead(task)
     assert "later visit" in block_problems(task)["settings.adaptive.phases"]
+
+
+def test_the_rules_are_read_rightly_when_two_browsers_have_parted_a_plants_seasons():
+    task = task_with("plants")
+    trials, order = finisher(task, "near", 0).trials, list(range(240))
+    order[133], order[135] = 135, 133
+    whole, parted = (read_course(task.settings, each).rules for each in (trials, trials[order]))
+    assert parted == pytest.approx(whole)
 
 
 def test_a_fixed_design_is_stored_as_it_was_before_blocks_could_be_adaptive():

@@ -75,7 +75,9 @@ class Course:
     def rules(self) -> dict[PlantSet, float]:
         """Of each set for which a summer and a winter have been asked."""
         turns = np.diff(self.location)[SUMMERS]
-        own = {name: turns[chosen[WINTERS]] for name, chosen in self.of_set.items()}
+        # Two browsers can play different alternatives of a block, and so part a plant's seasons.
+        paired = np.diff(self.plant)[SUMMERS] == 0
+        own = {name: turns[chosen[WINTERS] & paired] for name, chosen in self.of_set.items()}
         return {name: circular_mean(each) for name, each in own.items() if len(each)}
 
     def shift(self, plant_set: PlantSet = "b") -> float:
