@@ -21,6 +21,9 @@ from tests.twins.lab import EXAMPLES
 from yoked import api
 from yoked.errors import ConflictError
 from yoked.recruitment.launch import change_status
+from yoked.recruitment.readiness import code_mistakes
+from yoked.studies.store import get_study
+from yoked.studies.versions import list_versions
 
 
 def stored_trials(engine):
@@ -152,6 +155,38 @@ def test_a_labs_policy_chooses_until_its_code_changes_and_then_needs_a_new_desig
     assert (version.number, version.design != study.version.design) == (3, True)
     play_through(Person.simulated(engine, client, latest(engine)), engine)
     assert all(choice.chosen for choice in stored_choices(engine)[6:])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["csv", "xlsx"])
+def test_designs_that_differ_only_in_their_code_stay_apart_in_files_and_imports(
+    engine, client, me, policy, tmp_path, form
+):
+    Person(client, adaptive_study(engine, policy="mistakes")).complete()
+    policy.write_text(policy.read_text() + "# Another edition.\n")
+    me.post(f"{STUDY}/adopt-code").raise_for_status()
+    Person(client, latest(engine), seed=1).complete()
+    out = export(engine, tmp_path / "export", format=form)
+    policy.unlink()
+    load(engine, "again", out)
+
+    with engine.connect() as connection:
+        ours, imported = (
+            list_versions(connection, study_id=get_study(connection, slug).id)
+            for slug in ("study", "again")
+        )
+    assert len({version.design for version in imported}) == 2
+    assert [each.sources for each in imported] == [each.sources for each in ours]
+    for design, version in zip(api.load(out).designs(), ours, strict=True):
+        assert version.sources["the policy mistakes"] in api.analyse(design).report()
+
+
+def test_a_yoked_copy_of_an_adaptive_study_does_not_rest_on_the_policys_code(engine, me, policy):
+    adaptive_study(engine, policy="mistakes", fields={"slug": "donors"})
+    partners = adaptive_study(engine, policy="mistakes", fields={"yoking": {"study": "donors"}})
+    policy.write_text(policy.read_text() + "# Another edition.\n")
+    assert not code_mistakes(partners)
+    assert 'id="adaptive"' not in me.get(STUDY).text
 
 
 @pytest.mark.slow
