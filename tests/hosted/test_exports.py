@@ -9,6 +9,7 @@ from tests.support.dashboard import latest
 from tests.support.datasets import AWKWARD_TEXT, export, load, table
 from tests.support.experiments import make_hosted
 from tests.support.hosted import Guest
+from tests.support.studies import query
 from yoked.operations.backup import back_up
 from yoked.operations.restore.replace import restore
 from yoked.studies.file_store import read_file
@@ -53,7 +54,13 @@ def test_trials_have_the_experiments_own_columns(engine, study, tmp_path):
     assert described.to_list() == trials.columns
 
 
-@pytest.mark.parametrize("form", ["csv", "parquet", "xlsx", "psych-ds"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "csv",
+        *(pytest.param(each, marks=pytest.mark.slow) for each in ("parquet", "xlsx", "psych-ds")),
+    ],
+)
 def test_every_export_comes_back_whole(engine, study, tmp_path, form):
     load(engine, "back", export(engine, tmp_path / "out", format=form))
     before, after = (
@@ -79,10 +86,8 @@ def test_a_viewer_gets_no_text_that_was_typed(engine, study, tmp_path):
 def test_a_backup_has_the_files(config, engine, tmp_path):
     study = make_hosted(engine, status="draft")
     [digest] = study.version.spec.experiments
-    back_up(config, tmp_path / "backup.dump")
-    with engine.begin() as connection:
-        connection.exec_driver_sql("TRUNCATE studies CASCADE")
-    engine.dispose()
-    restore(config, tmp_path / "backup.dump")
+    back_up(config, engine, tmp_path / "backup.dump")
+    query(engine, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    restore(config, engine, tmp_path / "backup.dump")
     with engine.connect() as connection:
         assert read_file(connection, "study", digest).digest == digest

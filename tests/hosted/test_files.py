@@ -184,6 +184,7 @@ def test_new_files_are_a_new_design_and_those_under_way_keep_theirs(engine, clie
     assert copy.read("é.png") == b"new"
 
 
+@pytest.mark.slow
 def test_a_study_file_names_its_folder(engine, yoked_here, tmp_path):
     file = shutil.copytree(EXAMPLES_DIR / "jspsych-categories", tmp_path / "own") / "study.toml"
     assert "IP addresses: unpkg.com" in yoked_here("study", "create", file).output

@@ -127,6 +127,7 @@ def test_a_live_twin_follows_and_no_analysis_joins_two_runs(engine, client):
         np.testing.assert_array_equal(person.twins[key].answers["p_j"][9:], twin.answers["p_j"])
 
 
+@pytest.mark.slow
 def test_the_map_takes_in_what_the_first_session_did_not_show(engine, client):
     study = make_hosted(engine, map=MAP | {"options": ["f", "j"]})
     Guest(client, study).go_through(rows(0))
@@ -149,6 +150,7 @@ def test_the_map_takes_in_what_the_first_session_did_not_show(engine, client):
     assert "none of the options" in state["problem"]
 
 
+@pytest.mark.slow
 def test_no_result_has_a_twin_that_is_behind_its_person(config, engine, client):
     guest = Guest(client, study := make_hosted(engine, map=MAP)).go_through(rows(0))
     work(engine)
@@ -161,6 +163,7 @@ def test_no_result_has_a_twin_that_is_behind_its_person(config, engine, client):
     )
 
 
+@pytest.mark.slow
 def test_without_a_map_an_export_is_analysed_but_not_compared(engine, client, tmp_path):
     Guest(client, make_hosted(engine)).go_through(rows(0))
     dataset = api.load(export(engine, tmp_path / "out"))
@@ -171,6 +174,7 @@ def test_without_a_map_an_export_is_analysed_but_not_compared(engine, client, tm
         api.compare(dataset)
 
 
+@pytest.mark.slow
 def test_the_space_bar_is_an_answer(engine, client):
     own = [{name: " " if cell == "j" else cell for name, cell in row.items()} for row in rows(0)]
     guest = Guest(client, make_hosted(engine, map=MAP)).go_through(own)
@@ -178,6 +182,20 @@ def test_the_space_bar_is_an_answer(engine, client):
     assert latest(engine).version.task.layout.options == ("f", "space")
     measures = read(engine, guest)[1].summary.measures
     assert measures["training_accuracy"] == pytest.approx(accuracy(own, "training"))
+
+
+@pytest.mark.slow
+def test_the_map_forgets_the_answers_of_someone_who_withdraws(engine, client):
+    study = make_hosted(engine, map=MAP)
+    Guest(client, study).go_through(rows(0))
+    guest = Guest(client, study).go_through([rows(0)[2] | {"response": "my own words"}])
+    work(engine)
+    kept = "SELECT reading || reading_state::text FROM studies"
+    assert "my own words" in query(engine, kept)[0][0]
+    guest.post("withdraw")
+    work(engine)
+    assert "my own words" not in query(engine, kept)[0][0]
+    assert latest(engine).version.task.layout.options == ("f", "j")
 
 
 def varied(seed):
@@ -193,6 +211,7 @@ def varied(seed):
     return own
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes",
     [

@@ -177,7 +177,7 @@ def reading_state(connection: Connection, study: Study) -> Json:
 
 
 def refresh_reading(connection: Connection, study: Study, *, anew: bool = False) -> None:
-    """If the map has changed, or trials have come that it may need to take in."""
+    """If the map has changed, trials have come that it may need to take in, or some have gone."""
     lock(connection, f"reading {study.id}")
     version = get_study_by_id(connection, study.id).version
     source, kept = version.spec.map, version.task.reading
@@ -195,10 +195,18 @@ def refresh_reading(connection: Connection, study: Study, *, anew: bool = False)
         theirs = theirs.where(sessions.c.trials_stored > 0)
     due = connection.execute(theirs.where(sessions.c.study_id == study.id)).one()
     stamp = hashlib.sha256(f"{source!r} {current} {tuple(due)}".encode()).hexdigest()[:16]
-    unchanged = stamp == reading_state(connection, study).get("stamp")
+    state = reading_state(connection, study)
+    # An option or a message may quote what someone typed, and must not outlast their erasure.
+    erased = connection.scalar(
+        select(func.count(sessions.c.erased_at)).filter_by(study_id=study.id)
+    )
+    anew, unchanged = anew or erased != state.get("erased", 0), stamp == state.get("stamp")
     if not anew and (unchanged or (current and not due[0]) or not (source or kept)):
         return
-    changes: Json = {"reading": kept if current else "", "reading_state": {"stamp": stamp}}
+    changes: Json = {
+        "reading": kept if current else "",
+        "reading_state": {"stamp": stamp, "erased": erased},
+    }
     try:
         if source:
             found = survey(connection, study, source)

@@ -282,9 +282,12 @@
     (event) => {
       /** @type {any} */
       const element = event.target;
+      // Browsers raise this for a layout that is only late.
+      if (event.message?.startsWith("ResizeObserver loop")) return;
       if (!(element instanceof Element)) {
         return reportError(event.error ?? `${event.message} (${event.filename})`);
       }
+      if (element.getAttribute("src") === "") return;
       const { currentSrc, src, href } = /** @type {any} */ (element);
       const address = bare(String(currentSrc || src || href?.baseVal || href));
       // If it was blocked, the browser says so a moment later.
