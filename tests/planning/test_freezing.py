@@ -11,6 +11,7 @@ import pytest
 from bs4 import BeautifulSoup
 from scipy import stats
 
+from tests.support.accounts import api_token
 from tests.support.dashboard import STUDY, audited, fields_of, latest
 from tests.support.foresight import quick_study, swept
 from tests.support.rig import wait_until
@@ -156,7 +157,7 @@ def test_only_tests_that_people_can_be_given_are_planned(engine):
 def test_results_score_those_who_came_afterwards_and_list_changes(engine, client, signed_in, study):
     Person(client, study, seed=99).complete()
     query(engine, "UPDATE sessions SET kind = 'test'")
-    record = frozen(engine, tests=["transfer_near_vs_far"]).record
+    record = frozen(engine, tests=["transfer_near_vs_far", "transfer_lumpers_vs_splitters"]).record
     query(engine, "UPDATE sessions SET kind = 'real'")
     edit(engine, targets={"near": 9, "far": 9}, recruiter={"codes": {"finished": "N3WCODE"}})
     for seed in range(13):
@@ -183,6 +184,7 @@ def test_results_score_those_who_came_afterwards_and_list_changes(engine, client
         of_delta == f"{own.mean:.3f} [{own.mean - margin:.3f}, {own.mean + margin:.3f}] {verdict}"
     )
     assert "Transfer, Near − Far" in rows
+    assert "cannot be made with the people so far: transfer, lumpers" in panels["frozen"]["note"]
     [test] = panels["frozen"]["tests"]
     assert (test["name"], test["n"], test["p"]) == (
         "planned/transfer_near_vs_far",
@@ -238,3 +240,36 @@ def test_the_commands_freeze_a_labs_model_and_policy(engine, yoked_here, folder,
         changes = dict(changes_since(connection, latest(engine), record))
     assert changes["The code of the model mean"] == "It has been removed."
     assert changes.keys() == {"The code of the model mean", "The code of the policy last"}
+
+
+@pytest.mark.slow
+def test_a_yoked_seed_study_is_swept_applied_frozen_and_scored(
+    engine, client, yoked_here, tmp_path
+):
+    settings = {"training_repetitions": 2, "navigation_trials": 0, "chance_threshold": 0}
+    study = make_study(
+        engine,
+        task="seeds",
+        short=False,
+        settings=settings,
+        targets={"same": 1},
+        factors={"role": {"free": {"test_repetitions": None}, "yoked": {}}},
+        yoking={"factor": "role", "donors": "free", "partners": "yoked"},
+    )
+    options = ("--models", "exemplar,delta", "--people", 10)
+    yoked_here("sweep", "study", "--vary", "regime=blocked", *options)
+    printed = yoked_here("power", "study", "--apply").stdout
+    assert "Of the 2 designs in sweep 1" in printed and "as version 2" in printed
+    study = latest(engine)
+    assert list(study.version.targets) == ["same/free", "same/yoked"]
+    assert study.version.task.settings.regime == "blocked"
+    printed = yoked_here("freeze", "study", "--sweep", 1, "--out", tmp_path).stdout
+    assert "Yoking: It is not simulated" in printed
+    for seed in range(14):
+        Person.simulated(engine, client, study, seed=seed).complete()
+    catch_up(engine)
+    client.headers["authorization"] = f"Bearer {api_token(engine)}"
+    panels = client.get("/api/studies/study/results").json()["panels"]
+    [scores] = (each for each in panels if each["name"] == "frozen")
+    assert "planned/training_accuracy_anova_role" in [each["name"] for each in scores["tests"]]
+    assert {row[0] for row in scores["tables"][0]["rows"]} == {"exemplar", "delta"}

@@ -2,9 +2,11 @@
 
 import io
 
+import numpy as np
 import polars as pl
 import pytest
 from bs4 import BeautifulSoup
+from scipy import stats
 
 from tests.support.accounts import api_token
 from tests.support.dashboard import STUDY, fields_of, latest
@@ -24,6 +26,7 @@ from yoked.sweeps.designs.grid import design_with, make_designs, read_values, va
 
 API = "/api/studies/study/design-sweeps"
 PLANNING = f"{STUDY}/planning"
+NOISE = stats.norm.ppf((np.arange(400) + 0.5) / 400, scale=0.1).tolist()
 
 
 def edit(engine, **changes):
@@ -120,7 +123,7 @@ def invented(engine, study, leads, **vary):
         [
             Tried(at + 1, design, MODELS, dict.fromkeys(design.cells, people))
             for at, (design, lead) in enumerate(zip(sweep.designs, leads, strict=True))
-            for people in [[person(lead, noise) for noise in (-0.1, 0.1) * 200]]
+            for people in [[person(lead, noise) for noise in NOISE]]
         ],
     )
 
@@ -129,7 +132,7 @@ def test_the_design_that_takes_least_of_peoples_time_is_recommended(engine):
     study = quick_study(engine, max_enrolments=12)
     # With an SD of 0.1, a lead of 0.02 needs 1.28² / 0.2² = 41 people, and a few more for the
     # simulation's own error. The longest design needs fewer people, but more hours.
-    findings = invented(engine, study, [0.001, 0.02, 0.024], blocks_b=[3, 40])
+    findings = invented(engine, study, [0.001, 0.02, 0.0225], blocks_b=[3, 40])
     assert [(s.tried.number, s.people) for s in findings.standings] == [(2, 25), (3, 20), (1, None)]
     spec, task = study.version.spec, study.version.task
     advice = recommend(spec, task, forecast=None, findings=findings, wishes=Wishes())
@@ -232,11 +235,13 @@ def test_the_form_keeps_what_was_typed_and_a_double_click_starts_one_sweep(engin
     advance(engine)
     assert "Only 1 of its 40" in researcher.post(f"{url}/1/cancel").text
     assert work_off(engine) == 0
+    assert "1 of 40" in researcher.get(url).text
     assert researcher.get("/api/studies/study/sweeps").json() == []
     researcher.post(f"{url}/1/delete")
     assert query(engine, "SELECT 1 FROM sweep_steps") == []
 
 
+@pytest.mark.slow
 def test_the_command_sweeps_designs_with_no_worker(engine, yoked_here, tmp_path):
     quick_study(engine)
     options = ("--vary", "blocks_b=2,4", "--models", "delta,exemplar", "--people", 10)

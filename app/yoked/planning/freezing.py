@@ -1,6 +1,7 @@
 """Freezes a design, its models' predictions and its planned tests, before anyone takes part."""
 
 import os
+import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -30,6 +31,7 @@ from yoked.reports.results import marked_simulated
 from yoked.sessions.marking import count_tests
 from yoked.sessions.roster import has_real_sessions
 from yoked.studies.adaptive import changed_code
+from yoked.studies.files import write_toml
 from yoked.studies.store import Study, get_study, lock_for_editing
 from yoked.studies.versions import Version
 from yoked.sweeps.designs.findings import Tried
@@ -46,6 +48,7 @@ TOO_LATE = (
     "and freeze those of the copy."
 )
 
+_DESIGN = ("task", "settings", "factors", "yoking", "files")
 _MOST_SOURCE_BYTES = 10_000_000
 _YOKED = Path(yoked.__file__).parent
 _SIMULATING = ("lessons.py", "fitting/*.py", "analysis/model_people.py", "stats/prediction.py")
@@ -94,10 +97,8 @@ def draft_record(connection: Connection, *, study: Study, promises: Promises) ->
             "Too few simulated people pass the exclusions for any prediction. Simulate more, or "
             "choose other models."
         )
-    design = version.spec.model_dump(
-        mode="json", include={"task", "factors", "yoking", "files"}, exclude_none=True
-    )
-    settings = task.settings.model_dump(mode="json", exclude_none=True)
+    in_full = version.spec.model_copy(update={"settings": task.settings.model_dump(mode="json")})
+    written = tomllib.loads(write_toml(in_full))
     counts = list(version.targets.values())
     return Record(
         slug=study.slug,
@@ -106,7 +107,7 @@ def draft_record(connection: Connection, *, study: Study, promises: Promises) ->
         yoked_version=yoked.__version__,
         version=version.number,
         design_key=version.design,
-        design={name: own for name, own in design.items() if own} | {"settings": settings},
+        design={name: written[name] for name in _DESIGN if written.get(name)},
         methods=task.methods(),
         targets=version.targets,
         exclusions=dict(task.exclusion_reasons),
@@ -152,7 +153,8 @@ def preview_panel(config: Config, slug: str, sweep_id: int) -> Panel:
         except ConflictError as error:
             return Panel(name="predictions", title="Predictions", note=str(error))
     panel = predictions_panel(record, drawn=True)
-    return replace(panel, figures=list(map(marked_simulated, panel.figures)))
+    figures = list(map(marked_simulated, panel.figures))
+    return replace(panel, title="The predictions, as they would be frozen now", figures=figures)
 
 
 def freeze(connection: Connection, *, study: Study, promises: Promises, actor: str) -> Frozen:

@@ -36,9 +36,9 @@ def predictions_panel(record: Record, *, drawn: bool = False) -> Panel:
         for measure, cell in dict.fromkeys(key[:2] for key in intervals)
     ]
     differences: list[list[Scalar]] = [
-        [difference_title(record, test.measure, test.groups), *map(interval_text, own)]
-        for test in record.tests
-        if any(own := [record.difference(model, test) for model in record.models])
+        [difference_title(record, *pair), *map(interval_text, own)]
+        for pair in record.pairs
+        if any(own := [record.difference(model, *pair) for model in record.models])
     ]
     chances = (record.recovery.get(model) for model in record.models)
     outlook: list[list[Scalar]] = [

@@ -1,5 +1,6 @@
 """All that is frozen, but for the models' source. It is stored, so a field can only be added."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from yoked.stats.prediction import Expected, Interval, difference_interval
@@ -89,12 +90,18 @@ class Record(Schema):
         )
         return next(alike, None)
 
+    @property
+    def pairs(self) -> list[tuple[str, tuple[str, ...]]]:
+        """Each measure and two groups that a test compares, once."""
+        two = (each for each in self.tests if len(each.groups) == 2 and not each.crossing)
+        return list(dict.fromkeys((each.measure, tuple(each.groups)) for each in two))
+
     def difference(
-        self, model: str, test: PlannedTest, people: list[int] | None = None
+        self, model: str, measure: str, cells: Sequence[str], people: Sequence[int] = ()
     ) -> Interval | None:
-        """For a test between two cells: with so many people in each, or else at the targets."""
-        groups = [own for cell in test.groups if (own := self.of(model, test.measure, cell))]
-        if test.crossing or not len(groups) == len(test.groups) == 2:
+        """With so many people in each of the two, or else at the targets."""
+        groups = [own for cell in cells if (own := self.of(model, measure, cell))]
+        if len(groups) < 2:
             return None
         counts = people or [each.people for each in groups]
         return difference_interval([each.expected for each in groups], counts)

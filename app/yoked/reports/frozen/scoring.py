@@ -67,7 +67,9 @@ class Scored:
 
 def scores_panel(record: Record, people: Cohort, opening: str) -> Panel:
     scored = Scored(record, people)
-    tests = people.test(*(each.contrast for each in record.tests))
+    tests = list(people.test(*(each.contrast for each in record.tests)))
+    made = {each.name for each in tests}
+    unmade = "; ".join(each.title for each in record.tests if each.name not in made)
     panel = Panel(
         name="frozen",
         title="Frozen predictions",
@@ -108,8 +110,8 @@ def scores_panel(record: Record, people: Cohort, opening: str) -> Panel:
         f"{opening} A true model would have about 19 in 20 means inside. The interval score adds "
         "an interval's width to a penalty for a miss, in SDs of the people, and lower is better. "
         f"The planned tests are at α = {record.alpha:g}."
-        + f" There is nothing to score for {silent}."
-        * bool(silent)
+        + f" These cannot be made with the people so far: {unmade}." * bool(unmade)
+        + f" There is nothing to score for {silent}." * bool(silent)
     )
     figures = interval_figures(record, scored.intervals, means)
     return replace(panel, note=note, tables=tables, figures=figures)
@@ -132,10 +134,11 @@ def _mean_rows(scored: Scored) -> Iterator[list[Scalar]]:
 
 def _difference_rows(scored: Scored) -> Iterator[list[Scalar]]:
     record = scored.record
-    for test in record.tests:
-        if all((test.measure, cell) in scored.observed for cell in test.groups):
-            groups = [scored.observed[test.measure, cell] for cell in test.groups]
-            counts = list(map(len, groups))
-            if any(intervals := [record.difference(m, test, counts) for m in scored.models]):
-                title = difference_title(record, test.measure, test.groups)
-                yield _row(title, groups[0].mean() - groups[1].mean(), sum(counts), intervals)
+    for measure, cells in record.pairs:
+        if all((measure, cell) in scored.observed for cell in cells):
+            first, second = (scored.observed[measure, cell] for cell in cells)
+            counts = len(first), len(second)
+            intervals = [record.difference(m, measure, cells, counts) for m in scored.models]
+            if any(intervals):
+                title = difference_title(record, measure, cells)
+                yield _row(title, first.mean() - second.mean(), sum(counts), intervals)

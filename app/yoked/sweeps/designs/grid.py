@@ -32,7 +32,7 @@ MOST_DESIGNS, MOST_MODELS = 36, 12
 USUAL_PEOPLE, FEWEST_PEOPLE, MOST_PEOPLE = 40, 10, 1_000
 
 # One for each kind of account. Networks that are special cases of each other cannot be told apart.
-_UNLIKE_MODELS = ("rehearsal", "delta", "exemplar", "latent_context")
+UNLIKE_MODELS = ("rehearsal", "delta", "exemplar", "latent_context")
 # On one core, for a model of the library.
 _FIT_SECONDS_PER_TRIAL, _CHOICE_SECONDS = 7e-5, 0.2
 
@@ -46,7 +46,7 @@ class NewDesignSweep(Schema):
     models: list[str] = Field(
         default=[],
         max_length=MOST_MODELS,
-        description=f"By default those of the study's twins, and {', '.join(_UNLIKE_MODELS)}.",
+        description=f"By default those of the study's twins, and {', '.join(UNLIKE_MODELS)}.",
     )
     people: int = Field(
         default=USUAL_PEOPLE,
@@ -230,7 +230,7 @@ def value_text(value: Any) -> str:
 
 def usual_models(version: Version) -> list[str]:
     twins = (twin.model for twin in version.twins)
-    return [each for each in dict.fromkeys([*twins, *_UNLIKE_MODELS]) if each in model_names()]
+    return [each for each in dict.fromkeys([*twins, *UNLIKE_MODELS]) if each in model_names()]
 
 
 def checked_models(version: Version, asked: Sequence[str]) -> list[str]:
