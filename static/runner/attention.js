@@ -30,7 +30,8 @@ export function watchAttention({ clock, shell }) {
   for (const type of ["blur", "focus", "pointerdown", "keydown"]) {
     addEventListener(type, ({ isTrusted }) => {
       // The keyboard has only gone to an experiment's frame, which says so if it loses it.
-      if (isTrusted && type === "blur" && document.activeElement instanceof HTMLIFrameElement) return;
+      const inFrame = document.activeElement instanceof HTMLIFrameElement;
+      if (isTrusted && type === "blur" && inFrame) return;
       if (focused === (type !== "blur")) return;
       focused = !focused;
       follow();

@@ -84,7 +84,9 @@ export class Frame {
     const ended = new Promise((resolve) => (this.#end = resolve));
     shell.stopped.addEventListener("abort", () => this.#playing.abort(), until);
     addEventListener("message", (event) => this.#connect(event), until);
-    addEventListener("beforeunload", (event) => this.trials.length && event.preventDefault(), until);
+    /** @param {Event} leaving */
+    const warn = (leaving) => void (this.trials.length && leaving.preventDefault());
+    addEventListener("beforeunload", warn, until);
     this.#frame.addEventListener("load", () => this.#loaded(), until);
     document.addEventListener("securitypolicyviolation", (event) => this.#refused(event), until);
     // A press on this page's own buttons must not leave the keyboard here.
@@ -121,8 +123,9 @@ export class Frame {
   /** @param {MessageEvent} event */
   #connect({ data, ports: [port], source }) {
     if (source !== this.#frame.contentWindow || data?.yoked !== "hello" || !port) return;
-    const until = { signal: this.#playing.signal };
-    port.addEventListener("message", ({ data }) => this.#hear(data?.kind, String(data?.text)), until);
+    /** @param {MessageEvent} message */
+    const hear = ({ data }) => this.#hear(data?.kind, String(data?.text));
+    port.addEventListener("message", hear, { signal: this.#playing.signal });
     port.start();
     this.#greeted(String(data.text));
   }
