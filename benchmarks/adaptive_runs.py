@@ -1,21 +1,19 @@
 """Sends people who are models through a study, over HTTP, and reads back what was stored.
 
-They play at full speed and wait for each choice, so no default is used. Only the worker's choosing
-runs, since no twin is needed.
+They play at full speed. The worker's choosing runs in this process, just before a choice is asked
+for, so no default is used. No twin is needed, so the rest of the worker does not run.
 """
 
 import asyncio
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import count
-from threading import Event
 
+import httpx
 from sqlalchemy import update
 
 from benchmarks.model_people import ModelPerson, model_people
 from tests.support.rig import Rig
-from yoked.analysis.players import play_offline
 from yoked.analysis.policies import policy_models
 from yoked.db.tables.sessions import sessions
 from yoked.resources import EXAMPLES_DIR
@@ -34,7 +32,7 @@ from yoked.twins.derive import RecentTrials
 
 PEOPLE, OUTSIDERS = 200, 50
 OUTSIDE_MODEL = str(EXAMPLES_DIR / "models" / "kalman.py")
-_AT_ONCE = 6
+_AT_ONCE = 4
 _numbers = count()
 
 
@@ -61,28 +59,13 @@ def everyone(task_name: str) -> list[ModelPerson]:
 def run_study(rig: Rig, url: str, task_name: str, settings: Json) -> Run:
     """Each person has the same condition in every study, and a new schedule and luck."""
     study = rig.add_study(slug=f"study-{next(_numbers)}", task=task_name, settings=settings)
-    # Nobody would wait as long as compiling takes.
-    play_offline(study.version.task, study.version.task.conditions()[0], 0)
-    ended = Event()
-    with ThreadPoolExecutor(1) as pool:
-        choosing = pool.submit(_choose_until, rig, ended)
-        try:
-            ids = asyncio.run(_take_part(rig, url, study, everyone(task_name)))
-        finally:
-            ended.set()
-        choosing.result()
+    ids = asyncio.run(_take_part(rig, url, study, everyone(task_name)))
     with rig.engine.connect() as connection:
         counts = count_blocks(connection, version=study.version, kind="simulated")
         if counts.defaults:
             raise RuntimeError(f"{counts.defaults} blocks were not chosen. {counts.last_error}")
         stored = load_session_data(connection, task=study.version.task, session_ids=ids)
     return Run(study.version.task, [stored[each] for each in ids])
-
-
-def _choose_until(rig: Rig, ended: Event) -> None:
-    recent = RecentTrials()
-    while make_choice(rig.engine, recent) or not ended.wait(0.05):
-        pass
 
 
 async def _take_part(rig: Rig, url: str, study: Study, people: Sequence[ModelPerson]) -> list[int]:
@@ -100,5 +83,11 @@ async def _take_part(rig: Rig, url: str, study: Study, people: Sequence[ModelPer
             await take_part(client, ticket, paced=False, player=person.player(task, study.id))
         return session_id
 
+    async def choose_first(request: httpx.Request) -> None:
+        while "/blocks/" in request.url.path and make_choice(rig.engine, recent):
+            pass
+
+    recent = RecentTrials()
     async with remote_client(url) as client:
+        client.event_hooks["request"].append(choose_first)
         return await asyncio.gather(*map(one, people))

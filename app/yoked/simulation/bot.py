@@ -18,7 +18,7 @@ from yoked.tasks.registry import task_class
 
 _FEEDBACK_SECONDS = 0.6
 _ATTEMPTS = 8
-_PATIENCE_SECONDS, _ASK_AGAIN_SECONDS = 30, 0.15
+_PATIENCE_SECONDS, _FIRST_ASK_SECONDS = 30, 0.1
 
 
 class TurnedAwayError(YokedError):
@@ -106,11 +106,12 @@ async def _play(
 async def _choice(
     client: httpx.AsyncClient, token: str, start: int, seconds: float
 ) -> AdaptiveBlock:
-    deadline, path = monotonic() + seconds, f"/api/session/blocks/{start}"
+    began, path = monotonic(), f"/api/session/blocks/{start}"
     while True:
-        await asyncio.sleep(_ASK_AGAIN_SECONDS * bool(seconds))
+        # Less and less often, since asking takes processor time from the worker.
+        await asyncio.sleep(max(_FIRST_ASK_SECONDS, (monotonic() - began) / 3) * bool(seconds))
         block = AdaptiveBlock(**await _request(client, "GET", path, token, None))
-        if block.settled or monotonic() > deadline:
+        if block.settled or monotonic() >= began + seconds:
             return block
 
 
