@@ -43,7 +43,9 @@ if (banner) {
 }
 
 // A draft of a study's settings may hold the recruiter's secrets.
-document.getElementById("sign-out")?.addEventListener("submit", () => sessionStorage.clear());
+for (const form of document.querySelectorAll("#sign-out, [data-signs-out]")) {
+  form.addEventListener("submit", () => sessionStorage.clear());
+}
 
 watchForms();
 watchDownloads();

@@ -25,6 +25,8 @@ export function checkDisplayName(name) {
 }
 
 export class Lab {
+  /** A participant takes the browser over, which is not so in a rehearsal. */
+  handsOver;
   #shell;
   #settings;
   #participant;
@@ -45,9 +47,10 @@ export class Lab {
    * @param {SessionState} state
    * @param {LabSettings} settings
    */
-  constructor({ clock, entry, shell }, { participant, run }, settings) {
+  constructor({ clock, entry, shell }, { kind, participant, run }, settings) {
     const { keys, marker_port, markers, photodiode, photodiode_px } = settings;
     const path = `/s/${entry.slug}`;
+    this.handsOver = kind !== "preview";
     this.#shell = shell;
     this.#settings = settings;
     this.#participant = participant;
@@ -118,6 +121,7 @@ export class Lab {
       this.#boxTest(showing.signal),
       this.#photodiode && html("p", {}, texts.plain("lab_photodiode")),
       this.#lineStatus(showing.signal),
+      this.handsOver && html("p", {}, texts.plain("lab_sign_out")),
       actions(proceed),
     );
     await choose([{ value: null, button: proceed, keys: [key] }]);

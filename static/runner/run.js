@@ -71,6 +71,10 @@ async function carryOn(page, token) {
 
   const lab = state.script.lab && !state.exit ? new Lab(page, state, state.script.lab) : null;
   await lab?.checkEquipment();
+  if (lab?.handsOver) {
+    showLoading(shell);
+    await api.request("/api/session/handover", { token, body: {} });
+  }
   if (lab && !state.consented_at) {
     const body = { agreed: await askConsent(shell), device: describeDevice() };
     showLoading(shell);

@@ -64,6 +64,27 @@ def test_only_the_experimenter_ends_a_break_and_the_patch_marks_first_frames(
 
 
 @pytest.mark.slow
+def test_a_participant_cannot_go_back_to_the_dashboard(engine, server, new_browser):
+    player = SeedPlayer(new_browser(), server, make_study(engine, task="seeds"))
+    page = sign_in_page(player.page, engine, server)
+    page.goto(server + LAB)
+    with page.expect_popup() as opened:
+        page.get_by_role("button", name="Rehearse").click()
+    opened.value.get_by_role("button", name="Continue").click()
+    opened.value.locator("[data-screen=consent]").wait_for()
+    opened.value.close()
+
+    page.get_by_label("Subject code").fill("S07")
+    page.get_by_role("button", name="Start the session").click()
+    page.wait_for_url("**#lab")
+    key(player.sees("lab_check").reads("signed out"), "c").sees("consent")
+    page.go_back()
+    page.wait_for_url("**/admin/sign-in?*")
+    page.go_forward()
+    key(player.sees("lab_check"), "c").sees("consent")
+
+
+@pytest.mark.slow
 def test_a_whole_session_reaches_an_inlet_as_its_export_says(engine, server, new_browser, tmp_path):
     port = free_port()
     lab = {"keys": BOX, "markers": True, "marker_port": port, "only": True}

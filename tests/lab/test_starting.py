@@ -92,6 +92,8 @@ def test_a_subject_code_goes_only_where_identifiers_do(engine, client, config, s
     person.finish()
     assert CODE in researcher.get(LAB).text
     assert viewer.get(LAB).status_code == 403
+    found = [each.get(STUDY, params={"search": CODE.lower()}).text for each in (researcher, viewer)]
+    assert [person.state["participant"] in each for each in found] == [True, False]
     for page in (STUDY, f"{STUDY}/sessions/{person.session(engine).id}"):
         assert CODE not in viewer.get(page).text
     assert CODE not in str(query(engine, "SELECT * FROM audit_log"))
@@ -155,6 +157,23 @@ def test_the_form_sets_up_a_study_whose_link_admits_nobody(engine, client, signe
 def test_keys_that_could_not_work_are_refused(keys, words):
     with pytest.raises(FieldError, match=words):
         parse_spec({"slug": "a", "title": "A", "task": "seeds", "lab": {"keys": keys}})
+
+
+def test_no_button_of_the_box_can_stand_in_for_the_experimenters_key():
+    lab = {"keys": {"confirm": "3"}, "experimenter_key": "enter"}
+    with pytest.raises(FieldError, match="confirm stands in for Enter"):
+        parse_spec({"slug": "a", "title": "A", "task": "seeds", "lab": lab})
+
+
+def test_handing_over_ends_that_browsers_sign_in_and_no_other(engine, signed_in):
+    study, here, elsewhere = make_study(engine), signed_in(), signed_in()
+    cookies = dict(here.cookies)
+    person = start(here, here, study, subject_code=CODE)
+    for _ in range(2):
+        person.post("handover", {}).raise_for_status()
+    here.cookies = cookies
+    assert here.get(LAB).url.path == "/admin/sign-in"
+    assert CODE in elsewhere.get(LAB).text
 
 
 def test_trials_whose_markers_nothing_recorded_are_flagged(engine, client, tmp_path):

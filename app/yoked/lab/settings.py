@@ -10,6 +10,13 @@ from yoked.tasks.columns import Schema
 
 BoxButton = Literal["left", "right", "up", "down", "confirm"]
 
+_STANDS_FOR = {
+    "left": "ArrowLeft",
+    "right": "ArrowRight",
+    "up": "ArrowUp",
+    "down": "ArrowDown",
+    "confirm": "Enter",
+}
 _KEY = re.compile(r"\S|space|enter|arrow(left|right|up|down)|page(up|down)|f[1-9]|f1[0-2]")
 
 
@@ -60,4 +67,10 @@ class LabSettings(Schema):
         for user, key in [("the experimenter", self.experimenter_key), *self.keys.items()]:
             if (other := users.setdefault(key.lower(), user)) != user:
                 raise ValueError(f"The key {key} is given to both {other} and {user}.")
+        for button in self.keys:
+            if self.experimenter_key.lower() == _STANDS_FOR[button].lower():
+                raise ValueError(
+                    f"The box's {button} stands in for {_STANDS_FOR[button]}, so it would end "
+                    "breaks. Give the experimenter another key."
+                )
         return self

@@ -155,5 +155,7 @@ def ids_to_invite(connection: Connection, *, study: Study, visit: int) -> Sequen
 
 def _is_identified_as(identifier: str) -> ColumnElement[bool]:
     identity = recruiter_identities.c
-    named = or_(identity.person_id == identifier, identity.submission_id == identifier)
+    # A lab's subject codes are stored in capitals.
+    spellings = [identifier, identifier.upper()]
+    named = or_(identity.person_id.in_(spellings), identity.submission_id == identifier)
     return sessions.c.id.in_(select(identity.session_id).where(named))

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import urlencode, urlsplit
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, HTTPException, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from sqlalchemy import Connection
 
 from yoked.accounts.roles import Account, Role
-from yoked.accounts.sign_ins import account_of_sign_in
+from yoked.accounts.sign_ins import account_of_sign_in, revoke_sign_in
 from yoked.accounts.tokens import account_of_token
 from yoked.web.cookies import SIGN_IN
 
@@ -71,6 +72,13 @@ def find_account(request: Request) -> Account | None:
         return None
     with request.app.state.engine.begin() as connection:
         return (account_of_token if by_token else account_of_sign_in)(connection, secret)
+
+
+def sign_browser_out(request: Request, response: Response, connection: Connection) -> None:
+    """Whoever is signed out already has what they asked for."""
+    if account := account_of_sign_in(connection, SIGN_IN.read(request)):
+        revoke_sign_in(connection, account=account, sign_in_id=account.sign_in_id)
+    SIGN_IN.write(request, response, "")
 
 
 @dataclass(frozen=True)

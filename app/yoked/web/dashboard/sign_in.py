@@ -8,11 +8,11 @@ from sqlalchemy import Connection
 
 from yoked.accounts.invitations import accept_invitation, invited_account
 from yoked.accounts.roles import Account
-from yoked.accounts.sign_ins import account_of_sign_in, revoke_sign_in, start_sign_in
+from yoked.accounts.sign_ins import start_sign_in
 from yoked.accounts.store import any_account_exists
 from yoked.accounts.throttle import check_password, new_browser_mark
 from yoked.errors import FieldError, ThrottledError
-from yoked.web.access import open_to, refuse_cross_site
+from yoked.web.access import open_to, refuse_cross_site, sign_browser_out
 from yoked.web.cookies import BROWSER_MARK, SIGN_IN
 from yoked.web.dashboard.held_forms import HeldForm
 from yoked.web.dashboard.pages import redirect, render
@@ -65,12 +65,9 @@ def sign_in(
 @router.post("/sign-out")
 @open_to("anyone")
 def sign_out(request: Request, connection: Database) -> Response:
-    """Whoever is signed out already has what they asked for."""
     refuse_cross_site(request)
-    if account := account_of_sign_in(connection, SIGN_IN.read(request)):
-        revoke_sign_in(connection, account=account, sign_in_id=account.sign_in_id)
     response = redirect(request, "/admin/sign-in", notice="You are signed out.")
-    SIGN_IN.write(request, response, "")
+    sign_browser_out(request, response, connection)
     return response
 
 
