@@ -12,6 +12,8 @@ def build_script(
     version: Version, *, shortened: bool = False, arm: str | None = None, in_lab: bool = False
 ) -> Script:
     spec, task = version.spec, version.task_for(shortened=shortened, arm=arm)
+    # An uploaded experiment's breaks are its own.
+    lab = spec.lab.model_copy(update={"experimenter_ends_breaks": False} if task.open_ended else {})
     return Script(
         version=version.number,
         title=spec.title,
@@ -25,7 +27,7 @@ def build_script(
         checks=[_question(version, check) for check in task.checks],
         questionnaire=closing_questions(version),
         meet_twin=spec.meet_twin and task.has_lessons,
-        lab=spec.lab if in_lab else None,
+        lab=lab if in_lab else None,
     )
 
 

@@ -136,6 +136,8 @@ def _other_problems(spec: StudySpec, task: AnyTask) -> Problems:
         taken.add(question.key)
     if task.open_ended and (spec.lab.markers or spec.lab.photodiode != "none"):
         yield "lab", "Yoked cannot see an uploaded experiment's displays, to mark or flash them."
+    if task.open_ended and spec.lab.keys:
+        yield "lab", "An uploaded experiment reads its own keys. Set the box's in its code."
     if spec.map and not task.open_ended:
         yield "map", "Only an uploaded experiment has a map. Remove [map]."
     elif spec.map and spec.map.condition not in ("", "condition", "yoked_condition"):
