@@ -103,6 +103,7 @@ def test_two_peoples_markers_are_never_mixed():
         (MARKERS, {"display": "stimulus"}, "The recording has: features, response"),
         (MARKERS[:1], {}, "would be dropped, as: UNANSWERED"),
         (MARKERS, {"photodiode": "light"}, "shows no flash"),
+        (MARKERS, {"display": "response", "photodiode": "light"}, "does not flash at"),
         (MARKERS, {"photodiode": "MISC001"}, "no channel"),
     ],
 )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from yoked.errors import YokedError
 from yoked.extras import require_extra
-from yoked.lab.markers import parse_markers, with_showings
+from yoked.lab.markers import OWN_MARKERS, TRIAL, parse_markers, with_showings
 
 if TYPE_CHECKING:
     import mne
@@ -44,6 +44,9 @@ def epochs_from_markers(
 
     if keep not in _KEPT:
         raise YokedError(f"keep must be one of: {', '.join(_KEPT)}.")
+    if photodiode and display in OWN_MARKERS and display != TRIAL:
+        # The flash that follows it is the next display's.
+        raise YokedError(f"The patch does not flash at {display!r}. Leave out `photodiode`.")
     markers = with_showings(_of_one_person(_read_markers(raw), participant))
     if (shown := markers.filter(name=display)).is_empty():
         names = ", ".join(markers["name"].unique(maintain_order=True))
