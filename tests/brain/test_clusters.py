@@ -12,7 +12,7 @@ from yoked.brain.clusters import Graph, against_zero, between_groups
 from yoked.brain.contrasts import Contrast, Maps
 from yoked.brain.searchlight import Responses, searchlight
 from yoked.brain.sensors import Sensors
-from yoked.brain.synthetic import meg_info, smooth_noise
+from yoked.brain.synthetic import meg_info, patterns_of, smooth_noise
 
 ONE_SITE = Graph(csr_array((1, 1)), np.ones(1, int))
 
@@ -147,30 +147,31 @@ def test_maps_with_no_cluster_give_no_p_value():
     assert not len(against_zero(maps, ONE_SITE, permutations=9, seed=0, mirrored=-maps).p)
 
 
-@pytest.mark.slow
-def test_smooth_noise_gives_false_positives_at_five_percent():
-    """Through the searchlight, whose correlations are skewed. Studies are drawn from one pool."""
-    random, pool, studies, rho, chances = np.random.default_rng(0), 600, 500, {}, {}
+def searched_pool(random, pool, scopes, strongest=0):
+    """Everyone's maps and chances. With `strongest`, each has an effect of up to that size."""
+    rho, chances = {}, {}
     for phase, geometry in seeds_task().geometries("same").items():
-        count, models = len(geometry.configurations), {"relevant": geometry.models["relevant"]}
-        scopes = {name: geometry.scopes[name] for name in ("conceptual", "across")}
+        count, model = len(geometry.configurations), geometry.models["relevant"]
         for who in range(pool):
-            data = smooth_noise(sensors().info, count, 12, random).transpose(1, 2, 0).copy()
+            data = smooth_noise(sensors().info, count, 12, random)
+            if strongest:
+                effect = patterns_of(geometry, model, 204, random)
+                data += random.uniform(0, strongest) * effect[..., None]
             person = Responses(
-                read=data.__getitem__,
+                read=data.transpose(1, 2, 0).copy().__getitem__,
                 good=np.ones(204, bool),
                 present=np.ones(count, bool),
-                models=models,
+                models={"relevant": model},
             )
-            found = searchlight([person], scopes, sensors().neighbourhoods, 12)
+            pairs = {name: geometry.scopes[name] for name in scopes}
+            found = searchlight([person], pairs, sensors().neighbourhoods, 12)
             rho |= {(who, phase, *key): own for key, own in found.maps[0].items()}
             chances |= {(who, phase, *key): own for key, own in found.chances[0].items()}
-    contrasts = [
-        Contrast(("a",), ("training",), "relevant", "conceptual"),
-        Contrast(("a",), ("training",), "relevant", "across"),
-        Contrast(("a",), ("test", "training"), "relevant", "conceptual"),
-        Contrast(("a", "b"), ("training",), "relevant", "conceptual"),
-    ]
+    return rho, chances
+
+
+def false_positives(random, pool, rho, chances, contrasts, studies=500):
+    """By `p` and by `p_plain`, for each contrast. Studies are drawn from one pool."""
     hits = np.zeros((len(contrasts), 2))
     for study in range(studies):
         groups = dict(zip("ab", random.choice(pool, (2, 14), replace=False).tolist(), strict=True))
@@ -178,7 +179,38 @@ def test_smooth_noise_gives_false_positives_at_five_percent():
         for row, contrast in zip(hits, contrasts, strict=True):
             found = maps.test(contrast, sensors().graph, permutations=300, seed=study)
             row += [(found.p < 0.05).any(), (found.p_plain < 0.05).any()]
-    rates, plain_rates = hits.T / studies
-    print(rates, plain_rates)
+    print(*hits.T / studies)
+    return hits.T / studies
+
+
+@pytest.mark.slow
+def test_smooth_noise_gives_false_positives_at_five_percent():
+    """Through the searchlight, whose correlations are skewed."""
+    random, pool = np.random.default_rng(0), 600
+    rho, chances = searched_pool(random, pool, ("conceptual", "across"))
+    contrasts = [
+        Contrast(("a",), ("training",), "relevant", "conceptual"),
+        Contrast(("a",), ("training",), "relevant", "across"),
+        Contrast(("a",), ("test", "training"), "relevant", "conceptual"),
+        Contrast(("a", "b"), ("training",), "relevant", "conceptual"),
+    ]
+    rates, plain_rates = false_positives(random, pool, rho, chances, contrasts)
     assert rates == pytest.approx([0.05] * 4, abs=0.025)
     assert plain_rates[0] > 0.1
+
+
+@pytest.mark.slow
+def test_an_effect_that_both_phases_share_gives_false_differences_at_five_percent():
+    """Shuffling knows nothing of such an effect, nor of how it varies between people."""
+    random, pool, which = np.random.default_rng(1), 300, ("relevant", "conceptual")
+    rho, chances = searched_pool(random, pool, which[1:], strongest=0.6)
+    test, training = (
+        np.mean([rho[who, phase, *which] for who in range(pool)], axis=0)
+        for phase in ("test", "training")
+    )
+    assert training.mean() > 0.1
+    for who in range(pool):
+        rho[who, "test", *which] += training - test
+    contrast = Contrast(("a",), ("test", "training"), *which)
+    rates, _ = false_positives(random, pool, rho, chances, [contrast])
+    assert rates == pytest.approx([0.05], abs=0.025)

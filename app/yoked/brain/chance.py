@@ -15,7 +15,7 @@ from yoked.tasks.geometry import Pairs
 
 Array = NDArray[np.float64]
 
-_SHUFFLES = 256
+SHUFFLES = 256
 _LEVELS = (np.arange(200) + 0.5) / 200
 _BEYOND = 4
 """Further than any correlation, or any difference of two, can lie from a quantile."""
@@ -34,7 +34,7 @@ def _shuffles(first: tuple[int, ...], second: tuple[int, ...]) -> NDArray[np.int
     # Two can swap if they are paired with the same others, so that every pair stays in the scope.
     paired, same = places >= 0, np.eye(count, dtype=np.bool_)
     kinds = ((paired[:, None] == paired) | same[:, None] | same).all(axis=-1).argmax(axis=1)
-    labels, random = np.tile(np.arange(count), (_SHUFFLES, 1)), np.random.default_rng(0)
+    labels, random = np.tile(np.arange(count), (SHUFFLES, 1)), np.random.default_rng(0)
     for kind in np.unique(kinds):
         labels[:, kinds == kind] = random.permuted(labels[:, kinds == kind], axis=1)
     return np.asarray(places[labels[:, first], labels[:, second]])

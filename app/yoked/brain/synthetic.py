@@ -79,7 +79,7 @@ def simulate_epochs(
             near = np.linalg.norm(positions(info) - centre, axis=1) < effect.radius_mm / 1000
             during = (times >= effect.start_s) & (times <= effect.end_s)
             model = geometry.models[effect.model or next(iter(geometry.models))]
-            patterns = effect.size * near * _patterns(geometry, model, len(near), random)
+            patterns = effect.size * near * patterns_of(geometry, model, len(near), random)
             for epoch, shown in zip(data, geometry.shown(session.trials), strict=True):
                 epoch[:, during] += patterns[shown, :, None] * (shown >= 0)
     info["description"] = SIMULATED
@@ -89,7 +89,7 @@ def simulate_epochs(
     )
 
 
-def _patterns(
+def patterns_of(
     geometry: Geometry, model: Distances, channels: int, random: np.random.Generator
 ) -> NDArray[np.float64]:
     """Shaped (configurations, channels), with correlations that fall with the model's distance."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import mne
 import numpy as np
 
+from yoked.brain.chance import SHUFFLES
 from yoked.brain.clusters import THRESHOLD, Clusters
 from yoked.brain.contrasts import ALPHA, Contrast, Maps
 from yoked.brain.people import Coverage
@@ -114,9 +115,15 @@ def methods(
         f"{permutations:,} permutations (random seed {seed}), or in all of them where there were "
         f"no more, and was significant at p < {ALPHA}, two-tailed. Between groups, the group "
         "labels were shuffled. Within a group, each person's map was either kept or flipped. "
-        "Since such correlations are skewed by chance, a flip took each value to the opposite "
-        "quantile of that person's distribution under shuffled configurations, and each sum was "
-        "ranked among those of its own sign before both tails were corrected together. No "
+        "Such correlations are skewed by chance, which makes the usual sign-flip test find too "
+        "many negative clusters, so we used Yoked's modification of it. A flip took each value to "
+        "the opposite quantile (the 95th percentile to the 5th, say) of that map's chance "
+        f"distribution. That came from {SHUFFLES} shuffles of the person's configurations, pooled "
+        "over places and times or, between phases, was that of the difference of two independent "
+        "draws. Each sum was ranked among the permutations' largest of its own sign, and p was "
+        "the share of permutations with as high a rank in either tail. This test is approximate, "
+        "and its false-positive rate has been checked on simulated data only. The usual test's "
+        "p-values are given beside it, as plain p. No "
         "correction was made for the number of tests. The noise ceiling was people's mean "
         "Spearman correlation with their group's mean ranked distances, without their own (lower "
         "bound) and with them (upper bound).",
