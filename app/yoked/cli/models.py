@@ -18,7 +18,7 @@ def models(
         bool, typer.Option("--check", help="Also train each on made-up lessons, to find mistakes.")
     ] = False,
 ) -> None:
-    """List the models, their parameters and the tasks that they suit."""
+    """List the models, with their parameters and tasks."""
     from yoked.config import models_dir
     from yoked.errors import YokedError
     from yoked.models.registry import model_names

@@ -38,7 +38,7 @@ def _tell_of_experiment(connection: "Connection", spec: "StudySpec") -> None:
 
 @app.command()
 def create(file: StudyFile) -> None:
-    """Create a draft study from a TOML file, and the pictures or experiment that it names."""
+    """Create a draft study from a TOML file. Its pictures or experiment are stored too."""
     from yoked.accounts.audit import command_line_actor
     from yoked.cli.database import open_database
     from yoked.studies.attaching import Folder, attach_pictures
@@ -114,7 +114,7 @@ def update(
 
 @app.command("adopt-code")
 def adopt_code(slug: Slug) -> None:
-    """Let a study's policy choose with the code that is installed now, as a new design."""
+    """Let a study's policy use the code that is installed now. That is a new design."""
     from yoked.accounts.audit import command_line_actor
     from yoked.recruitment.new_code import adopt_new_code
 
