@@ -27,7 +27,7 @@ def freeze(
     alpha: Annotated[float, typer.Option(help="The level of each test.")] = 0.05,
     hypotheses: Annotated[str, typer.Option(help="In your own words, for the file.")] = "",
 ) -> None:
-    """Freeze a design, its models' predictions and its planned tests into one dated file."""
+    """Freeze a design, its predictions and its planned tests. They go into one dated file."""
     from pydantic import ValidationError
 
     from yoked.accounts.audit import command_line_actor

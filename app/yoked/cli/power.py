@@ -49,9 +49,9 @@ def power(
         bool, typer.Option("--despite-participants", help="Apply it though real people took part.")
     ] = False,
 ) -> None:
-    """Work out how many people a study needs, and recommend a design and targets.
+    """Work out how many people a study needs.
 
-    It also shows what the twins predict.
+    It also recommends a design and targets, and shows what the twins predict.
     """
     from contextlib import nullcontext
 

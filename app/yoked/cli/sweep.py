@@ -58,9 +58,9 @@ def sweep(
         typer.Option("--id", min=1, max=2**63 - 1, help="Take up this sweep, and start none."),
     ] = None,
 ) -> None:
-    """Train a grid of twins on every included person's trials, or try a grid of designs.
+    """Try a grid of twins, or a grid of designs.
 
-    Ctrl-C cancels it.
+    The twins are trained on every included person's trials. Ctrl-C cancels it.
     """
     from yoked.cli.database import open_database
     from yoked.datasets.staging import staged
