@@ -1,8 +1,10 @@
 """Reads the sheets of an Excel workbook a row at a time."""
 
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from itertools import chain, islice
 from typing import Any
 
@@ -10,6 +12,7 @@ import openpyxl
 import polars as pl
 from openpyxl.utils.escape import unescape
 
+from yoked.datasets import long_texts
 from yoked.datasets.files import SourceFile
 from yoked.datasets.raw_table import RawTable, header_position
 from yoked.tasks.formats import file_error
@@ -28,7 +31,34 @@ def open_sheets(file: SourceFile) -> Iterator[dict[str, Iterator[Row]]]:
         warnings.filterwarnings("ignore", module="openpyxl")
         with _reading(file):
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
-        yield {sheet.title: _rows(file, sheet) for sheet in book.worksheets}
+        sheets = {sheet.title: _rows(file, sheet) for sheet in book.worksheets}
+        long = sheets.pop(long_texts.SHEET, iter(()))
+        pieces = cache(lambda: _by_number(long))
+        yield {name: _with_long_texts(file, rows, pieces) for name, rows in sheets.items()}
+
+
+def _by_number(rows: Iterator[Row]) -> dict[str | None, list[str]]:
+    pieces = defaultdict(list)
+    for row in (row for row in rows if len(row) > 1):
+        pieces[row[0]].append(row[1] or "")
+    return dict(pieces)
+
+
+def _with_long_texts(
+    file: SourceFile, rows: Iterator[Row], pieces: Callable[[], dict[str | None, list[str]]]
+) -> Iterator[Row]:
+    used = set()
+
+    def whole(cell: str | None) -> str | None:
+        if not (pointer := long_texts.POINTER.fullmatch(cell or "")):
+            return cell
+        # Each belongs to one cell, or a small file could fill the memory.
+        if pointer[1] in used or pointer[1] not in pieces():
+            raise file_error(file.name, f"{cell} is missing or used twice. Export it again.")
+        used.add(pointer[1])
+        return "".join(pieces()[pointer[1]])
+
+    return (list(map(whole, row)) for row in rows)
 
 
 def sheet_table(

@@ -1,6 +1,7 @@
 """Writes tables as one Excel workbook, in which text is never taken for a formula or a number."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import chain, count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,12 +9,11 @@ from typing import Any
 
 from xlsxwriter import Workbook
 
+from yoked.datasets import long_texts
 from yoked.datasets.description import DESCRIPTION_NAME, Description
 from yoked.datasets.table import Table
-from yoked.errors import YokedError
 
 ROWS_PER_SHEET = 1_048_575
-_CHARACTERS_PER_CELL = 32_767
 _EXACT_IN_EXCEL = 10**15
 
 
@@ -24,26 +24,42 @@ class _AllDigits(float):
         return repr(self)
 
 
+class _LongTexts:
+    def __init__(self, workbook: Workbook) -> None:
+        self._workbook, self._numbers, self._rows = workbook, count(1), count(1)
+
+    @cached_property
+    def _sheet(self) -> Any:
+        sheet = self._workbook.add_worksheet(long_texts.SHEET)
+        sheet.write_row(0, 0, long_texts.HEADER)
+        return sheet
+
+    def fitted(self, value: object) -> object:
+        """The value, or a pointer to where it has been written instead."""
+        if not (isinstance(value, str) and long_texts.is_long(value)):
+            return value
+        number = next(self._numbers)
+        for piece in long_texts.pieces_of(value):
+            self._sheet.write_number(row := next(self._rows), 0, number)
+            _write_text(self._sheet, row, 1, piece)
+        return long_texts.pointer_to(number)
+
+
 def write_workbook(description: Description, tables: Sequence[Table], file: Path) -> None:
     with TemporaryDirectory(dir=file.parent) as scratch:
         workbook = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         workbook.set_properties({"title": description.latest.title})
+        long = _LongTexts(workbook)
         for table in tables:
-            _write_table(workbook, table)
+            _write_table(workbook, table, long)
         sheet = workbook.add_worksheet(DESCRIPTION_NAME)
-        for row, line in enumerate(_cell_sized_lines(description.as_json())):
+        lines = map(long_texts.pieces_of, description.as_json().split("\n"))
+        for row, line in enumerate(chain.from_iterable(lines)):
             _write_text(sheet, row, 0, line)
         workbook.close()
 
 
-def _cell_sized_lines(text: str) -> Iterator[str]:
-    # Excel counts a character outside the basic plane as two.
-    size = _CHARACTERS_PER_CELL // 2
-    for line in text.split("\n"):
-        yield from (line[start : start + size] for start in range(0, len(line), size))
-
-
-def _write_table(workbook: Workbook, table: Table) -> None:
+def _write_table(workbook: Workbook, table: Table, long: _LongTexts) -> None:
     rows = chain.from_iterable(batch.iter_rows() for batch in table.batches())
     ahead = list(islice(rows, 1))
     for number in count(1):
@@ -56,18 +72,17 @@ def _write_table(workbook: Workbook, table: Table) -> None:
         for row, values in enumerate(islice(chain(ahead, rows), ROWS_PER_SHEET), start=1):
             for column, value in enumerate(values):
                 if value is not None:
-                    _CELL_WRITERS[type(value)](sheet, row, column, value)
+                    _CELL_WRITERS[type(value)](sheet, row, column, long.fitted(value))
         if not (ahead := list(islice(rows, 1))):
             return
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
-    if len(text) > _CHARACTERS_PER_CELL:
-        raise YokedError(
-            f"Row {row + 1} of {sheet.name} holds more text than a cell of Excel can. "
-            "Export as csv or parquet."
-        )
-    sheet.write_string(row, column, text)
+    # XlsxWriter takes such text for its own markup, and would put it in the file unescaped.
+    if text.startswith("<r>") and text.endswith("</r>"):
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    else:
+        sheet.write_string(row, column, text)
 
 
 def _write_integer(sheet: Any, row: int, column: int, number: int) -> None:
