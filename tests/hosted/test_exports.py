@@ -2,6 +2,7 @@
 
 import json
 
+import openpyxl
 import polars as pl
 import pytest
 
@@ -74,6 +75,29 @@ def test_every_export_comes_back_whole(engine, study, tmp_path, form):
     assert [f.read_bytes() for f in after.glob("files/*.zip")] == [
         next(before.glob("files/*")).read_bytes()
     ]
+
+
+@pytest.mark.slow
+def test_a_workbook_holds_any_text(engine, client, tmp_path):
+    texts = [
+        "=🌱 _x000D_ " * 9_000 + ".",
+        "🌱" * 20_000,
+        "(text 1 of the sheet long_texts)",
+        "<r> a & b </r>",
+    ]
+    Guest(client, make_hosted(engine)).go_through([{"typed": text} for text in texts])
+    load(engine, "back", out := export(engine, tmp_path / "out.xlsx", format="xlsx"))
+    back = export(engine, tmp_path / "back", slug="back", format="parquet")
+    assert pl.read_parquet(back / "trials.parquet")["typed"].to_list() == texts
+    book = openpyxl.load_workbook(out)
+    cells = [cell for sheet in book for row in sheet.values for cell in row]
+    assert max(len(str(cell).encode("utf-16-le")) for cell in cells) <= 2 * 32_767
+
+
+def test_a_very_deep_value_is_exported_as_text(engine, client, tmp_path):
+    row = {"tree": json.loads("[" * 300 + "]" * 300)}
+    Guest(client, make_hosted(engine)).go_through([row])
+    assert json.loads(table(export(engine, tmp_path / "out"), "trials")["unreadable"][0]) == row
 
 
 def test_a_viewer_gets_no_text_that_was_typed(engine, study, tmp_path):

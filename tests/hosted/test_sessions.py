@@ -39,7 +39,7 @@ def test_the_last_trials_cannot_be_left_out(engine, client):
 
 def test_points_are_those_of_the_named_column(engine, client):
     guest = Guest(client, make_hosted(engine, settings={"points_column": "won"})).begin()
-    won = [True, False, 3, -1, "4", 2.5, None, "many", [9], "nan", 1e300]
+    won = [True, False, 3, -1, "4", 2.5, None, "many", [9], "nan", "Infinity", 1e300]
     guest.record(*({"won": each, "points": 100} for each in won), {})
     assert guest.session(engine).points == 1 + 3 - 1 + 4 + 3 + 40_000
 

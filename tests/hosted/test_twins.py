@@ -185,17 +185,39 @@ def test_the_space_bar_is_an_answer(engine, client):
 
 
 @pytest.mark.slow
-def test_the_map_forgets_the_answers_of_someone_who_withdraws(engine, client):
+def test_no_map_reads_a_typed_form_or_an_added_row(engine, client):
+    own = [row for row in rows(0) if "best" in row] + [
+        {"trial_type": "survey-text", "response": {"Q0": "my own words"}},
+        {"trial_type": "late-changes", "changes": {"age": 30}},
+        {"trial_type": "continued", "continued": {"trial_index": 0, "text": "{}"}},
+    ]
+    source = {"inputs": ["size"], "response": "response", "correct": "best"}
+    guest = Guest(client, make_hosted(engine, map=source)).go_through(own)
+    work(engine)
+    task = latest(engine).version.task
+    assert (task.layout.options, task.phases()[0].trials) == (("f", "j"), 18)
+    assert read(engine, guest)[1].summary.detail["unread_trials"] == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("others", ["fit", "do not fit", "are gone"])
+def test_the_map_forgets_the_answers_of_someone_who_withdraws(engine, client, others):
     study = make_hosted(engine, map=MAP)
-    Guest(client, study).go_through(rows(0))
+    first = Guest(client, study).go_through(rows(0))
     guest = Guest(client, study).go_through([rows(0)[2] | {"response": "my own words"}])
     work(engine)
     kept = "SELECT reading || reading_state::text FROM studies"
     assert "my own words" in query(engine, kept)[0][0]
+    if others == "do not fit":
+        Guest(client, study).go_through([rows(0)[2] | {"phase": None}])
+    if others == "are gone":
+        first.post("withdraw")
     guest.post("withdraw")
     work(engine)
     assert "my own words" not in query(engine, kept)[0][0]
-    assert latest(engine).version.task.layout.options == ("f", "j")
+    assert ('"problem"' in query(engine, kept)[0][0]) == (others != "fit")
+    if others != "are gone":
+        assert latest(engine).version.task.layout.options == ("f", "j")
 
 
 def varied(seed):

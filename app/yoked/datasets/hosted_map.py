@@ -9,7 +9,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -29,9 +29,10 @@ from yoked.errors import YokedError
 from yoked.sessions.data import load_session_data
 from yoked.studies.store import Study, get_study_by_id, list_studies
 from yoked.tasks.formats import column_key
-from yoked.tasks.hosted.reading import cells_of
+from yoked.tasks.hosted.reading import cells_of, is_for_the_map
 from yoked.tasks.hosted.task import BEYOND, UNREAD
 from yoked.tasks.hosted.trials import in_last_run, own_columns
+from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, SessionData
 from yoked.tasks.table.map import TableMap
 from yoked.tasks.table.settings import TableSettings
@@ -95,18 +96,23 @@ def _names_in(found: Iterable[SessionData]) -> dict[str, str]:
     return dict(plain[:_MOST_COLUMNS])
 
 
-def survey(connection: Connection, study: Study, source: TableMap) -> Surveyed:
-    """Raises YokedError if the map does not fit the trials."""
+def survey(
+    connection: Connection, study: Study, source: TableMap, *, read_by: AnyTask | None = None
+) -> Surveyed:
+    """Of all trials, or those that a task can read. Raises YokedError if the map does not fit."""
     if not (ids := _with_trials(connection, study)):
         raise YokedError(NO_TRIALS)
     own = source.model_copy(update={"participant": _WHO, "order": (_ORDER,), "condition": ""})
     wanted = {column_key(name): name for _, name in own.columns() if name not in (_WHO, _ORDER)}
     parts, seen = [], set[str]()
     for each in _sessions(connection, study, ids):
-        rows = list(map(cells_of, each.trials["data"]))
+        rows, order = list(map(cells_of, each.trials["data"])), each.trials["trial_index"]
         seen.update(*rows)
-        places = pl.lit(each.participant).alias(_WHO), each.trials["trial_index"].alias(_ORDER)
-        parts.append(_table(rows, wanted.values()).with_columns(*places))
+        taken = pl.Series([is_for_the_map(row, source) for row in rows], dtype=pl.Boolean)
+        if read_by:
+            taken &= order.is_in(read_by.analysed(each.trials)["trial_index"].to_list())
+        places = pl.lit(each.participant).alias(_WHO), order.alias(_ORDER)
+        parts.append(_table(rows, wanted.values()).with_columns(*places).filter(taken))
     if lacking := [name for key, name in wanted.items() if key not in seen]:
         known = ", ".join(_names_in(_sessions(connection, study, ids[:1])).values())
         raise YokedError(f"No trial has a column {lacking[0]}. The columns are: {known}.")
@@ -200,11 +206,12 @@ def refresh_reading(connection: Connection, study: Study, *, anew: bool = False)
     erased = connection.scalar(
         select(func.count(sessions.c.erased_at)).filter_by(study_id=study.id)
     )
-    anew, unchanged = anew or erased != state.get("erased", 0), stamp == state.get("stamp")
+    must_forget = erased != state.get("erased", 0)
+    anew, unchanged = anew or must_forget, stamp == state.get("stamp")
     if not anew and (unchanged or (current and not due[0]) or not (source or kept)):
         return
     changes: Json = {
-        "reading": kept if current else "",
+        "reading": kept if current and not must_forget else "",
         "reading_state": {"stamp": stamp, "erased": erased},
     }
     try:
@@ -214,6 +221,11 @@ def refresh_reading(connection: Connection, study: Study, *, anew: bool = False)
             changes["reading_state"]["notes"] = found.notes
     except YokedError as error:
         changes["reading_state"]["problem"] = str(error)
+        if source and current and must_forget:
+            # Trials that never fitted must not cost everyone their twins.
+            with suppress(YokedError):
+                found = survey(connection, study, source, read_by=version.task)
+                changes["reading"] = found.reading.model_dump_json()
     connection.execute(update(studies).filter_by(id=study.id).values(changes))
 
 

@@ -17,10 +17,13 @@ from yoked.tasks.formats import as_boolean, column_key
 from yoked.tasks.hosted.trials import as_cell, in_last_run, own_columns
 from yoked.tasks.records import Json
 from yoked.tasks.table.levels import level_key
+from yoked.tasks.table.map import TableMap
 from yoked.tasks.table.settings import WHOLE_SESSION, input_columns, reward_columns
 from yoked.tasks.table.task import TableTask
 
 _column_key, _level_key = lru_cache(4_096)(column_key), lru_cache(4_096)(level_key)
+_ADDED_ROWS = ("late-changes", "continued")
+_TYPED_FORMS = ("survey", "survey-text", "survey-html-form", "cloze")
 
 
 class Read(NamedTuple):
@@ -41,6 +44,12 @@ def cells_of(data: str) -> dict[str, str | None]:
     """
     columns = reversed(own_columns(data).items())
     return {_column_key(name): "space" if own == " " else as_cell(own) for name, own in columns}
+
+
+def is_for_the_map(cells: dict[str, str | None], source: TableMap) -> bool:
+    """Not a row that Yoked has added, nor a filled-in form, whose words would become an option."""
+    kind, response = cells.get("trialtype"), cells.get(_column_key(source.response)) or ""
+    return not (kind in _ADDED_ROWS or (kind in _TYPED_FORMS and response.startswith(("{", "["))))
 
 
 class Reader:
@@ -78,7 +87,8 @@ class Reader:
                 raise _UnknownValueError(column)
             return found
 
-        if any(key_in(column) in keys for column, keys in self._skipped.items()):
+        skipped = any(key_in(column) in keys for column, keys in self._skipped.items())
+        if skipped or not is_for_the_map(cells, source):
             return None
         phase = value(source.phase, self._phases, needed=True) if source.phase else WHOLE_SESSION
         missed = key_in(source.response) in self._missed

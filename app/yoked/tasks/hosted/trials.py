@@ -26,7 +26,8 @@ def own_columns(data: str) -> Json:
     """Never an error, since a trial that was set aside would leave a gap that nothing can fill."""
     try:
         found = orjson.loads(data)
-    except orjson.JSONDecodeError:
+        orjson.dumps(found)  # It reads deeper nests than it can write.
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
         found = None
     return found if isinstance(found, dict) else {"unreadable": data}
 
@@ -39,8 +40,8 @@ def as_cell(value: Any) -> str | None:
 def points_in(value: Any) -> int:
     """A number in quotes counts too, as a survey gives one. Anything else earns nothing."""
     try:
-        return math.floor(min(max(float(value), -MOST_POINTS), MOST_POINTS) + 0.5)
-    except (TypeError, ValueError):
+        return min(max(math.floor(float(value) + 0.5), -MOST_POINTS), MOST_POINTS)
+    except (TypeError, ValueError, OverflowError):
         return 0
 
 
