@@ -7,6 +7,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import pytest
 
+from tests.support.accounts import api_token
 from tests.support.dashboard import STUDY, latest, save
 from tests.support.experiments import make_hosted, packed
 from tests.support.hosted import Guest
@@ -142,6 +143,9 @@ def test_from_a_new_study_to_an_open_one(engine, signed_in):
     refused = researcher.post(PAGE, files={"files": ("a.zip", b"words")})
     assert (refused.status_code, "not a zip" in refused.text) == (422, True)
 
+    both = [("files", ("mine/index.html", "x")), ("files", ("a.zip", zipped(FILES)))]
+    assert "Both a folder and a.zip" in researcher.post(PAGE, files=both).text
+
     files = FILES | {"index.html": "<script src='https://cdn.example/jspsych'></script>"}
     page = researcher.post(PAGE, files=[("files", (f"mine/{n}", own)) for n, own in files.items()])
     assert "Allow cdn.example, named in index.html" in page.text
@@ -162,6 +166,28 @@ def test_from_a_new_study_to_an_open_one(engine, signed_in):
         assert researcher.get(STUDY + path).status_code == 200, path
     for path in ("/comparison", "/twins", "/sweeps"):
         assert "say what its columns mean" in researcher.get(STUDY + path).text, path
+
+
+def test_a_script_uploads_with_a_researchers_token(engine, client):
+    Guest(client, make_hosted(engine)).begin()
+
+    def post(role, content=None, **params):
+        return client.post(
+            "/api/studies/study/experiment",
+            files={"files": ("a.zip", content or zipped(FILES))},
+            params=params,
+            headers={"authorization": f"Bearer {role and api_token(engine, role)}".strip()},
+        )
+
+    refused = [post(""), post("viewer"), post("researcher", b"words"), post("researcher")]
+    assert [each.status_code for each in refused] == [401, 403, 400, 409]
+    assert post("researcher", new_design=True).json() == {
+        "version": 2,
+        "sha256": packed(FILES).digest,
+        "files": sorted(FILES),
+        "hosts": [],
+        "missing": [],
+    }
 
 
 def test_a_completion_code_in_the_files_keeps_the_study_shut(engine):

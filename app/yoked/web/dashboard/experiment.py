@@ -74,6 +74,9 @@ def _pack_uploads(uploads: list[UploadFile]) -> File:
         raise YokedError("Choose the experiment's folder, or its zip.")
     if len(uploads) == 1 and not str(uploads[0].filename).lower().endswith((".html", ".htm")):
         return pack_zip(uploads[0].file, str(uploads[0].filename))
+    loose = [name for each in uploads if "/" not in (name := str(each.filename))]
+    if len(loose) == 1 and loose[0].lower().endswith(".zip"):
+        raise YokedError(f"Both a folder and {loose[0]} were chosen. Choose one of them.")
     return pack(Member(str(each.filename), partial(_rewound, each)) for each in uploads)
 
 
