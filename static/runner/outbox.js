@@ -12,6 +12,8 @@ import { ERASED, Refusal, UNKNOWN_TOKEN, UNREACHABLE, WRONG_STATE } from "./api.
 /** @import { Json } from "./types.js" */
 
 const BATCH_SIZE = 25;
+/** More might never get through a slow line before the request is given up. */
+const BATCH_CHARACTERS = 250_000;
 const REFUSED_RETRY_MS = 15_000;
 
 /** @typedef {"trials" | "events"} Kind */
@@ -131,7 +133,10 @@ export class Outbox extends EventTarget {
     if (!first) return [];
     const strikes = strikesOf(first);
     const alike = ready.filter((item) => item.token === first.token && strikesOf(item) === strikes);
-    return alike.slice(0, Math.max(1, BATCH_SIZE / 2 ** strikes));
+    let room = BATCH_CHARACTERS;
+    return alike
+      .slice(0, Math.max(1, BATCH_SIZE / 2 ** strikes))
+      .filter((item, at) => (room -= JSON.stringify(item.body).length) >= 0 || !at);
   }
 
   /** @param {Item[]} batch */

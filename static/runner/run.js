@@ -11,6 +11,7 @@ import { loadPictures } from "./pictures.js";
 import { finish } from "./saving.js";
 import { askConsent, interruptStage, showLoading } from "./screens.js";
 import { keepInTab } from "./storage.js";
+import { followTabs } from "./tabs.js";
 import { holdInTab } from "./tokens.js";
 import { playTrials } from "./trials.js";
 import { awaitVisit } from "./visits.js";
@@ -53,7 +54,7 @@ export async function runSession(page, token) {
 async function carryOn(page, token) {
   const { api, entry, outbox, shell } = page;
   const tabs = followTabs(page);
-  tabs.claim(token);
+  if (!(await tabs.claim(token))) return;
   await page.store.restore();
   // Read on both sides of the request: whatever has left the outbox before it is in the reply.
   const unsent = outbox.unsent(token, "trials");
@@ -62,7 +63,7 @@ async function carryOn(page, token) {
   unsent.push(...outbox.unsent(token, "trials"));
   for (const response of unsent) state.responses[response.trial_index] ??= response;
   // Another tab may have come into the same session by another link.
-  tabs.claim(state.participant);
+  if (!(await tabs.claim(state.participant))) return;
   holdInTab(page, token, state.kind, Boolean(state.script.lab));
   shell.useScript(state.script);
   shell.markKind(state.kind, state.trying_out);
@@ -160,26 +161,4 @@ async function loadTask(name) {
   await Promise.all(loading);
   keepInTab({ recoveries: 0 });
   return (await import(src)).default;
-}
-
-/**
- * The newest tab has a session. Older ones stop, and go on sending what they hold.
- *
- * @param {Page} page
- */
-function followTabs(page) {
-  const tabs = new BroadcastChannel("yoked");
-  const claimed = new Set();
-  tabs.onmessage = ({ data }) => {
-    if (!claimed.has(data) || page.shell.stopped.aborted) return;
-    stopAt(page, "other_tab", { reloadKey: "other_tab_continue", exit: null });
-  };
-  return {
-    /** @param {string} name */
-    claim(name) {
-      claimed.add(name);
-      if (!page.shell.stopped.aborted) tabs.postMessage(name);
-    },
-    close: () => tabs.close(),
-  };
 }

@@ -218,7 +218,7 @@ def test_a_reload(engine, server, new_browser, may_restart):
     visitor.page.on("dialog", lambda dialog: dialog.accept())
     visitor.reload().say_same_person()
     if not may_restart:
-        assert visitor.sees("no_restart").code == "UNSUITABLE_DEVICE"
+        assert visitor.sees("no_restart").code is None
         assert len(stored(engine)) == 1
         return
     visitor.reads("it will begin again").start()
@@ -259,7 +259,7 @@ def test_a_crash_is_recorded_and_has_a_way_out(engine, server, faulty_browser, m
     visitor = Visitor(faulty_browser, server, study).enter().answer("One", "a")
     if major == 7:  # Its timeline only hangs, which the page cannot tell from a long trial.
         visitor.press("trouble_leave")
-    assert visitor.sees("crashed").code == "UNSUITABLE_DEVICE"
+    assert visitor.sees("crashed").code is None
     visitor.wait_for(lambda: len(problems(engine)) == 2)
     assert problems(engine)[0] == (
         "script_error",
@@ -328,7 +328,8 @@ def test_a_bundle_needs_its_one_line_and_says_so(engine, server, faulty_browser,
         visitor.answer("One", "a").sees("exit_finished")
         assert [row["response"] for row in stored(engine)] == ["a"]
     else:
-        visitor.sees("crashed").wait_for(lambda: problems(engine))
+        assert visitor.sees("crashed").code == "UNSUITABLE_DEVICE"
+        visitor.wait_for(lambda: problems(engine))
         assert "window.yoked?.attach(jsPsych);" in problems(engine)[0].detail
 
 
@@ -354,15 +355,21 @@ def test_any_page_can_record_and_finish(engine, server, new_browser):
     second = """<script>
         const loop = {name: "loop"}; loop.self = loop;
         yoked.record({group: yoked.condition, loop, set: new Set([1]), cut: "\\ud83d", big: 1n});
-        yoked.record({kept: 1, film: "x".repeat(2e6)});
+        yoked.record({kept: 1, film: '"🌱x'.repeat(5e5), ratio: -1 / 0, fault: new Error("No")});
         yoked.finish();
     </script>"""
     files = {
         "index.html": "<script>yoked.record({page: 1}); location = 'b.html'</script>",
         "b.html": second,
     }
-    Visitor(new_browser(), server, make_hosted(engine, files)).enter().sees("exit_finished")
-    assert stored(engine) == [
+    visitor, sizes = Visitor(new_browser(), server, make_hosted(engine, files)), []
+    visitor.browser.on("request", lambda sent: sizes.append(len(sent.post_data_buffer or "")))
+    visitor.enter().sees("exit_finished")
+    further = [row["continued"] for row in stored(engine)[3:]]
+    assert {each["trial_index"] for each in further} == {2}
+    assert json.loads("".join(each["text"] for each in further)) == {"film": '"🌱x' * 500_000}
+    assert 500_000 < max(sizes) < 1_500_000
+    assert stored(engine)[:3] == [
         {"page": 1},
         {
             "group": "all",
@@ -371,11 +378,48 @@ def test_any_page_can_record_and_finish(engine, server, new_browser):
             "cut": "�",
             "big": "1",
         },
-        {"kept": 1},
+        {"kept": 1, "ratio": "-Infinity", "fault": "Error: No"},
     ]
-    assert problems(engine) == [
-        ("unfit_data", "film was left out, since a trial may hold only 1 MB.")
-    ]
+    assert problems(engine) == [("unfit_data", "A trial of over 1 MB takes further rows.")]
+
+
+@slow
+def test_a_second_tab_leaves_the_experiment_running(engine, server, new_browser):
+    visitor = Visitor(new_browser(), server, make_hosted(engine, timeline(THREE))).enter()
+    visitor.answer("One", "a").wait_for(lambda: stored(engine))
+    second = Visitor(visitor.browser, server, visitor.study).open().say_same_person()
+    assert second.sees("kept_in_other_tab").code is None
+    visitor.page.bring_to_front()
+    visitor.answer("Two", "b").answer("Three", "c").sees("exit_finished")
+    assert [row["response"] for row in stored(engine)] == ["a", "b", "c"]
+
+
+@slow
+@pytest.mark.parametrize(
+    ("trials", "options", "points"),
+    [
+        (
+            """say('One', {data: {won: 1}}), say('Two'), say('Thanks', {choices: 'NO_KEYS',
+            on_start() { jsPsych.data.get().values()[0].won = 5 }})""",
+            "",
+            5,
+        ),
+        (
+            "say('One'), say('Two')",
+            "{on_finish() { jsPsych.data.addProperties({won: 7}); setTimeout(() => {}, 1) }}",
+            7,
+        ),
+    ],
+    ids=["before a last page", "a total before a timer"],
+)
+def test_points_that_are_set_after_their_trial_are_paid(
+    engine, server, new_browser, trials, options, points
+):
+    study = make_hosted(engine, timeline(trials, options), settings={"points_column": "won"})
+    visitor = Visitor(new_browser(), server, study).enter().answer("One", "a").answer("Two", "b")
+    visitor.press("ending_continue").sees("exit_finished")
+    assert stored(engine)[-1]["trial_type"] == "late-changes"
+    assert query(engine, "SELECT points FROM sessions") == [(points,)]
 
 
 @slow

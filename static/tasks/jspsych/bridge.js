@@ -38,14 +38,13 @@
     }
   }
 
-  const { withdraw: withdrawLabel, ...told } = variables();
+  const { yoked_page: { withdrawLabel, pointsColumn } = {}, ...told } = variables();
   let finished = false;
 
   function finish() {
     if (finished) return;
     finished = true;
-    attached.forEach((_, jsPsych) => sendNewRows(jsPsych));
-    sendLateChanges();
+    sendEverything();
     tell("finish");
   }
 
@@ -72,6 +71,8 @@
     const above = [];
     return serialise(data, function (_, given) {
       if (typeof given === "bigint" || typeof given === "function") return String(given);
+      if (given === Infinity || given === -Infinity) return String(given);
+      if (given instanceof Error || given instanceof RegExp) return String(given);
       if (Object(given) !== given) return given;
       while (above.length && above[above.length - 1].made !== this) above.pop();
       if (above.some((each) => each.given === given)) return "(circular)";
@@ -107,17 +108,32 @@
     }
   }
 
+  /** Wherever the page may be taken away next. */
+  function sendEverything() {
+    attached.forEach((_, jsPsych) => sendNewRows(jsPsych));
+    sendLateChanges();
+  }
+
+  /** @param {unknown} value */
+  function pointsIn(value) {
+    const points = typeof value === "object" ? NaN : Number(value);
+    return Number.isFinite(points) ? Math.round(points) : 0;
+  }
+
   /** A stored trial never changes, so what was added to one afterwards goes in a last row. */
   function sendLateChanges() {
     const last = JSON.parse([...sent.values()].pop() ?? "{}");
     /** @type {Record<string, Record<string, unknown>>} */
     const changes = {};
+    let gained = 0;
+    const hasPoints = [...sent.values()].some((each) => pointsIn(JSON.parse(each)[pointsColumn]));
     [...sent].forEach(([row, before], place) => {
       if (asJson(row) === before) return;
       const old = JSON.parse(before);
       for (const [name, value] of Object.entries(JSON.parse(asJson(row)))) {
         if (serialise(value) !== serialise(old[name])) (changes[name] ??= {})[place] = value;
       }
+      gained += pointsIn(Reflect.get(row, pointsColumn)) - pointsIn(old[pointsColumn]);
       sent.set(row, asJson(row));
     });
     /** @type {Record<string, unknown>} */
@@ -131,7 +147,11 @@
     if (!Object.keys(row).length) return;
     const names = Object.keys(row).join(", ");
     tell("unfit_data", `Set after their trials had ended, and so kept in a last row: ${names}.`);
-    tell("trial", serialise({ trial_type: "late-changes", changes: row }));
+    // One value for every row is a total, and counts once. It cannot add to trials' own points.
+    if (pointsColumn in row) gained = hasPoints ? 0 : pointsIn(row[pointsColumn]);
+    const isDue = pointsColumn in row || `${pointsColumn}_by_trial` in row;
+    const points = pointsColumn && isDue ? { [pointsColumn]: gained } : {};
+    tell("trial", serialise({ trial_type: "late-changes", changes: row, ...points }));
   }
 
   /** @param {any} jsPsych What `initJsPsych` returned. */
@@ -146,7 +166,9 @@
 
     options.on_trial_start = (/** @type {any} */ trial) => {
       own.on_trial_start?.(trial);
-      if (isLast(trial)) tell(isEndless(trial) ? "idle" : "last");
+      if (!isLast(trial)) return;
+      tell(isEndless(trial) ? "idle" : "last");
+      if (isEndless(trial)) setTimeout(sendEverything);
     };
     options.on_data_update = (/** @type {any} */ data) => {
       own.on_data_update?.(data);
@@ -160,7 +182,7 @@
       // A timer may lead to a further page, which must not be cut off. The participant goes on.
       const hasTimer = /\bsetTimeout\(/.test(own.on_finish) && !/\bPromise\b/.test(own.on_finish);
       const over = Promise.race([ending, patience]).catch(reportError);
-      if (!hasTimer) over.then(() => finishSoon(jsPsych));
+      over.then(() => (hasTimer ? sendEverything() : finishSoon(jsPsych)));
       return ending.catch(() => {});
     };
     jsPsych.run = async (/** @type {any[]} */ timeline) => {
@@ -170,7 +192,7 @@
       try {
         await run.call(jsPsych, timeline);
       } catch (error) {
-        sendNewRows(jsPsych);
+        sendEverything();
         tell("crash", describe(error));
         throw error;
       }
@@ -237,10 +259,7 @@
   addEventListener("beforeunload", () => {
     leftAtMs = performance.now();
     // A trial's own `on_finish` may be what is leaving, and may not have returned yet.
-    queueMicrotask(() => {
-      attached.forEach((_, jsPsych) => sendNewRows(jsPsych));
-      sendLateChanges();
-    });
+    queueMicrotask(sendEverything);
   });
 
   // What goes wrong

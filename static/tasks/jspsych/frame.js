@@ -6,6 +6,8 @@
 
 import { toJson } from "../../runner/api.js";
 import { button, html } from "../../runner/dom.js";
+import { keepSessionHere } from "../../runner/tabs.js";
+import { inRows } from "./rows.js";
 
 /** @import { SessionState } from "../../runner/messages.js" */
 /** @import { Run } from "../../runner/run.js" */
@@ -15,7 +17,7 @@ import { button, html } from "../../runner/dom.js";
 // Never allow-same-origin, which would hand it this page's storage and the dashboard's cookies.
 const SANDBOX = "allow-scripts allow-forms allow-modals allow-pointer-lock allow-orientation-lock";
 const PROBLEMS = ["script_error", "missing_file", "blocked_request", "unfit_data"];
-const MOST = { trials: 50_000, characters: 1_000_000, points: 40_000, problems: 50 };
+const MOST = { trials: 50_000, points: 40_000, problems: 50 };
 /** How long a fault may hold up the next trial before full screen stops hiding the way out. */
 const STUCK_MS = 10_000;
 /** What a page says, and the news that it has come or gone, reach this one by different ways. */
@@ -65,6 +67,7 @@ export class Frame {
     this.next = next_trial;
     this.seed = variables.seed;
     const told = { ...variables, run: String(run.number) };
+    const forBridge = { withdrawLabel: texts.plain("withdraw"), pointsColumn: this.#pointsColumn };
     this.#frame = html("iframe", {
       sandbox: SANDBOX,
       allow: "autoplay *; fullscreen *; gamepad *",
@@ -72,7 +75,7 @@ export class Frame {
       referrerpolicy: "no-referrer",
       title: texts.plain("experiment_title"),
       // Unlike the address, a frame's name lasts from one of its pages to the next.
-      name: toJson({ ...variables, run: run.number, withdraw: texts.plain("withdraw") }),
+      name: toJson({ ...variables, run: run.number, yoked_page: forBridge }),
       src: `${address}index.html?${new URLSearchParams(told)}`,
     });
   }
@@ -83,6 +86,7 @@ export class Frame {
     const until = { signal: this.#playing.signal };
     const ended = new Promise((resolve) => (this.#end = resolve));
     shell.stopped.addEventListener("abort", () => this.#playing.abort(), until);
+    keepSessionHere([this.#run.token, this.#run.participant], this.#playing.signal);
     addEventListener("message", (event) => this.#connect(event), until);
     /** @param {Event} leaving */
     const warn = (leaving) => void (this.trials.length && leaving.preventDefault());
@@ -213,6 +217,21 @@ export class Frame {
 
   /** @param {string} text */
   #record(text) {
+    /** @type {Json} */
+    let data;
+    try {
+      data = { ...JSON.parse(text) };
+    } catch {
+      data = { unreadable: text };
+    }
+    this.#checkPoints(data[this.#pointsColumn]);
+    const rows = inRows(data, this.next);
+    if (rows.length > 1) this.#report("unfit_data", "A trial of over 1 MB takes further rows.");
+    for (const row of rows) this.#store(row);
+  }
+
+  /** @param {string} data */
+  #store(data) {
     const { clock, journal, outbox, store, token } = this.#run;
     if (this.next >= MOST.trials) return this.#end(`It has more than ${MOST.trials} trials.`);
     const pauses = clock.history.slice(Math.max(0, this.#pausesBefore));
@@ -222,7 +241,7 @@ export class Frame {
       onset_ms: this.#sinceMs,
       tab_hidden: pauses.some(({ reasons }) => reasons.has("tab_hidden")),
       focus_lost: pauses.some(({ reasons }) => reasons.has("focus_lost")),
-      data: this.#storable(text),
+      data,
     };
     outbox.add(token, "trials", trial);
     this.trials.push(trial);
@@ -233,30 +252,6 @@ export class Frame {
     journal.trialIndex = this.next;
     if (this.#endedOn !== this.#page) this.#carryOn();
     else if (store.get(endKey(this.#run))) store.put(endKey(this.#run), this.next);
-  }
-
-  /**
-   * A trial that no request could carry would hold up the code for ever.
-   *
-   * @param {string} text
-   */
-  #storable(text) {
-    /** @type {Json} */
-    let data;
-    try {
-      data = { ...JSON.parse(text) };
-    } catch {
-      data = { unreadable: text };
-    }
-    this.#checkPoints(data[this.#pointsColumn]);
-    const sizeOf = (/** @type {string} */ name) => name.length + toJson(data[name]).length;
-    while ((text = toJson(data)).length > MOST.characters) {
-      const largest = Object.keys(data).reduce((a, b) => (sizeOf(a) < sizeOf(b) ? b : a));
-      this.#report("unfit_data", `${largest} was left out, since a trial may hold only 1 MB.`);
-      if (sizeOf(largest) < MOST.characters / 1000) return "{}";
-      delete data[largest];
-    }
-    return text;
   }
 
   /** @param {unknown} value */

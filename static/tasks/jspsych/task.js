@@ -5,6 +5,7 @@ import { stopAt } from "../../runner/exits.js";
 import { showLoading, showSlide } from "../../runner/screens.js";
 import { Frame, endKey } from "./frame.js";
 
+/** @import { Way } from "../../runner/exits.js" */
 /** @import { SessionState } from "../../runner/messages.js" */
 /** @import { Run } from "../../runner/run.js" */
 /** @import { CreateTask, Json } from "../../runner/types.js" */
@@ -39,7 +40,7 @@ export default function createTask() {
       run.store.remove(endKey(run));
       if (leftOnLastPage && standing.next_trial) run.journal.note("ended", standing.next_trial);
       else if (standing.stage !== "ended") played = await playAnew(run, state, standing);
-      else if (standing.missing.length) await stopFor(run, "no_restart", false);
+      else if (standing.missing.length) await stopFor(run, "no_restart");
     },
   };
 }
@@ -58,7 +59,7 @@ async function playAnew(run, state, standing) {
     standing = await api.request(PATH, { token, body: { run: run.number } });
   }
   if (standing.stage === "ended") return undefined;
-  if (standing.stage === "interrupted") await stopFor(run, "no_restart", false);
+  if (standing.stage === "interrupted") await stopFor(run, "no_restart");
   const frame = new Frame(run, state, standing);
   const fault = await frame.play();
   if (fault === null) {
@@ -67,7 +68,10 @@ async function playAnew(run, state, standing) {
   }
   journal.report("crashed", fault);
   const mayRetry = !frame.next || state.kind === "preview" || state.script.briefing.may_restart;
-  return stopFor(run, "crashed", mayRetry, state.kind === "preview" ? frame.problems : []);
+  const problems = state.kind === "preview" ? frame.problems : [];
+  // This code has the recruiter free the place unpaid, which is fair only to one who did nothing.
+  const exit = frame.next ? undefined : run.entry.exits.unsuitable_device;
+  return stopFor(run, "crashed", { mayRetry, problems, exit });
 }
 
 /**
@@ -79,27 +83,22 @@ async function playAnew(run, state, standing) {
  */
 async function sendAgain(run, frame, { missing, stage }) {
   const held = new Map(frame?.trials.map((trial) => [trial.trial_index, trial]));
-  if (missing.some((index) => !held.has(index))) await stopFor(run, "no_restart", false);
+  if (missing.some((index) => !held.has(index))) await stopFor(run, "no_restart");
   for (const index of missing) run.outbox.add(run.token, "trials", held.get(index) ?? {});
   if (stage !== "ended") run.journal.note("ended", frame?.next);
   await sleep(RESEND_PAUSE_MS);
 }
 
 /**
- * The way out is that of an unsuitable device, by which a recruiter frees the place without blame.
- *
  * @param {Run} run
  * @param {string} name
- * @param {boolean} mayRetry
- * @param {string[]} [problems]
+ * @param {{mayRetry?: boolean, problems?: string[], exit?: Way}} [extras]
  * @returns {Promise<never>}
  */
-function stopFor(run, name, mayRetry, problems = []) {
-  const { entry, participant, shell } = run;
+function stopFor(run, name, { mayRetry, problems = [], exit } = {}) {
+  const { participant, shell } = run;
   const detail = [...problems, shell.texts.plain("exit_reference", { participant })].join("\n");
   const reloadKey = mayRetry ? "experiment_retry" : undefined;
-  if (!shell.stopped.aborted) {
-    stopAt(run, name, { detail, exit: entry.exits.unsuitable_device, reloadKey });
-  }
+  if (!shell.stopped.aborted) stopAt(run, name, { detail, exit, reloadKey });
   return new Promise(() => {});
 }
