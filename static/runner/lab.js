@@ -11,18 +11,6 @@ import { actions } from "./screens.js";
 /** @import { LabSettings, SessionState } from "./messages.js" */
 
 const BLINK_MS = 1000;
-const OWN_MARKERS = ["trial", "response", "missed", "pause", "break", "end"];
-
-/**
- * In every session, so that a task's author hears of a bad name before any lab does.
- *
- * @param {string} name
- */
-export function checkDisplayName(name) {
-  if (/^[a-z][a-z0-9_]{0,29}$/.test(name) && !OWN_MARKERS.includes(name)) return;
-  const rule = `up to 30 small letters, digits and _, and none of ${OWN_MARKERS.join(", ")}`;
-  throw new Error(`A display cannot be named "${name}". Use ${rule}.`);
-}
 
 export class Lab {
   /** A participant takes the browser over, which is not so in a rehearsal. */

@@ -6,7 +6,6 @@ import { html } from "./dom.js";
 import { showExit, stopAt, stopAtError } from "./exits.js";
 import { introduce } from "./introduction.js";
 import { Journal } from "./journal.js";
-import { Lab, checkDisplayName } from "./lab.js";
 import { loadPictures } from "./pictures.js";
 import { finish } from "./saving.js";
 import { askConsent, interruptStage, showLoading } from "./screens.js";
@@ -17,6 +16,7 @@ import { playTrials } from "./trials.js";
 import { awaitVisit } from "./visits.js";
 import { leaveErased, offerWithdrawal } from "./withdrawal.js";
 
+/** @import { Lab } from "./lab.js" */
 /** @import { Page } from "./main.js" */
 /** @import { SessionState } from "./messages.js" */
 /** @import { CreateTask, Task } from "./types.js" */
@@ -27,6 +27,7 @@ import { leaveErased, offerWithdrawal } from "./withdrawal.js";
  */
 
 const MOST_RECOVERIES = 3;
+const OWN_MARKERS = ["trial", "response", "missed", "pause", "break", "end"];
 
 /**
  * Whatever page a session has come to, a withdrawal or an erasure replaces it.
@@ -70,7 +71,9 @@ async function carryOn(page, token) {
   if (state.kind !== "real") page.entry = { ...entry, exits: {}, recruiter_url: null };
   if (state.status === "withdrawn") return outbox.erase(token);
 
-  const lab = state.script.lab && !state.exit ? new Lab(page, state, state.script.lab) : null;
+  const settings = !state.exit && state.script.lab;
+  // People at home need none of its code.
+  const lab = settings ? new (await import("./lab.js")).Lab(page, state, settings) : null;
   await lab?.checkEquipment();
   if (lab?.handsOver) {
     showLoading(shell);
@@ -161,4 +164,15 @@ async function loadTask(name) {
   await Promise.all(loading);
   keepInTab({ recoveries: 0 });
   return (await import(src)).default;
+}
+
+/**
+ * In every session, so that a task's author hears of a bad name before any lab does.
+ *
+ * @param {string} name
+ */
+function checkDisplayName(name) {
+  if (/^[a-z][a-z0-9_]{0,29}$/.test(name) && !OWN_MARKERS.includes(name)) return;
+  const rule = `up to 30 small letters, digits and _, and none of ${OWN_MARKERS.join(", ")}`;
+  throw new Error(`A display cannot be named "${name}". Use ${rule}.`);
 }
