@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from yoked.analysis.model_people import simulate_person, simulated_original
+from yoked.reports.models.verdict import ENOUGH_TO_TELL
 from yoked.stats.prediction import difference_interval
 from yoked.studies.validation import bind_task, parse_spec
 from yoked.sweeps.designs.findings import SIZES, Findings, Tried
@@ -67,14 +68,21 @@ def test_recovery_is_not_overstated_and_nears_the_true_rate(pool, true, simulate
         assert -shortfall < np.mean(said) - actual < 0.025
 
 
-def test_a_recommended_sample_recovers_the_models_about_as_often_as_it_says(pool):
+@pytest.mark.parametrize(
+    ("simulated", "designs", "sweeps"),
+    [(USUAL_PEOPLE, 1, 200), (USUAL_PEOPLE, 6, 50), (150, 1, 60), (MOST_PEOPLE, 1, 16)],
+)
+def test_a_recommended_sample_recovers_the_models_as_often_as_it_says(
+    pool, simulated, designs, sweeps
+):
+    """The designs are all equally good, so the best of them is best by luck alone."""
     random = np.random.default_rng(2)
     actual = {n: min(true_recovery(pool, m, n, random) for m in MODELS) for n in SIZES}
-    sweeps = (sweep_from(pool, random, USUAL_PEOPLE) for _ in range(100))
-    advised = [Findings(SWEEP, [each]).standings[0].people for each in sweeps]
+    drawn = ([sweep_from(pool, random, simulated) for _ in range(designs)] for _ in range(sweeps))
+    advised = [Findings(SWEEP, each).standings[0].people for each in drawn]
     rates = [actual[people] for people in advised if people]
-    print(f"\n{len(rates)} of 100 sweeps advise a size. It recovers {np.mean(rates):.3f}.")
-    assert np.mean(rates) > 0.84
+    print(f"\n{len(rates)} of {sweeps} sweeps advise a size. It recovers {np.mean(rates):.3f}.")
+    assert len(rates) >= 10 and np.mean(rates) >= ENOUGH_TO_TELL
 
 
 @pytest.mark.parametrize(("simulated", "people"), [(150, 50), (150, 15), (USUAL_PEOPLE, 50)])

@@ -130,18 +130,19 @@ def invented(engine, study, leads, **vary):
 
 def test_the_design_that_takes_least_of_peoples_time_is_recommended(engine):
     study = quick_study(engine, max_enrolments=12)
-    # With an SD of 0.1, a lead of 0.02 needs 1.28² / 0.2² = 41 people, and a few more for the
-    # simulation's own error. The longest design needs fewer people, but more hours.
+    # With an SD of 0.1, a lead of 0.02 needs 1.28² / 0.2² = 41 people. Cut by its standard error
+    # of 0.0035 it needs 61, and so more than 30 in each condition.
+    # The longest design needs fewer people, but more hours.
     findings = invented(engine, study, [0.001, 0.02, 0.0225], blocks_b=[3, 40])
-    assert [(s.tried.number, s.people) for s in findings.standings] == [(2, 25), (3, 20), (1, None)]
+    assert [(s.tried.number, s.people) for s in findings.standings] == [(2, 40), (3, 25), (1, None)]
     spec, task = study.version.spec, study.version.task
     advice = recommend(spec, task, forecast=None, findings=findings, wishes=Wishes())
-    assert (advice.spec.settings["blocks_b"], advice.spec.targets) == (3, {"near": 25, "far": 25})
+    assert (advice.spec.settings["blocks_b"], advice.spec.targets) == (3, {"near": 40, "far": 40})
     assert "max_enrolments" in [change.path for change in advice.changes]
     larger = spec.model_copy(update={"targets": {"near": 9, "far": 70}})
     own = invented(engine, edit(engine, targets=larger.targets, max_enrolments=None), [0.02])
     unplanned = recommend(larger, task, forecast=None, findings=own, wishes=Wishes())
-    assert unplanned.spec.targets == {"near": 25, "far": 70}
+    assert unplanned.spec.targets == {"near": 40, "far": 70}
     gap = max(findings.tried[0].gaps())
     assert (gap.higher, gap.lower, round(gap.size)) == ("exemplar", "delta", 10)
 
@@ -170,15 +171,31 @@ def test_targets_serve_both_recovery_and_the_chosen_tests(engine):
     assert (usual.spec.targets["near"], usual.powered) == (64, ["large", "medium"])
     assert "not set for these tests: tiny" in usual.reasons[-1]
     assert usual.spec.max_enrolments >= 2 * 64 / 0.5
-    assert advice(findings, test=["large"]).spec.targets["near"] == 25
+    assert advice(findings, test=["large"]).spec.targets["near"] == 40
     assert advice(None, test=["large"]).spec.targets["near"] == 12
-    assert "Not even 200 people" in advice(hopeless, test=[""]).reasons[0]
+    assert "does not show that even 200 people" in advice(hopeless, test=[""]).reasons[0]
     assert advice(hopeless, test=[""]).spec.targets == study.version.targets
+
+    study = edit(engine, targets={"near": 2000, "far": 2000})
+    assert advice(None).powered == ["large", "medium", "tiny"]
+    assert advice(None).spec.targets["near"] == 1571
+    assert advice(None, test=["large"]).spec.targets["near"] == 12
+    assert advice(invented(engine, study, [0.0]), test=["large"]).spec.targets["near"] == 2000
+
+
+def test_the_recommendation_names_a_model_that_was_never_tried_as_true(engine):
+    study = quick_study(engine)
+    findings = invented(engine, study, [0.05])
+    for person in findings.tried[0].people["near"]:
+        person["delta"] = {}
+    spec, task = study.version.spec, study.version.task
+    advice = recommend(spec, task, forecast=None, findings=findings, wishes=Wishes())
+    assert "Too few of the people simulated from delta pass" in advice.reasons[0]
 
 
 @pytest.fixture
 def advised(engine, monkeypatch):
-    """A study with a finished sweep, by which 3 blocks and 25 people are best."""
+    """A study with a finished sweep, by which 3 blocks and 40 people are best."""
     study = quick_study(engine)
     findings = invented(engine, study, [0.001, 0.02], blocks_b=[3])
     query(engine, "UPDATE sweep_steps SET results = '{}'")
@@ -197,7 +214,7 @@ def test_the_button_applies_it_once_however_often_it_is_pressed(engine, signed_i
         assert "The study is as recommended" in researcher.post(f"{PLANNING}/apply", data=form).text
     version = latest(engine).version
     assert (version.number, version.spec.title) == (3, "Renamed")
-    assert (version.task.settings.blocks_b, version.targets) == (3, {"near": 25, "far": 25})
+    assert (version.task.settings.blocks_b, version.targets) == (3, {"near": 40, "far": 40})
     assert researcher.get("/api/studies/study/plan").json()["status"] == "running"
 
 

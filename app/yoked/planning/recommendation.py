@@ -24,7 +24,7 @@ from yoked.studies.versions import enrolment_cap, targets_of
 from yoked.sweeps.designs.findings import SIZES, Findings, read_findings
 from yoked.sweeps.designs.grid import Design, with_targets
 from yoked.sweeps.designs.store import current_sweep, get_design_sweep
-from yoked.sweeps.designs.wording import standing_in_words
+from yoked.sweeps.designs.wording import best_in_words
 from yoked.tasks.protocol import AnyTask
 
 _ROOM_ABOVE_FINISHERS = 1.15
@@ -34,7 +34,7 @@ class Wishes(Aim):
     test: list[str] | None = Field(
         default=None,
         description="The main tests that the targets must give power to. By default, all that "
-        f"need at most {SIZES[-1]} people in each condition.",
+        f"need at most {SIZES[-1]} people in each condition, or that the targets already serve.",
     )
     sweep: int | None = Field(
         default=None,
@@ -85,22 +85,24 @@ def recommend(
             design, forecast = best.tried.design, None
         rank = "needs the least of participants' time" if best.people else "does best"
         chosen = f"Of the {count} designs in sweep {findings.sweep.id}, this one {rank}. "
-        reasons.append(chosen * (count > 1) + standing_in_words(best))
+        reasons.append(chosen * (count > 1) + best_in_words(findings))
         sizes.append(best.people or 0)
         share = best.tried.included_share(findings.truths)
     tests = needs(forecast, targets=design.targets, aim=wishes.aim) if forecast else []
-    powered = _powered(tests, wishes.test)
+    powered = _powered(tests, wishes)
     if forecast:
         share = forecast.included_share
         sizes += [each.included or 0 for each in powered]
         reasons += _about_power(tests, powered, wishes)
+        if not all(sizes):
+            reasons.append("Fewer people would recover the models less, so no target is lowered.")
     elif not reasons:
         return None
     else:
         reasons.append("The main tests have no plan for this design yet, so no target is lowered.")
     people = max(sizes, default=0)
     # Recovery alone can take very few people, and must not leave the main tests without power.
-    may_lower = people and forecast and (powered or wishes.test is not None)
+    may_lower = forecast and (powered or wishes.test is not None) and sizes and all(sizes)
     present_targets = design.targets | {
         c: n for c, n in present.targets.items() if c in design.cells
     }
@@ -128,9 +130,15 @@ def recommend(
     )
 
 
-def _powered(tests: Sequence[Need], asked: Sequence[str] | None) -> list[Need]:
-    if asked is None:
-        return [each for each in tests if each.included and each.included <= SIZES[-1]]
+def _powered(tests: Sequence[Need], wishes: Wishes) -> list[Need]:
+    if (asked := wishes.test) is None:
+        # A large study may be large for the sake of one demanding test.
+        return [
+            each
+            for each in tests
+            if each.included
+            and (each.included <= SIZES[-1] or each.power_at_targets >= wishes.power)
+        ]
     names = [each.name for each in tests]
     if tests and (unknown := set(filter(None, asked)) - set(names)):
         problem = f"No main test is called {min(unknown)!r:.60}. Choose from: {', '.join(names)}."

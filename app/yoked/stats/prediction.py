@@ -90,6 +90,15 @@ def future_means(groups: Sequence[Array], people: Sequence[int]) -> Array:
     return (means / sum(people)).reshape(_STUDIES, *groups[0].shape[1:])
 
 
+def error_of_mean(groups: Sequence[Array], people: Sequence[int]) -> Array:
+    """The simulation's own standard error, in the overall mean of such a study."""
+    variances = (
+        (count / sum(people)) ** 2 * values.var(axis=0, ddof=1) / len(values)
+        for values, count in zip(groups, people, strict=True)
+    )
+    return np.asarray(np.sqrt(sum(variances)))
+
+
 @lru_cache(maxsize=32)
 def _urn(simulated: int, group: int, length: int) -> NDArray[np.int16]:
     """Pólya's urn, for each study: whoever is drawn goes back with a copy of themselves.

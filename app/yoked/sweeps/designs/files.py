@@ -34,7 +34,7 @@ class DesignRow(Schema):
     minutes: float = Field(description="What one person takes, with the pages around the trials.")
     people: int | None = Field(
         description="Included people needed in each condition, so that every model is recovered "
-        "90% of the time. Empty if 200 are too few."
+        "90% of the time, with a margin for the simulation's error. Empty if 200 may be too few."
     )
     chance: float = Field(description="The hardest model's recovery, with them or at the targets.")
     hardest: str = Field(description="The model that is recovered least often.")

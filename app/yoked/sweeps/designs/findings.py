@@ -13,7 +13,7 @@ from yoked.analysis.subjects import ALL_BASELINES
 from yoked.db.tables.sweeps import sweep_steps
 from yoked.lessons import Floats
 from yoked.reports.models.verdict import ENOUGH_TO_TELL
-from yoked.stats.prediction import Expected, future_means, shares_first
+from yoked.stats.prediction import Expected, error_of_mean, future_means, shares_first
 from yoked.stats.samples import complete_cases, is_rounding_noise
 from yoked.sweeps.designs.grid import Design
 from yoked.sweeps.designs.store import DesignSweep
@@ -23,6 +23,8 @@ SIZES = (5, 10, 15, 20, 25, 30, 40, 50, 60, 80, 100, 125, 150, 200)
 """Included people in each condition."""
 FEWEST_TO_PREDICT, FEWEST_TO_RECOVER = 10, 5
 LEAST_INCLUDED_SHARE = 0.25
+# The first size to reach a mark, on the best of many designs, tends to reach it by luck.
+_MARGIN_IN_ERRORS = 1.0
 
 
 class Gap(NamedTuple):
@@ -88,17 +90,25 @@ class Tried:
                 ]
         return found
 
-    def winners(self, true: str, people: int | Sequence[int]) -> dict[str, float]:
-        """The chance that each rival comes first, with so many included in each cell."""
+    def winners(
+        self, true: str, people: int | Sequence[int], margin: float = 0
+    ) -> dict[str, float]:
+        """The chance that each rival comes first, with so many included in each cell.
+
+        The true model's leads are first cut by `margin` of the simulation's standard errors.
+        """
         counts = [people] * len(self.people) if isinstance(people, int) else people
-        means = future_means(self.scores[true], counts)
+        groups, at = self.scores[true], self.models.index(true)
+        means = future_means(groups, counts)
+        leads = [own[:, [1 + at]] - own[:, 1:] for own in groups]
+        means[:, 1:] += margin * error_of_mean(leads, counts)
         # Each study chooses its own weight of the evidence, as a real comparison does.
         scores = means[np.arange(len(means)), 1:, means[:, 0].argmax(axis=1)]
-        chances = shares_first(scores, self.models.index(true))
+        chances = shares_first(scores, at)
         return dict(zip(self.rivals, chances.tolist(), strict=True))
 
-    def recovery(self, true: str, people: int | Sequence[int]) -> float:
-        return self.winners(true, people)[true] if true in self.scores else 0.0
+    def recovery(self, true: str, people: int | Sequence[int], margin: float = 0) -> float:
+        return self.winners(true, people, margin)[true] if true in self.scores else 0.0
 
     def lead(self, cell: str) -> float | None:
         """Of the true model over the next best that learns, averaged over the true models."""
@@ -125,9 +135,10 @@ class Tried:
 class Standing(NamedTuple):
     tried: Tried
     people: int | None
-    """The fewest in each cell with whom every model is recovered often enough, if any will do."""
+    """The fewest in each cell with whom every model is recovered often enough, with a margin."""
     chance: float
-    """For the model that is recovered least often: with so many, or else at the study's targets."""
+    """For the model that is recovered least often: with so many and that margin, if any will do,
+    or else at the study's targets."""
     hardest: str
     finishers: int
     """In all, with those who are expected to be excluded."""
@@ -154,17 +165,25 @@ class Findings:
         found = map(self._standing, self.tried) if self.truths else ()
         return sorted(found, key=lambda s: (s.hours if s.people else np.inf, -s.chance, s.hours))
 
-    def hardest(self, tried: Tried, people: int | Sequence[int]) -> tuple[float, str]:
-        return min((tried.recovery(model, people), model) for model in self.truths)
+    @property
+    def untried(self) -> list[str]:
+        return [model for model in self.sweep.definition.models if model not in self.truths]
+
+    def hardest(
+        self, tried: Tried, people: int | Sequence[int], margin: float = 0
+    ) -> tuple[float, str]:
+        return min((tried.recovery(model, people, margin), model) for model in self.truths)
 
     def _standing(self, tried: Tried) -> Standing:
         def suffices(people: int) -> bool:
-            return all(tried.recovery(model, people) >= ENOUGH_TO_TELL for model in self.truths)
+            chances = (tried.recovery(model, people, _MARGIN_IN_ERRORS) for model in self.truths)
+            return all(chance >= ENOUGH_TO_TELL for chance in chances)
 
         needed = next(filter(suffices, SIZES), None)
         counts = [needed or target for target in tried.design.targets.values()]
         finishers = round(sum(counts) / max(tried.included_share(self.truths), 0.01))
-        return Standing(tried, needed, *self.hardest(tried, counts), finishers)
+        chance, hardest = self.hardest(tried, counts, _MARGIN_IN_ERRORS if needed else 0)
+        return Standing(tried, needed, chance, hardest, finishers)
 
 
 def read_findings(connection: Connection, sweep: DesignSweep) -> Findings:

@@ -8,7 +8,7 @@ from yoked.reports.models.verdict import ENOUGH_TO_TELL, chance_text
 from yoked.reports.results import marked_simulated
 from yoked.reports.wording import format_number
 from yoked.sweeps.designs.findings import SIZES, Findings, Standing, Tried
-from yoked.sweeps.designs.wording import assumptions, standing_in_words
+from yoked.sweeps.designs.wording import assumptions, best_in_words
 from yoked.tasks.charts import (
     MEANS_KEY,
     TWIN_COLOURS,
@@ -67,7 +67,7 @@ def _ranking(findings: Findings, assumed: Table) -> Panel:
             round(tried.design.minutes),
             f"{tried.included_share(findings.truths):.0%}",
             f"{chance_text(chance)} ({hardest})",
-            standing.people or f"over {SIZES[-1]}",
+            standing.people or "not shown",
             round(standing.hours) if standing.people else None,
         ]
 
@@ -80,9 +80,10 @@ def _ranking(findings: Findings, assumed: Table) -> Panel:
     )
     best = findings.standings[0]
     note = (
-        f"{_label(best.tried)} is best. {standing_in_words(best)} The people needed are the "
-        f"included ones in each condition with whom every model reaches {ENOUGH_TO_TELL:.0%}. "
-        "Their hours count the excluded too."
+        f"{_label(best.tried)} is best. {best_in_words(findings)} The people needed are the "
+        f"included ones in each condition with whom every model reaches {ENOUGH_TO_TELL:.0%}, even "
+        "if its lead is one standard error less than was simulated. Their hours count the "
+        "excluded too."
     )
     return Panel(name="designs", title="The designs", note=note, tables=[table, assumed])
 

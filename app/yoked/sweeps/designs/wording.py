@@ -55,26 +55,36 @@ def assumptions(findings: Findings) -> Iterator[tuple[str, str]]:
             "It is not simulated. People in yoked cells get schedules of their own, and not a "
             "donor's.",
         )
-    if unable := [model for model in sweep.definition.models if model not in findings.truths]:
-        yield (
-            "Left out",
-            f"Too few of the people simulated from {', '.join(unable)} pass the exclusions. "
-            "Such a model is fitted as a rival, but is not tried as the true one.",
-        )
+    if findings.untried:
+        yield "Left out", _untried_in_words(findings)
 
 
-def standing_in_words(standing: Standing) -> str:
+def _untried_in_words(findings: Findings) -> str:
+    return (
+        f"Too few of the people simulated from {', '.join(findings.untried)} pass the exclusions. "
+        "Such a model is fitted as a rival, but is not tried as the true one, so nothing here says "
+        "how often it would be recovered."
+    )
+
+
+def best_in_words(findings: Findings) -> str:
+    words = _standing_in_words(findings.standings[0])
+    return f"{words} {_untried_in_words(findings)}" if findings.untried else words
+
+
+def _standing_in_words(standing: Standing) -> str:
     chance = chance_text(standing.chance)
     if standing.people:
         return (
             f"With {standing.people} included people in each condition, even the model that is "
             f"hardest to recover would come first in about {chance} of the studies in which it "
-            "is true."
+            "is true, after a margin for the simulation's error."
         )
     words = (
-        f"Not even {SIZES[-1]} people in each condition would recover every model "
-        f"{ENOUGH_TO_TELL:.0%} of the time. At the study's targets, {standing.hardest} would come "
-        f"first in {chance} of the studies in which it is true"
+        f"Given its own error, the simulation does not show that even {SIZES[-1]} people in each "
+        f"condition would recover every model {ENOUGH_TO_TELL:.0%} of the time. Its best guess is "
+        f"that, at the study's targets, {standing.hardest} would come first in {chance} of the "
+        "studies in which it is true"
     )
     tried = standing.tried
     if standing.hardest not in tried.scores:
@@ -82,6 +92,6 @@ def standing_in_words(standing: Standing) -> str:
     winners = tried.winners(standing.hardest, list(tried.design.targets.values()))
     rival = max(winners.keys() - {standing.hardest}, key=lambda name: (winners[name], name))
     return (
-        f"{words}, and is most often taken for {rival}. Try other settings, simulate more people, "
+        f"{words}. It is most often taken for {rival}. Simulate more people, try other settings, "
         "or compare fewer models."
     )
