@@ -3,8 +3,10 @@
 import hashlib
 import html
 import json
+import shutil
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,19 +19,28 @@ from tests.support.foresight import quick_study, swept
 from tests.support.rig import wait_until
 from tests.support.studies import Person, catch_up, make_study, query
 from tests.twins.lab import MEAN, folder  # noqa: F401
+from yoked.analysis.people import assess
+from yoked.analysis.players import finisher
 from yoked.datasets.exporting import ExportOptions, export_study
 from yoked.datasets.reading import read_dataset
 from yoked.errors import ConflictError, FieldError, YokedError
 from yoked.operations.backup import back_up
 from yoked.operations.restore.replace import restore
-from yoked.planning.freezing import Promises, freeze, plannable_tests
+from yoked.planning.freezing import Promises, freeze, plannable_tests, planned_tests
 from yoked.recruitment.retiring import delete_study
+from yoked.reports.analysis import analyse
 from yoked.reports.frozen.file import checked_digest
+from yoked.reports.frozen.record import PlannedTest
 from yoked.reports.frozen.stored import changes_since, read_file
+from yoked.reports.results import panels_as_data
+from yoked.sessions.erase import withdraw
+from yoked.sessions.store import get_study_session
 from yoked.studies.store import edit_study
 from yoked.studies.validation import bind_task, parse_spec
+from yoked.tasks.cohorts import Cohorts
 
 PAGE, API = f"{STUDY}/predictions", "/api/studies/study/predictions"
+SESSIONS = "SELECT id FROM sessions"
 WORDS = "Near > Far </script><b>é</b>"
 
 
@@ -142,11 +153,13 @@ def test_a_participant_who_is_just_consenting_makes_it_too_late(engine, study):
 
 def test_only_tests_that_people_can_be_given_are_planned(engine):
     seeds = make_study(engine, task="seeds", short=False).version
-    assert [each.measure for each in plannable_tests(seeds)] == [
-        "training_accuracy",
-        "test_old_accuracy",
-        "test_new_accuracy",
-    ]
+    powered = {each.name for each in seeds.task.outlook().effects}
+    assert len(powered) == 4 and powered < {each.name for each in plannable_tests(seeds)}
+    one = make_study(engine, slug="one", task="seeds", short=False, targets={"same": 5}).version
+    assert [each.name for each in plannable_tests(one)] == ["test_new_accuracy_against_chance"]
+    regimes = {"regime": {"mixed": {}, "apart": {"regime": "blocked"}}}
+    crossed = make_study(engine, slug="crossed", task="seeds", short=False, factors=regimes).version
+    assert "training_accuracy_anova_regime" in [each.name for each in plannable_tests(crossed)]
     two = make_study(engine, slug="two", short=False, targets={"same": 5, "far": 5}).version
     assert [each.name for each in plannable_tests(two)] == [
         "transfer_anova",
@@ -154,9 +167,35 @@ def test_only_tests_that_people_can_be_given_are_planned(engine):
     ]
 
 
-def test_results_score_those_who_came_afterwards_and_list_changes(engine, client, signed_in, study):
+def test_the_planned_tests_of_seeds_are_those_of_its_results(engine):
+    version = make_study(engine, task="seeds", short=False).version
+    task, planned = version.task, planned_tests(version, None)
+    sessions = (finisher(task, task.conditions()[seed % 2], seed) for seed in range(7))
+    sample = Cohorts(task, (), [assess(task, each, finished=True) for each in sessions])
+    shown = {t.name: t.inference for panel in task.study_panels(sample) for t in panel.comparisons}
+    stored = (PlannedTest.model_validate_json(each.model_dump_json()) for each in planned)
+    made = {t.name: t.inference for t in sample.people.test(*(each.contrast for each in stored))}
+    assert len(made) == len(planned) == 14 and made == {name: shown[name] for name in made}
+    methods = {each.name: each.method for each in planned}
+    assert methods["test_anova_group_by_novelty"].startswith("Mixed ANOVA (group × task × novelty)")
+
+
+def test_a_researchers_erasure_is_listed(engine, client, config, study):
+    record = frozen(engine).record
+    Person(client, study).complete()
+    with engine.begin() as connection:
+        session = get_study_session(connection, study, query(engine, SESSIONS)[0][0], lock=True)
+        withdraw(connection, session=session, ledger=config.data_dir / "erased", by_researcher=True)
+        assert changes_since(connection, study, record) == [
+            ("Erasures", "Sessions that researchers have erased: 1.")
+        ]
+
+
+def test_results_score_those_who_came_afterwards_and_list_changes(
+    engine, client, signed_in, study, tmp_path
+):
     Person(client, study, seed=99).complete()
-    query(engine, "UPDATE sessions SET kind = 'test'")
+    query(engine, "UPDATE sessions SET kind = 'test', consented_at = now() - interval '1 minute'")
     record = frozen(engine, tests=["transfer_near_vs_far", "transfer_lumpers_vs_splitters"]).record
     query(engine, "UPDATE sessions SET kind = 'real'")
     edit(engine, targets={"near": 9, "far": 9}, recruiter={"codes": {"finished": "N3WCODE"}})
@@ -184,8 +223,12 @@ def test_results_score_those_who_came_afterwards_and_list_changes(engine, client
         of_delta == f"{own.mean:.3f} [{own.mean - margin:.3f}, {own.mean + margin:.3f}] {verdict}"
     )
     assert "Transfer, Near − Far" in rows
-    assert "cannot be made with the people so far: transfer, lumpers" in panels["frozen"]["note"]
-    [test] = panels["frozen"]["tests"]
+    # The server draws the schedules, so how many people lump is a matter of chance.
+    test, *of_lumpers = panels["frozen"]["tests"]
+    unmade = "cannot be made with the people so far: transfer, lumpers" in panels["frozen"]["note"]
+    condition, measure = study.version.task.subgroups["lumper"]
+    profiles = [measures[measure] for own, measures in later if own == condition]
+    assert unmade == (not of_lumpers) == (min(map(profiles.count, ("lumper", "splitter"))) < 2)
     assert (test["name"], test["n"], test["p"]) == (
         "planned/transfer_near_vs_far",
         len(later),
@@ -198,6 +241,20 @@ def test_results_score_those_who_came_afterwards_and_list_changes(engine, client
     assert "N3WCODE" not in reply.text and "C0MPLETE7" not in reply.text
     with pytest.raises(ConflictError, match="too late"):
         frozen(engine)
+
+    out = tmp_path / "export"
+    export_study(engine, slug="study", out=out, options=ExportOptions(wait=False), actor="test")
+    zipped = read_dataset([Path(shutil.make_archive(str(out), "zip", out))])
+    assert not any("predictions" in note for note in zipped.notes)
+    scores, listed = panels_as_data(analyse(zipped).frozen, show_p=False)
+    for part in ("note", "tables", "tests"):
+        assert json.loads(json.dumps(scores[part])) == panels["frozen"][part]
+    assert "Earlier people" in dict(listed["tables"][0]["rows"])
+    assert "not complete" in listed["note"]
+    [file] = (out / "predictions").iterdir()
+    file.write_bytes(file.read_bytes().replace(b"0.05", b"0.10"))
+    altered = analyse(read_dataset([out]))
+    assert not altered.frozen and "has been changed since it was frozen" in altered.notices[-1]
 
 
 def test_the_file_leaves_with_an_export_and_goes_with_its_study(engine, client, study, tmp_path):
@@ -252,7 +309,7 @@ def test_a_yoked_seed_study_is_swept_applied_frozen_and_scored(
         task="seeds",
         short=False,
         settings=settings,
-        targets={"same": 1},
+        targets={"same": 7},
         factors={"role": {"free": {"test_repetitions": None}, "yoked": {}}},
         yoking={"factor": "role", "donors": "free", "partners": "yoked"},
     )

@@ -77,6 +77,8 @@ class Dataset:
     set_aside: Sequence[Shelved] = ()
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     """By digest, the study's own files that came with it. Only an import needs them."""
+    frozen: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    """By name, the files of frozen predictions that came with it."""
     reading: str = field(default="", repr=False)
     """For an uploaded experiment, what its map has found."""
     sources: Mapping[int, Mapping[str, str]] = field(default_factory=dict)

@@ -22,6 +22,7 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".zip")
 # What macOS and Windows add to a folder or a zip, and the lock file of an open workbook.
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\._|~\$|\.~lock\.|(\.DS_Store|Thumbs\.db|desktop\.ini)$)")
 _DIGEST = re.compile(r"[0-9a-f]{64}")
+_FROZEN = re.compile(r"[^/]*-predictions-\d{4}-\d\d-\d\d-[0-9a-f]{8}[^/]*\.html")
 _UNKNOWN_TYPE = f"only files that end in {', '.join(_DATA_SUFFIXES)} are read"
 
 
@@ -55,6 +56,8 @@ class FoundFiles:
     """Why, by name."""
     by_digest: dict[str, SourceFile] = field(default_factory=dict)
     """Those passed over that are named as an export names a study's own files."""
+    frozen: list[SourceFile] = field(default_factory=list)
+    """Those passed over that are named as files of frozen predictions are."""
 
 
 @contextmanager
@@ -117,6 +120,7 @@ class _Finder:
             path.suffix.lower() in _DATA_SUFFIXES
             or path.name.lower() == DESCRIPTION_FILE
             or _DIGEST.fullmatch(path.stem)
+            or _FROZEN.fullmatch(path.name.lower())
         ):
             return True
         else:
@@ -128,6 +132,9 @@ class _Finder:
         is_data = file.path.suffix in _DATA_SUFFIXES and not is_experiment
         if _DIGEST.fullmatch(file.path.stem) and not is_data:
             self.found.by_digest[file.path.stem] = file
+            self.found.passed_over[file.name] = _UNKNOWN_TYPE
+        elif _FROZEN.fullmatch(file.path.name):
+            self.found.frozen.append(file)
             self.found.passed_over[file.name] = _UNKNOWN_TYPE
         elif file.path.suffix == ".json" and file.path.name != DESCRIPTION_FILE:
             self.found.passed_over[file.name] = _UNKNOWN_TYPE

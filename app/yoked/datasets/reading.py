@@ -9,6 +9,7 @@ from yoked.datasets.dataset import Dataset, unbroken_trials
 from yoked.datasets.described import find_description
 from yoked.datasets.exported import read_export
 from yoked.datasets.files import find_files
+from yoked.datasets.frozen_files import take_frozen_files
 from yoked.datasets.laid_out import read_layout
 from yoked.datasets.mapped import read_mapped
 from yoked.datasets.own_files import take_files
@@ -39,6 +40,7 @@ def read_dataset(
                     f"These files are of the task {own_task}. Leave out --task {task}."
                 )
             files = take_files(description, found) if description else {}
+            frozen = take_frozen_files(found) if description else {}
             if source:
                 found.passed_over.pop(Path(map).as_posix() if isinstance(map, Path) else "", None)
                 dataset = read_mapped(source, found, title=_title(paths))
@@ -55,7 +57,9 @@ def read_dataset(
     tests = description.test_sessions if description else 0
     notes = [*passed_over, *dataset.notes, *notes_on_tests(tests), *_gaps(dataset)]
     sources = (description and description.sources) or {}
-    return replace(dataset, notes=notes, test_sessions=tests, files=files, sources=sources)
+    return replace(
+        dataset, notes=notes, test_sessions=tests, files=files, frozen=frozen, sources=sources
+    )
 
 
 def _title(paths: Sequence[Path]) -> str:

@@ -81,9 +81,9 @@ def plannable_tests(version: Version) -> list[Contrast]:
 
     def is_possible(test: Contrast) -> bool:
         run = [task.subgroups.get(name, (name,))[0] in version.targets for name in test.groups]
-        return test.measure in measures and sum(run) > 1
+        return test.measure in measures and sum(run) > (test.against is None)
 
-    return list(filter(is_possible, task.contrasts()))
+    return list(filter(is_possible, task.tests_to_plan()))
 
 
 def draft_record(connection: Connection, *, study: Study, promises: Promises) -> Record:

@@ -13,8 +13,10 @@ from yoked.datasets import tables
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.datasets.table import Table
 from yoked.datasets.tables import SessionResult
+from yoked.errors import YokedError
 from yoked.reports.comparisons import tests_table
 from yoked.reports.folder import write_folder
+from yoked.reports.frozen.exported import exported_panels
 from yoked.reports.pairs import Pairing
 from yoked.reports.results import Results
 from yoked.sessions.life import exclusion_reason
@@ -86,6 +88,10 @@ def analyse(
     failures = {
         key: each.error for person in people for key, each in person.twins.items() if each.error
     }
+    try:
+        frozen, unscored = exported_panels(sample, people), []
+    except YokedError as error:
+        frozen, unscored = [], [f"The frozen predictions were not scored. {error}"]
     return Analysis(
         task=task,
         twins=twins,
@@ -96,7 +102,9 @@ def analyse(
         notices=[
             *notes_on_tests(dataset.test_sessions),
             *(f"The twin {key} failed: {gist(error)}" for key, error in failures.items()),
+            *unscored,
         ],
+        frozen=frozen,
         recruited=(),
         pairing=_pairing(sample, people),
         sources=sample.sources.get(max(sample.designs()[0].versions), {}),

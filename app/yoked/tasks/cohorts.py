@@ -6,10 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from yoked.stats.anova import effect_weights, factorial_anova, one_way_anova, whole_crossing
+from yoked.stats.anova import (
+    effect_weights,
+    factorial_anova,
+    mixed_anova,
+    one_way_anova,
+    whole_crossing,
+)
 from yoked.stats.result import Alternative, Inference
 from yoked.stats.samples import Values, complete_cases, mean_with_margin
-from yoked.stats.t_tests import student_t
+from yoked.stats.t_tests import one_sample_t, student_t
 from yoked.tasks.charts import HUMAN_COLOUR, MEANS_KEY, Curve, Sample, means_chart
 from yoked.tasks.panels import HUMAN, Comparison, Figure, Panel, Table
 from yoked.tasks.records import Person, Summary
@@ -36,6 +42,14 @@ class Contrast:
     """In a study with factors, each group's level of every factor."""
     effect: Sequence[int] = ()
     """The positions there of the factors whose main effect or interaction this is."""
+    within: Mapping[str, int] = field(default_factory=dict)
+    """For a mixed ANOVA, how many levels each factor within a learner has."""
+    repeated: Sequence[str] = ()
+    """Its measure for each combination of those levels. The last factor varies fastest."""
+    term: str = ""
+    """Its main effect or interaction, such as `group × task`."""
+    against: float | None = None
+    """For a t-test of all the groups together, the value that their mean is set against."""
 
 
 @dataclass(frozen=True)
@@ -117,9 +131,16 @@ class Cohort:
         ]
 
     def test(self, *contrasts: Contrast) -> Iterator[Comparison]:
+        anovas: dict[tuple[str, ...], Mapping[str, Inference]] = {}
         for each in contrasts:
             samples = [complete_cases(self.values(each.measure, group)) for group in each.groups]
-            if each.alternative:
+            if each.within:
+                if (key := (*each.groups, *each.within, *each.repeated)) not in anovas:
+                    anovas[key] = self._mixed_anova(each)
+                inference = anovas[key].get(each.term)
+            elif each.against is not None:
+                inference = one_sample_t(np.concatenate(samples), each.against)
+            elif each.alternative:
                 inference = student_t(samples[0], samples[1], alternative=each.alternative)
             elif each.crossing:
                 yield from self._test_effect(each, samples)
@@ -129,10 +150,19 @@ class Cohort:
             for test in self.report(each.name, each.title, inference):
                 fewer = (
                     inference
-                    and not each.alternative
+                    and not (each.alternative or each.within)
                     and inference.df_numerator != self.published.groups - 1
                 )
                 yield replace(test, published="") if fewer else test
+
+    def _mixed_anova(self, contrast: Contrast) -> Mapping[str, Inference]:
+        groups = [
+            np.transpose([self.values(each, group) for each in contrast.repeated]).reshape(
+                -1, *contrast.within.values()
+            )
+            for group in contrast.groups
+        ]
+        return mixed_anova(groups, between="group", within=list(contrast.within)) or {}
 
     def _test_effect(self, contrast: Contrast, samples: Sequence[Values]) -> list[Comparison]:
         """Without any level that has nobody with the measure, or condition with such a cell."""

@@ -166,6 +166,9 @@ class Crossed(Task[Any, Any, Any]):
             for effect in combinations(varied, size + 1)
         ]
 
+    def tests_to_plan(self) -> Sequence[Contrast]:
+        return self.contrasts()
+
     def outlook(self) -> Outlook:
         """Published effects and a task's own axis are for one arm, and so do not apply."""
         own = [arm.outlook() for arm in self.arms.values()]

@@ -393,6 +393,10 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
         """The main tests. By default, each headline is compared between the conditions."""
         return list(defaults.between_conditions(self.headlines(), self.conditions()))
 
+    def tests_to_plan(self) -> Sequence[Contrast]:
+        """Those that can be frozen. Give them if your results' main tests are not `contrasts`."""
+        return self.contrasts()
+
     def outlook(self) -> Outlook:
         return Outlook()
 

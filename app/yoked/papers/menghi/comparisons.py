@@ -1,18 +1,35 @@
 """The paper's kinds of test, on any cohort."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from itertools import combinations
 
-import numpy as np
-
-from yoked.stats.anova import mixed_anova
-from yoked.stats.t_tests import one_sample_t, paired_t, student_t
-from yoked.tasks.cohorts import Cohort
+from yoked.stats.t_tests import paired_t
+from yoked.tasks.cohorts import Cohort, Contrast
 from yoked.tasks.panels import Comparison
+from yoked.tasks.seeds.stimuli import CONDITIONS, DOMAINS
+
+_ANOVAS = {
+    "training": ({"task": 2}, [f"training_{domain}_accuracy" for domain in DOMAINS]),
+    "test": (
+        {"task": 2, "novelty": 2},
+        [f"test_{domain}_{kind}_accuracy" for domain in DOMAINS for kind in ("old", "new")],
+    ),
+}
+
+
+def main_tests(*, tested: bool) -> Iterator[Contrast]:
+    """As the results make and name them."""
+    yield from _terms("training")
+    yield _by_group("training_accuracy", "training")
+    if tested:
+        yield from _terms("test")
+        yield _by_group("test_old_accuracy", "test, old items")
+        yield _by_group("test_new_accuracy", "test, new items")
+        yield _above_chance("test_new_accuracy", "test, new items")
 
 
 def between_groups(cohort: Cohort, measure: str, title: str) -> list[Comparison]:
-    test = student_t(cohort.values(measure, "different"), cohort.values(measure, "same"))
-    return cohort.report(f"{measure}_by_group", f"{title}, different − same", test)
+    return list(cohort.test(_by_group(measure, title)))
 
 
 def within(cohort: Cohort, name: str, title: str, first: str, second: str) -> list[Comparison]:
@@ -20,20 +37,34 @@ def within(cohort: Cohort, name: str, title: str, first: str, second: str) -> li
 
 
 def against_chance(cohort: Cohort, measure: str, title: str) -> list[Comparison]:
-    test = one_sample_t(cohort.values(measure), 0.5)
-    return cohort.report(f"{measure}_against_chance", f"{title} against chance", test)
+    return list(cohort.test(_above_chance(measure, title)))
 
 
-def anova(
-    cohort: Cohort, stage: str, factors: Mapping[str, int], measures: Sequence[str]
-) -> Iterator[Comparison]:
-    """`factors` gives each within factor's levels. In `measures`, the last varies fastest."""
-    groups = [
-        np.transpose([cohort.values(each, group) for each in measures]).reshape(
-            -1, *factors.values()
+def anova(cohort: Cohort, stage: str) -> Iterator[Comparison]:
+    return cohort.test(*_terms(stage))
+
+
+def _by_group(measure: str, title: str) -> Contrast:
+    name, groups = f"{measure}_by_group", ("different", "same")
+    return Contrast(name, f"{title}, different − same", measure, groups)
+
+
+def _above_chance(measure: str, title: str) -> Contrast:
+    name = f"{measure}_against_chance"
+    return Contrast(name, f"{title} against chance", measure, CONDITIONS, against=0.5)
+
+
+def _terms(stage: str) -> Iterator[Contrast]:
+    factors, measures = _ANOVAS[stage]
+    sets = (own for size in range(len(factors) + 1) for own in combinations(factors, size))
+    for term in (" × ".join(each) for own in sets for each in (own, ("group", *own)) if each):
+        yield Contrast(
+            f"{stage}_anova_{term.replace(' × ', '_by_')}",
+            f"{stage} ANOVA, {term}",
+            f"{stage}_accuracy",
+            CONDITIONS,
+            None,
+            within=factors,
+            repeated=measures,
+            term=term,
         )
-        for group in cohort.conditions
-    ]
-    for effect, test in (mixed_anova(groups, between="group", within=list(factors)) or {}).items():
-        name = f"{stage}_anova_{effect.replace(' × ', '_by_')}"
-        yield from cohort.report(name, f"{stage} ANOVA, {effect}", test)

@@ -118,8 +118,7 @@ def _shortcut(settings: SeedsSettings) -> str:
 
 
 def _training_tests(cohort: Cohort) -> Iterator[Comparison]:
-    by_seed = [f"training_{domain}_accuracy" for domain in DOMAINS]
-    yield from anova(cohort, "training", {"task": 2}, by_seed)
+    yield from anova(cohort, "training")
     yield from _between_seeds(cohort, "training")
     yield from between_groups(cohort, "training_accuracy", "training")
     yield from within(
@@ -132,8 +131,7 @@ def _training_tests(cohort: Cohort) -> Iterator[Comparison]:
 
 
 def _generalisation_tests(cohort: Cohort) -> Iterator[Comparison]:
-    cells = [f"test_{domain}_{kind}_accuracy" for domain in DOMAINS for kind in ("old", "new")]
-    yield from anova(cohort, "test", {"task": 2, "novelty": 2}, cells)
+    yield from anova(cohort, "test")
     yield from _between_seeds(cohort, "test")
     yield from between_groups(cohort, "test_accuracy", "test, all items")
     yield from between_groups(cohort, "test_old_accuracy", "test, old items")

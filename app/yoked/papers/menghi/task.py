@@ -4,9 +4,11 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from yoked.papers.menghi import difficulty, learning, overview, published, representations
+from yoked.papers.menghi.comparisons import main_tests
 from yoked.papers.menghi.methods import methods, tests_in_words
 from yoked.papers.menghi.session_charts import session_panels
 from yoked.tasks import Cohorts, Panel, SessionData, Twin
+from yoked.tasks.cohorts import Contrast
 from yoked.tasks.outlook import Outlook
 from yoked.tasks.protocol import Replication
 from yoked.tasks.records import Person
@@ -20,6 +22,9 @@ class MenghiTask(SeedsTask):
         effects = published.effects(tested=self.settings.tested)
         about_people = published.about_people(self.settings)
         return replace(super().outlook(), effects=effects, about_people=about_people)
+
+    def tests_to_plan(self) -> Sequence[Contrast]:
+        return list(main_tests(tested=self.settings.tested))
 
     def departures(self) -> Sequence[str]:
         return published.departures(self.settings)

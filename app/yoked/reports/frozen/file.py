@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import tomli_w
+from pydantic import ValidationError
 
 from yoked.decoding import decode_text
 from yoked.errors import YokedError
@@ -18,6 +19,7 @@ from yoked.tasks.records import Scalar
 
 _LAST_LINE = '<footer id="digest">SHA-256 of every line above: {}</footer></body></html>\n'
 _DIGEST = re.compile(_LAST_LINE.strip().format("([0-9a-f]{64})"))
+_RECORD = re.compile(r'^<script id="record" type="application/json">(.*)</script>$', re.MULTILINE)
 
 
 class FrozenFile(NamedTuple):
@@ -61,6 +63,16 @@ def checked_digest(content: bytes) -> str:
     if hashlib.sha256(f"{above}\n".encode()).hexdigest() != stated[1]:
         raise YokedError("This file has been changed since it was frozen: its digest is wrong.")
     return stated[1]
+
+
+def checked_record(content: bytes) -> tuple[str, Record]:
+    """With its digest. Raises as `checked_digest` does."""
+    digest = checked_digest(content)
+    found = _RECORD.search(_with_plain_line_ends(decode_text(content)))
+    try:
+        return digest, Record.model_validate_json(found[1] if found else "")
+    except ValidationError:
+        raise YokedError("Its record cannot be read. A newer Yoked may have frozen it.") from None
 
 
 def _with_plain_line_ends(text: str) -> str:

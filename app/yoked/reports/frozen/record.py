@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from pydantic import Field
+
 from yoked.stats.prediction import Expected, Interval, difference_interval
 from yoked.stats.result import Alternative
 from yoked.tasks.cohorts import Contrast
@@ -38,6 +40,10 @@ class PlannedTest(Schema):
     alternative: Alternative | None
     crossing: list[tuple[str, ...]]
     effect: tuple[int, ...]
+    within: dict[str, int] = Field(default={})
+    repeated: list[str] = Field(default=[])
+    term: str = ""
+    against: float | None = None
 
     @property
     def contrast(self) -> Contrast:
@@ -45,6 +51,11 @@ class PlannedTest(Schema):
 
     @property
     def method(self) -> str:
+        if self.within:
+            factors = " × ".join(["group", *self.within])
+            return f"Mixed ANOVA ({factors}), type III, on {', '.join(self.repeated)}"
+        if self.against is not None:
+            return f"One-sample t-test of everyone against {self.against:g}, two-sided"
         if not self.alternative:
             return "Factorial ANOVA, type III" if self.crossing else "One-way ANOVA"
         first, second = self.groups
@@ -93,7 +104,8 @@ class Record(Schema):
     @property
     def pairs(self) -> list[tuple[str, tuple[str, ...]]]:
         """Each measure and two groups that a test compares, once."""
-        two = (each for each in self.tests if len(each.groups) == 2 and not each.crossing)
+        between = (t for t in self.tests if not (t.crossing or t.within) and t.against is None)
+        two = (each for each in between if len(each.groups) == 2)
         return list(dict.fromkeys((each.measure, tuple(each.groups)) for each in two))
 
     def difference(

@@ -8,12 +8,14 @@ from statistics import fmean
 from yoked.lessons import Floats
 from yoked.reports.frozen.panels import difference_title, interval_figures, interval_text
 from yoked.reports.frozen.record import Record
+from yoked.reports.sample import analysed
 from yoked.reports.wording import format_number
 from yoked.stats.prediction import Interval
 from yoked.stats.samples import complete_cases, is_rounding_noise
-from yoked.tasks.cohorts import Cohort
+from yoked.tasks.cohorts import Cohort, Cohorts
 from yoked.tasks.panels import Panel, Table
-from yoked.tasks.records import Scalar
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Person, Scalar
 
 FEWEST_TO_SCORE = 5
 
@@ -65,7 +67,62 @@ class Scored:
         return fmean(scores) if scores else None
 
 
-def scores_panel(record: Record, people: Cohort, opening: str) -> Panel:
+def sample_changes(
+    record: Record, *, early: int, excluded: int, included: int, tests: int
+) -> Iterator[tuple[str, str]]:
+    if early:
+        yield "Earlier people", f"Sessions that began before the freeze and now count: {early:,}."
+    if excluded or included:
+        yield "Exclusions", f"Researchers have excluded {excluded:,} and included {included:,}."
+    if tests != record.test_sessions:
+        yield "Sessions marked as tests", f"From {record.test_sessions:,} to {tests:,}."
+
+
+def scored_panels(
+    digest: str,
+    record: Record,
+    task: AnyTask,
+    later: Sequence[Person],
+    *,
+    simulated: bool,
+    same_design: bool,
+    changes: Sequence[tuple[str, str]],
+    unlisted: str = "",
+) -> list[Panel]:
+    """The scores and the changes. `unlisted` says which kinds of change cannot be known."""
+    kept = analysed(later, exclusions=True)
+    cohort = Cohorts(task, (), kept).people
+    whom = "simulated people" if simulated else "people who began afterwards"
+    opening = (
+        f"Frozen on {record.date}, with the digest {digest}. They are set against the "
+        f"{len(kept):,} included {whom}."
+    )
+    if not same_design:
+        opening += " These people played another design than the one that was frozen."
+    sizes = {cell: len(cohort.groups.get(cell, ())) for cell in record.targets}
+    off = ", ".join(
+        f"{n:,} of {record.targets[c]:,} in {c}" for c, n in sizes.items() if n != record.targets[c]
+    )
+    if off:
+        changes = [*changes, ("Sample", f"Included so far, against the frozen targets: {off}.")]
+    table = Table(name="frozen-changes", title="Changes", header=["What", "How"], rows=changes)
+    earlier = f"Earlier files that this one replaced: {', '.join(record.earlier_digests)}."
+    notes = [
+        unlisted or "Nothing has changed." * (not changes),
+        earlier * bool(record.earlier_digests),
+    ]
+    return [
+        _scores_panel(record, cohort, opening),
+        Panel(
+            name="frozen-changes",
+            title="Changed since the predictions were frozen",
+            note=" ".join(filter(None, notes)),
+            tables=[table] if changes else [],
+        ),
+    ]
+
+
+def _scores_panel(record: Record, people: Cohort, opening: str) -> Panel:
     scored = Scored(record, people)
     tests = list(people.test(*(each.contrast for each in record.tests)))
     made = {each.name for each in tests}

@@ -14,15 +14,13 @@ from yoked.db.tables.sessions import sessions
 from yoked.errors import NotFoundError
 from yoked.reports.frozen.file import FrozenFile
 from yoked.reports.frozen.record import Record
-from yoked.reports.frozen.scoring import scores_panel
-from yoked.reports.sample import analysed
+from yoked.reports.frozen.scoring import sample_changes, scored_panels
 from yoked.reports.scope import Selection
 from yoked.sessions.marking import count_tests
 from yoked.studies.history import read_history
 from yoked.studies.store import Study, get_study_by_id
 from yoked.studies.versions import Version
-from yoked.tasks.cohorts import Cohorts
-from yoked.tasks.panels import Panel, Table
+from yoked.tasks.panels import Panel
 from yoked.tasks.records import Person
 
 _LONGEST_QUOTATION = 200
@@ -91,14 +89,16 @@ def _in_sample(connection: Connection, study: Study, record: Record) -> Iterator
         count.filter(~_began_after(record)),
         count.filter(sessions.c.override_included.is_(False)),
         count.filter(sessions.c.override_included),
+        count.filter(sessions.c.erased_by_researcher),
     ).where(sessions.c.study_id == study.id, sessions.c.kind == "real")
-    early, excluded, included = connection.execute(counts).one()
-    if early:
-        yield "Earlier people", f"Sessions that began before the freeze and now count: {early:,}."
-    if excluded or included:
-        yield "Exclusions", f"Researchers have excluded {excluded:,} and included {included:,}."
-    if (tests := count_tests(connection, study_id=study.id)) != record.test_sessions:
-        yield "Sessions marked as tests", f"From {record.test_sessions:,} to {tests:,}."
+    early, excluded, included, erased = connection.execute(counts).one()
+    tests = count_tests(connection, study_id=study.id)
+    yield from sample_changes(
+        record, early=early, excluded=excluded, included=included, tests=tests
+    )
+    # Erasing frees a place, as excluding does, and leaves no other trace in the results.
+    if erased:
+        yield "Erasures", f"Sessions that researchers have erased: {erased:,}."
 
 
 def _began_after(record: Record) -> ColumnElement[bool]:
@@ -124,33 +124,12 @@ def frozen_panels(
     ids = set(
         connection.scalars(later if selection.simulated else later.where(_began_after(record)))
     )
-    kept = analysed([each for at, each in people.items() if at in ids], exclusions=True)
-    cohort = Cohorts(version.task, (), kept).people
-    whom = "simulated people" if selection.simulated else "people who began afterwards"
-    opening = (
-        f"Frozen on {record.date}, with the digest {frozen[0].digest}. They are set against the "
-        f"{len(kept):,} included {whom}."
+    return scored_panels(
+        frozen[0].digest,
+        record,
+        version.task,
+        [each for at, each in people.items() if at in ids],
+        simulated=selection.simulated,
+        same_design=version.design == record.design_key,
+        changes=changes_since(connection, study, record),
     )
-    if version.design != record.design_key:
-        opening += " These people played another design than the one that was frozen."
-    changes = changes_since(connection, study, record)
-    sizes = {cell: len(cohort.groups.get(cell, ())) for cell in record.targets}
-    off = [
-        f"{n:,} of {record.targets[c]:,} in {c}" for c, n in sizes.items() if n != record.targets[c]
-    ]
-    if off:
-        changes.append(
-            ("Sample", f"Included so far, against the frozen targets: {', '.join(off)}.")
-        )
-    table = Table(name="frozen-changes", title="Changes", header=["What", "How"], rows=changes)
-    earlier = f"Earlier files that this one replaced: {', '.join(record.earlier_digests)}."
-    notes = [*["Nothing has changed."] * (not changes), *[earlier] * bool(record.earlier_digests)]
-    return [
-        scores_panel(record, cohort, opening),
-        Panel(
-            name="frozen-changes",
-            title="Changed since the predictions were frozen",
-            note=" ".join(notes),
-            tables=[table] if changes else [],
-        ),
-    ]
