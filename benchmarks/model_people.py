@@ -7,24 +7,23 @@ means, and so lie between the points that a policy tries; a network's first weig
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from yoked.analysis.model_people import Traits, outputs_of
 from yoked.analysis.players import finisher
 from yoked.analysis.players import simulate as simulate_player
 from yoked.analysis.policies import EVIDENCE_WEIGHT
 from yoked.analysis.situations import unanswered
 from yoked.analysis.subjects import candidate_for, source_of, subject_of
 from yoked.datasets.reading import read_dataset
-from yoked.fitting.candidates import Candidate, asking
-from yoked.fitting.fit import WEIGHTS, Fit, fit
-from yoked.fitting.simulation import simulate
-from yoked.lessons import Floats, Lessons
-from yoked.models.population import Population, Starts
+from yoked.fitting.fit import WEIGHTS, fit
+from yoked.fitting.simulation import answers_alone
+from yoked.models.population import Starts
 from yoked.models.running import start
 from yoked.simulation.bot import Player
 from yoked.tasks.protocol import AnyTask, Performance
@@ -34,24 +33,12 @@ from yoked.tasks.registry import task_class
 _UNTRIED_STARTS = 10_000
 
 
-class _Alone(Candidate):
-    """One point, with whichever random start is asked for."""
-
-    @property
-    def hears_answers(self) -> bool:
-        """The example model makes no use of them, and is simulated much faster without."""
-        return bool(getattr(self.model, "hears_answers", False))
-
-    def start_some(self, members: Sequence[int]) -> Population:
-        return start(self.model, self.layout, self.points, Starts([(members[0],)]))
-
-
 @dataclass(frozen=True, kw_only=True)
 class ModelPerson:
     number: int
     model: str
-    candidate: Candidate
-    fitted: Fit
+    model_class: type
+    traits: Traits
 
     def player(self, task: AnyTask, luck: int) -> Player:
         """What is no lesson, such as navigation, is left to the task's own simulated player."""
@@ -76,16 +63,17 @@ class ModelPerson:
             pl.lit(task.layout.response(0)).alias(task.answer_column)
         )
         subject = subject_of(task, SessionData(participant="", condition="", seed=0, trials=trials))
-        outputs, ask = [], asking(self.candidate.start_some([self.fitted.best.member]))
-
-        def keep(lessons: Lessons) -> Floats:
-            outputs.append(ask(lessons))
-            return outputs[0]
-
-        subject.aims(keep, anchored=self.candidate.anchored)
-        fitted = replace(self.fitted, best_outputs=outputs[0])
-        random = np.random.default_rng([self.number, luck])
-        answers = simulate(self.candidate, subject, fitted, random)
+        starts = Starts([(_UNTRIED_STARTS + self.number,)])
+        population = start(self.model_class, task.layout, [self.traits.point], starts)
+        # The example model makes no use of its answers, and is simulated much faster without.
+        hears = getattr(self.model_class, "hears_answers", False)
+        answers = answers_alone(
+            population if hears else outputs_of(population, subject),
+            subject,
+            self.traits.readout,
+            np.random.default_rng([self.number, luck]),
+            anchored=population.anchored,
+        )
         return list(zip(subject.lessons.trial.tolist(), answers.tolist(), strict=True))
 
 
@@ -111,17 +99,8 @@ def _person(task_name: str, model: str, number: int) -> ModelPerson:
     candidate = candidate_for(task, source_of(model))
     fitted, weight = fit(candidate, subject_of(task, session)), WEIGHTS.index(EVIDENCE_WEIGHT)
     means = {name: float(values[weight]) for name, values in fitted.parameters.items()}
-    return ModelPerson(
-        number=number,
-        model=model,
-        candidate=_Alone(
-            model=candidate.model,
-            layout=candidate.layout,
-            ranges=candidate.ranges,
-            points=[{**candidate.points[0], **means}],
-        ),
-        fitted=replace(fitted, best=fitted.best._replace(member=_UNTRIED_STARTS + number)),
-    )
+    traits = Traits({**candidate.points[0], **means}, fitted.best.settings)
+    return ModelPerson(number=number, model=model, model_class=candidate.model, traits=traits)
 
 
 def _original(task_name: str, number: int) -> tuple[AnyTask, SessionData]:

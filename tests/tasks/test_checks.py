@@ -57,7 +57,7 @@ class Changed(DoorsTask):
         return Lessons.of("choice", options=DOORS, **given)
 """,
     "its own measures": """
-from yoked.tasks import Summary
+from yoked.tasks import Schema, Summary
 
 class Measures(Schema):
     switches: float | None = Field(None, description="The share of changes of door.")

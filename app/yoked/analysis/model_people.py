@@ -36,7 +36,7 @@ from yoked.tasks.factors import cells_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, SessionData
 
-_SEEDS_PER_CELL, _PLAYERS_SEEDS = 10**6, 10**9
+_CELL_STRIDE, _FIRST_PLAYER = 10**6, 10**9
 _MORE_SECONDS = 120
 
 
@@ -57,7 +57,7 @@ class Traits(NamedTuple):
 def simulated_original(task: AnyTask, cells: Sequence[str], person: int) -> Original:
     """Their cell is drawn apart from the one that the models will play, as if by assignment."""
     cell = cells_of(task)[cells[int(np.random.default_rng([person, 5]).integers(len(cells)))]]
-    session = finisher(cell.task, cell.condition, _PLAYERS_SEEDS + person, quickly=False)
+    session = finisher(cell.task, cell.condition, _FIRST_PLAYER + person, quickly=False)
     return Original(cell.task, session)
 
 
@@ -73,7 +73,7 @@ def simulate_person(
     cell, found = cells_of(task)[cells[place]], dict[str, Json]()
     for model in models:
         traits = traits_like(model, original)
-        session = play_as(model, traits, cell.task, cell.condition, place * _SEEDS_PER_CELL + turn)
+        session = play_as(model, traits, cell.task, cell.condition, place * _CELL_STRIDE + turn)
         if cell.task.exclusion(session):
             found[model] = {}
             continue
@@ -156,7 +156,7 @@ def _answers(
     population = start(candidate.model, task.layout, [traits.point], Starts([(seed, 7)]))
     heard = candidate.hears_answers or outcomes is not None
     return answers_alone(
-        population if heard else _outputs(population, subject),
+        population if heard else outputs_of(population, subject),
         subject,
         np.resize(traits.readout, 2 * task.layout.questions).tolist(),
         np.random.default_rng([seed, 6]),
@@ -165,7 +165,7 @@ def _answers(
     )
 
 
-def _outputs(population: Population, subject: Subject) -> Floats:
+def outputs_of(population: Population, subject: Subject) -> Floats:
     outputs = []
 
     def ask_and_keep(lessons: Lessons) -> Floats:
