@@ -330,3 +330,6 @@ def test_a_yoked_seed_study_is_swept_applied_frozen_and_scored(
     [scores] = (each for each in panels if each["name"] == "frozen")
     assert "planned/training_accuracy_anova_role" in [each["name"] for each in scores["tests"]]
     assert {row[0] for row in scores["tables"][0]["rows"]} == {"exemplar", "delta"}
+    options = ExportOptions(include_simulated=True, wait=False)
+    export_study(engine, slug="study", out=tmp_path / "export", options=options, actor="test")
+    assert analyse(read_dataset([tmp_path / "export"])).frozen[0].note == scores["note"]
