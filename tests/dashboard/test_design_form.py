@@ -75,7 +75,7 @@ def test_the_gallery_gives_each_designs_question_phases_people_and_minutes(engin
         card.input["value"]: card
         for card in soup(me.get("/admin/new-study")).select(".gallery label")
     }
-    assert list(cards) == [*read_gallery(), "jspsych", "plants", "seeds"]
+    assert list(cards) == [*read_gallery(), "plants", "seeds", "jspsych"]
     assert len(read_gallery()) == 9
     assert all(each.question.endswith("?") for each in read_gallery().values())
     # 480 trials of 3.4 s; or 120 and 264 of them. Each visit has 5 minutes of other pages.
