@@ -8,6 +8,7 @@ from tests.support.accounts import PASSWORD, api_token, sign_in_page
 from tests.support.browser import TABLET
 from tests.support.browser_axe import assert_accessible
 from tests.support.dashboard import STUDY, latest, session_url
+from tests.support.experiments import experiment, make_hosted
 from tests.support.studies import Person, catch_up, make_study
 from yoked.accounts.invitations import first_account_link
 
@@ -131,8 +132,9 @@ def test_every_page_is_accessible_fits_a_tablet_and_keeps_text_as_text(
     admin, session = signed_in("admin"), session_url(person, engine)
     admin.post(f"{session}/override", data={"decision": "include", "reason": HOSTILE})
     admin.post("/admin/me/tokens", data={"label": HOSTILE, "role": "viewer"})
+    make_hosted(engine, experiment(""), slug="uploaded", title=HOSTILE)
     paths = [
-        route.path.replace("{slug}", "study")
+        route.path.replace("{slug}", "uploaded" if "/experiment" in route.path else "study")
         for route in iter_route_contexts(client.app.routes)
         if (route.name or "").endswith("_page") and route.path.startswith("/admin")
     ]

@@ -160,7 +160,7 @@ def design_sweeps_page(
 
 
 @router.post(_PAGE, include_in_schema=False)
-def start_on_page(
+def submit_design_sweep(
     account: Researcher,
     request: Request,
     typed: WholeForm,
@@ -197,7 +197,7 @@ def design_sweep_panels(_: Viewer, slug: str, sweep_id: Id, panels: SweepPanels)
 
 
 @router.post(_PAGE + "/{sweep_id}/cancel", include_in_schema=False)
-def cancel_on_page(
+def cancel_from_form(
     _: Researcher, request: Request, sweep: SweepInPath, study: StudyInPath, connection: Database
 ) -> Response:
     stop_sweep(connection, sweep.id)
@@ -205,7 +205,7 @@ def cancel_on_page(
 
 
 @router.post(_PAGE + "/{sweep_id}/delete", include_in_schema=False)
-def delete_on_page(
+def delete_from_form(
     _: Researcher, request: Request, sweep: SweepInPath, study: StudyInPath, connection: Database
 ) -> Response:
     delete_sweep(connection, sweep.id)

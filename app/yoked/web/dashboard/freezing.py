@@ -111,7 +111,7 @@ def work_out(
 
 
 @router.post(_PAGE, include_in_schema=False)
-def freeze_on_page(
+def freeze_from_form(
     account: Researcher,
     request: Request,
     typed: WholeForm,

@@ -160,7 +160,7 @@ Applying = Annotated[Callable[..., Study], Depends(_apply)]
 
 
 @router.post(f"{_PAGE}/apply", include_in_schema=False)
-def apply_on_page(
+def apply_from_form(
     apply: Applying,
     request: Request,
     study: StudyInPath,

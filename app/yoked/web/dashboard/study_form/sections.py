@@ -120,12 +120,12 @@ def sections_of(task: AnyTask) -> list[Section]:
     return [
         Section("study", "Study", _study_parts(_FIRST), more),
         _design(task),
-        _yoking(),
         Section("sample", "Sample", [TARGETS], Fold("Limits", _study_parts(_LIMITS))),
         Section("pay", "Pay", _adjusted(group_of(PaySettings, "pay").inside({}))),
         Section(
             "recruiter", "Recruiter", [recruiter], Fold("Codes and addresses", details, recruiter)
         ),
+        _yoking(),
         Section("lab", "Lab", [], Fold("Button box, breaks, photodiode and markers", lab)),
         Section("questionnaire", "Questionnaire", [], Fold("Closing questions", [_questions()])),
         Section("texts", "Wording", [], Fold("Every other text", list(_texts(task)))),
