@@ -112,7 +112,7 @@ def test_the_hosts_and_the_missing_files_are_found():
 def test_a_page_keeps_its_doctype_and_words_and_is_sandboxed(engine, client, encoding):
     page = "<!-- ours -->\r\n<!DOCTYPE html><p>é</p><script src='a.js'></script>".encode(encoding)
     study = make_hosted(engine, {"index.html": page, "a.wav": "0123456789", "a.svg": "<svg/>"})
-    folder = Guest(client, study).begin().standing["address"]
+    folder = Guest(client, study).begin().run_state["address"]
     reply = client.get(folder)
     text = reply.content.decode(
         "utf-8-sig" if "utf-8" in reply.headers["content-type"] else "cp1252"
@@ -203,7 +203,7 @@ def test_new_files_are_a_new_design_and_those_under_way_keep_theirs(engine, clie
     assert query(engine, "SELECT count(*) FROM study_files") == [(1,)]
     researcher.post(PAGE, files=new, data={"new_design": "true"})
     assert latest(engine).version.design != before.version.design
-    assert client.get(guest.begin().standing["address"] + "é.png").text == "x"
+    assert client.get(guest.begin().run_state["address"] + "é.png").text == "x"
 
     researcher.post("/admin/new-study", data={"slug": "copy", "title": "C", "original": "study"})
     copy = ZipFile(BytesIO(researcher.get("/admin/studies/copy/experiment.zip").content))

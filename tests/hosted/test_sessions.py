@@ -15,7 +15,7 @@ from yoked.sessions.simulated import start_simulated
 def test_the_code_comes_only_once_the_experiment_has_ended_and_all_is_stored(engine, client):
     guest = Guest(client, make_hosted(engine, settings={"conditions": ["a", "b"]})).begin()
     session = guest.session(engine)
-    assert guest.standing["variables"] == {
+    assert guest.run_state["variables"] == {
         "condition": session.condition,
         "seed": session.seed,
         "participant": session.participant,
@@ -46,16 +46,16 @@ def test_points_are_those_of_the_named_column(engine, client):
 
 def test_by_default_nobody_starts_again_once_a_trial_is_stored(engine, client):
     guest = Guest(client, make_hosted(engine)).begin()
-    assert guest.begin().standing["stage"] == "new"
+    assert guest.begin().run_state["stage"] == "new"
     guest.record({"n": 0})
-    assert guest.begin().standing["stage"] == "interrupted"
+    assert guest.begin().run_state["stage"] == "interrupted"
 
 
 def test_a_new_run_shuts_out_the_one_before_and_its_points(engine, client):
     study = make_hosted(engine, settings={"may_restart": True, "points_column": "won"})
     guest = Guest(client, study).begin().record({"won": 5}, {"won": 5})
     held_back, ending = guest.as_trials([{"won": 5}]), {"number": 7, "at_ms": 1, "value": 2}
-    assert (guest.begin().standing["stage"], guest.next) == ("may_restart", 2)
+    assert (guest.begin().run_state["stage"], guest.next) == ("may_restart", 2)
     late = guest.send(*held_back, events=[ending | {"run": 1, "name": "ended"}])
     assert late.json()["set_aside"] == 1
     assert guest.post("finish", {"answers": {}}).status_code == 409

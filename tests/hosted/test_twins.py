@@ -272,7 +272,7 @@ def test_results_and_the_comparison_are_those_of_the_export(
 ):
     study = make_hosted(engine, map=MAP, settings={"conditions": ["a", "b"]}, factors=factors)
     guests = [Guest(client, study).go_through(rows(seed, training=20 + seed)) for seed in range(8)]
-    assert {each.standing["variables"].get("pace") for each in guests} == set(
+    assert {each.run_state["variables"].get("pace") for each in guests} == set(
         factors.get("pace", [None])
     )
     Guest(client, study).go_through([{"trial_type": "instructions"}])

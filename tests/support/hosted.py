@@ -10,14 +10,14 @@ class Guest(Person):
     """Does over HTTP what the page around an experiment's frame does."""
 
     def begin(self):
-        """A page load, up to the leave to begin. `standing` has the answer."""
+        """A page load, up to the leave to begin. `run_state` has the answer."""
         if not self.request("GET", "/api/session").is_success:
             self.consent().raise_for_status()
         self.post("runs").raise_for_status()
         self.answer_checks().raise_for_status()
         self.run = self.state["run"]
-        self.standing = self.post("experiment", {"run": self.run}).raise_for_status().json()
-        self.next = self.standing["next_trial"]
+        self.run_state = self.post("experiment", {"run": self.run}).raise_for_status().json()
+        self.next = self.run_state["next_trial"]
         return self
 
     def as_trials(self, rows):

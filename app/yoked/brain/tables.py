@@ -11,7 +11,7 @@ from pydantic import Field
 from yoked.brain.findings import ClusterRow, Findings
 from yoked.brain.people import Coverage
 from yoked.brain.sensors import Sensors
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.tasks.columns import Schema
 
 
@@ -49,10 +49,10 @@ class Mark(Schema):
     simulated: bool = Field(description="The sessions or the recordings are simulated.")
 
 
-def small_tables(found: Findings) -> list[Table]:
+def small_tables(found: Findings) -> list[FileTable]:
     clusters = (row for rows in found.cluster_rows.values() for row in rows)
     return [
-        Table.of_rows(
+        FileTable.of_rows(
             name, about, (model, Mark), (vars(row) | {"simulated": found.simulated} for row in rows)
         )
         for name, about, model, rows in (
@@ -62,10 +62,10 @@ def small_tables(found: Findings) -> list[Table]:
     ]
 
 
-def large_tables(found: Findings) -> list[Table]:
+def large_tables(found: Findings) -> list[FileTable]:
     maps = {key: rho[None] for key, rho in found.maps.rho.items()}
     return [
-        Table(
+        FileTable(
             name,
             about,
             (which, Point, values, Mark),

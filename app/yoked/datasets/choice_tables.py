@@ -10,7 +10,7 @@ from sqlalchemy import Row, select
 from yoked.analysis.failures import gist
 from yoked.datasets.columns import Who, schema_of
 from yoked.datasets.snapshot import Snapshot
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.db.engine import to_json
 from yoked.db.tables.sessions import schedules, sessions
 from yoked.sessions.played_blocks import played_blocks
@@ -51,7 +51,7 @@ class Belief(Block):
     belief: float = Field(description="The probability that it gave the model, when it chose.")
 
 
-def choice_tables(snapshot: Snapshot) -> list[Table]:
+def choice_tables(snapshot: Snapshot) -> list[FileTable]:
     arms = (arm for each in snapshot.versions.values() for arm in arms_of(each.task).values())
     if not any(arm.adaptive.phases for arm in arms):
         return []
@@ -61,7 +61,7 @@ def choice_tables(snapshot: Snapshot) -> list[Table]:
         (Belief, _beliefs, "What the policy believed about the person at each choice."),
     )
     return [
-        Table(name, about, (model,), _batches(snapshot, model, rows))
+        FileTable(name, about, (model,), _batches(snapshot, model, rows))
         for name, (model, rows, about) in zip(CHOICE_TABLES, described, strict=True)
     ]
 

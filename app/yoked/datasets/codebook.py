@@ -7,7 +7,7 @@ from pydantic import Field
 
 from yoked.datasets.columns import Column, columns_of
 from yoked.datasets.description import DESCRIPTION_FILE, Description
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.tasks.columns import Schema
 
 _TYPES = {pl.Boolean(): "boolean", pl.Int64(): "integer", pl.Float64(): "number"}
@@ -34,7 +34,7 @@ def _values(column: Column) -> str | None:
     return ", ".join(map(str, column.rules.get("enum", limits))) or None
 
 
-def codebook_rows(table: Table) -> list[CodebookRow]:
+def codebook_rows(table: FileTable) -> list[CodebookRow]:
     return [
         CodebookRow(
             table=table.name,
@@ -47,12 +47,12 @@ def codebook_rows(table: Table) -> list[CodebookRow]:
     ]
 
 
-def codebook_table(tables: Sequence[Table]) -> Table:
+def codebook_table(tables: Sequence[FileTable]) -> FileTable:
     rows = (vars(row) for table in tables for row in codebook_rows(table))
-    return Table.of_rows("codebook", "What each column means.", (CodebookRow,), rows)
+    return FileTable.of_rows("codebook", "What each column means.", (CodebookRow,), rows)
 
 
-def codebook_markdown(description: Description, tables: Sequence[Table]) -> str:
+def codebook_markdown(description: Description, tables: Sequence[FileTable]) -> str:
     """For layouts in which another CSV file would be mistaken for data."""
     lines = [
         f"# Codebook of {description.latest.slug}",

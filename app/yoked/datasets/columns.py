@@ -60,7 +60,7 @@ class Verdict(Schema):
     points: int = Field(description="The points earned in them.")
 
 
-class Circumstances(Schema):
+class SessionColumns(Schema):
     seed: int | None = Field(
         default=None,
         ge=0,
@@ -101,7 +101,7 @@ class Circumstances(Schema):
     finished_at: UtcTime | None = Field(default=None, description="When they finished, in UTC.")
 
 
-class Participation(Circumstances, Progress):
+class Participation(SessionColumns, Progress):
     """What is known of a session and cannot be derived from its trials, so an import keeps it."""
 
 

@@ -22,7 +22,7 @@ from yoked.datasets.psych_ds import write_psych_ds
 from yoked.datasets.snapshot import Snapshot, exported_sessions, open_snapshot
 from yoked.datasets.staging import staged
 from yoked.datasets.stored_tables import identifiers_table, study_tables
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.datasets.task_layout import write_task_layout
 from yoked.datasets.workbook import write_workbook
 from yoked.datasets.writers import write_csv, write_parquet
@@ -165,14 +165,14 @@ def _write(
             write_csv(rows, folder / "private" / f"{table.name}.csv")
         for table in pictures:
             write_csv(table.batches(), folder / FOLDER / f"{table.name}.csv")
-        files = Table("Each participant's file", f"{layout.title}.", (layout.row_model,), ())
+        files = FileTable("Each participant's file", f"{layout.title}.", (layout.row_model,), ())
         _write_markdown_codebook(description, [files, *pictures, *private], folder)
     if options.format != "xlsx":
         (folder / DESCRIPTION_FILE).write_text(description.as_json(), encoding="utf-8")
     return description
 
 
-def _write_tables(description: Description, tables: Sequence[Table], folder: Path) -> None:
+def _write_tables(description: Description, tables: Sequence[FileTable], folder: Path) -> None:
     codebook = codebook_table(tables)
     if description.format == "xlsx":
         file = folder / f"{description.latest.slug}.xlsx"
@@ -188,12 +188,12 @@ def _write_tables(description: Description, tables: Sequence[Table], folder: Pat
 
 
 def _write_markdown_codebook(
-    description: Description, tables: Sequence[Table], folder: Path
+    description: Description, tables: Sequence[FileTable], folder: Path
 ) -> None:
     (folder / "codebook.md").write_text(codebook_markdown(description, tables), encoding="utf-8")
 
 
-def _counted(table: Table, progress: Callable[[int], None]) -> Iterator[pl.DataFrame]:
+def _counted(table: FileTable, progress: Callable[[int], None]) -> Iterator[pl.DataFrame]:
     for part in table.parts:
         yield part
         progress(part.height)

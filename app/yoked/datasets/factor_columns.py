@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import BaseModel, create_model
 
 from yoked.datasets.columns import schema_of
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.tasks.columns import Schema, optional
 from yoked.tasks.factors import cells_of, factors_of
 from yoked.tasks.formats import column_key
@@ -48,7 +48,7 @@ def cell_rows(tasks: Tasks, columns: Mapping[str, str]) -> pl.DataFrame:
     return pl.DataFrame(rows, {"study_version": pl.Int64, **texts}, orient="row")
 
 
-def with_factors(table: Table, tasks: Tasks) -> Table:
+def with_factors(table: FileTable, tasks: Tasks) -> FileTable:
     """From one whose `condition` holds cells. Without `study_version`, give it one task."""
     if "condition" not in table.schema or not (columns := factor_columns(tasks, *table.models)):
         return table

@@ -12,7 +12,7 @@ from pydantic import Field, create_model
 
 from yoked.datasets.columns import Who
 from yoked.datasets.raw_table import RawTable
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.sessions.free_text import WITHHELD
 from yoked.tasks.columns import Response, Schema, optional, table_schema
 from yoked.tasks.formats import column_key, is_missing, require_columns
@@ -71,7 +71,7 @@ def own_trials_table(
     conditions: Mapping[str, str | None],
     *,
     free_text: bool,
-) -> Table:
+) -> FileTable:
     """The stored trials are read twice, since the header must have everyone's columns."""
     kinds: dict[str, set[type]] = defaultdict(set, phase={str})
     for data in (data for batch in batches() for data in batch["data"]):
@@ -87,7 +87,7 @@ def own_trials_table(
     about = "One row for each trial that the experiment recorded, with its own columns."
     models = (Who, _Place, create_model("OwnColumns", __base__=Schema, **fields), _Added)
     parts = (_spread(batch, types, conditions, free_text) for batch in batches())
-    return Table("trials", about, models, parts)
+    return FileTable("trials", about, models, parts)
 
 
 def _common_type(kinds: set[type]) -> Any:

@@ -13,7 +13,7 @@ from yoked.datasets.description import Description
 from yoked.datasets.files import FoundFiles, SourceFile
 from yoked.datasets.sheets import open_sheets
 from yoked.datasets.snapshot import Snapshot
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.studies.file_store import MOST_STUDY_MB, digest_of, media_types, read_file
 from yoked.studies.spec import StudySpec
 from yoked.tasks.columns import Schema, optional
@@ -46,7 +46,7 @@ class _Piece(Schema):
     base64: str = Field(description="Its bytes, in Base64.")
 
 
-def pictures_table(snapshot: Snapshot) -> list[Table]:
+def pictures_table(snapshot: Snapshot) -> list[FileTable]:
     """There is none for a study that never had a picture."""
     if not any(version.spec.files for version in snapshot.versions.values()):
         return []
@@ -55,7 +55,7 @@ def pictures_table(snapshot: Snapshot) -> list[Table]:
     column: dict[str, Any] = {snapshot.task.picture_column: number}
     models = (_Picture, create_model("Numbered", __base__=Schema, **column))
     about = "One row for each of a version's own pictures, and for each arm whose trials show it."
-    return [Table.of_rows(TABLE, about, models, _picture_rows(snapshot, paths))]
+    return [FileTable.of_rows(TABLE, about, models, _picture_rows(snapshot, paths))]
 
 
 def _picture_rows(snapshot: Snapshot, paths: Mapping[str, str]) -> Iterator[Json]:
@@ -86,7 +86,7 @@ def write_files(snapshot: Snapshot, folder: Path) -> None:
         (folder / path).write_bytes(_content(snapshot, digest))
 
 
-def files_sheet(snapshot: Snapshot) -> list[Table]:
+def files_sheet(snapshot: Snapshot) -> list[FileTable]:
     """A workbook is one file. Cells, unlike its pictures, come unchanged through Excel."""
 
     def pieces(digest: str) -> pl.DataFrame:
@@ -97,7 +97,7 @@ def files_sheet(snapshot: Snapshot) -> list[Table]:
 
     about = "The study's own files, in pieces, for an import to put together."
     paths = _paths(snapshot)
-    return [Table(SHEET, about, (_Piece,), map(pieces, paths))] if paths else []
+    return [FileTable(SHEET, about, (_Piece,), map(pieces, paths))] if paths else []
 
 
 def take_files(description: Description, found: FoundFiles) -> dict[str, bytes]:

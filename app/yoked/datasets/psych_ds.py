@@ -7,12 +7,12 @@ from pathlib import Path
 
 from yoked.datasets.codebook import codebook_rows
 from yoked.datasets.description import Description
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.datasets.writers import write_csv
 from yoked.tasks.records import Json
 
 
-def write_psych_ds(description: Description, tables: Sequence[Table], folder: Path) -> None:
+def write_psych_ds(description: Description, tables: Sequence[FileTable], folder: Path) -> None:
     (folder / "data").mkdir()
     study = _name_value(description.latest.slug)
     for table in tables:
@@ -41,7 +41,7 @@ def _name_value(name: str) -> str:
     return re.sub(r"[^a-zA-Z0-9]", "", name)
 
 
-def _variables(tables: Sequence[Table]) -> list[Json]:
+def _variables(tables: Sequence[FileTable]) -> list[Json]:
     """Each name stands once, so a name with several meanings lists them by table."""
     meanings: dict[str, dict[str, str]] = {}
     for table in tables:

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sqlalchemy import ARRAY, BigInteger, ColumnElement, Select, any_, literal, select
-from sqlalchemy import Table as StoredTable
+from sqlalchemy import ARRAY, BigInteger, ColumnElement, Select, Table, any_, literal, select
 
 from yoked.analysis.answers import twin_trial_model
 from yoked.datasets.choice_tables import choice_tables
@@ -25,7 +24,7 @@ from yoked.datasets.columns import (
 from yoked.datasets.overlap import map_ahead
 from yoked.datasets.own_columns import own_trials_table
 from yoked.datasets.snapshot import Snapshot
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.datasets.tables import (
     SessionResult,
     extra_tables,
@@ -54,7 +53,7 @@ _READERS = 2
 Batch = dict[int, SessionResult]
 
 
-def study_tables(snapshot: Snapshot) -> list[Table]:
+def study_tables(snapshot: Snapshot) -> list[FileTable]:
     task, results = snapshot.task, list(snapshot.results.values())
     tasks = {number: version.task for number, version in snapshot.versions.items()}
     study_twins = snapshot.study.version.twins
@@ -62,14 +61,14 @@ def study_tables(snapshot: Snapshot) -> list[Table]:
     return [
         participants_table(tasks, results),
         _trials_table(snapshot),
-        Table.of_rows(
+        FileTable.of_rows(
             "answers",
             "One row for each answer to the closing questionnaire. A skipped question has none.",
             (Answer,),
             map(vars, stored_answers(snapshot)),
         ),
         twins_table(tasks, study_twins, results),
-        Table(
+        FileTable(
             "twin_trials",
             "Each twin's answer to each trial, in its first pass.",
             (Who, TwinPosition, twin_trial_model(task.layout)),
@@ -78,13 +77,13 @@ def study_tables(snapshot: Snapshot) -> list[Table]:
         *([fits_table(tasks, study_twins, results)] if has_fits else []),
         *choice_tables(snapshot),
         *_task_tables(snapshot),
-        Table(
+        FileTable(
             "events",
             "What happened around the trials, such as a hidden tab or a reload.",
             (SessionEvent,),
             _event_batches(snapshot),
         ),
-        Table(
+        FileTable(
             "set_aside",
             "What a browser sent that did not become a trial. No measure uses it.",
             (SetAside,),
@@ -93,14 +92,14 @@ def study_tables(snapshot: Snapshot) -> list[Table]:
     ]
 
 
-def _trials_table(snapshot: Snapshot) -> Table:
+def _trials_table(snapshot: Snapshot) -> FileTable:
     if snapshot.task.open_ended:
         whole = snapshot if snapshot.free_text else replace(snapshot, free_text=True)
         cells = {each.facts.participant: each.cell for each in snapshot.results.values()}
         return own_trials_table(lambda: trial_batches(whole), cells, free_text=snapshot.free_text)
     about = "One row for each trial: what was shown, the response and its score."
     models = (Who, snapshot.task.trial_model, Repeated)
-    return Table("trials", about, models, trial_batches(snapshot))
+    return FileTable("trials", about, models, trial_batches(snapshot))
 
 
 def _event_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
@@ -108,8 +107,8 @@ def _event_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
         yield batch if snapshot.free_text else batch.with_columns(_withhold("detail"))
 
 
-def identifiers_table(snapshot: Snapshot) -> Table:
-    return Table(
+def identifiers_table(snapshot: Snapshot) -> FileTable:
+    return FileTable(
         "identifiers",
         "Who each participant is to the recruiter. This is personal data: do not publish it.",
         (Identity,),
@@ -220,7 +219,7 @@ def _twin_trial_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
 
 
 def _plain_batches(
-    snapshot: Snapshot, stored: StoredTable, model: type[Who], *, order: Sequence[str]
+    snapshot: Snapshot, stored: Table, model: type[Who], *, order: Sequence[str]
 ) -> Iterator[pl.DataFrame]:
     schema = schema_of(model)
     columns = [(sessions if name in Who.model_fields else stored).c[name] for name in schema]
@@ -276,7 +275,7 @@ def stored_answers(snapshot: Snapshot) -> list[Answer]:
     ]
 
 
-def _task_tables(snapshot: Snapshot) -> Iterator[Table]:
+def _task_tables(snapshot: Snapshot) -> Iterator[FileTable]:
     """They depend on the settings, so each design gets its own, named for its first version."""
     designs: dict[str, list[SessionResult]] = {}
     for result in snapshot.results.values():
@@ -293,4 +292,4 @@ def _task_tables(snapshot: Snapshot) -> Iterator[Table]:
             models, rows = table.models, table.frame()
             if "participant" in rows:
                 models, rows = (Who, *models), rows.join(who, "participant", maintain_order="left")
-            yield Table(name, table.description, models, [rows])
+            yield FileTable(name, table.description, models, [rows])

@@ -13,7 +13,7 @@ from yoked.datasets.columns import (
 
 
 @dataclass(frozen=True)
-class Table:
+class FileTable:
     name: str
     description: str
     models: tuple[type[BaseModel], ...]
@@ -28,7 +28,7 @@ class Table:
         description: str,
         models: tuple[type[BaseModel], ...],
         rows: Iterable[Mapping[str, Any]],
-    ) -> "Table":
+    ) -> "FileTable":
         return cls(name, description, models, [pl.DataFrame(list(rows), schema=schema_of(*models))])
 
     @property

@@ -10,14 +10,14 @@ from pydantic import BaseModel
 
 from yoked.datasets.columns import (
     Assignment,
-    Circumstances,
     Participation,
     Progress,
+    SessionColumns,
     TwinState,
     Verdict,
 )
 from yoked.datasets.factor_columns import Tasks, with_factors
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.tasks.factors import arms_of, cells_of
 from yoked.tasks.protocol import AnyTask, ExtraTable
 from yoked.tasks.records import Person, Scalar, cell_name
@@ -49,10 +49,10 @@ class SessionResult(NamedTuple):
 
 
 def participant_models(tasks: Tasks) -> tuple[type[BaseModel], ...]:
-    return Progress, Verdict, *(arm.measures_model for arm in _arms(tasks)), Circumstances
+    return Progress, Verdict, *(arm.measures_model for arm in _arms(tasks)), SessionColumns
 
 
-def participants_table(tasks: Tasks, results: Sequence[SessionResult]) -> Table:
+def participants_table(tasks: Tasks, results: Sequence[SessionResult]) -> FileTable:
     rows = (
         {
             **each.person.summary.measures,
@@ -64,12 +64,12 @@ def participants_table(tasks: Tasks, results: Sequence[SessionResult]) -> Table:
     )
     about = "One row for each session, with its measures."
     return with_factors(
-        Table.of_rows("participants", about, participant_models(tasks), rows), tasks
+        FileTable.of_rows("participants", about, participant_models(tasks), rows), tasks
     )
 
 
-def twins_table(tasks: Tasks, twins: Sequence[Twin], results: Sequence[SessionResult]) -> Table:
-    table = Table.of_rows(
+def twins_table(tasks: Tasks, twins: Sequence[Twin], results: Sequence[SessionResult]) -> FileTable:
+    table = FileTable.of_rows(
         "twins",
         "One row for each twin that was trained on a session's trials, with its measures.",
         (Assignment, TwinState, *(arm.twin_measures_model for arm in _arms(tasks))),
@@ -78,8 +78,8 @@ def twins_table(tasks: Tasks, twins: Sequence[Twin], results: Sequence[SessionRe
     return with_factors(table, tasks)
 
 
-def fits_table(tasks: Tasks, twins: Sequence[Twin], results: Sequence[SessionResult]) -> Table:
-    table = Table.of_rows(
+def fits_table(tasks: Tasks, twins: Sequence[Twin], results: Sequence[SessionResult]) -> FileTable:
+    table = FileTable.of_rows(
         "fits",
         "One row for each twin that was fitted to a person's own answers.",
         (Assignment, TwinState, *(arm.fit_model for arm in _arms(tasks))),
@@ -113,7 +113,7 @@ def _twin_rows(
                 }
 
 
-def extra_tables(task: AnyTask, people: Sequence[Person]) -> list[Table]:
+def extra_tables(task: AnyTask, people: Sequence[Person]) -> list[FileTable]:
     """With factors, each table has the rows of every arm."""
     found: dict[str, list[ExtraTable]] = defaultdict(list)
     for name, arm in arms_of(task).items():
@@ -122,7 +122,7 @@ def extra_tables(task: AnyTask, people: Sequence[Person]) -> list[Table]:
         for title, extra in arm.extra_tables(own).items():
             found[title].append(_in_arm(extra, name) if name else extra)
     tables = (
-        Table(
+        FileTable(
             name,
             " ".join((own[0].model.__doc__ or "").split()),
             (own[0].model,),

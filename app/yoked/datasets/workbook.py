@@ -11,7 +11,7 @@ from xlsxwriter import Workbook
 
 from yoked.datasets import long_texts
 from yoked.datasets.description import DESCRIPTION_NAME, Description
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 
 ROWS_PER_SHEET = 1_048_575
 _EXACT_IN_EXCEL = 10**15
@@ -45,7 +45,7 @@ class _LongTexts:
         return long_texts.pointer_to(number)
 
 
-def write_workbook(description: Description, tables: Sequence[Table], file: Path) -> None:
+def write_workbook(description: Description, tables: Sequence[FileTable], file: Path) -> None:
     with TemporaryDirectory(dir=file.parent) as scratch:
         workbook = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         workbook.set_properties({"title": description.latest.title})
@@ -59,7 +59,7 @@ def write_workbook(description: Description, tables: Sequence[Table], file: Path
         workbook.close()
 
 
-def _write_table(workbook: Workbook, table: Table, long: _LongTexts) -> None:
+def _write_table(workbook: Workbook, table: FileTable, long: _LongTexts) -> None:
     rows = chain.from_iterable(batch.iter_rows() for batch in table.batches())
     ahead = list(islice(rows, 1))
     for number in count(1):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from yoked.analysis.forecast import Forecast
 from yoked.analysis.sample_sizes import Aim, Need, needs
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.planning.panels import plan_panels
 from yoked.reports.folder import write_folder
 from yoked.reports.report import report_html
@@ -20,5 +20,5 @@ def write_plan(
         notices=["From simulations and published results. No participants' data were used."],
     )
     rows = (vars(need) | vars(aim) for need in needs(forecast, targets=targets, aim=aim))
-    table = Table.of_rows("power", "One row for each main test.", (Need, Aim), rows)
+    table = FileTable.of_rows("power", "One row for each main test.", (Need, Aim), rows)
     write_folder(folder, report=report, tables=[table])

@@ -11,7 +11,7 @@ from yoked.analysis.failures import gist
 from yoked.analysis.people import INCOMPLETE, assess, train_all
 from yoked.datasets import tables
 from yoked.datasets.dataset import Dataset, RecordedSession
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.datasets.tables import SessionResult
 from yoked.errors import YokedError
 from yoked.reports.comparisons import tests_table
@@ -43,7 +43,7 @@ class Analysis(Results):
         """The tables, their codebook and `report.html`."""
         write_folder(Path(folder), report=self.report(), tables=self._tables())
 
-    def _tables(self) -> list[Table]:
+    def _tables(self) -> list[FileTable]:
         tasks = {each.facts.study_version: self.task for each in self.sessions} or {1: self.task}
         return [
             tables.participants_table(tasks, self.sessions),

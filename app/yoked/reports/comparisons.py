@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.stats.result import Alternative
 from yoked.tasks.columns import Schema
 from yoked.tasks.panels import Comparison, Panel
@@ -38,6 +38,6 @@ def comparison_row(comparison: Comparison) -> Json:
     return row | {"published": comparison.published or None}
 
 
-def tests_table(panels: Sequence[Panel]) -> Table:
+def tests_table(panels: Sequence[Panel]) -> FileTable:
     rows = (comparison_row(each) for panel in panels for each in panel.comparisons)
-    return Table.of_rows("tests", "One row for each statistical test.", (ComparisonRow,), rows)
+    return FileTable.of_rows("tests", "One row for each statistical test.", (ComparisonRow,), rows)

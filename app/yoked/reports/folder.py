@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from yoked.datasets.codebook import codebook_table
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.datasets.writers import write_csv, write_parquet
 from yoked.errors import ConflictError
 
@@ -29,7 +29,7 @@ def require_room(folder: Path, names: Iterable[str] = _USUAL_FILES) -> None:
 
 
 def write_folder(
-    folder: Path, *, report: str, tables: Sequence[Table], large: Sequence[Table] = ()
+    folder: Path, *, report: str, tables: Sequence[FileTable], large: Sequence[FileTable] = ()
 ) -> None:
     """`large` tables are written as Parquet."""
     by_file = {f"{table.name}.csv": table for table in tables}

@@ -39,7 +39,7 @@ class Beginning(Schema):
     run: int = Field(ge=1, le=1_000_000, description="The page load that asks.")
 
 
-class Standing(BaseModel):
+class RunState(BaseModel):
     """Where a session's experiment stands."""
 
     stage: Literal["new", "may_restart", "interrupted", "ended"]
@@ -49,7 +49,7 @@ class Standing(BaseModel):
     variables: dict[str, str | int] = Field(description="What the experiment is told.")
 
 
-def standing_of(connection: Connection, session: Session) -> Standing:
+def run_state_of(connection: Connection, session: Session) -> RunState:
     if not session.task.open_ended or session.status not in TAKES_NEW_TRIALS:
         raise ConflictError("This session has no experiment under way.")
     settings, version = session.task.settings, session.version
@@ -63,7 +63,7 @@ def standing_of(connection: Connection, session: Session) -> Standing:
     ) and reached == session.trials_stored
     stage: Any = "may_restart" if restarts else "interrupted"
     own = {"condition": session.condition, "seed": session.seed, "participant": session.participant}
-    return Standing(
+    return RunState(
         stage="ended" if missing is not None else stage if reached else "new",
         next_trial=session.trials_stored,
         missing=missing or [],
@@ -72,18 +72,18 @@ def standing_of(connection: Connection, session: Session) -> Standing:
     )
 
 
-def begin_experiment(connection: Connection, *, session: Session, run: int) -> Standing:
+def begin_experiment(connection: Connection, *, session: Session, run: int) -> RunState:
     """For a locked session, if its stage allows. The points of an earlier run no longer count."""
-    standing, own = standing_of(connection, session), sessions.c.id == session.id
+    run_state, own = run_state_of(connection, session), sessions.c.id == session.id
     if (
         run > session.runs
         or run < connection.execute(select(sessions.c.begun_run).where(own)).scalar_one()
     ):
-        return standing.model_copy(update={"stage": "interrupted"})
-    if standing.stage in ("new", "may_restart"):
+        return run_state.model_copy(update={"stage": "interrupted"})
+    if run_state.stage in ("new", "may_restart"):
         first_time = sessions.c.begun_run < run
         connection.execute(update(sessions).where(own, first_time).values(begun_run=run, points=0))
-    return standing
+    return run_state
 
 
 def missing_indices(connection: Connection, session: Session) -> list[int] | None:

@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import Field, create_model
 
 from yoked.datasets.factor_columns import with_factors
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.stats.samples import mean_with_margin
 from yoked.sweeps.outcome import Outcome
 from yoked.tasks.columns import Schema, decimal_columns
@@ -38,7 +38,7 @@ class Mean(Schema):
     people_margin: float | None = Field(description="Half of its 95% interval.")
 
 
-def sweep_tables(outcome: Outcome) -> dict[TableName, Table]:
+def sweep_tables(outcome: Outcome) -> dict[TableName, FileTable]:
     grid = outcome.sweep.grid
     fields: Any = {
         name: (type(levels[0]), Field(description=grid.about[name][1]))
@@ -46,14 +46,14 @@ def sweep_tables(outcome: Outcome) -> dict[TableName, Table]:
     }
     settings = create_model("Settings", __base__=Schema, **fields)
     measures = decimal_columns("Measures", {name: outcome.about(name) for name in outcome.measures})
-    tables: dict[TableName, Table] = {
-        "means": Table(
+    tables: dict[TableName, FileTable] = {
+        "means": FileTable(
             "means",
             "One row for each point of the grid, condition and measure.",
             (Cell, settings, Mean),
             _means(outcome),
         ),
-        "twins": Table(
+        "twins": FileTable(
             "twins",
             "One row for each twin that the sweep trained.",
             (SweptTwin, Cell, settings, measures),

@@ -20,7 +20,9 @@ _limiter = RunVar[CapacityLimiter]("offload limiter")
 _long_limiter = RunVar[CapacityLimiter]("limiter of long work")
 
 
-async def run_apart(work: Callable[[*ArgumentsT], ResultT], *arguments: *ArgumentsT) -> ResultT:
+async def run_in_child_process(
+    work: Callable[[*ArgumentsT], ResultT], *arguments: *ArgumentsT
+) -> ResultT:
     """In a child process of low priority, which is reused. All that passes must be picklable."""
     limiter = _limiter.get(None) or CapacityLimiter(_MOST_CHILDREN)
     _limiter.set(limiter)

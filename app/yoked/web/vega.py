@@ -8,7 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from yoked.reports.figures import vega_bundle_path, write_vega_bundle
 from yoked.web.access import open_to
 from yoked.web.dependencies import ServerConfig
-from yoked.web.offload import run_apart
+from yoked.web.offload import run_in_child_process
 
 router = APIRouter(include_in_schema=False)
 
@@ -21,7 +21,7 @@ async def vega_bundle(request: Request, config: ServerConfig) -> Response:
     if request.headers.get("if-none-match") == headers["etag"]:
         return Response(status_code=304, headers=headers)
     if not path.exists():
-        await run_apart(write_vega_bundle, path)
+        await run_in_child_process(write_vega_bundle, path)
     script = await run_in_threadpool(path.read_bytes)
     if "gzip" in request.headers.get("accept-encoding", ""):
         headers["content-encoding"] = "gzip"

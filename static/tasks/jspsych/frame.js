@@ -12,7 +12,7 @@ import { inRows } from "./rows.js";
 /** @import { SessionState } from "../../runner/messages.js" */
 /** @import { Run } from "../../runner/run.js" */
 /** @import { Json } from "../../runner/types.js" */
-/** @import { Standing } from "./task.js" */
+/** @import { RunState } from "./task.js" */
 
 // Never allow-same-origin, which would hand it this page's storage and the dashboard's cookies.
 const SANDBOX = "allow-scripts allow-forms allow-modals allow-pointer-lock allow-orientation-lock";
@@ -54,7 +54,7 @@ export class Frame {
   /**
    * @param {Run} run
    * @param {SessionState} state
-   * @param {Standing} standing
+   * @param {RunState} runState
    */
   constructor(run, state, { address, next_trial, variables }) {
     const { texts } = run.shell;

@@ -11,7 +11,7 @@ import { Frame, endKey } from "./frame.js";
 /** @import { CreateTask, Json } from "../../runner/types.js" */
 
 /**
- * @typedef {object} Standing
+ * @typedef {object} RunState
  * @property {"new" | "may_restart" | "interrupted" | "ended"} stage
  * @property {number} next_trial
  * @property {number[]} missing
@@ -33,14 +33,14 @@ export default function createTask() {
       showLoading(run.shell);
       // The server can say where things stand only once it has all that this browser holds.
       await run.outbox.sent(run.token);
-      /** @type {Standing} */
-      const standing = await run.api.request(PATH, { token: run.token });
-      if (played?.seed === standing.variables.seed) return sendAgain(run, played, standing);
-      const leftOnLastPage = run.store.get(endKey(run)) === standing.next_trial;
+      /** @type {RunState} */
+      const runState = await run.api.request(PATH, { token: run.token });
+      if (played?.seed === runState.variables.seed) return sendAgain(run, played, runState);
+      const leftOnLastPage = run.store.get(endKey(run)) === runState.next_trial;
       run.store.remove(endKey(run));
-      if (leftOnLastPage && standing.next_trial) run.journal.note("ended", standing.next_trial);
-      else if (standing.stage !== "ended") played = await playAnew(run, state, standing);
-      else if (standing.missing.length) await stopFor(run, "no_restart");
+      if (leftOnLastPage && runState.next_trial) run.journal.note("ended", runState.next_trial);
+      else if (runState.stage !== "ended") played = await playAnew(run, state, runState);
+      else if (runState.missing.length) await stopFor(run, "no_restart");
     },
   };
 }
@@ -48,19 +48,19 @@ export default function createTask() {
 /**
  * @param {Run} run
  * @param {SessionState} state
- * @param {Standing} standing
+ * @param {RunState} runState
  */
-async function playAnew(run, state, standing) {
+async function playAnew(run, state, runState) {
   const { api, journal, shell, token } = run;
-  if (standing.stage !== "interrupted") {
-    const page = standing.stage === "new" ? "ready_page" : "restart_page";
+  if (runState.stage !== "interrupted") {
+    const page = runState.stage === "new" ? "ready_page" : "restart_page";
     await showSlide(shell, "ready", { page }, "ready_start");
     showLoading(shell);
-    standing = await api.request(PATH, { token, body: { run: run.number } });
+    runState = await api.request(PATH, { token, body: { run: run.number } });
   }
-  if (standing.stage === "ended") return undefined;
-  if (standing.stage === "interrupted") await stopFor(run, "no_restart");
-  const frame = new Frame(run, state, standing);
+  if (runState.stage === "ended") return undefined;
+  if (runState.stage === "interrupted") await stopFor(run, "no_restart");
+  const frame = new Frame(run, state, runState);
   const fault = await frame.play();
   if (fault === null) {
     journal.note("ended", frame.next);
@@ -79,7 +79,7 @@ async function playAnew(run, state, standing) {
  *
  * @param {Run} run
  * @param {Frame | undefined} frame
- * @param {Standing} standing
+ * @param {RunState} runState
  */
 async function sendAgain(run, frame, { missing, stage }) {
   const held = new Map(frame?.trials.map((trial) => [trial.trial_index, trial]));

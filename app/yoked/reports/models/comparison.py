@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from yoked.datasets.factor_columns import with_factors
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.reports.folder import write_folder
 from yoked.reports.models.panels import comparison_panels, failure_notices
 from yoked.reports.models.standings import Standings
@@ -47,7 +47,7 @@ class ModelComparison:
         """By the names of their files: `comparison`, `predictions` and so on."""
         return {table.name: table.frame() for table in self.described_tables()}
 
-    def described_tables(self) -> list[Table]:
+    def described_tables(self) -> list[FileTable]:
         tables = comparison_tables(self.standings, simulated=self.simulated)
         return [with_factors(table, {1: self.task}) for table in tables]
 

@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from yoked.analysis.subjects import ALL_BASELINES
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.fitting.fit import WEIGHTS
 from yoked.reports.models.recovery import confusion
 from yoked.reports.models.standings import Lead, Standings
@@ -71,7 +71,7 @@ class _Confusion(Schema):
     share: float = Field(description="The share of them whom it forecast best.")
 
 
-def comparison_tables(standings: Standings, *, simulated: bool) -> list[Table]:
+def comparison_tables(standings: Standings, *, simulated: bool) -> list[FileTable]:
     kind = {"kind": "simulated" if simulated else "real"}
     scores, parameters = [], []
     for person in standings.scored:
@@ -91,31 +91,31 @@ def comparison_tables(standings: Standings, *, simulated: bool) -> list[Table]:
     )
     predictions = (part.with_columns(kind=pl.lit(kind["kind"])) for part in _predictions(standings))
     return [
-        Table.of_rows(
+        FileTable.of_rows(
             "comparison",
             "One row for each person and model.",
             (_Who, _Origin, _Sampled, _Model, _Role, _Own),
             scores,
         ),
-        Table.of_rows(
+        FileTable.of_rows(
             "models",
             "One row for each model, over the included people.",
             (_Model, _Origin, _Role, _Group),
             (row | kind for row in _model_rows(standings)),
         ),
-        Table(
+        FileTable(
             "predictions",
             "One row for each model and answered held-out trial.",
             (_Who, _Origin, _Model, _Prediction),
             predictions,
         ),
-        Table.of_rows(
+        FileTable.of_rows(
             "parameters",
             "One row for each person, model and fitted parameter.",
             (_Who, _Origin, _Sampled, _Model, _Parameter),
             parameters,
         ),
-        Table.of_rows(
+        FileTable.of_rows(
             "recovery",
             "Which model forecasts simulated people best. It is empty without recovery.",
             (_Confusion,),

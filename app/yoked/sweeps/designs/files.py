@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from yoked.config import Config
-from yoked.datasets.table import Table
+from yoked.datasets.table import FileTable
 from yoked.datasets.writers import write_csv
 from yoked.db.engine import temporary_engine
 from yoked.reports.folder import write_folder
@@ -67,7 +67,7 @@ def design_rows(findings: Findings) -> Iterator[Json]:
         yield _key(each.tried) | {"minutes": each.tried.design.minutes} | own
 
 
-def design_table(findings: Findings, name: TableName) -> Table:
+def design_table(findings: Findings, name: TableName) -> FileTable:
     recovery = (
         _key(tried) | {"people": size, "true_model": true, "best_model": best, "share": share}
         for tried in findings.tried
@@ -88,7 +88,7 @@ def design_table(findings: Findings, name: TableName) -> Table:
         "predictions": ("design, condition, measure and model", PredictionRow, predictions),
     }
     about, columns, rows = tables[name]
-    return Table.of_rows(name, f"One row for each {about}.", (DesignKey, columns), rows)
+    return FileTable.of_rows(name, f"One row for each {about}.", (DesignKey, columns), rows)
 
 
 def write_findings(folder: Path, findings: Findings) -> None:

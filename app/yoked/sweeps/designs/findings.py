@@ -132,7 +132,7 @@ class Tried:
                 yield Gap(size, cell, measure, higher, lower)
 
 
-class Standing(NamedTuple):
+class DesignRecovery(NamedTuple):
     tried: Tried
     people: int | None
     """The fewest in each cell with whom every model is recovered often enough, with a margin."""
@@ -160,7 +160,7 @@ class Findings:
         return [model for model in models if any(model in each.scores for each in self.tried)]
 
     @cached_property
-    def standings(self) -> list[Standing]:
+    def standings(self) -> list[DesignRecovery]:
         """Best first: by the participants' time that they need, or else by their recovery."""
         found = map(self._standing, self.tried) if self.truths else ()
         return sorted(found, key=lambda s: (s.hours if s.people else np.inf, -s.chance, s.hours))
@@ -174,7 +174,7 @@ class Findings:
     ) -> tuple[float, str]:
         return min((tried.recovery(model, people, margin), model) for model in self.truths)
 
-    def _standing(self, tried: Tried) -> Standing:
+    def _standing(self, tried: Tried) -> DesignRecovery:
         def suffices(people: int) -> bool:
             chances = (tried.recovery(model, people, _MARGIN_IN_ERRORS) for model in self.truths)
             return all(chance >= ENOUGH_TO_TELL for chance in chances)
@@ -183,7 +183,7 @@ class Findings:
         counts = [needed or target for target in tried.design.targets.values()]
         finishers = round(sum(counts) / max(tried.included_share(self.truths), 0.01))
         chance, hardest = self.hardest(tried, counts, _MARGIN_IN_ERRORS if needed else 0)
-        return Standing(tried, needed, chance, hardest, finishers)
+        return DesignRecovery(tried, needed, chance, hardest, finishers)
 
 
 def read_findings(connection: Connection, sweep: DesignSweep) -> Findings:

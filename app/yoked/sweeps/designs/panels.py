@@ -7,7 +7,7 @@ from yoked.reports.models.charts import confusion_chart
 from yoked.reports.models.verdict import ENOUGH_TO_TELL, chance_text
 from yoked.reports.results import marked_simulated
 from yoked.reports.wording import format_number
-from yoked.sweeps.designs.findings import SIZES, Findings, Standing, Tried
+from yoked.sweeps.designs.findings import SIZES, DesignRecovery, Findings, Tried
 from yoked.sweeps.designs.wording import assumptions, best_in_words
 from yoked.tasks.charts import (
     MEANS_KEY,
@@ -58,8 +58,8 @@ def _only_some(findings: Findings) -> str:
 
 
 def _ranking(findings: Findings, assumed: Table) -> Panel:
-    def row(standing: Standing) -> list[Scalar]:
-        tried = standing.tried
+    def row(recovery: DesignRecovery) -> list[Scalar]:
+        tried = recovery.tried
         chance, hardest = findings.hardest(tried, list(tried.design.targets.values()))
         return [
             _label(tried),
@@ -67,8 +67,8 @@ def _ranking(findings: Findings, assumed: Table) -> Panel:
             round(tried.design.minutes),
             f"{tried.included_share(findings.truths):.0%}",
             f"{chance_text(chance)} ({hardest})",
-            standing.people or "not shown",
-            round(standing.hours) if standing.people else None,
+            recovery.people or "not shown",
+            round(recovery.hours) if recovery.people else None,
         ]
 
     header = ["Design", "Settings", "Minutes", "Included", "Worst recovery at targets"]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from yoked.reports.models.verdict import ENOUGH_TO_TELL, chance_text
 from yoked.studies.yoking import partner_cells
-from yoked.sweeps.designs.findings import SIZES, Findings, Standing
+from yoked.sweeps.designs.findings import SIZES, DesignRecovery, Findings
 from yoked.sweeps.designs.store import DesignSweep
 from yoked.tasks.factors import arms_of
 
@@ -68,29 +68,29 @@ def _untried_in_words(findings: Findings) -> str:
 
 
 def best_in_words(findings: Findings) -> str:
-    words = _standing_in_words(findings.standings[0])
+    words = _recovery_in_words(findings.standings[0])
     return f"{words} {_untried_in_words(findings)}" if findings.untried else words
 
 
-def _standing_in_words(standing: Standing) -> str:
-    chance = chance_text(standing.chance)
-    if standing.people:
+def _recovery_in_words(recovery: DesignRecovery) -> str:
+    chance = chance_text(recovery.chance)
+    if recovery.people:
         return (
-            f"With {standing.people} included people in each condition, even the model that is "
+            f"With {recovery.people} included people in each condition, even the model that is "
             f"hardest to recover would come first in about {chance} of the studies in which it "
             "is true, after a margin for the simulation's error."
         )
     words = (
         f"Given its own error, the simulation does not show that even {SIZES[-1]} people in each "
         f"condition would recover every model {ENOUGH_TO_TELL:.0%} of the time. Its best guess is "
-        f"that, at the study's targets, {standing.hardest} would come first in {chance} of the "
+        f"that, at the study's targets, {recovery.hardest} would come first in {chance} of the "
         "studies in which it is true"
     )
-    tried = standing.tried
-    if standing.hardest not in tried.scores:
+    tried = recovery.tried
+    if recovery.hardest not in tried.scores:
         return f"{words}, as too few of its people pass the exclusions."
-    winners = tried.winners(standing.hardest, list(tried.design.targets.values()))
-    rival = max(winners.keys() - {standing.hardest}, key=lambda name: (winners[name], name))
+    winners = tried.winners(recovery.hardest, list(tried.design.targets.values()))
+    rival = max(winners.keys() - {recovery.hardest}, key=lambda name: (winners[name], name))
     return (
         f"{words}. It is most often taken for {rival}. Simulate more people, try other settings, "
         "or compare fewer models."

@@ -23,7 +23,7 @@ from yoked.web.dashboard.downloads import HTML, PICTURE, attachment, json_respon
 from yoked.web.dashboard.pages import render
 from yoked.web.dashboard.results_source import AskedResults
 from yoked.web.dependencies import DatabaseEngine
-from yoked.web.offload import run_apart
+from yoked.web.offload import run_in_child_process
 
 router = APIRouter(tags=["comparison"])
 
@@ -65,7 +65,9 @@ async def comparison_panels(
     """`shown` is the tag of what the page has."""
     if shown == progress.stamp:
         return Response(status_code=204)
-    panels, read = await run_apart(current_panels, request.app.state.config, asked.scope.selection)
+    panels, read = await run_in_child_process(
+        current_panels, request.app.state.config, asked.scope.selection
+    )
     figures = f"{_API.format(slug=asked.study.slug)}/figures"
     payload = panels_payload(
         panels, download_link=lambda name, suffix: f"{figures}/{name}.{suffix}?{asked.query()}"
@@ -77,7 +79,9 @@ async def comparison_panels(
 async def read_comparison(_: Viewer, request: Request, asked: AskedResults, __: Asking) -> Response:
     """The verdict, figures and tables. Until `complete` is true they are provisional: ask again."""
     selection = asked.scope.selection
-    panels, progress = await run_apart(current_panels, request.app.state.config, selection)
+    panels, progress = await run_in_child_process(
+        current_panels, request.app.state.config, selection
+    )
     return json_response(
         {
             "complete": progress.complete,
@@ -98,7 +102,7 @@ async def download_comparison(
 ) -> Response:
     """One HTML file that opens offline. It is a 409 until the comparison is complete."""
     scope = asked.scope
-    report = await run_apart(
+    report = await run_in_child_process(
         comparison_report, request.app.state.config, scope.selection, asked.report_notices()
     )
     return attachment(report, name=f"{asked.file_stem('comparison')}.html", media_type="text/html")
@@ -109,7 +113,9 @@ async def download_comparison_tables(
     _: Viewer, request: Request, asked: AskedResults, __: Asking
 ) -> Response:
     """The tables of `yoked compare`, zipped. It is a 409 until the comparison is complete."""
-    tables = await run_apart(zipped_tables, request.app.state.config, asked.scope.selection)
+    tables = await run_in_child_process(
+        zipped_tables, request.app.state.config, asked.scope.selection
+    )
     return attachment(
         tables, name=f"{asked.file_stem('comparison')}.zip", media_type="application/zip"
     )
@@ -119,7 +125,7 @@ async def download_comparison_tables(
 async def download_comparison_figure(
     _: Viewer, request: Request, asked: AskedResults, name: str, file_format: FigureFormat
 ) -> Response:
-    panels, _progress = await run_apart(
+    panels, _progress = await run_in_child_process(
         current_panels, request.app.state.config, asked.scope.selection
     )
     figure = find_figure(panels, name)

@@ -16,7 +16,7 @@ from yoked.web.access import Viewer
 from yoked.web.dashboard.pages import render
 from yoked.web.dashboard.transfers import Scratch, transfer_turn
 from yoked.web.dependencies import Database, StudyInPath
-from yoked.web.offload import run_apart, run_while_wanted
+from yoked.web.offload import run_in_child_process, run_while_wanted
 
 router = APIRouter(tags=["data"])
 
@@ -81,7 +81,9 @@ async def download_export(
         await run_while_wanted(request, train_twins, config, awaited)
     file = scratch / ("export.xlsx" if format_name == "xlsx" else "export.zip")
     async with transfer_turn(request):
-        exported = await run_apart(export_file, config, slug, file, options, account.actor)
+        exported = await run_in_child_process(
+            export_file, config, slug, file, options, account.actor
+        )
     name = [slug, format_name]
     name += ["simulated"] if exported.simulated else []
     name += ["with-identifiers"] if identifiers else []

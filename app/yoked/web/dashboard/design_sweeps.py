@@ -35,7 +35,7 @@ from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.parameters import Id, WholeForm
 from yoked.web.dashboard.transfers import Scratch
 from yoked.web.dependencies import Database, DatabaseEngine, ServerConfig, StudyInPath
-from yoked.web.offload import run_apart
+from yoked.web.offload import run_in_child_process
 
 router = APIRouter(tags=["sweeps"])
 
@@ -73,7 +73,7 @@ SweepInPath = Annotated[DesignSweep, Depends(_sweep)]
 
 
 async def _panels(slug: str, sweep: SweepInPath, config: ServerConfig) -> list[Panel]:
-    return await run_apart(stored_panels, config, slug, sweep.id)
+    return await run_in_child_process(stored_panels, config, slug, sweep.id)
 
 
 SweepPanels = Annotated[list[Panel], Depends(_panels)]
@@ -263,7 +263,7 @@ async def download_design_table(
     _: Viewer, slug: str, sweep: SweepInPath, name: TableName, config: ServerConfig, folder: Scratch
 ) -> Response:
     file = folder / f"{slug}-simulated-sweep-{sweep.id}-{name}.csv"
-    await run_apart(write_table, config, slug, sweep.id, name, file)
+    await run_in_child_process(write_table, config, slug, sweep.id, name, file)
     return FileResponse(file, media_type="text/csv", filename=file.name)
 
 

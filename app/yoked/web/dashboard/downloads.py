@@ -7,7 +7,7 @@ from fastapi import Response
 
 from yoked.reports.figures import FIGURE_FORMATS, FigureFormat, render_figure
 from yoked.tasks.panels import Figure
-from yoked.web.offload import run_apart
+from yoked.web.offload import run_in_child_process
 
 PICTURE: dict[int | str, dict[str, Any]] = {
     200: {"content": {media_type: {} for media_type in FIGURE_FORMATS.values()}}
@@ -28,5 +28,5 @@ def attachment(content: str | bytes, *, name: str, media_type: str) -> Response:
 
 
 async def picture_response(figure: Figure, file_format: FigureFormat, *, stem: str) -> Response:
-    picture = await run_apart(render_figure, figure.spec, file_format)
+    picture = await run_in_child_process(render_figure, figure.spec, file_format)
     return attachment(picture, name=f"{stem}.{file_format}", media_type=FIGURE_FORMATS[file_format])

@@ -31,7 +31,7 @@ from yoked.web.dashboard.downloads import HTML, attachment
 from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.parameters import LARGEST_ID, WholeForm
 from yoked.web.dependencies import Database, ServerConfig, StudyInPath
-from yoked.web.offload import run_apart
+from yoked.web.offload import run_in_child_process
 
 router = APIRouter(tags=["planning"])
 
@@ -89,7 +89,7 @@ def predictions_page(
 async def preview(
     _: Viewer, slug: str, sweep: Annotated[int, Query(ge=1, le=LARGEST_ID)], config: ServerConfig
 ) -> Json:
-    return panels_payload([await run_apart(preview_panel, config, slug, sweep)])
+    return panels_payload([await run_in_child_process(preview_panel, config, slug, sweep)])
 
 
 @router.post(f"{_PAGE}/simulate", include_in_schema=False)

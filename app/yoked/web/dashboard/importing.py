@@ -22,7 +22,7 @@ from yoked.web.dashboard import mapping
 from yoked.web.dashboard.map_form import values_of
 from yoked.web.dashboard.pages import redirect, render
 from yoked.web.dashboard.transfers import Scratch, transfer_turn
-from yoked.web.offload import run_apart
+from yoked.web.offload import run_in_child_process
 
 router = APIRouter(tags=["data"])
 router.include_router(mapping.router)
@@ -109,14 +109,16 @@ async def _import(
 ) -> Imported:
     async with transfer_turn(request):
         config = request.app.state.config
-        return await run_apart(import_folder, config, slug, scratch, account.actor, source, task)
+        return await run_in_child_process(
+            import_folder, config, slug, scratch, account.actor, source, task
+        )
 
 
 async def _hold(
     request: Request, account: Account, slug: str, scratch: Path, source: TableMap | None
 ) -> Response:
     async with transfer_turn(request):
-        preview = await run_apart(preview_folder, scratch)
+        preview = await run_in_child_process(preview_folder, scratch)
     held = await run_in_threadpool(HeldUpload.keep, request.app.state.config, account.id, scratch)
     values = values_of(dict(source) if source else preview.proposed, preview.columns)
     held.note(mapping.PREVIEW, preview)

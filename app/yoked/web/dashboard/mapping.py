@@ -20,7 +20,7 @@ from yoked.web.dashboard.map_form import ALWAYS, NEVER, map_of, sent_values
 from yoked.web.dashboard.pages import redirect, render
 from yoked.web.dashboard.transfers import transfer_turn
 from yoked.web.dependencies import ServerConfig
-from yoked.web.offload import run_apart
+from yoked.web.offload import run_in_child_process
 
 router = APIRouter(prefix="/admin/import/{key}", include_in_schema=False)
 
@@ -68,11 +68,11 @@ async def try_map(account: Researcher, request: Request, held: Held) -> Response
             source, slug = map_of(values), "".join(values.get("slug", ()))
             if values.get("action") == ["import"]:
                 arguments = (request.app.state.config, slug, held.files, account.actor, source)
-                imported = await run_apart(import_folder, *arguments)
+                imported = await run_in_child_process(import_folder, *arguments)
                 held.note(_OUTCOME, {"imported": imported, "map": source.as_toml()})
                 await run_in_threadpool(held.keep_only, _OUTCOME)
                 return redirect(request, page_of(held))
-            state["checked"] = await run_apart(check_folder, held.files, source)
+            state["checked"] = await run_in_child_process(check_folder, held.files, source)
         except YokedError as error:
             of_slug = error.problems.get("slug") if isinstance(error, FieldError) else None
             state["problems"] = {"slug": of_slug} if of_slug else {"map": str(error)}

@@ -42,7 +42,7 @@ from yoked.web.dependencies import (
     ServerConfig,
     StudyInPath,
 )
-from yoked.web.offload import run_apart
+from yoked.web.offload import run_in_child_process
 
 router = APIRouter(tags=["planning"])
 
@@ -109,7 +109,7 @@ async def _recommendation(
     steps: Annotated[int, Depends(_largest_sweep)],
 ) -> Recommendation | None:
     if steps > _SMALL_SWEEP_STEPS:
-        return await run_apart(stored_recommendation, config, slug, wishes)
+        return await run_in_child_process(stored_recommendation, config, slug, wishes)
     return await run_in_threadpool(stored_recommendation, config, slug, wishes)
 
 

@@ -19,8 +19,8 @@ from yoked.sessions.marking import notes_on_tests
 from yoked.web.access import Researcher, Viewer
 from yoked.web.dashboard.downloads import HTML, PICTURE, attachment, json_response, picture_response
 from yoked.web.dashboard.pages import render
-from yoked.web.dashboard.results_source import Asked, AskedResults, Results, find_results
-from yoked.web.offload import run_apart
+from yoked.web.dashboard.results_source import AskedResults, Results, ResultsRequest, find_results
+from yoked.web.offload import run_in_child_process
 
 router = APIRouter(tags=["results"])
 
@@ -94,7 +94,7 @@ async def download_figure(
     return await picture_response(figure, file_format, stem=asked.file_stem(figure.name))
 
 
-def _log_look(request: Request, account: Account, asked: Asked, where: str) -> None:
+def _log_look(request: Request, account: Account, asked: ResultsRequest, where: str) -> None:
     if not asked.p_withheld:
         return
     design = asked.scope.design
@@ -115,7 +115,7 @@ def _tag(results: Results, show_p: bool) -> str:
     return f"{results.stamp}-{show_p}"
 
 
-def _page_panels(asked: Asked, results: Results, show_p: bool) -> Response:
+def _page_panels(asked: ResultsRequest, results: Results, show_p: bool) -> Response:
     figures = f"{_API.format(slug=asked.study.slug)}/figures"
     payload = panels_payload(
         results.panels,
@@ -125,7 +125,7 @@ def _page_panels(asked: Asked, results: Results, show_p: bool) -> Response:
     return json_response({**payload, "tag": _tag(results, show_p)})
 
 
-def _as_json(asked: Asked, results: Results, show_p: bool) -> Response:
+def _as_json(asked: ResultsRequest, results: Results, show_p: bool) -> Response:
     scope = asked.scope
     return json_response(
         {
@@ -143,12 +143,14 @@ def _as_json(asked: Asked, results: Results, show_p: bool) -> Response:
     )
 
 
-async def _report(request: Request, asked: Asked, show_p: bool) -> Response:
+async def _report(request: Request, asked: ResultsRequest, show_p: bool) -> Response:
     scope = asked.scope
     notices = asked.report_notices()
     if show_p and asked.p_withheld:
         notices.append("The study was still recruiting: these p-values are an interim look.")
     config = request.app.state.config
-    models = await run_apart(finished_panels, config, scope.selection)
-    report = await run_apart(stored_report, config, scope.selection, show_p, notices, models)
+    models = await run_in_child_process(finished_panels, config, scope.selection)
+    report = await run_in_child_process(
+        stored_report, config, scope.selection, show_p, notices, models
+    )
     return attachment(report, name=f"{asked.file_stem('report')}.html", media_type="text/html")

@@ -15,7 +15,7 @@ from yoked.sessions.marking import notes_on_tests
 from yoked.studies.store import Study, get_study
 from yoked.tasks.panels import Panel
 from yoked.web.dependencies import DatabaseEngine
-from yoked.web.offload import run_apart
+from yoked.web.offload import run_in_child_process
 
 _MOST_KEPT = 32
 # Up to this size, results take less time than starting another process would.
@@ -23,7 +23,7 @@ _SMALL_STUDY_SESSIONS = 400
 
 
 @dataclass(frozen=True, kw_only=True)
-class Asked:
+class ResultsRequest:
     study: Study
     scope: Scope
     p_withheld: bool
@@ -62,7 +62,7 @@ def _asked(
     simulated: Annotated[
         bool, Query(description="Simulated sessions, if there are any, in place of real ones.")
     ] = False,
-) -> Asked:
+) -> ResultsRequest:
     """Gives its connection back at once, as the request may then wait for seconds."""
     with engine.connect() as connection:
         study = get_study(connection, slug)
@@ -70,10 +70,10 @@ def _asked(
             connection, study=study, design=design, exclusions=exclusions, simulated=simulated
         )
         withheld = withholds_p(connection, study=study, selection=scope.selection)
-    return Asked(study=study, scope=scope, p_withheld=withheld)
+    return ResultsRequest(study=study, scope=scope, p_withheld=withheld)
 
 
-AskedResults = Annotated[Asked, Depends(_asked)]
+AskedResults = Annotated[ResultsRequest, Depends(_asked)]
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,9 @@ class _Slot:
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
-async def find_results(app: FastAPI, asked: Asked, *, accept_older: bool = False) -> Results:
+async def find_results(
+    app: FastAPI, asked: ResultsRequest, *, accept_older: bool = False
+) -> Results:
     """Current results or, with `accept_older`, the last that were worked out, if there are any."""
     selection = asked.scope.selection
     slots: dict[tuple[Selection, int, int], _Slot] = app.state.results
@@ -109,7 +111,7 @@ async def find_results(app: FastAPI, asked: Asked, *, accept_older: bool = False
             work = (
                 run_in_threadpool(stored_results, *arguments)
                 if quick
-                else run_apart(stored_results, *arguments)
+                else run_in_child_process(stored_results, *arguments)
             )
             slot.latest = Results(stamp, await work)
         return slot.latest

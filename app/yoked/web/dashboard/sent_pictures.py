@@ -13,7 +13,7 @@ from yoked.studies.picture_files import MOST_PICTURE_MB, UnfitPictureError, prep
 from yoked.studies.spec import MOST_FILES
 from yoked.tasks.file_names import LONGEST_NAME, UNFIT_IN_A_NAME, usual_form
 from yoked.web.access import Researcher
-from yoked.web.offload import run_apart
+from yoked.web.offload import run_in_child_process
 
 MAX_UPLOAD_MB = 256
 MAX_UPLOAD_BYTES = MAX_UPLOAD_MB * 2**20
@@ -54,7 +54,7 @@ async def _sent(_: Researcher, request: Request) -> Sent:
         name = name[-LONGEST_NAME:].strip()
         try:
             content = await upload.read(MOST_PICTURE_MB * 2**20 + 1)
-            file = await run_apart(prepare_picture, name, content)
+            file = await run_in_child_process(prepare_picture, name, content)
             if sent.files.setdefault(name, file) != file:
                 sent.refusals.append(f"Two of these are called {name}. Rename one.")
         except UnfitPictureError as error:

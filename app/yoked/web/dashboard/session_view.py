@@ -15,7 +15,7 @@ from yoked.sessions.life import EXCLUSION_REASONS
 from yoked.sessions.played_blocks import played_blocks
 from yoked.sessions.script import closing_questions
 from yoked.sessions.store import Session
-from yoked.sessions.visits import standing_of
+from yoked.sessions.visits import run_state_of
 from yoked.tasks.records import Scalar
 from yoked.tasks.twins import Twin
 from yoked.twins.read import read_session
@@ -48,7 +48,7 @@ def session_context(connection: Connection, session: Session) -> dict[str, Any]:
     ]
     return {
         "session": session,
-        "stage": standing_of(connection, session),
+        "stage": run_state_of(connection, session),
         "data": data,
         "person": person,
         "twins": study_twins,

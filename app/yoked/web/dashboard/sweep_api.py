@@ -28,7 +28,7 @@ from yoked.web.dashboard.downloads import PICTURE, picture_response
 from yoked.web.dashboard.parameters import Id
 from yoked.web.dashboard.transfers import Scratch
 from yoked.web.dependencies import Database, DatabaseEngine, ServerConfig, StudyInPath
-from yoked.web.offload import run_apart
+from yoked.web.offload import run_in_child_process
 
 router = APIRouter(prefix="/api/studies/{slug}/sweeps", tags=["sweeps"])
 
@@ -131,7 +131,7 @@ async def download_sweep_table(
     folder: Scratch,
 ) -> Response:
     file = folder / f"{_file_stem(slug, sweep, name)}.csv"
-    await run_apart(write_table, config, sweep.id, name, file)
+    await run_in_child_process(write_table, config, sweep.id, name, file)
     return FileResponse(file, media_type="text/csv", filename=file.name)
 
 
@@ -146,7 +146,7 @@ async def download_sweep_figure(
     config: ServerConfig,
 ) -> Response:
     """The query may name the settings for `x` and `lines`, and a value for each other one."""
-    panel = await run_apart(stored_panel, config, sweep.id, dict(request.query_params))
+    panel = await run_in_child_process(stored_panel, config, sweep.id, dict(request.query_params))
     figure = find_figure([panel], name)
     return await picture_response(figure, file_format, stem=_file_stem(slug, sweep, figure.name))
 

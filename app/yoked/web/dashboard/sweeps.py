@@ -25,7 +25,7 @@ from yoked.web.access import Researcher, Viewer
 from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.sweep_api import SweepInPath
 from yoked.web.dependencies import Database, ServerConfig, StudyInPath
-from yoked.web.offload import run_apart
+from yoked.web.offload import run_in_child_process
 from yoked.web.templating import templates
 
 router = APIRouter(prefix="/admin/studies/{slug}/sweeps", include_in_schema=False)
@@ -124,7 +124,7 @@ def sweep_page(_: Viewer, request: Request, sweep: SweepInPath, study: StudyInPa
 async def sweep_panels(
     _: Viewer, request: Request, slug: str, sweep: SweepInPath, config: ServerConfig
 ) -> Json:
-    panel = await run_apart(stored_panel, config, sweep.id, dict(request.query_params))
+    panel = await run_in_child_process(stored_panel, config, sweep.id, dict(request.query_params))
     figures, query = f"/api/studies/{slug}/sweeps/{sweep.id}/figures", request.url.query
     return panels_payload(
         [panel], download_link=lambda name, suffix: f"{figures}/{name}.{suffix}?{query}"

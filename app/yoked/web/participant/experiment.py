@@ -12,7 +12,7 @@ from fastapi import APIRouter, Path, Request, Response
 from yoked.db.tables.studies import studies, study_versions
 from yoked.errors import NotFoundError
 from yoked.recruitment.checklist import is_local
-from yoked.sessions.open_ended import Beginning, Standing, begin_experiment, standing_of
+from yoked.sessions.open_ended import Beginning, RunState, begin_experiment, run_state_of
 from yoked.studies.experiment_files import INDEX
 from yoked.studies.experiment_scan import is_page, without_utf16
 from yoked.studies.experiments import Experiment, address_of_experiment, read_experiment
@@ -67,14 +67,14 @@ _OWN_SCRIPT = re.compile(rb"""(?i)<script(?=[^<>]{0,500}\ssrc\s*=\s*["']?+(?!\w+
 
 @router.get("/api/session/experiment")
 @open_to("participant")
-def read_standing(session: OwnSession, connection: Database) -> Standing:
+def read_standing(session: OwnSession, connection: Database) -> RunState:
     """For a session of an uploaded experiment."""
-    return standing_of(connection, session)
+    return run_state_of(connection, session)
 
 
 @router.post("/api/session/experiment")
 @open_to("participant")
-def begin(session: OwnSession, beginning: Beginning, connection: Database) -> Standing:
+def begin(session: OwnSession, beginning: Beginning, connection: Database) -> RunState:
     """The run may go ahead if the stage is `new` or `may_restart`. It ends any earlier one."""
     return begin_experiment(connection, session=session, run=beginning.run)
 

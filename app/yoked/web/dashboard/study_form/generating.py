@@ -17,7 +17,7 @@ from yoked.web.dashboard.study_form.fields import (
     item_of,
 )
 from yoked.web.dashboard.study_form.parts import Group, Part
-from yoked.web.dashboard.study_form.rows import Either, Pair, Rows, Table
+from yoked.web.dashboard.study_form.rows import Either, KeyedRows, Pair, Rows
 
 
 def group_of(model: type[BaseModel], path: str = "") -> Group:
@@ -42,7 +42,7 @@ def part_of(name: str, info: FieldInfo) -> Part:
     if get_origin(kind) is dict:
         keys, entry = map(bare, get_args(kind))
         if _is_model(entry):
-            return Table(
+            return KeyedRows(
                 item=named(noun, group_of(entry, "is"), get_args(keys)), noun=noun, **about
             )
         if is_choice(keys):

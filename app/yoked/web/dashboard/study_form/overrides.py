@@ -9,7 +9,7 @@ from yoked.studies.changes import overlap
 from yoked.web.dashboard.study_form.fields import Field
 from yoked.web.dashboard.study_form.generating import named
 from yoked.web.dashboard.study_form.parts import MISSING, Group, Part, Reading, Values
-from yoked.web.dashboard.study_form.rows import Either, Rows, Table
+from yoked.web.dashboard.study_form.rows import Either, KeyedRows, Rows
 
 Keys = tuple[str, ...]
 
@@ -25,7 +25,7 @@ class Setting(NamedTuple):
     """As validation names it, which counts a list's items."""
 
 
-def factors_part(settings: Group) -> Table:
+def factors_part(settings: Group) -> KeyedRows:
     level = Overrides(
         path="changes",
         label="Changes",
@@ -34,10 +34,10 @@ def factors_part(settings: Group) -> Table:
         item=Group(path="", label="", parts=()),
         settings=settings,
     )
-    levels = Table(
+    levels = KeyedRows(
         path="levels", label="Levels", noun="level", first_rows=2, item=named("level", level)
     )
-    return Table(
+    return KeyedRows(
         path="factors",
         label="Factors",
         noun="factor",
@@ -153,7 +153,7 @@ def _settings_in(outer: Setting, values: Values) -> Iterator[Setting]:
         if isinstance(row, Either):
             name, parts = "" if values.get(parts[0].path) else name, parts[1:]
         rest = [part for part in parts if part.name != rows.key]
-        if name and isinstance(rows, Table):
+        if name and isinstance(rows, KeyedRows):
             yield from _settings_in(inner(rest[0], name, name, name), values)
         elif name:
             item = Group(path=row.path, label="", parts=rest)
@@ -173,7 +173,7 @@ def _flattened(table: Mapping[str, Any], known: Mapping[str, Setting]) -> Iterat
         ]
         if inner and all(path in known for path, _ in inner):
             return inner
-        if part and (not is_table or isinstance(part, Field | Table)):
+        if part and (not is_table or isinstance(part, Field | KeyedRows)):
             return [(part.path, value)]
         return inner or [(json.dumps(keys), value)]
 

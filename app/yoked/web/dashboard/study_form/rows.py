@@ -89,7 +89,7 @@ class Rows(Part):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Table(Rows):
+class KeyedRows(Rows):
     """A table whose keys the researcher gives. Its item has two parts: the key, then the value."""
 
     ordered = False
