@@ -26,8 +26,8 @@ def choose_two_models(page):
 def test_a_design_is_chosen_frozen_and_scored(engine, client, server, new_browser):
     quick_study(engine)
     page = sign_in_page(new_browser(base_url=server).new_page(), engine, server)
-    page.goto(f"{STUDY}/sweeps")
-    page.get_by_role("link", name="Designs").click()
+    page.goto(f"{STUDY}/planning")
+    page.get_by_role("link", name="Design sweeps").click()
     page.get_by_label("Setting 1", exact=True).select_option("blocks_retest")
     page.get_by_label("Values of setting 1").fill("4")
     choose_two_models(page)

@@ -76,11 +76,11 @@ def test_from_a_new_server_to_a_balanced_paid_sample(new_browser, engine, client
     page.locator("[name='recruiter.name']").select_option("prolific")
     researcher.press("Save changes").follow("Open…").reads("no way to tell Prolific")
     expect(page.get_by_role("button", name="Open the study")).to_be_disabled()
-    researcher.follow("Settings")
+    researcher.follow("Design")
     page.get_by_text("More settings of the task").click()
     researcher.fill(SETTINGS).press("Save changes")
     researcher.follow("Open…").press("Open the study")
-    researcher.follow("Recruitment").reads("places at Prolific to 2 in all")
+    researcher.follow("Collect").follow("Recruitment").reads("places at Prolific to 2 in all")
     pasted = page.locator(".copyable code").inner_text()
     study = latest(engine, "plants")
 
@@ -119,7 +119,9 @@ def test_from_a_new_server_to_a_balanced_paid_sample(new_browser, engine, client
     researcher.press("Unlock paying")
 
     noter.post("withdraw")
-    researcher.press("Close").follow("Recruitment").press("Remove the identifiers")
+    researcher.press("Close").follow("Collect").follow("Recruitment").press(
+        "Remove the identifiers"
+    )
     researcher.reads("Removed the identifiers of 3 people")
     page.goto("/admin/audit")
     researcher.reads("1.50 GBP to 3 people")

@@ -205,7 +205,7 @@ def apply_recommendation(
         raise ConflictError(
             "This study has real participants, so nothing was saved. A new design would split its "
             "data, and new targets would move the point at which it stops. Confirm it, on "
-            "the Planning tab or with --despite-participants, or copy the study instead."
+            "the Plan tab or with --despite-participants, or copy the study instead."
         )
     study = revise_study(
         connection,

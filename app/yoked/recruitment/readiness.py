@@ -101,6 +101,6 @@ def _within_the_study(spec: StudySpec) -> Check:
         return Check("donors", "passes", "Yoked places open as their donors finish.")
     message = (
         "Yoked places open only as their donors finish. Offer no more places at the recruiter "
-        "than the Recruitment tab asks for, or the donors' cells will be overfilled."
+        "than the Recruitment page asks for, or the donors' cells will be overfilled."
     )
     return Check("donors", "warns", message)

@@ -22,7 +22,7 @@ class TwinForm:
         present, table = self._taken.get(name), version.spec.twins.get(name, {})
         self.name, self.model = name, model or (present.model if present else "")
         if self.model not in (*model_names(), present and present.model):
-            raise NotFoundError(f"No model is called {self.model!r}. Choose one on the Twins tab.")
+            raise NotFoundError(f"No model is called {self.model!r}. Choose one on the Twins page.")
         task, own = version.task, {twin.name: twin.model for twin in version.task.default_twins}
         self._base = {} if own.get(name) == self.model else {"model": self.model}
         usual = next(t for t in task.twins({name: self._base}) if t.name == name).settings

@@ -163,7 +163,7 @@ def _design(task: AnyTask) -> Section:
         "Design",
         [*common, factors],
         Fold("More settings of the task", rest) if rest else None,
-        "Sessions with different designs are never pooled. Twins have a tab of their own.",
+        "Sessions with different designs are never pooled. Twins have a page of their own.",
     )
 
 
