@@ -22,12 +22,19 @@ from yoked.tasks.panels import Comparison, Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, Person, SessionData
 from yoked.tasks.session_curves import learner_columns, phase_guides, running_curves
+from yoked.tasks.terms import explained, glossary
 from yoked.tasks.twins import Twin
 
 _DESIGN = "design"
 
 
 def session_panels(
+    task: AnyTask, session: SessionData, person: Person, twins: Sequence[Twin]
+) -> list[Panel]:
+    return explained(_session_panels(task, session, person, twins), glossary(task, twins))
+
+
+def _session_panels(
     task: AnyTask, session: SessionData, person: Person, twins: Sequence[Twin]
 ) -> list[Panel]:
     panels = list(task.session_panels(session, person, twins))

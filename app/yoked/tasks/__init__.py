@@ -5,7 +5,7 @@ from yoked.tasks.adaptive import AdaptiveSettings
 from yoked.tasks.cohorts import Cohorts, Contrast
 from yoked.tasks.columns import Response, Schema, Step, Trial
 from yoked.tasks.file_names import FileName
-from yoked.tasks.panels import Figure, Panel, Table
+from yoked.tasks.panels import Figure, Panel, Table, Term
 from yoked.tasks.protocol import Performance, Task
 from yoked.tasks.records import Choice, Flag, Json, Phase, SessionData, Summary
 from yoked.tasks.remix import Opening, Remix
@@ -33,6 +33,7 @@ __all__ = [
     "Summary",
     "Table",
     "Task",
+    "Term",
     "Trial",
     "Twin",
 ]

@@ -41,6 +41,16 @@ class Comparison:
     published: str = ""
 
 
+@dataclass(frozen=True)
+class Term:
+    """A word that a newcomer would not know. Pages explain it where they first use it."""
+
+    name: str
+    meaning: str
+    pattern: str = ""
+    """A regular expression for the start of each use, whatever its case. By default, the name."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Panel:
     name: str
@@ -52,3 +62,6 @@ class Panel:
     comparisons: Sequence[Comparison] = ()
     waiting_for: str = ""
     """With too little data, what is missing."""
+    terms: Sequence[Term] = ()
+    folded: bool = False
+    """On a page, only its title shows until someone opens it. A report shows it whole."""

@@ -22,7 +22,7 @@ from yoked.tasks.cohorts import Cohorts, Contrast, Published
 from yoked.tasks.columns import Response, Schema, Step, Trial, table_schema
 from yoked.tasks.geometry import Geometry
 from yoked.tasks.outlook import Outlook
-from yoked.tasks.panels import Panel
+from yoked.tasks.panels import Panel, Term
 from yoked.tasks.records import (
     Choice,
     Flag,
@@ -412,6 +412,10 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
 
     def study_panels(self, sample: Cohorts) -> Sequence[Panel]:
         """For a sample however small. Twins that these leave out get default figures and tests."""
+        return ()
+
+    def terms(self) -> Sequence[Term]:
+        """The task's own words. The results and the session page explain those that they use."""
         return ()
 
     def methods(self) -> str:

@@ -15,6 +15,7 @@ from yoked.tasks import Contrast, Flag, Json, Performance, Phase, SessionData, S
 from yoked.tasks.charts import Guide
 from yoked.tasks.columns import Schema
 from yoked.tasks.outlook import Axis, Outlook
+from yoked.tasks.panels import Term
 from yoked.tasks.plants import (
     comparisons,
     measure_columns,
@@ -24,6 +25,7 @@ from yoked.tasks.plants import (
     schedule,
     scoring,
     simulated,
+    terms,
     twin_measures,
     twins,
 )
@@ -168,6 +170,9 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
 
     def strands(self, phase: str) -> Sequence[Sequence[str]]:
         return [each.sets for each in self.settings.design.stretches if each.phase.name == phase]
+
+    def terms(self) -> Sequence[Term]:
+        return terms.TERMS
 
     def headlines(self) -> Mapping[str, str]:
         return comparisons.headlines(self.settings)

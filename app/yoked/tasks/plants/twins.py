@@ -20,7 +20,8 @@ LIVE = Twin(
     model="linear",
     settings=NETWORK | {"passes": 1, "learning_rate": 0.1, "init_scale": 0.07},
     stream=zlib.crc32(b"live"),
-    description="Goes once through exactly what the participant has seen. Not in the paper.",
+    description="A small neural network that learns from the same feedback as its person, one "
+    "trial at a time. It is Yoked's own, and is not in the paper.",
 )
 TWINS = (
     LIVE,
@@ -33,10 +34,13 @@ TWINS = (
             pace="phase",
             stream=zlib.crc32(name.encode()),
             origin="paper's",
-            description=f"Starts from {size} weights and repeats each phase many times. {teaching}",
+            description=f"A neural network that starts from {start}. {teaching}",
         )
         for protocol, teaching in PROTOCOLS.items()
-        for name, size, scale in (("rich", "small", 0.001), ("lazy", "large", 2.0))
+        for name, scale, start in (
+            ("rich", 0.001, "small weights, so it tends to learn one rule that plants share"),
+            ("lazy", 2.0, "large weights, so it tends to learn each plant by itself"),
+        )
     ),
 )
 

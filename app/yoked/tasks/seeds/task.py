@@ -12,6 +12,7 @@ from yoked.tasks import Choice, Flag, Json, Performance, Phase, SessionData, Sum
 from yoked.tasks.defaults import session_stages
 from yoked.tasks.geometry import Geometry
 from yoked.tasks.outlook import Axis, Outlook
+from yoked.tasks.panels import Term
 from yoked.tasks.protocol import ExtraTable
 from yoked.tasks.records import Measured, Person
 from yoked.tasks.seeds import (
@@ -23,6 +24,7 @@ from yoked.tasks.seeds import (
     scoring,
     similarity,
     simulated,
+    terms,
     twin_measures,
     twins,
 )
@@ -142,6 +144,9 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
 
     def measure_twins(self, session: SessionData, run: Run, detail: Json | None) -> Measured:
         return twin_measures.measure_twins(self.settings, session, run, detail)
+
+    def terms(self) -> Sequence[Term]:
+        return terms.TERMS
 
     def headlines(self) -> Mapping[str, str]:
         return _HEADLINES

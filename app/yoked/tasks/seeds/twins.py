@@ -17,8 +17,9 @@ TWINS = (
         name="live",
         model="mlp",
         settings=_NETWORK | vars(Encoding()) | {"passes": 1, "learning_rate": 0.01},
-        description="Learns from each trial as it happens. With the default settings it performs "
-        "near people's level, but does not show their group effect in training.",
+        description="A small neural network that learns from each trial as it happens. With the "
+        "default settings it performs near people's level, but does not show their group effect "
+        "in training.",
     ),
     Twin(
         name="replay",
@@ -26,9 +27,9 @@ TWINS = (
         settings=_PAPERS,
         pace="phase",
         origin="paper's",
-        description="Goes over the participant's training repeatedly. With the default settings it "
-        "is the paper's network and shows the group effect, which it loses when the similarity c "
-        "is 0.",
+        description="A neural network that goes over its person's training repeatedly, and whose "
+        "training accuracy is the mean over all those passes. With the default settings it is the "
+        "paper's network, and shows the group effect.",
     ),
     Twin(
         name="linear",
