@@ -24,10 +24,14 @@ _WORK: dict[Role, str] = {
 }
 
 
+def running_roles(connection: Connection) -> set[Role]:
+    recent = heartbeats.c.beat_at > func.now() - timedelta(seconds=SILENT_SECONDS)
+    return set(connection.scalars(select(heartbeats.c.role).where(recent)))
+
+
 def worker_problem(connection: Connection) -> str | None:
     """What is wrong and what to do about it, or None."""
-    recent = heartbeats.c.beat_at > func.now() - timedelta(seconds=SILENT_SECONDS)
-    running = set(connection.scalars(select(heartbeats.c.role).where(recent)))
+    running = running_roles(connection)
     if not running:
         return (
             "No worker is running. Trials are still saved, but twins, exclusions and simulations "

@@ -14,6 +14,7 @@ from yoked.recruitment.links import (
     unfillable_placeholders,
     way_out,
 )
+from yoked.sessions import demonstration
 from yoked.studies.pictures import uses_of
 from yoked.studies.pilots import PILOT_CONSENT
 from yoked.studies.recruiting import Outcome
@@ -77,6 +78,8 @@ def _consent(spec: StudySpec, *, recruited: bool, local: bool) -> Check:
     if not words or PLACEHOLDER_CONSENT in words:
         level = "warns" if local and not recruited else "blocks"
         problem = "is still the placeholder" if words else "is empty"
+    elif demonstration.CONSENT in words:
+        level, problem = "blocks", "is the demonstration's, which is for simulated people only"
     elif words == PILOT_CONSENT.strip():
         level, problem = "blocks" if recruited else "warns", "is the pilot's"
     else:

@@ -12,6 +12,7 @@ from yoked.recruitment.expected import most_visits
 from yoked.recruitment.links import entry_link
 from yoked.recruitment.new_code import adopt_new_code
 from yoked.sessions.balance import count_places
+from yoked.sessions.demonstration import is_demonstration
 from yoked.sessions.messages import Kind
 from yoked.sessions.open_ended import sessions_with_problems
 from yoked.sessions.played_blocks import count_blocks
@@ -20,6 +21,7 @@ from yoked.studies.adaptive import changed_code
 from yoked.studies.designs import choosing_arms
 from yoked.studies.versions import list_versions
 from yoked.web.access import Researcher, Viewer
+from yoked.web.dashboard.demonstration import tour_of
 from yoked.web.dashboard.downloads import attachment
 from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.parameters import WITHOUT_NUL
@@ -68,7 +70,8 @@ def monitor_page(
     filters: Annotated[Filters, Query()],
 ) -> Response:
     tallies = tally(connection, study=study)
-    only_simulated = tallies["simulated"]["all"] and not tallies["real"]["all"]
+    tour = tour_of(connection, study) if is_demonstration(study) else None
+    only_simulated = (tour or tallies["simulated"]["all"]) and not tallies["real"]["all"]
     kind = filters.kind or ("simulated" if only_simulated else "real")
     rows, matching = roster_page(
         connection,
@@ -88,6 +91,7 @@ def monitor_page(
         request,
         "dashboard/monitor.html",
         study=study,
+        tour=tour,
         kind=kind,
         filters=filters,
         tallies=tallies,

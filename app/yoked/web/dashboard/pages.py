@@ -7,6 +7,7 @@ from fastapi.responses import RedirectResponse
 
 from yoked.analysis.failures import gist
 from yoked.reports.wording import format_cell
+from yoked.sessions.demonstration import is_demonstration
 from yoked.studies.store import Study
 from yoked.web.cookies import NOTICE
 from yoked.web.dashboard.labels import current_phase, label, ticked
@@ -18,7 +19,7 @@ _MAX_NOTICE_LENGTH = 300
 templates.env.filters.update(
     cell=format_cell, gist=gist, label=label, thousands="{:,}".format, ticked=ticked
 )
-templates.env.globals.update(current_phase=current_phase)
+templates.env.globals.update(current_phase=current_phase, is_demonstration=is_demonstration)
 
 
 def render(request: Request, template: str, /, *, status: int = 200, **context: Any) -> Response:

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response, UploadFile
 from sqlalchemy import Connection
 
 from yoked.errors import FieldError, YokedError
+from yoked.sessions.demonstration import is_demonstration
 from yoked.sessions.roster import overview
 from yoked.studies.attaching import attach_pictures
 from yoked.studies.editing import add_study, copied_spec
@@ -43,6 +44,7 @@ def studies_page(
         counts=overview(connection, studies),
         archived=archived,
         unusable=unusable_studies(connection),
+        has_demonstration=any(map(is_demonstration, every)),
         in_archive=sum(study.archived for study in every),
     )
 
