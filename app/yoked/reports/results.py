@@ -72,7 +72,8 @@ class Results:
         ]
         warnings = [
             *[SIMULATED_NOTICE] * self.simulated,
-            *["The study is still recruiting, so p-values are withheld."] * (not show_p),
+            *["The study is still recruiting, so p-values and Bayes factors are withheld."]
+            * (not show_p),
         ]
         notices = [*warnings, *self.notices, *notices]
         return report_html(title=self.title, panels=panels, notices=notices, show_p=show_p)
@@ -146,14 +147,13 @@ def _settings_rows(settings: Mapping[str, object], prefix: str = "") -> list[lis
 
 
 def panels_as_data(panels: Sequence[Panel], *, show_p: bool) -> list[Json]:
-    """For scripts. A statistic with its degrees of freedom gives p away, so both are withheld."""
-    withheld = {} if show_p else {"statistic": None, "p": None}
+    """For scripts."""
     return [
         {
             **{name: getattr(panel, name) for name in ("name", "title", "note", "waiting_for")},
             "figures": [vars(figure) for figure in panel.figures],
             "tables": [vars(table) for table in panel.tables],
-            "tests": [comparison_row(each) | withheld for each in panel.comparisons],
+            "tests": [comparison_row(each, show_p=show_p) for each in panel.comparisons],
         }
         for panel in panels
     ]

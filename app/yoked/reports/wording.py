@@ -1,6 +1,7 @@
 """Numbers and tests, written as a paper would print them."""
 
 from collections.abc import Sequence
+from math import floor
 
 from yoked.stats.result import Inference
 from yoked.tasks.panels import HUMAN, Comparison, Table
@@ -35,6 +36,30 @@ def format_p(test: Inference) -> str:
     return value if test.alternative == "two-sided" else f"{value}, one-sided"
 
 
+def p_in_words(test: Inference) -> str:
+    p = format_p(test)
+    return f"p {p}" if p.startswith("<") else f"p = {p}"
+
+
+def format_bayes_factor(test: Inference) -> str:
+    """Empty for a test that has none."""
+    if test.log10_bayes_factor is None:
+        return ""
+    text = _from_log10(test.log10_bayes_factor)
+    if test.log10_one_sided_factor is None:
+        return text
+    return f"{text} (one-sided {_from_log10(test.log10_one_sided_factor)})"
+
+
+def _from_log10(exponent: float) -> str:
+    """To three figures, however large."""
+    if -3 <= exponent < 5:
+        return f"{float(f'{10**exponent:.3g}'):,g}"
+    whole = floor(exponent)
+    digits, carried = f"{10 ** (exponent - whole):.2e}".split("e")
+    return f"{digits}e{whole + int(carried):+d}".replace("-", "−")
+
+
 def comparison_tables(comparisons: Sequence[Comparison], *, show_p: bool) -> list[Table]:
     """Beside tests on people, the many tests on twins are folded away."""
     people = [each for each in comparisons if each.learner == HUMAN]
@@ -49,13 +74,14 @@ def comparison_tables(comparisons: Sequence[Comparison], *, show_p: bool) -> lis
 def _comparisons_table(
     title: str, comparisons: Sequence[Comparison], *, show_p: bool, folded: bool
 ) -> Table:
-    """A statistic with its degrees of freedom gives the p-value away, so both are withheld."""
+    """A statistic or a Bayes factor would give the p-value away, so they are withheld too."""
     rows = [
         {
             "Test": comparison.title,
             "n": test.n,
             "Statistic": format_statistic(test) if show_p else WITHHELD,
             "p": format_p(test) if show_p else WITHHELD,
+            "Bayes factor": factor if show_p else factor and WITHHELD,
             "Effect size [95% CI]": f"{test.effect_name} = "
             + _estimate(test.effect_size, test.effect_low, test.effect_high, 2),
             "Difference [95% CI]": _estimate(
@@ -65,6 +91,7 @@ def _comparisons_table(
         }
         for comparison in comparisons
         for test in [comparison.inference]
+        for factor in [format_bayes_factor(test)]
     ]
     header = [column for column in rows[0] if any(row[column] for row in rows)]
     cells = [[str(row[column]) or None for column in header] for row in rows]
@@ -73,10 +100,10 @@ def _comparisons_table(
 
 def comparison_text(comparison: Comparison) -> str:
     test = comparison.inference
-    p = format_p(test)
+    factor = format_bayes_factor(test)
+    parts = [format_statistic(test), p_in_words(test), *[f"Bayes factor {factor}"] * bool(factor)]
     published = f"\n    Published: {comparison.published}" if comparison.published else ""
-    relation = "" if p.startswith("<") else "= "
-    return f"{comparison.title}: {format_statistic(test)}, p {relation}{p}{published}"
+    return f"{comparison.title}: {', '.join(parts)}{published}"
 
 
 def table_text(table: Table) -> str:

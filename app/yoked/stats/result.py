@@ -26,3 +26,7 @@ class Inference:
     """For t, the difference in the measure's own units, with its interval below."""
     difference_low: float | None = None
     difference_high: float | None = None
+    log10_bayes_factor: float | None = None
+    """For t, two-sided like the intervals. The factor itself can be too large for a float."""
+    log10_one_sided_factor: float | None = None
+    """For a one-sided t, the same for an effect in the predicted direction."""

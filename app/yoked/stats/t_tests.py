@@ -1,4 +1,4 @@
-"""Student's t-tests, with Cohen's d.
+"""Student's t-tests, with Cohen's d and a Bayes factor.
 
 Missing values are dropped. A test is None when the data are too few or constant. Intervals are
 two-sided at 95%, whatever the alternative.
@@ -9,6 +9,7 @@ from math import sqrt
 import numpy as np
 from scipy import special
 
+from yoked.stats.bayes import log10_bayes_factor
 from yoked.stats.intervals import margin_of_error, t_noncentrality_interval
 from yoked.stats.result import Alternative, Inference
 from yoked.stats.samples import Values, complete_cases, is_rounding_noise
@@ -87,4 +88,8 @@ def _t_test(
         difference=difference,
         difference_low=difference - margin,
         difference_high=difference + margin,
+        log10_bayes_factor=log10_bayes_factor(t, df, 1 / inverse_size),
+        log10_one_sided_factor=None
+        if alternative == "two-sided"
+        else log10_bayes_factor(t, df, 1 / inverse_size, alternative),
     )

@@ -60,7 +60,7 @@ async def reveal_panels(account: Researcher, request: Request, asked: AskedResul
 
 @router.get(_API)
 async def read_results(_: Viewer, request: Request, asked: AskedResults) -> Response:
-    """Figures, tables and tests. While `p_withheld`, each `statistic` and `p` is null."""
+    """Figures, tables and tests. While `p_withheld`, statistics, p and Bayes factors are null."""
     return _as_json(asked, await find_results(request.app, asked), not asked.p_withheld)
 
 
