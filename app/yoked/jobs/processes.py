@@ -25,6 +25,7 @@ from yoked.jobs.upkeep import (
 )
 from yoked.logs import configure_logging
 from yoked.operations.worker_status import Role
+from yoked.pauses import keep_pauses_short
 
 # On a shared machine, participants come before live twins, and those before all else.
 _NICENESS: dict[Role, int] = {"live": 3, "background": 15}
@@ -38,6 +39,7 @@ def run_process(config: Config, role: Role) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     os.nice(_NICENESS[role])
     configure_logging(config.log_level)
+    keep_pauses_short()
     asyncio.run(_work(config, role))
 
 

@@ -18,7 +18,7 @@ from yoked.tasks.columns import Response, Step
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.remix import DEFAULT, Offer
 
-_ANY_STEPS = [Step(phase="").model_dump_json()] * MOST_TRIALS
+_ANY_STEPS = (Step(phase="").model_dump_json(),) * MOST_TRIALS
 """They stand for the schedule of a session that has none."""
 
 
@@ -37,15 +37,16 @@ class Scorer:
     session_id: int
     seed: int | None
     task: AnyTask
-    steps: list[str]
-    """As JSON, which takes a fraction of the memory of models when thousands are cached."""
+    steps: tuple[str, ...]
+    """Thousands are cached. So these are JSON, which takes a fraction of the memory of models, in a
+    tuple, which the garbage collector does not search."""
     waits_began: Mapping[int, datetime]
     """By the trial that ends the wait. Pressing Begin does not, as they may leave again."""
     offers: Sequence[Offer] = ()
 
     @classmethod
     def load(cls, connection: Connection, session: Session) -> "Scorer":
-        steps = [to_json(step) for step in stored_steps(connection, session)]
+        steps = tuple(map(to_json, stored_steps(connection, session)))
         if session.task.open_ended and session.seed is not None:
             steps = _ANY_STEPS
         began, first = session.wait_began_at, session.visits[session.visit - 1].start

@@ -10,6 +10,7 @@ from collections import OrderedDict
 from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from time import monotonic
 from typing import Any
 
 from sqlalchemy import Engine
@@ -23,7 +24,10 @@ from yoked.sessions.tokens import get_by_token
 
 log = logging.getLogger(__name__)
 
-_CACHED_SESSIONS = 4_000
+_CACHED_SESSIONS, _CACHED_SECONDS = 10_000, 600
+# A commit costs as much as several trials do. So when some uploads have had to share one, the next
+# waits for more of them, unless they already come in plenty.
+_GATHERING_SECONDS, _PLENTY = 0.01, 20
 _SECONDS_BETWEEN_WAKES = 0.05
 
 _Waiting = tuple[list[ScoredTrial], asyncio.Future[bool]]
@@ -34,7 +38,8 @@ class TrialWriter:
         self._engine = engine
         self._conninfo = conninfo
         self._connection: WatchedAsyncConnection | None = None
-        self._scorers: OrderedDict[str, Scorer] = OrderedDict()
+        self._scorers: OrderedDict[str, tuple[Scorer, float]] = OrderedDict()
+        """By token, each with when it was last used. The least recent comes first."""
         self._waiting: asyncio.Queue[_Waiting] = asyncio.Queue()
         self._committed = asyncio.Event()
         self._waker = ThreadPoolExecutor(1)
@@ -69,15 +74,22 @@ class TrialWriter:
         return added
 
     async def _scorer(self, token: str) -> Scorer:
-        if scorer := self._scorers.get(token):
+        if cached := self._scorers.get(token):
+            self._scorers[token] = cached[0], monotonic()
             self._scorers.move_to_end(token)
-            return scorer
+            return cached[0]
         scorer = await asyncio.to_thread(self._load_scorer, token)
         if scorer.steps:
-            self._scorers[token] = scorer
-            if len(self._scorers) > _CACHED_SESSIONS:
-                self._scorers.popitem(last=False)
+            self._scorers[token] = scorer, monotonic()
+            self._forget_old_scorers()
         return scorer
+
+    def _forget_old_scorers(self) -> None:
+        while (
+            len(self._scorers) > _CACHED_SESSIONS
+            or next(iter(self._scorers.values()))[1] < monotonic() - _CACHED_SECONDS
+        ):
+            self._scorers.popitem(last=False)
 
     def _load_scorer(self, token: str) -> Scorer:
         with self._engine.connect() as connection:
@@ -94,6 +106,8 @@ class TrialWriter:
                 if not done.cancelled():
                     done.set_result(added.issuperset(range(start, start + len(trials))))
                 start += len(trials)
+            if 2 < len(batch) + self._waiting.qsize() < _PLENTY:
+                await asyncio.sleep(_GATHERING_SECONDS)
 
     async def _commit(self, trials: Sequence[ScoredTrial]) -> set[int]:
         try:

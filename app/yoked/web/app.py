@@ -8,6 +8,7 @@ from anyio import CapacityLimiter
 from fastapi import Depends, FastAPI
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.staticfiles import StaticFiles
+from starlette.types import ASGIApp
 
 from yoked import __version__
 from yoked.config import Config
@@ -40,6 +41,12 @@ _ROUTERS = (
 )
 
 
+class _App(FastAPI):
+    def build_middleware_stack(self) -> ASGIApp:
+        usual_way = super().build_middleware_stack()
+        return uploads.UploadShortcut(self, usual_way, most_bytes=MAX_BODY_BYTES)
+
+
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     config: Config = app.state.config
@@ -58,7 +65,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 def create_app(config: Config) -> FastAPI:
     """`config` must name a database that is up to date."""
-    app = FastAPI(
+    app = _App(
         title="Yoked",
         version=__version__,
         lifespan=_lifespan,

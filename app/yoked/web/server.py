@@ -1,7 +1,6 @@
 """Runs the web app under uvicorn."""
 
 import asyncio
-import gc
 import logging
 import socket
 
@@ -9,6 +8,7 @@ import uvicorn
 
 from yoked.config import Config
 from yoked.errors import YokedError
+from yoked.pauses import keep_pauses_short
 from yoked.web.app import create_app
 from yoked.web.streams import EndsStreams
 
@@ -48,7 +48,6 @@ def run_server(config: Config, listener: socket.socket) -> None:
         timeout_keep_alive=130,
         timeout_graceful_shutdown=3,
     )
-    # Left out of garbage collection, the loaded libraries no longer pause every request at times.
-    gc.freeze()
+    keep_pauses_short()
     logging.getLogger("uvicorn.error").addFilter(_is_no_cancellation)
     _Server(settings).run(sockets=[listener])

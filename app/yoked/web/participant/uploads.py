@@ -5,16 +5,19 @@ import json
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
 from sqlalchemy import Engine
+from starlette.middleware.exceptions import ExceptionMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from yoked.errors import FieldError, YokedError
 from yoked.sessions.messages import Receipt, Upload
 from yoked.sessions.record import record_upload
 from yoked.sessions.tokens import get_by_token
 from yoked.web.access import open_to
+from yoked.web.headers import SecurityHeaders
 from yoked.web.participant.bearer import session_token
 
 
@@ -27,10 +30,11 @@ class _BareRoute(APIRoute):
 
 router = APIRouter(tags=["participant"], route_class=_BareRoute)
 
+_PATH = "/api/session/trials"
 _BODY = {"required": True, "content": {"application/json": {"schema": Upload.model_json_schema()}}}
 
 
-@router.post("/api/session/trials", response_model=Receipt, openapi_extra={"requestBody": _BODY})
+@router.post(_PATH, response_model=Receipt, openapi_extra={"requestBody": _BODY})
 @open_to("participant")
 async def upload_trials(request: Request) -> Response:
     """Answers after the commit. 410 means that the session was erased: drop what is unsent."""
@@ -44,6 +48,33 @@ async def upload_trials(request: Request) -> Response:
         async with state.transactions:
             receipt = await asyncio.to_thread(_record, state.engine, token, upload)
     return Response(receipt.model_dump_json(), media_type="application/json")
+
+
+class UploadShortcut:
+    """Takes an upload straight to its route, since the usual way there costs more than the route.
+
+    That way also limits a body as it arrives, so one of unknown or excessive length still takes it.
+    """
+
+    def __init__(self, app: FastAPI, usual_way: ASGIApp, *, most_bytes: int) -> None:
+        self._usual_way, self._most_bytes = usual_way, most_bytes
+        self._short_way = SecurityHeaders(ExceptionMiddleware(_respond, app.exception_handlers))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        way = self._short_way if self._is_upload_of_allowed_length(scope) else self._usual_way
+        await way(scope, receive, send)
+
+    def _is_upload_of_allowed_length(self, scope: Scope) -> bool:
+        if scope.get("path") != _PATH or scope.get("method") != "POST":
+            return False
+        headers = dict(scope["headers"])
+        length = b"" if b"transfer-encoding" in headers else headers.get(b"content-length", b"")
+        return length.isdigit() and float(length) <= self._most_bytes
+
+
+async def _respond(scope: Scope, receive: Receive, send: Send) -> None:
+    response = await upload_trials(Request(scope, receive))
+    await response(scope, receive, send)
 
 
 def _parse(body: bytes) -> Upload:
