@@ -18,7 +18,8 @@ def trials_seen(engine):
 
 def everything(engine):
     return [
-        query(engine, "SELECT key, trials_seen, answers, measures, detail FROM twins ORDER BY 1"),
+        query(engine, "SELECT key, trials_seen, measures, detail FROM twins ORDER BY 1"),
+        query(engine, "SELECT key, answers, later_answers FROM twins ORDER BY 1"),
         query(engine, "SELECT trials_seen, final, flags, measures, detail FROM assessments"),
     ]
 

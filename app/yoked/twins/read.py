@@ -21,7 +21,7 @@ from yoked.studies.store import get_study_by_id
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Flag, Person, SessionData, Summary, TwinRecord
 from yoked.tasks.twins import Twin
-from yoked.twins.write import unpack_answers
+from yoked.twins.write import PACKED_ANSWERS, unpack_answers
 
 NOT_YET_MEASURED = "not yet measured"
 
@@ -50,7 +50,7 @@ def read_people(
     digests = {twin.key: twin_digest(task, twin) for twin in study_twins}
     records: dict[int, dict[str, TwinRecord]] = defaultdict(dict)
     state = twins.c["session_id", "key", "digest", "trials_seen", "diverged", "error"]
-    packed = twins.c["answer_columns", "answers"] if answers else ()
+    packed = PACKED_ANSWERS if answers else ()
     query = select(*state, *summary_of(twins), *packed).join(sessions).where(chosen, *twins_where)
     for session_id, key, digest, seen, diverged, error, *rest in connection.execute(query):
         if digests.get(key) == digest:

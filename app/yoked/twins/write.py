@@ -16,7 +16,11 @@ from yoked.twins.backlog import Backlog, Wanted
 
 Row = dict[str, Any]
 
+PACKED_ANSWERS = twins.c["answer_columns", "answers", "later_answers"]
+"""What `unpack_answers` takes."""
+
 _STORED_TYPE = np.dtype("<f8")
+_TRIALS_PER_REWRITE = 32
 
 _new_assessment = insert(assessments).values(summarised_at=func.clock_timestamp())
 _ASSESS = _new_assessment.on_conflict_do_update(
@@ -36,9 +40,14 @@ _kept_summary = {
     )
     for name in ("measures", "detail", "summarised_at")
 }
+# Postgres writes a long value anew unless it is given the very one that it has.
+_kept_answers = case(
+    (twins.c.answers == _new_twin.excluded.answers, twins.c.answers),
+    else_=_new_twin.excluded.answers,
+)
 _TRAIN = _new_twin.on_conflict_do_update(
     index_elements=twins.primary_key,
-    set_=dict(_new_twin.excluded) | _kept_summary,
+    set_=dict(_new_twin.excluded) | _kept_summary | {"answers": _kept_answers},
     where=(twins.c.trials_seen <= _new_twin.excluded.trials_seen)
     | (twins.c.digest != _new_twin.excluded.digest),
 )
@@ -61,13 +70,17 @@ def assessment_row(backlog: Backlog, person: Person) -> Row:
 
 def twin_row(backlog: Backlog, wanted: Wanted, record: TwinRecord) -> Row:
     summarised = record.error or backlog.needs_summary(wanted)
+    seen = record.trials_seen
+    cut = max(backlog.task.whole_phase_trials(seen), seen - seen % _TRIALS_PER_REWRITE)
+    answers = np.array(list(record.answers.values()), _STORED_TYPE, ndmin=2)
     return {
         "session_id": backlog.session_id,
         "key": wanted.twin.key,
         "digest": wanted.digest,
         "failures": backlog.stored(wanted).failures + 1 if record.error else 0,
         "answer_columns": list(record.answers),
-        "answers": np.array(list(record.answers.values()), _STORED_TYPE).tobytes(),
+        "answers": answers[:, :cut].tobytes(),
+        "later_answers": answers[:, cut:].tobytes(),
         "measures": dict(record.summary.measures) if summarised else None,
         "detail": record.summary.detail if summarised else None,
         **{
@@ -76,8 +89,17 @@ def twin_row(backlog: Backlog, wanted: Wanted, record: TwinRecord) -> Row:
     }
 
 
-def unpack_answers(columns: Sequence[str], packed: bytes) -> dict[str, NDArray[np.float64]]:
-    values = np.frombuffer(packed, dtype=_STORED_TYPE).reshape(len(columns), -1) if columns else ()
+def unpack_answers(
+    columns: Sequence[str], answers: bytes, later_answers: bytes = b""
+) -> dict[str, NDArray[np.float64]]:
+    def unpack(packed: bytes) -> NDArray[np.float64]:
+        return np.frombuffer(packed, _STORED_TYPE).reshape(len(columns), -1)
+
+    if not columns:
+        return {}
+    values = unpack(answers)
+    if later_answers:
+        values = np.hstack([values, unpack(later_answers)])
     return dict(zip(columns, values, strict=True))
 
 

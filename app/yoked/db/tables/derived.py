@@ -47,8 +47,10 @@ twins = Table(
     Column("failures", Integer, nullable=False, server_default="0"),
     Column("error", Text),
     Column("answer_columns", ARRAY(Text), nullable=False),
-    # Little-endian float64: one row of `trials_seen` values for each answer column.
+    # Little-endian float64: a row for each answer column, with a value for each trial.
     Column("answers", LargeBinary, nullable=False),
+    # The same for the last few of `trials_seen`, so that each trial does not rewrite all the rest.
+    Column("later_answers", LargeBinary, nullable=False, server_default=""),
     Column("measures", JSON(none_as_null=True)),
     Column("detail", JSON(none_as_null=True)),
     optional_time("summarised_at"),
