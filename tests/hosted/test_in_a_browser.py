@@ -2,25 +2,18 @@
 
 import json
 import re
-import wave
-from base64 import b64decode
-from io import BytesIO
 from pathlib import Path
 
 import pytest
-from fastapi import FastAPI, Request, Response
-from PIL import Image
 from playwright.sync_api import expect
 
+from tests.hosted.timelines import THREE, media, problems, stored, timeline
 from tests.support.accounts import sign_in_page
-from tests.support.browser import LAPTOP, PATIENCE_MS
 from tests.support.browser_axe import assert_accessible
 from tests.support.browser_lab import prolific_link
 from tests.support.dashboard import STUDY
-from tests.support.experiments import CODES, PACKAGES, experiment, library, make_hosted
+from tests.support.experiments import CODES, PACKAGES, experiment, make_hosted
 from tests.support.hosted import Visitor
-from tests.support.rig import wait_until
-from tests.support.server import serving
 from tests.support.studies import catch_up, query
 from yoked.jobs.upkeep import search_for_overlooked
 from yoked.resources import EXAMPLES_DIR
@@ -42,60 +35,6 @@ PLUGINS = (
     "survey-multi-choice",
     "call-function",
 )
-SAYING = "const say = (stimulus, more) => ({type: jsPsychHtmlKeyboardResponse, stimulus, ...more});"
-
-
-def timeline(trials, options="", *plugins, **more):
-    return experiment(
-        f"{SAYING} const jsPsych = initJsPsych({options}); jsPsych.run([{trials}]);",
-        *plugins,
-        **more,
-    )
-
-
-THREE = "say('One'), say('Two'), say('Three')"
-
-
-@pytest.fixture
-def faulty_browser(chromium):
-    """For experiments whose errors are the point."""
-    context = chromium.new_context(**LAPTOP)
-    context.set_default_timeout(PATIENCE_MS)
-    yield context
-    context.close()
-
-
-@pytest.fixture
-def other_host():
-    """A second server, which stands for a CDN. It notes what it is asked."""
-    app, asked = FastAPI(), []
-
-    @app.get("/{path:path}")
-    def give(path: str, request: Request):
-        asked.append((path, dict(request.headers)))
-        files = library(8, "html-keyboard-response")[0]
-        return Response(files.get(path, b""), media_type="text/javascript")
-
-    with serving(lambda _url: app) as url:
-        yield url, asked
-
-
-def stored(engine):
-    rows = query(engine, "SELECT data FROM trials ORDER BY session_id, trial_index")
-    return [json.loads(row.data["data"]) for row in rows]
-
-
-def problems(engine):
-    return query(engine, "SELECT name, detail FROM events WHERE detail IS NOT NULL ORDER BY number")
-
-
-def media():
-    Image.new("RGB", (40, 30), "red").save(picture := BytesIO(), "PNG")
-    with wave.open(sound := BytesIO(), "wb") as writer:
-        writer.setparams((1, 1, 8000, 0, "NONE", ""))
-        writer.writeframes(bytes(400))
-    font = b64decode(re.search(rb"base64,([^)]+)", library(8)[0]["lib/jspsych.css"])[1])
-    return {"img/Red dot.png": picture.getvalue(), "tone.wav": sound.getvalue(), "own.woff2": font}
 
 
 @pytest.mark.parametrize("major", [8, pytest.param(7, marks=slow)])
@@ -151,84 +90,6 @@ def test_an_experiment_of_thirteen_plugins_runs_unedited(engine, server, new_bro
     assert query(engine, "SELECT * FROM events WHERE name = 'focus_lost'") == []
 
 
-def test_the_experiment_can_reach_nothing_of_ours(engine, server, faulty_browser):
-    study = make_hosted(engine, {"index.html": (HERE / "prying.html").read_text()})
-    dashboard = faulty_browser.new_page()
-    sign_in_page(dashboard, engine, server)
-    answered = []
-    faulty_browser.on("response", lambda response: answered.append(response.url))
-    visitor = Visitor(faulty_browser, server, study).enter()
-    [found] = visitor.wait_for(lambda: stored(engine))
-    assert found.pop("own file") == "reached"
-    assert found.pop("origin") == "null"
-    assert len(found) == 14
-    assert set(found.values()) == {"refused"}
-    assert not [url for url in answered if "prying" in url]
-
-    # Not by going there in the frame either.
-    address = visitor.page.frames[1].url
-    visitor.page.frames[1].evaluate("() => void (location = '/admin?prying')")
-    visitor.sees("crashed")
-    assert not [url for url in answered if "prying" in url]
-
-    dashboard.goto(address)
-    alone = json.loads(dashboard.locator("output:not(:empty)").inner_text())
-    # With no frame around it, its parent is itself.
-    assert (alone.pop("origin"), alone.pop("own file"), alone.pop("parent's page")) == (
-        "null", "reached", "reached"
-    )  # fmt: skip
-    assert set(alone.values()) == {"refused"}
-    assert not [url for url in answered if "prying" in url]
-
-
-@slow
-def test_the_code_waits_for_trials_that_were_made_offline(engine, server, new_browser):
-    visitor = Visitor(new_browser(), server, make_hosted(engine, timeline(THREE))).enter()
-    visitor.answer("One", "a").wait_for(lambda: stored(engine))
-    visitor.go_offline()
-    visitor.answer("Two", "b").answer("Three", "c").sees("saving")
-    assert (visitor.code, len(stored(engine))) == (None, 1)
-    visitor.page.on("dialog", lambda dialog: dialog.accept())
-    visitor.page.close()
-    visitor.go_online()
-    assert (
-        Visitor(visitor.browser, server, visitor.study)
-        .open()
-        .say_same_person()
-        .sees("exit_finished")
-    )
-    assert [row["response"] for row in stored(engine)] == ["a", "b", "c"]
-
-
-@slow
-def test_trials_that_a_restore_lost_are_sent_again(engine, server, new_browser):
-    visitor = Visitor(new_browser(), server, make_hosted(engine, timeline(THREE))).enter()
-    visitor.answer("One", "a").wait_for(lambda: stored(engine))
-    query(engine, "DELETE FROM trials; UPDATE sessions SET trials_stored = 0, trials_reached = 0")
-    visitor.answer("Two", "b").answer("Three", "c").sees("exit_finished")
-    assert [row["response"] for row in stored(engine)] == ["a", "b", "c"]
-
-
-@slow
-@pytest.mark.parametrize("may_restart", [False, True])
-def test_a_reload(engine, server, new_browser, may_restart):
-    study = make_hosted(engine, timeline(THREE), settings={"may_restart": may_restart})
-    visitor = Visitor(new_browser(), server, study).enter().answer("One", "a")
-    visitor.frame.get_by_text("Two").wait_for()
-    visitor.page.on("dialog", lambda dialog: dialog.accept())
-    visitor.reload().say_same_person()
-    if not may_restart:
-        assert visitor.sees("no_restart").code is None
-        assert len(stored(engine)) == 1
-        return
-    visitor.reads("it will begin again").start()
-    visitor.answer("One", "b").answer("Two", "c").answer("Three", "d").sees("exit_finished")
-    runs = query(engine, "SELECT data->>'run' FROM trials ORDER BY trial_index")
-    assert [(run, row["response"]) for (run,), row in zip(runs, stored(engine), strict=True)] == [
-        ("1", "a"), ("2", "b"), ("2", "c"), ("2", "d")
-    ]  # fmt: skip
-
-
 @slow
 def test_withdrawing_ends_the_experiment_and_cancelling_gives_the_keyboard_back(
     engine, server, new_browser
@@ -245,92 +106,6 @@ def test_withdrawing_ends_the_experiment_and_cancelling_gives_the_keyboard_back(
     visitor.button("withdraw").click()
     visitor.press("withdraw_confirm").sees("exit_withdrawn")
     assert (stored(engine), visitor.page.locator("iframe").count()) == ([], 0)
-
-
-@slow
-@pytest.mark.parametrize("major", [7, 8])
-def test_a_crash_is_recorded_and_has_a_way_out(engine, server, faulty_browser, major):
-    files = timeline(
-        "say('One', {on_finish: broken}), say('Two')",
-        major=major,
-        head='<script src="own.js"></script>',
-    )
-    study = make_hosted(engine, files | {"own.js": "function broken() {\n  nothing();\n}"})
-    visitor = Visitor(faulty_browser, server, study).enter().answer("One", "a")
-    if major == 7:  # Its timeline only hangs, which the page cannot tell from a long trial.
-        visitor.press("trouble_leave")
-    assert visitor.sees("crashed").code is None
-    visitor.wait_for(lambda: len(problems(engine)) == 2)
-    assert problems(engine)[0] == (
-        "script_error",
-        "ReferenceError: nothing is not defined (own.js:2:3)",
-    )
-    assert (problems(engine)[1].name, stored(engine)[0]["response"]) == ("crashed", "a")
-
-
-@slow
-def test_a_preview_shows_what_is_missing_or_blocked(engine, server, faulty_browser, other_host):
-    url, asked = other_host
-    early = f"<script>new Image().src = 'gone.png'; fetch('{url}/save?who=me')</script>"
-    make_hosted(
-        engine, timeline("say('<img src=\"img/lost.png\">One')", head=early), status="draft"
-    )
-    dashboard = faulty_browser.new_page()
-    sign_in_page(dashboard, engine, server)
-    dashboard.goto(f"{server}{STUDY}/experiment")
-    with dashboard.expect_popup() as opened:
-        dashboard.get_by_role("button", name="Open a preview").click()
-    preview = opened.value
-    for screen in ("consent", "ready"):
-        preview.keyboard.press("Shift")
-        preview.locator(f"[data-screen={screen}] .primary").click()
-    for words in (
-        "missing file: gone.png",
-        "missing file: img/lost.png",
-        f"blocked request: {url}/save",
-    ):
-        expect(preview.locator(".experiment-problems")).to_contain_text(words)
-    wait_until(lambda: len(problems(engine)) >= 4)
-    dashboard.reload()
-    expect(dashboard.locator("#problems")).to_contain_text("img/lost.png")
-    assert (asked, "who=me" in str(problems(engine))) == ([], False)
-
-
-@slow
-def test_an_allowed_host_gives_jspsych_and_learns_of_no_recruiter(
-    engine, server, new_browser, other_host
-):
-    url, asked = other_host
-    page = timeline("say('One')")["index.html"].replace('src="lib', f'src="{url}/lib')
-    study = make_hosted(
-        engine,
-        {"index.html": page, "lib/jspsych.css": ""},
-        settings={"hosts": [url]},
-        recruiter={"name": "prolific", "codes": CODES},
-    )
-    Visitor(new_browser(), server, study, link=prolific_link()).enter().answer("One", "a").sees(
-        "exit_finished"
-    )
-    assert [{"referer", "cookie"} & headers.keys() for _, headers in asked] == [set(), set()]
-
-
-@slow
-@pytest.mark.parametrize("line", ["window.yoked?.attach(jsPsych);", ""])
-def test_a_bundle_needs_its_one_line_and_says_so(engine, server, faulty_browser, line):
-    files = library(8, "html-keyboard-response")[0]
-    inside = b";\n".join(
-        [files["lib/jspsych.js"], files["lib/html-keyboard-response.js"], b""]
-    ).decode()
-    bundle = f"{inside}{SAYING} const jsPsych = initJsPsych(); {line} jsPsych.run([say('One')]);"
-    files = {"index.html": '<script type="module" src="main.js"></script>', "main.js": bundle}
-    visitor = Visitor(faulty_browser, server, make_hosted(engine, files)).enter()
-    if line:
-        visitor.answer("One", "a").sees("exit_finished")
-        assert [row["response"] for row in stored(engine)] == ["a"]
-    else:
-        assert visitor.sees("crashed").code == "UNSUITABLE_DEVICE"
-        visitor.wait_for(lambda: problems(engine))
-        assert "window.yoked?.attach(jsPsych);" in problems(engine)[0].detail
 
 
 @slow
@@ -381,67 +156,6 @@ def test_any_page_can_record_and_finish(engine, server, new_browser):
         {"kept": 1, "ratio": "-Infinity", "fault": "Error: No"},
     ]
     assert problems(engine) == [("unfit_data", "A trial of over 1 MB takes further rows.")]
-
-
-@slow
-def test_a_second_tab_leaves_the_experiment_running(engine, server, new_browser):
-    visitor = Visitor(new_browser(), server, make_hosted(engine, timeline(THREE))).enter()
-    visitor.answer("One", "a").wait_for(lambda: stored(engine))
-    second = Visitor(visitor.browser, server, visitor.study).open().say_same_person()
-    assert second.sees("kept_in_other_tab").code is None
-    visitor.page.bring_to_front()
-    visitor.answer("Two", "b").answer("Three", "c").sees("exit_finished")
-    assert [row["response"] for row in stored(engine)] == ["a", "b", "c"]
-
-
-@slow
-@pytest.mark.parametrize(
-    ("trials", "options", "points"),
-    [
-        (
-            """say('One', {data: {won: 1}}), say('Two'), say('Thanks', {choices: 'NO_KEYS',
-            on_start() { jsPsych.data.get().values()[0].won = 5 }})""",
-            "",
-            5,
-        ),
-        (
-            "say('One'), say('Two')",
-            "{on_finish() { jsPsych.data.addProperties({won: 7}); setTimeout(() => {}, 1) }}",
-            7,
-        ),
-    ],
-    ids=["before a last page", "a total before a timer"],
-)
-def test_points_that_are_set_after_their_trial_are_paid(
-    engine, server, new_browser, trials, options, points
-):
-    study = make_hosted(engine, timeline(trials, options), settings={"points_column": "won"})
-    visitor = Visitor(new_browser(), server, study).enter().answer("One", "a").answer("Two", "b")
-    visitor.press("ending_continue").sees("exit_finished")
-    assert stored(engine)[-1]["trial_type"] == "late-changes"
-    assert query(engine, "SELECT points FROM sessions") == [(points,)]
-
-
-@slow
-@pytest.mark.parametrize("ending", ["redirect", "thanks", "closed", "late"])
-def test_the_usual_endings_lead_to_the_code(engine, server, faulty_browser, other_host, ending):
-    url, asked = other_host
-    files = {
-        "redirect": timeline("say('One')", f"{{on_finish() {{ location = '{url}/done' }}}}"),
-        "thanks": timeline("say('One'), say('Thanks', {choices: 'NO_KEYS'})", major=7),
-        "closed": timeline("say('One'), say('Thanks', {choices: 'NO_KEYS'})"),
-        "late": timeline("say('One')", "{on_finish: () => jsPsych.data.addProperties({bonus: 3})}"),
-    }[ending]
-    visitor = Visitor(faulty_browser, server, make_hosted(engine, files)).enter().answer("One", "a")
-    if ending == "thanks":
-        visitor.press("ending_continue")
-    if ending == "closed":
-        visitor.wait_for(lambda: any("last-page" in key for key in visitor.stored()))
-        visitor.page.on("dialog", lambda dialog: dialog.accept())
-        visitor.reload().say_same_person()
-    assert (visitor.sees("exit_finished").code, asked) == ("DONE", [])
-    late = [{"trial_type": "late-changes", "changes": {"bonus": 3}}] * (ending == "late")
-    assert (stored(engine)[0]["response"], stored(engine)[1:]) == ("a", late)
 
 
 @slow

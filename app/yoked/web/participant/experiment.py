@@ -59,7 +59,11 @@ _TYPES = mimetypes.MimeTypes().types_map[True] | {
     ".woff": "font/woff",
     ".woff2": "font/woff2",
 }
-_BRIDGE_SOURCE = (HostedTask.static_dir / "bridge.js").read_text(encoding="utf-8")
+_BRIDGE_SOURCE = "".join(
+    file.read_text(encoding="utf-8")
+    for pattern in ("bridge/*.js", "bridge.js")
+    for file in sorted(HostedTask.static_dir.glob(pattern))
+)
 # Anything before the doctype but comments would change how the page is laid out.
 _OPENING = re.compile(rb"(?is)(\xef\xbb\xbf)?((?>\s+|<!--.*?-->|<\?xml[^>]*>)*+<!doctype[^>]*>)?")
 _OWN_SCRIPT = re.compile(rb"""(?i)<script(?=[^<>]{0,500}\ssrc\s*=\s*["']?+(?!\w+:|//|\\))""")
@@ -143,7 +147,7 @@ def _policy(request: Request, folder: str, hosts: Sequence[str]) -> str:
 
 def _bridge(experiment: Experiment) -> str:
     about = {"files": list(experiment.files), "readsPixels": experiment.reads_pixels}
-    return f"window.yoked = {json.dumps(about)};{_BRIDGE_SOURCE}"
+    return f'window.yoked = {json.dumps(about)};(() => {{"use strict";\n{_BRIDGE_SOURCE}}})();'
 
 
 def _connected(page: bytes, folder: str) -> bytes:
