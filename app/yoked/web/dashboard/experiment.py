@@ -43,16 +43,14 @@ from yoked.web.dashboard.map_form import ALWAYS, NEVER, SentValues, Values, map_
 from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.parameters import WholeForm
 from yoked.web.dashboard.sent_pictures import MAX_UPLOAD_BYTES
+from yoked.web.dashboard.uploads import FILES, multipart_body
 from yoked.web.dependencies import Database, StudyInPath
 from yoked.web.repeats import MOST_FORM_PARTS
 
 router = APIRouter(tags=["experiments"])
 
 _PAGE, _API = "/admin/studies/{slug}/experiment", "/api/studies/{slug}/experiment"
-# Described by hand, because FastAPI would store a declared form before asking who sent it.
-_FILES = {"files": {"type": "array", "items": {"type": "string", "format": "binary"}}}
-_FORM = {"type": "object", "properties": _FILES, "required": ["files"]}
-_UPLOAD = {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}
+_UPLOAD = multipart_body({"files": FILES})
 
 
 class Uploaded(BaseModel):
@@ -120,7 +118,7 @@ def upload_experiment(
     return _saved(request, study, saved)
 
 
-@router.post(_API, max_body_size=MAX_UPLOAD_BYTES, openapi_extra={"requestBody": _UPLOAD})
+@router.post(_API, max_body_size=MAX_UPLOAD_BYTES, openapi_extra=_UPLOAD)
 def replace_experiment(
     _: Researcher,
     request: Request,

@@ -22,6 +22,7 @@ from yoked.web.dashboard import mapping
 from yoked.web.dashboard.map_form import values_of
 from yoked.web.dashboard.pages import redirect, render
 from yoked.web.dashboard.transfers import Scratch, transfer_turn
+from yoked.web.dashboard.uploads import FILES, multipart_body
 from yoked.web.offload import run_in_child_process
 
 router = APIRouter(tags=["data"])
@@ -29,18 +30,22 @@ router.include_router(mapping.router)
 
 MAX_UPLOAD_MB = 256
 _MAX_FILES = 5_000
-# Described by hand, because FastAPI would store a declared form before asking who sent it.
-_UPLOAD_FIELDS = {
-    "slug": {"type": "string", "description": "The short name to give the new study."},
-    "files": {"type": "array", "items": {"type": "string", "format": "binary"}},
-    "map": {
-        "type": "string",
-        "description": "For your own table: its map, as TOML text or a file.",
+_UPLOAD = multipart_body(
+    {
+        "slug": {"type": "string", "description": "The short name to give the new study."},
+        "files": FILES,
     },
-    "task": {"type": "string", "description": "For files whose layout could be of several tasks."},
-}
-_UPLOAD_FORM = {"type": "object", "properties": _UPLOAD_FIELDS, "required": ["slug", "files"]}
-_UPLOAD = {"required": True, "content": {"multipart/form-data": {"schema": _UPLOAD_FORM}}}
+    {
+        "map": {
+            "type": "string",
+            "description": "For your own table: its map, as TOML text or a file.",
+        },
+        "task": {
+            "type": "string",
+            "description": "For files whose layout could be of several tasks.",
+        },
+    },
+)
 
 
 @router.get("/admin/import", include_in_schema=False)
@@ -69,7 +74,7 @@ async def import_from_page(account: Researcher, request: Request, scratch: Scrat
     "/api/imports",
     status_code=201,
     max_body_size=MAX_UPLOAD_MB * 2**20,
-    openapi_extra={"requestBody": _UPLOAD},
+    openapi_extra=_UPLOAD,
 )
 async def import_study(account: Researcher, request: Request, scratch: Scratch) -> Imported:
     """Load files or zips as a new, closed study: all or nothing. A worker then trains its twins."""

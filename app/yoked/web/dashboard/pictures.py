@@ -21,15 +21,13 @@ from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.parameters import WholeForm
 from yoked.web.dashboard.picture_form import PictureForm
 from yoked.web.dashboard.sent_pictures import MAX_UPLOAD_BYTES, SentPictures
+from yoked.web.dashboard.uploads import FILES, multipart_body
 from yoked.web.dependencies import Database, StudyInPath
 
 router = APIRouter(tags=["pictures"])
 
 _PAGE, _API = "/admin/studies/{slug}/pictures", "/api/studies/{slug}/pictures"
-# Described by hand, because FastAPI would store a declared form before asking who sent it.
-_FILES = {"pictures": {"type": "array", "items": {"type": "string", "format": "binary"}}}
-_FORM = {"type": "object", "properties": _FILES, "required": ["pictures"]}
-_UPLOAD = {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}
+_UPLOAD = multipart_body({"pictures": FILES})
 
 
 class PictureState(BaseModel):
@@ -83,7 +81,7 @@ def read_pictures(_: Viewer, study: StudyInPath) -> list[PictureState]:
     return _states(study)
 
 
-@router.post(_API, max_body_size=MAX_UPLOAD_BYTES, openapi_extra={"requestBody": _UPLOAD})
+@router.post(_API, max_body_size=MAX_UPLOAD_BYTES, openapi_extra=_UPLOAD)
 def add_pictures(
     _: Researcher,
     request: Request,
