@@ -117,6 +117,7 @@ def test_defaults_are_counted_alike_on_the_monitor_in_exports_and_in_results(
     assert "retest_winter_accuracy was expected to be highest" in analysis.report()
     assert not any(test.published for panel in analysis.panels for test in panel.comparisons)
     load(engine, "again", out)
+    assert "1 of the 6 blocks played" in words(me.get("/admin/studies/again"), "#adaptive")
     again = table(export(engine, tmp_path / "again", slug="again"), "trials")
     assert again["played_alternative"].equals(table(out, "trials")["played_alternative"])
 

@@ -9,6 +9,7 @@ from yoked.db.tables.choices import choices
 from yoked.db.tables.sessions import sessions, trials
 from yoked.db.tables.studies import study_versions
 from yoked.studies.versions import Version
+from yoked.tasks.factors import arms_of
 from yoked.tasks.remix import DEFAULT
 
 PLAYED = trials.c.data["played_alternative"].as_integer().label("played")
@@ -34,14 +35,21 @@ def count_blocks(connection: Connection, *, version: Version, kind: str) -> Bloc
         study_versions.c.study_id == version.study_id, study_versions.c.design == version.design
     )
     own = (sessions.c.version_id.in_(alike), sessions.c.kind == kind)
-    counts = select(
-        func.count(trials.c.trial_index),
-        func.count().filter(PLAYED == DEFAULT),
-        func.count(choices.c.error),
-    )
+    counts = select(func.count(trials.c.trial_index), func.count().filter(PLAYED == DEFAULT))
     played, defaults, failed = connection.execute(
-        counts.select_from(WITH_FIRST_TRIAL).where(*own)
+        counts.add_columns(func.count(choices.c.error)).select_from(WITH_FIRST_TRIAL).where(*own)
     ).one()
+    # An import brings no stored choices, but its trials still say what was played.
+    for arm, task in arms_of(version.task).items():
+        imported = counts.select_from(sessions.join(trials)).where(
+            *own,
+            sessions.c.imported,
+            func.coalesce(sessions.c.arm, "") == arm,
+            trials.c.trial_index.in_([block.trials.start for block in task.remix.blocks]),
+            PLAYED.is_not(None),
+        )
+        more_played, more_defaults = connection.execute(imported).one()
+        played, defaults = played + more_played, defaults + more_defaults
     errors = select(choices.c.error).join(sessions).where(*own, choices.c.error.is_not(None))
     last = connection.scalar(errors.order_by(choices.c.made_at.desc()).limit(1)) if failed else None
     return BlockCounts(played, defaults, failed, last)
