@@ -122,7 +122,7 @@ def test_an_attentive_person_at_a_keyboard_raises_no_flag():
         (
             lambda i, step: {"choice": None, "rt_ms": None} if i % 4 == 0 else {},
             "many_misses",
-            "25%",
+            "100 of 400",
         ),
         (lambda i, step: {"rt_ms": 4000} if i < 20 else {}, "late_answers", "20 answers"),
         (

@@ -129,8 +129,9 @@ def _response_times(trials: pl.DataFrame) -> Iterator[Flag]:
     rt_ms = trials["rt_ms"].drop_nulls().to_numpy()
     if len(rt_ms) < _FEWEST_TRIALS:
         return
-    if (share := np.mean(rt_ms < FASTEST_PLAUSIBLE_MS)) > _SHARE_TOO_FAST:
-        yield Flag("too_fast", f"{share:.0%} of responses took under {FASTEST_PLAUSIBLE_MS} ms.")
+    if (fast := rt_ms < FASTEST_PLAUSIBLE_MS).mean() > _SHARE_TOO_FAST:
+        words = f"{fast.sum()} of {len(fast)} responses took under {FASTEST_PLAUSIBLE_MS} ms."
+        yield Flag("too_fast", words)
     elif rt_ms.std() < _LEAST_HUMAN_VARIATION * rt_ms.mean():
         spread = f"{rt_ms.mean():.0f} ± {rt_ms.std():.0f} ms"
         yield Flag("mechanical_timing", f"Response times barely vary: {spread}.")

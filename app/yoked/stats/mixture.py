@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from scipy.special import i0e, i1e
 
 from yoked.stats.circular import Angles
+from yoked.stats.forecasts import Estimate
 
 KAPPA_RANGE = (0.001, 10_000.0)
 FLAT_KAPPA = 0.1
@@ -29,6 +30,9 @@ _KAPPAS = np.geomspace(*KAPPA_RANGE, 65)
 _MEAN_COSINES = i1e(_KAPPAS) / i0e(_KAPPAS)
 _MOST_STEPS = 100
 _TOLERANCE = 1e-5
+_WEIGHTS = np.linspace(0, 1, 101)
+_HALF_CHI_SQUARED_95 = 1.9207
+_SHARING_STEPS = 10
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,25 @@ def fit_mixture(angles: Angles, *centres: float) -> MixtureFit:
     ranked = np.lexsort((-heights, owner))
     best = ranked[np.searchsorted(owner[ranked], np.arange(len(rows)))].reshape(angles.shape[:-1])
     return MixtureFit(weights.T[:, best], kappas[best], heights[best])
+
+
+def weight_interval(angles: Angles, centre: float, *others: float) -> Estimate:
+    """One sample's weight on the first centre, with its profile-likelihood interval to 0.01."""
+    fit = fit_mixture(angles, centre, *others)
+    kappas = np.append(_KAPPAS[::2], fit.kappa * np.geomspace(0.5, 2, 15))[:, None]
+    cosines = np.cos(angles - np.array([centre, *others])[:, None])
+    logs = kappas * (cosines[:, None] - 1) - np.log(math.tau * i0e(kappas))
+    # The axes are the centres, the weights tried, the concentrations and the angles.
+    densities, weights = np.exp(logs)[:, None] + 1e-300, _WEIGHTS[:, None, None]
+    own, rest = weights * densities[0], (1 - weights) * densities[1:] / len(others)
+    # The other centres share out what is left, by expectation-maximisation.
+    for _ in range(_SHARING_STEPS * (len(others) > 1)):
+        credited = (rest / (own + rest.sum(axis=0))).sum(axis=-1, keepdims=True) + 1e-300
+        rest = (1 - weights) * densities[1:] * (credited / credited.sum(axis=0))
+    profile = np.log(own + rest.sum(axis=0)).sum(axis=-1).max(axis=-1)
+    best = float(fit.weights[0])
+    plausible = np.append(_WEIGHTS[profile >= fit.log_likelihood - _HALF_CHI_SQUARED_95], best)
+    return Estimate(best, float(plausible.min()), float(plausible.max()))
 
 
 def _peaks(samples: _Samples) -> tuple[_Indices, _Floats, _Floats]:

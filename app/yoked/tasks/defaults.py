@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from yoked.lessons import Floats, Lessons, Run, Stage
+from yoked.stats.forecasts import Estimate
+from yoked.stats.rates import rates
 from yoked.stats.samples import mean_with_margin
 from yoked.tasks.cohorts import Contrast
 from yoked.tasks.columns import Schema, decimal_columns, table_schema
@@ -32,12 +35,21 @@ def accuracy_columns(phases: tuple[str, ...]) -> type[Schema]:
 
 def phase_accuracies(task: "AnyTask", accuracy: Floats) -> Measured:
     """From a row of trials for each member."""
-    names = np.repeat([p.name for p in task.phases()], [p.trials for p in task.phases()])
-    measured = {}
+    names, measured = _phase_names(task), {}
     for name in dict.fromkeys(names.tolist()):
         mean, _, n = mean_with_margin(accuracy.T[names[: accuracy.shape[1]] == name].astype(float))
         measured[f"{name}_accuracy"] = np.where(n, mean, np.nan)
     return measured
+
+
+def phase_intervals(task: "AnyTask", accuracy: Floats) -> dict[str, Estimate]:
+    """From one person's trials."""
+    names = _phase_names(task)[: len(accuracy)]
+    return rates({f"{p.name}_accuracy": accuracy[names == p.name] for p in task.phases()})
+
+
+def _phase_names(task: "AnyTask") -> NDArray[np.str_]:
+    return np.repeat([p.name for p in task.phases()], [p.trials for p in task.phases()])
 
 
 def of_member(measured: Measured) -> dict[str, Scalar]:

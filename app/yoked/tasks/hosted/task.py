@@ -14,6 +14,7 @@ import polars as pl
 
 from yoked.lessons import Lessons, Probes, Run, Stage
 from yoked.resources import STATIC_DIR
+from yoked.stats.forecasts import Estimate
 from yoked.tasks import defaults
 from yoked.tasks.cohorts import Cohorts, Contrast
 from yoked.tasks.columns import Schema, Step, Trial
@@ -140,6 +141,9 @@ class HostedTask(Task[HostedSettings, Step, HostedResponse]):
         return Summary(
             summary.measures, summary.detail | {UNREAD: read.unread.total(), BEYOND: beyond}
         )
+
+    def intervals(self, session: SessionData) -> Mapping[str, Estimate]:
+        return self._table.intervals(self._mapped(session)) if self.reading else {}
 
     def quality_flags(self, session: SessionData) -> Sequence[Flag]:
         flags = []

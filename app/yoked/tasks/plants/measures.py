@@ -4,13 +4,16 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yoked.lessons import Floats, Indices
 from yoked.stats.circular import Angles, accuracy, signed
-from yoked.stats.mixture import fit_mixture
+from yoked.stats.forecasts import Estimate
+from yoked.stats.mixture import fit_mixture, weight_interval
+from yoked.stats.rates import rate_difference, rates
 from yoked.stats.t_tests import one_sample_t
 from yoked.tasks.defaults import of_member
 from yoked.tasks.plants.course import SUMMERS, Course, read_course
@@ -64,46 +67,52 @@ def one_pass_evidence(course: Course, answers: Angles, summers: Angles) -> Evide
 def summarise(settings: PlantSettings, session: SessionData) -> Summary:
     course = read_course(settings, session.trials)
     evidence = one_pass_evidence(course, course.response, course.feedback[SUMMERS])
-    onsets = session.trials["accuracy"].to_numpy()[len(course) :]
-    recall = float(onsets.mean()) if 0 < settings.onset_questions <= len(onsets) else None
+    onsets = _onsets(settings, session, course)
+    recall = float(onsets.mean()) if len(onsets) else None
     found = of_member(measure(settings, course, session.condition, evidence))
     names = measures_model(settings, "people").model_fields
     measures = {name: found.get(name) for name in names} | {"onset_recall": recall}
     return Summary(measures, describe(course, evidence))
 
 
+def intervals(settings: PlantSettings, session: SessionData) -> dict[str, Estimate]:
+    course = read_course(settings, session.trials)
+    evidence = one_pass_evidence(course, course.response, course.feedback[SUMMERS])
+    scores = {name: accuracy(errors) for name, errors in _accuracy_errors(course, evidence)}
+    found = rates(scores | {"onset_recall": _onsets(settings, session, course)})
+    for name, first, last in _transfer_errors(course, evidence):
+        found[name] = rate_difference(accuracy(first), accuracy(last))
+    rivals = _rivals(course, _shifts(settings, course, session.condition))
+    for name, shift in rivals.items():
+        centres = _centres(course, rivals)
+        others = (centre for at, centre in centres.items() if at != shift)
+        weight = weight_interval(evidence.rules_retest, centres[shift], *others)
+        found[of_set("interference", name)] = weight
+    return found
+
+
+def _onsets(settings: PlantSettings, session: SessionData, course: Course) -> Floats:
+    """The scores of the onset questions, or none until all are answered."""
+    onsets = session.trials["accuracy"].to_numpy()[len(course) :]
+    return onsets if 0 < settings.onset_questions <= len(onsets) else onsets[:0]
+
+
 def measure(
     settings: PlantSettings, course: Course, condition: str, evidence: Evidence
 ) -> Measured:
-    design, measures = course.design, dict(_winter_accuracies(course, evidence))
-    if course.ended(0):
-        summers = course.winters(0, ["a"]) - 1
-        measures["summer_accuracy"] = _mean_accuracy(_errors(course, evidence.first, summers))
-    if evidence.errors_held_out.shape[-1]:
-        measures["generalisation"] = _mean_accuracy(evidence.errors_held_out)
-    for name, before in design.transfers.items():
-        if course.ended(design.first_met[name]):
-            last = _errors(course, evidence.last, course.winters(before, blocks=slice(-1, None)))
-            first = _first_errors(course, evidence, name)
-            measures[of_set("transfer", name)] = _mean_accuracy(first) - _mean_accuracy(last)
-    shifts = {
-        name: shift
-        for name, taught in design.first_taught.items()
-        if course.ended(taught)
-        and (shift := round(settings.rule_shift_deg(condition, name), 6))
-        and abs(course.shift(name)) >= _SAME_RULE_RAD
+    design, shifts = course.design, _shifts(settings, course, condition)
+    measures: dict[str, NDArray[Any]] = {
+        name: _mean_accuracy(errors) for name, errors in _accuracy_errors(course, evidence)
     }
+    for column, first, last in _transfer_errors(course, evidence):
+        measures[column] = _mean_accuracy(first) - _mean_accuracy(last)
     for name in shifts:
         if len(later := course.winters(design.first_taught[name], [name], slice(1, None))):
             applied = _rules(evidence.last, evidence.summers, later)
             measures[f"learned_{name}"] = _favours(course, name, applied)
-    rivals = {name: shifts[name] for name in design.rivals if name in shifts}
-    if not (rivals and course.ended(design.retest)):
+    if not (rivals := _rivals(course, shifts)):
         return measures
-    # Sets that share a rule share one part of the mixture.
-    centres = {0.0: course.rules["a"]} | {
-        shift: course.rules[name] for name, shift in rivals.items()
-    }
+    centres = _centres(course, rivals)
     fit = fit_mixture(evidence.rules_retest, *centres.values())
     for name, shift in rivals.items():
         measures[of_set("interference", name)] = fit.weights[list(centres).index(shift), ...]
@@ -116,14 +125,49 @@ def measure(
     return measures
 
 
-def _winter_accuracies(course: Course, evidence: Evidence) -> Iterator[tuple[str, Floats]]:
+def _shifts(settings: PlantSettings, course: Course, condition: str) -> dict[PlantSet, float]:
+    """In degrees, of each rule that has been taught and differs from A's."""
+    return {
+        name: shift
+        for name, taught in course.design.first_taught.items()
+        if course.ended(taught)
+        and (shift := round(settings.rule_shift_deg(condition, name), 6))
+        and abs(course.shift(name)) >= _SAME_RULE_RAD
+    }
+
+
+def _rivals(course: Course, shifts: Mapping[PlantSet, float]) -> dict[PlantSet, float]:
+    """The shifts of the rules that could interfere in the retest, once that has ended."""
+    rivals = course.design.rivals if course.ended(course.design.retest) else ()
+    return {name: shifts[name] for name in rivals if name in shifts}
+
+
+def _centres(course: Course, rivals: Mapping[PlantSet, float]) -> dict[float, float]:
+    """By shift, since sets that share a rule share one part of the mixture."""
+    return {0.0: course.rules["a"]} | {shift: course.rules[name] for name, shift in rivals.items()}
+
+
+def _transfer_errors(course: Course, evidence: Evidence) -> Iterator[tuple[str, Angles, Angles]]:
+    """Each transfer's column, with the errors just after the new plants came and just before."""
+    for name, before in course.design.transfers.items():
+        if course.ended(course.design.first_met[name]):
+            last = _errors(course, evidence.last, course.winters(before, blocks=slice(-1, None)))
+            yield of_set("transfer", name), _first_errors(course, evidence, name), last
+
+
+def _accuracy_errors(course: Course, evidence: Evidence) -> Iterator[tuple[str, Angles]]:
+    """Each column that is a mean accuracy, with the errors that it rests on."""
     for phase, group in groupby(enumerate(course.design.stretches), lambda pair: pair[1].phase):
         stretches = dict(group)
         for name, sets in winter_accuracies(phase).items() if course.ended(max(stretches)) else ():
             own = [
                 course.winters(at, sets) for at, each in stretches.items() if {*sets} & {*each.sets}
             ]
-            yield name, _mean_accuracy(_errors(course, evidence.first, np.concatenate(own)))
+            yield name, _errors(course, evidence.first, np.concatenate(own))
+    if course.ended(0):
+        yield "summer_accuracy", _errors(course, evidence.first, course.winters(0, ["a"]) - 1)
+    if evidence.errors_held_out.shape[-1]:
+        yield "generalisation", evidence.errors_held_out
 
 
 def counted(measures: Mapping[str, Scalar]) -> Mapping[str, Scalar]:

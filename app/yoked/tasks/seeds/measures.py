@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from yoked.stats.forecasts import Estimate
+from yoked.stats.rates import rates
 from yoked.tasks.defaults import of_member
 from yoked.tasks.records import Json, Measured, Scalar, Summary
 from yoked.tasks.seeds.settings import SeedsSettings
@@ -108,15 +110,30 @@ def summarise_person(settings: SeedsSettings, trials: pl.DataFrame) -> Summary:
     answered = ~missed & ~np.isnan(rts_ms)
     measures: dict[str, Scalar] = {
         **of_member(accuracies(settings, design, correct[None])),
-        "navigation_accuracy": _mean(correct[navigation]),
-        **{
-            f"navigation_{domain}_accuracy": _mean(correct[navigation & shown])
-            for domain, shown in design.domains.items()
-        },
-        "missed_share": _mean(missed[design.classification]),
+        **{name: _mean(own) for name, own in _peoples_scores(design, correct, missed).items()},
         **{f"{name}_rt_ms": _median(rts_ms[chosen & answered]) for name, chosen in timed.items()},
     }
     return Summary(measures, describe(design, correct))
+
+
+def intervals(settings: SeedsSettings, trials: pl.DataFrame) -> dict[str, Estimate]:
+    design, correct = Design.of(trials), trials.get_column("accuracy").to_numpy()
+    chosen = _selections(settings, design).items()
+    scores = {f"{name}_accuracy": correct[own] for name, own in chosen}
+    return rates(scores | _peoples_scores(design, correct, where(trials, "missed", True)))
+
+
+def _peoples_scores(design: Design, correct: Array, missed: Mask) -> dict[str, Array]:
+    """The trials behind each rate that twins do not have."""
+    navigation = ~design.classification
+    return {
+        "navigation_accuracy": correct[navigation],
+        **{
+            f"navigation_{domain}_accuracy": correct[navigation & shown]
+            for domain, shown in design.domains.items()
+        },
+        "missed_share": missed[design.classification].astype(np.float64),
+    }
 
 
 def absent_measures(settings: SeedsSettings) -> dict[str, str]:

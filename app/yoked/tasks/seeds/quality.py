@@ -67,8 +67,8 @@ def _frame_timing(trials: pl.DataFrame) -> Iterator[Flag]:
 def _deadlines(trials: pl.DataFrame, limit_ms: int) -> Iterator[Flag]:
     if len(trials) < _FEWEST_TRIALS:
         return
-    if (share := where(trials, "missed", True).mean()) > _SHARE_MISSED:
-        yield Flag("many_misses", f"{share:.0%} of trials had no answer in time.")
+    if (missed := where(trials, "missed", True)).mean() > _SHARE_MISSED:
+        yield Flag("many_misses", f"{missed.sum()} of {len(trials)} trials had no answer in time.")
     late = (trials["rt_ms"].to_numpy() > limit_ms + _LATE_MS) & where(trials, "missed", False)
     if late.mean() > _SHARE_LATE:
         yield Flag("late_answers", f"{late.sum()} answers came after the {limit_ms} ms limit.")

@@ -6,6 +6,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from yoked.lessons import Floats
+from yoked.stats.forecasts import Estimate
+from yoked.stats.rates import rates
 from yoked.stats.samples import mean_with_margin
 from yoked.tasks.charts import Curve, Guide, curve_chart
 from yoked.tasks.cohorts import (
@@ -83,6 +85,12 @@ def by_phase(
             means = zip(sums, counts, strict=True)
             detail[f"{score}_by_phase"] = [float(f"{s / n:.4g}") if n else None for s, n in means]
     return measured
+
+
+def accuracy_intervals(task: AnyTask, session: SessionData) -> dict[str, Estimate]:
+    phases, accuracy = session.trials["phase"], session.trials["accuracy"].to_numpy().astype(float)
+    named = _measures(task, "accuracy").items()
+    return rates({name: accuracy[(phases == phase).to_numpy()] for phase, name in named})
 
 
 def study_panels(sample: Cohorts, scores: Sequence[str]) -> list[Panel]:

@@ -9,6 +9,7 @@ import polars as pl
 
 from yoked.errors import ConflictError
 from yoked.lessons import Floats, Lessons, Run
+from yoked.stats.forecasts import Estimate
 from yoked.tasks import defaults
 from yoked.tasks.cohorts import Cohorts, Contrast, is_companion
 from yoked.tasks.columns import Response, Schema, Step, Trial, decimal_columns, table_schema
@@ -152,6 +153,9 @@ class TableTask(Task[TableSettings, Step, Response]):
         detail: Json = {}
         measured = results.by_phase(self, session, self._own_scores(session.trials), detail)
         return Summary(defaults.of_member(measured), detail)
+
+    def intervals(self, session: SessionData) -> Mapping[str, Estimate]:
+        return results.accuracy_intervals(self, session)
 
     def measure_twins(self, session: SessionData, run: Run, detail: Json | None) -> Measured:
         against = {"accuracy": run.lessons.correct, "agreement": run.lessons.responses}
