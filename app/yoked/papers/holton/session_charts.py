@@ -17,6 +17,7 @@ from yoked.tasks.plants.course import SUMMERS, WINTERS, Course, read_course
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.records import Person
 from yoked.tasks.session_curves import learner_colours, learner_columns, running_mean
+from yoked.tasks.session_words import why_no_line
 
 
 def session_panels(
@@ -25,35 +26,52 @@ def session_panels(
     course = read_course(settings, session.trials)
     drawn = [twins[0], *(twin for twin in twins if twin.added)]
     responses: Mapping[str, Any] = learner_columns(course.response, person, drawn, "response_rad")
-    colours = learner_colours(drawn)
+    colours, last = learner_colours(drawn), len(course.design.stretches) - 1
     curves = Figure(
         name="learning-curves",
         title="Accuracy, trial by trial",
-        caption=f"Dots are trials; lines are means of the last {settings.plants_per_task} in the "
-        "phase. Guessing gives 0.5.",
+        caption="Each dot is one answer. Each line is the mean of the last "
+        f"{settings.plants_per_task} answers, and starts afresh in each phase. The horizontal "
+        "guide at 0.5 is what guessing gives.",
         spec=_learning_chart(course, responses, colours),
     )
     latest = Figure(
         name="latest-answers",
         title="The latest answer for each plant",
-        caption="Each tail runs from the true location, a tick, to the answer.",
+        caption="The numbers round the dial say which plant is which, and the tick at each number "
+        "is where that plant really grows. A tail runs from the tick to the latest answer, so a "
+        "short tail is a small error.",
         spec=latest_answers_chart(course, responses, colours),
     )
     winters = Figure(
         name="winter-answers",
         title="Every winter answer, with the plant's summer turned to the top",
-        caption="Time runs outwards. Answers gather on the spoke of the rule that is being used.",
+        caption="Each dot shows how far round from the plant's summer place a winter answer was "
+        "put. Early answers are near the centre, and late ones near the rim. The spokes mark the "
+        "true rules by their letters, so dots gather on the spoke of the rule that is being used."
+        + " A dial stays empty until this person reaches its phase."
+        * (not course.ended(last)),
         spec=winter_answers_chart(course, responses, colours),
     )
     return [
         Panel(
             name="learning",
             title="Learning",
-            note="The live twin is ours, not the paper's: it learns once from exactly what the "
-            "participant sees.",
+            note="This person is learning where plants grow on a round dial, in summer and in "
+            "winter. In task A and task B, one hidden rule leads from each plant's summer place "
+            "to its winter place. The blue line is the person. The orange line is their live "
+            "twin, a model that learns from the same feedback as they do."
+            + why_no_line(person, drawn),
             figures=[curves],
+            waiting_for="" if len(course) else "This person has not answered a trial yet.",
         ),
-        Panel(name="dial", title="On the dial", figures=[latest, winters]),
+        Panel(
+            name="dial",
+            title="On the dial",
+            note="These circles are the dial on which the person places each plant."
+            + " They are empty until the first answer arrives." * (not len(course)),
+            figures=[latest, winters],
+        ),
         _geometry_panel(person, twins),
     ]
 
@@ -127,5 +145,9 @@ def _geometry_panel(person: Person, twins: Sequence[Twin]) -> Panel:
         for planes in [{twin: each.get(f"geometry_{phase}", ()) for twin, each in details.items()}]
         if any(planes.values())
     ]
-    waiting = "" if figures else "The geometry appears when the first phase has ended."
-    return Panel(name=name, title=title, figures=figures, waiting_for=waiting)
+    waiting = "" if figures else "These charts are drawn when the first phase has ended."
+    note = (
+        "These charts look inside the twins, to show how each has arranged the plants. Where the "
+        "plants of tasks A and B lie on one ring, the twin treats the two tasks alike."
+    )
+    return Panel(name=name, title=title, note=note, figures=figures, waiting_for=waiting)

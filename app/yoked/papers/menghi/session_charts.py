@@ -9,7 +9,6 @@ from yoked.papers.menghi.figures import (
     CHANCE,
     DOMAIN_TITLES,
     MATRIX_ORDER,
-    TWINS_NOTE,
     similarity_figure,
 )
 from yoked.tasks import Figure, Panel, SessionData, Twin
@@ -25,6 +24,7 @@ from yoked.tasks.session_curves import (
     phase_guides,
     running_curves,
 )
+from yoked.tasks.session_words import why_no_line
 
 _WINDOW = 36
 
@@ -44,18 +44,21 @@ def session_panels(
     figure = Figure(
         name="learning",
         title="Learning curves",
-        caption=f"Accuracy over the last {_WINDOW} trials of each seed; a miss counts as wrong. "
-        "In training, twins are shown in their first pass. They meet the tests after their last.",
+        caption=f"Each line is the accuracy over the last {_WINDOW} trials of that seed, and a "
+        "missed trial counts as wrong. A twin that makes several passes is drawn in its first "
+        "pass of training, and takes the tests after its last.",
         spec=running_curves(
             task, accuracies, twins, seeds, _WINDOW, width=310, x_guides=starts, y_guides=CHANCE
         ),
     )
-    waiting = "" if len(trials) else "No trial has arrived yet."
+    waiting = "" if len(trials) else "This person has not answered a trial yet."
     return [
         Panel(
             name="learning",
             title="Learning",
-            note=TWINS_NOTE,
+            note="This person is learning to predict whether two kinds of seed will grow. The "
+            "blue line is the person. The other lines are their twins: models that learn from the "
+            "same feedback as they do." + why_no_line(person, twins),
             figures=[figure],
             waiting_for=waiting,
         ),
@@ -82,7 +85,8 @@ def _choices(
         Figure(
             name=f"choices-{name}",
             title=title,
-            caption=f"Each dot is a configuration; seeds grow in the shaded band. {remark}",
+            caption="Each dot is one item, placed by its two features and coloured by how often "
+            f"the answer was “grow”. Seeds really grow in the shaded band. {remark}",
             spec=choice_maps(trials, chosen, says_grow, *rule),
         )
         for name, (chosen, title, remark) in stages.items()
@@ -93,11 +97,12 @@ def _choices(
             Figure(
                 name="plantings",
                 title="Navigation",
-                caption="The participant's way from each start to where they planted the seed.",
+                caption="Each line is the person's way from a starting point to where they "
+                "planted the seed.",
                 spec=planting_maps(trials, *rule),
             )
         )
-    waiting_for = "" if figures else "No trial has arrived yet."
+    waiting_for = "" if figures else "This person has not answered a trial yet."
     return Panel(name="choices", title="Choices", figures=figures, waiting_for=waiting_for)
 
 
@@ -105,6 +110,7 @@ def _representations(
     settings: SeedsSettings, condition: str, person: Person, twins: Sequence[Twin]
 ) -> Panel:
     title = "The twins' representations"
+    note = "These charts look inside the twins, to show which items each has come to treat alike."
     records = {twin.label: person.twins.get(twin.key) for twin in twins}
     # One that is still to come keeps its place. One that has no hidden layer gets none.
     trained = {
@@ -116,7 +122,8 @@ def _representations(
         return Panel(
             name="representations",
             title=title,
-            waiting_for="They are measured once training has ended.",
+            note=note,
+            waiting_for="They are drawn once training has ended.",
         )
     colours = learner_colours(twins)
     matrices = {
@@ -133,4 +140,4 @@ def _representations(
             spec=matrix_chart(matrices, value_title="1 − r", axis_title="Configuration"),
         ),
     ]
-    return Panel(name="representations", title=title, figures=figures)
+    return Panel(name="representations", title=title, note=note, figures=figures)

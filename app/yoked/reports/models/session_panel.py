@@ -20,7 +20,10 @@ from yoked.tasks.session_curves import PARTICIPANT, phase_guides
 
 _NAME, _TITLE = "evidence", "Which model is this person?"
 _TWIN = "Best-fitting model"
-_HOW = "Each answer is predicted before it is seen, from a fit to the earlier ones."
+_HOW = (
+    "Several models of learning compete here. Each is fitted to the person's earlier answers, and "
+    "gains evidence when it finds their next answer likely."
+)
 _CLEAR_NATS = 3
 _NEAR_DEGREES, _NEAR_SHARE = 20, 0.1
 
@@ -101,9 +104,12 @@ def _curve_figure(task: AnyTask, found: Json, best: str) -> Figure:
         width=320,
     )
     caption = (
-        f"The accuracy that {best}, as fitted so far, expected in each {stretch_of(task)} trials."
+        f"Each point covers {stretch_of(task)} trials. It shows the person's accuracy, or the "
+        f"accuracy that the model {best} expected of them."
     )
-    return Figure(name="fitted-curve", title="Their fitted twin", caption=caption, spec=spec)
+    return Figure(
+        name="fitted-curve", title="The person and the best model", caption=caption, spec=spec
+    )
 
 
 def _evidence_figure(task: AnyTask, owners: Mapping[str, Json]) -> Figure:
@@ -130,7 +136,10 @@ def _evidence_figure(task: AnyTask, owners: Mapping[str, Json]) -> Figure:
         y_guides=[Guide(0)],
         width=320,
     )
-    caption = "The summed log-likelihood of the answers so far. Baselines are grey."
+    caption = (
+        "Each line is a model's evidence so far, less that of the middle model, so the highest "
+        "line is the best. Baselines are grey."
+    )
     return Figure(name="evidence", title="Evidence for each model", caption=caption, spec=spec)
 
 

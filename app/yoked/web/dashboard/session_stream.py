@@ -21,6 +21,7 @@ from yoked.reports.models.session_panel import evidence_panel
 from yoked.sessions.store import get_session
 from yoked.studies.store import Study
 from yoked.tasks.records import Json
+from yoked.tasks.terms import explained, glossary
 from yoked.twins.changes import session_stamp
 from yoked.web.access import Viewer, find_account
 from yoked.web.dashboard.pages import study_url
@@ -65,6 +66,7 @@ class _Watcher:
         panels = session_panels(session.task, data, person, twins) if data else ()
         if data and twins:
             panels = [*panels[:1], evidence_panel(session.task, evidence), *panels[1:]]
+            panels = explained(panels, glossary(session.task, twins))
         payload = panels_payload(panels)
         specs, sent = payload["specs"], self.sent_specs
         payload["specs"] = {name: spec for name, spec in specs.items() if spec != sent.get(name)}

@@ -9,8 +9,9 @@ from yoked.tasks.charts import Guide, Sample, histogram_chart
 from yoked.tasks.records import Person, Scalar
 
 _NOTE = (
-    "The network that best explains this person's answers in tasks A and B. It is ours, not the "
-    "paper's, and no answer from the retest enters it."
+    "The fitted twin is the network whose settings best explain this person's answers in tasks A "
+    "and B. No answer from the retest enters the fit, so the twin can forecast the retest. This "
+    "analysis is Yoked's own, and is not in the paper."
 )
 _AWAITED = "When the retest has ended"
 
@@ -25,7 +26,7 @@ def fit_panel(person: Person, twins: Sequence[Twin]) -> Panel:
     place = Figure(
         name="fitted-place",
         title="Place from rich to lazy",
-        caption="Bars are the probability of each place, given the answers; dashes mark the mean. "
+        caption="Each bar is the probability of that place, and the dashes mark the mean. "
         "Rich networks share one rule among plants, and lazy ones learn each plant apart.",
         spec=histogram_chart(
             [Sample(values=record.summary.detail["laziness_shares"], series=FITTED.label)],
@@ -73,10 +74,8 @@ def _settings_table(fit: PlantFit) -> Table:
         header=["Setting", "Value"],
         rows=[
             ["Place from rich (0) to lazy (1)", f"{fit.laziness:.2f} ({interval})"],
-            ["Initial scale", f"{fit.init_scale:.2g}"],
+            ["Size of the starting weights", f"{fit.init_scale:.2g}"],
             ["Learning rate", f"{fit.learning_rate:.2g}"],
             ["Winter bias, clockwise", f"{fit.bias_deg:z.0f}°".replace("-", "−")],
-            ["Winter answers guessed", f"{fit.winter_lapse:.0%}"],
-            ["Summer answers guessed", f"{fit.summer_lapse:.0%}"],
         ],
     )
