@@ -45,7 +45,7 @@ from yoked.sessions.free_text import WITHHELD, is_free_text
 from yoked.sessions.script import closing_questions
 from yoked.tasks.columns import Response
 from yoked.tasks.records import Scalar
-from yoked.twins.write import unpack_answers
+from yoked.twins.write import PACKED_ANSWERS, unpack_answers
 
 _TRIALS_PER_BATCH = 20_000
 _READERS = 2
@@ -192,7 +192,7 @@ def _conflicted(snapshot: Snapshot) -> pl.Expr:
 
 def _twin_trial_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
     schema = schema_of(twin_trial_model(snapshot.task.layout))
-    query = select(twins.c.session_id, twins.c.key, twins.c.answer_columns, twins.c.answers)
+    query = select(twins.c.session_id, twins.c.key, *PACKED_ANSWERS)
 
     def read(batch: Batch) -> pl.DataFrame | None:
         stored = _fetch(snapshot, query, twins.c.session_id, batch)
