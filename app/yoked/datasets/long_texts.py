@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+import polars as pl
+
 SHEET, HEADER = "long_texts", ("text", "piece")
 POINTER = re.compile(rf"\(text (\d+) of the sheet {SHEET}\)")
 """What stands in its cell."""
@@ -14,8 +16,13 @@ def pointer_to(number: int) -> str:
     return f"(text {number} of the sheet {SHEET})"
 
 
-def is_long(text: str) -> bool:
-    """Also text that would be read as a pointer."""
+def places_in(column: pl.Series) -> list[int]:
+    """Of the texts that are too long, or that would be read as a pointer."""
+    suspect = (column.str.len_bytes() > _CHARACTERS_PER_CELL) | column.str.starts_with("(")
+    return [place for place in suspect.arg_true() if _is_long(column[place])]
+
+
+def _is_long(text: str) -> bool:
     return len(text.encode("utf-16-le")) > 2 * _CHARACTERS_PER_CELL or bool(POINTER.fullmatch(text))
 
 

@@ -1,100 +1,137 @@
-"""Writes tables as one Excel workbook, in which text is never taken for a formula or a number."""
+"""Writes tables as one Excel workbook, in which text is never taken for a formula or a number.
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from itertools import chain, count, islice
+XlsxWriter makes the workbook, with only the header on each sheet. It would take a call for every
+cell, so the rows come from `sheet_rows`, and are put in as the workbook is copied to its file.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from io import BytesIO
+from itertools import chain, count
 from pathlib import Path
+from shutil import copyfileobj
 from tempfile import TemporaryDirectory
-from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
+import polars as pl
 from xlsxwriter import Workbook
+from xlsxwriter.utility import xl_rowcol_to_cell
 
 from yoked.datasets import long_texts
 from yoked.datasets.description import DESCRIPTION_NAME, Description
+from yoked.datasets.sheet_rows import rows_xml
 from yoked.datasets.table import FileTable
 
 ROWS_PER_SHEET = 1_048_575
-_EXACT_IN_EXCEL = 10**15
+_CELLS_AT_ONCE = 200_000
+_PLAIN_ZIP_BYTES = 2 * 10**9
 
 
-class _AllDigits(float):
-    """XlsxWriter formats numbers to 16 digits, and a double can need 17."""
+class _Sheet:
+    """Its rows wait in a file, because a sheet begins by saying how many it has."""
 
-    def __format__(self, _specification: str) -> str:
-        return repr(self)
+    def __init__(self, name: str, header: Sequence[str], file: Path) -> None:
+        self.name, self.header, self.file, self.height = name, header, file, 0
+        file.touch(exist_ok=False)
+
+    @property
+    def last_row(self) -> int:
+        return bool(self.header) + self.height
+
+    def append(self, rows: pl.DataFrame) -> None:
+        with self.file.open("ab") as stream:
+            stream.write(rows_xml(rows, first=self.last_row + 1))
+        self.height += rows.height
 
 
 class _LongTexts:
-    def __init__(self, workbook: Workbook) -> None:
-        self._workbook, self._numbers, self._rows = workbook, count(1), count(1)
+    def __init__(self) -> None:
+        self.pieces: list[tuple[int, str]] = []
+        self._numbers = count(1)
 
-    @cached_property
-    def _sheet(self) -> Any:
-        sheet = self._workbook.add_worksheet(long_texts.SHEET)
-        sheet.write_row(0, 0, long_texts.HEADER)
-        return sheet
+    def fitted(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """With a pointer in place of each text that no cell can hold."""
+        for column in rows.select(pl.col(pl.String)):
+            if places := long_texts.places_in(column):
+                pointers = [self._take(column[place]) for place in places]
+                rows = rows.with_columns(column.clone().scatter(places, pointers))
+        return rows
 
-    def fitted(self, value: object) -> object:
-        """The value, or a pointer to where it has been written instead."""
-        if not (isinstance(value, str) and long_texts.is_long(value)):
-            return value
+    def _take(self, text: str) -> str:
         number = next(self._numbers)
-        for piece in long_texts.pieces_of(value):
-            self._sheet.write_number(row := next(self._rows), 0, number)
-            _write_text(self._sheet, row, 1, piece)
+        self.pieces += [(number, piece) for piece in long_texts.pieces_of(text)]
         return long_texts.pointer_to(number)
 
 
 def write_workbook(description: Description, tables: Sequence[FileTable], file: Path) -> None:
     with TemporaryDirectory(dir=file.parent) as scratch:
-        workbook = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
-        workbook.set_properties({"title": description.latest.title})
-        long = _LongTexts(workbook)
-        for table in tables:
-            _write_table(workbook, table, long)
-        sheet = workbook.add_worksheet(DESCRIPTION_NAME)
-        lines = map(long_texts.pieces_of, description.as_json().split("\n"))
-        for row, line in enumerate(chain.from_iterable(lines)):
-            _write_text(sheet, row, 0, line)
-        workbook.close()
+        sheets = [
+            sheet
+            for name, header, batches in _contents(description, tables)
+            for sheet in _sheets(name, header, batches, Path(scratch))
+        ]
+        by_part = {f"xl/worksheets/sheet{at}.xml": each for at, each in enumerate(sheets, start=1)}
+        with (
+            ZipFile(_without_rows(description.latest.title, sheets)) as bare,
+            ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as book,
+        ):
+            for name in bare.namelist():
+                if name in by_part:
+                    _add_sheet(book, name, bare.read(name).decode(), by_part[name])
+                else:
+                    book.writestr(name, bare.read(name))
 
 
-def _write_table(workbook: Workbook, table: FileTable, long: _LongTexts) -> None:
-    rows = chain.from_iterable(batch.iter_rows() for batch in table.batches())
-    ahead = list(islice(rows, 1))
-    for number in count(1):
-        sheet = workbook.add_worksheet(table.name if number == 1 else f"{table.name} {number}")
-        sheet.freeze_panes(1, 0)
+def _contents(
+    description: Description, tables: Sequence[FileTable]
+) -> Iterator[tuple[str, Sequence[str], Iterable[pl.DataFrame]]]:
+    """Each name, header and rows. Read the rows before asking for the next."""
+    long = _LongTexts()
+    for table in tables:
+        yield table.name, table.schema.names(), map(long.fitted, table.batches())
+    if long.pieces:
+        pieces = pl.DataFrame(long.pieces, schema=list(long_texts.HEADER), orient="row")
+        yield long_texts.SHEET, long_texts.HEADER, [pieces]
+    lines = chain.from_iterable(map(long_texts.pieces_of, description.as_json().split("\n")))
+    yield DESCRIPTION_NAME, (), [pl.DataFrame({"line": list(lines)})]
+
+
+def _sheets(
+    name: str, header: Sequence[str], batches: Iterable[pl.DataFrame], scratch: Path
+) -> list[_Sheet]:
+    sheets = [_Sheet(name, header, scratch / name)]
+    for rest in batches:
+        while rest.height:
+            if sheets[-1].height == ROWS_PER_SHEET:
+                further = f"{name} {len(sheets) + 1}"
+                sheets.append(_Sheet(further, header, scratch / further))
+            rows = rest.head(min(ROWS_PER_SHEET - sheets[-1].height, _CELLS_AT_ONCE // rest.width))
+            sheets[-1].append(rows)
+            rest = rest.slice(rows.height)
+    return sheets
+
+
+def _without_rows(title: str, sheets: Sequence[_Sheet]) -> BytesIO:
+    with Workbook(file := BytesIO(), {"in_memory": True}) as workbook:
+        workbook.set_properties({"title": title})
         bold = workbook.add_format({"bold": True})
-        for column, name in enumerate(table.schema):
-            sheet.set_column(column, column, max(len(name) + 2, 12))
-            sheet.write_string(0, column, name, bold)
-        for row, values in enumerate(islice(chain(ahead, rows), ROWS_PER_SHEET), start=1):
-            for column, value in enumerate(values):
-                if value is not None:
-                    _CELL_WRITERS[type(value)](sheet, row, column, long.fitted(value))
-        if not (ahead := list(islice(rows, 1))):
-            return
+        for sheet in sheets:
+            added = workbook.add_worksheet(sheet.name)
+            if sheet.header:
+                added.freeze_panes(1, 0)
+            for column, name in enumerate(sheet.header):
+                added.set_column(column, column, max(len(name) + 2, 12))
+                added.write_string(0, column, name, bold)
+    return file
 
 
-def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
-    # XlsxWriter takes such text for its own markup, and would put it in the file unescaped.
-    if text.startswith("<r>") and text.endswith("</r>"):
-        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-    else:
-        sheet.write_string(row, column, text)
-
-
-def _write_integer(sheet: Any, row: int, column: int, number: int) -> None:
-    if abs(number) < _EXACT_IN_EXCEL:
-        sheet.write_number(row, column, number)
-    else:
-        sheet.write_string(row, column, str(number))
-
-
-_CELL_WRITERS: dict[type, Callable[[Any, int, int, Any], None]] = {
-    str: _write_text,
-    int: _write_integer,
-    float: lambda sheet, row, column, value: sheet.write_number(row, column, _AllDigits(value)),
-    bool: lambda sheet, row, column, value: sheet.write_boolean(row, column, value),
-}
+def _add_sheet(book: ZipFile, part: str, bare: str, sheet: _Sheet) -> None:
+    corner = xl_rowcol_to_cell(sheet.last_row - 1, max(len(sheet.header), 1) - 1)
+    bare = re.sub(r'<dimension ref="[^"]*"', f'<dimension ref="A1:{corner}"', bare)
+    opening, closing = bare.replace("<sheetData/>", "<sheetData></sheetData>").split("</sheetData>")
+    # Only where it is needed, since some programs cannot open a Zip64.
+    large = sheet.file.stat().st_size + len(bare) > _PLAIN_ZIP_BYTES
+    with book.open(part, "w", force_zip64=large) as stream, sheet.file.open("rb") as rows:
+        stream.write(opening.encode())
+        copyfileobj(rows, stream)
+        stream.write(f"</sheetData>{closing}".encode())
