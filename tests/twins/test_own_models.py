@@ -11,7 +11,7 @@ from tests.support.studies import Person, make_study, query
 from tests.twins.lab import FEW_PLANNED, MEAN, TWINS, add_twin, drawn, statuses, work
 from yoked import api
 from yoked.analysis.panels import session_panels
-from yoked.analysis.training import follow_together, train
+from yoked.analysis.training import Excerpt, follow_together, train
 from yoked.datasets.exporting import ExportOptions, export_study
 from yoked.db.queue import Lane
 from yoked.models.registry import find_model, model_names
@@ -277,7 +277,9 @@ def test_live_twins_that_go_on_together_end_as_they_would_alone(folder):
     sessions = {seed: play(seed=seed).first(9) for seed in range(6)}
     for name, session in sessions.items():
         assert train(TASK, twin, session.first(5), summarise=False, kept_as=name).is_sound
-    together = follow_together(TASK, twin, sessions)
+    table = pl.concat(each.trials[4:] for each in sessions.values())
+    excerpts = {n: Excerpt(s.participant, s.seed, range(4, 9), 5 * n) for n, s in sessions.items()}
+    together = follow_together(TASK, twin, table, excerpts)
     alone = {name: train(TASK, twin, each, summarise=False) for name, each in sessions.items()}
     assert together.keys() == {name for name, record in alone.items() if record.is_sound}
     assert 0 < len(together) < len(sessions)

@@ -1,5 +1,7 @@
 """Trains twins: any model on any task's sessions. Every twin of Yoked is trained here."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,6 +10,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from pydantic import ValidationError
 
 from yoked.analysis import answers
@@ -19,7 +22,7 @@ from yoked.errors import FieldError, YokedError
 from yoked.lessons import Floats, Lessons, Mask, Run, Stage
 from yoked.models.population import Population, Starts
 from yoked.models.registry import Source, find_model, load
-from yoked.models.running import LANES, Batching, Course, go_through, has_run_away, start
+from yoked.models.running import LANES, Batching, Course, InTurn, go_through, has_run_away, start
 from yoked.tasks.defaults import of_member, session_stages
 from yoked.tasks.factors import arm_of
 from yoked.tasks.protocol import AnyTask
@@ -62,28 +65,73 @@ def train(
         )
 
 
-def follow_together(
-    task: AnyTask, twin: Twin, sessions: Mapping[int, SessionData]
-) -> dict[int, TwinRecord]:
-    """As `train` gives kept twins without a summary, but in one exchange with the model's process.
+def looks_back(task: AnyTask) -> int | None:
+    """How many earlier trials a lesson depends on, or None if it may be all of them."""
+    return None if visits_of(task)[1:] else task.looks_back
 
-    Those that fail, or that a short time does not reach, are left for `train`.
+
+class Excerpt(NamedTuple):
+    """Where some consecutive trials of one session lie, in a table that has several sessions'."""
+
+    participant: str
+    seed: int
+    trials: range
+    first_row: int
+
+
+def follow_together(
+    task: AnyTask, twin: Twin, table: pl.DataFrame, excerpts: Mapping[int, Excerpt]
+) -> dict[int, TwinRecord]:
+    """As `train` gives kept twins without a summary, but from their latest trials, all at once.
+
+    The task must have a `looks_back`. Left for `train` are twins that are not kept, that need
+    earlier trials, that fail or diverge, and those of a lab that a short time does not reach.
     """
     try:
         source = find_model(twin.model)
-        return contained(source, _follow_each, subject=twin.recipe)(task, source, twin, sessions)
+        work = contained(source, _follow_together, subject=twin.recipe)
+        return work(task, source, twin, table, excerpts)
     except YokedError:
         return {}
 
 
-def _follow_each(
-    task: AnyTask, source: Source, twin: Twin, sessions: Mapping[int, SessionData]
+def _follow_together(
+    task: AnyTask, source: Source, twin: Twin, table: pl.DataFrame, excerpts: Mapping[int, Excerpt]
 ) -> dict[int, TwinRecord]:
-    records, deadline = {}, perf_counter() + _TOGETHER_SECONDS
-    for name, session in sessions.items():
-        if perf_counter() < deadline:
-            with suppress(Exception):
-                records[name] = _train(task, source, twin, session, False, name)
+    deadline = math.inf if source.is_ours else perf_counter() + _TOGETHER_SECONDS
+    lessons, back = _setup_of(task, source, twin).lessons_in(table), task.looks_back or 0
+    rows = lessons.trial.tolist()
+    in_turn = InTurn(replace(lessons, trial=table["trial_index"].to_numpy()[lessons.trial]))
+    taught = []
+    for name, (participant, seed, trials, first_row) in excerpts.items():
+        key, began = _kept_key(name, participant, seed, twin, source), perf_counter()
+        if began > deadline or not (kept := _kept.take(key)):
+            continue
+        setup, progress = kept
+        if progress.diverged or not trials.start + back <= progress.trials < trials.stop:
+            _keep(key, setup, progress)
+            continue
+        ends = (progress.trials, trials.stop)
+        first, last = (bisect_left(rows, first_row + end - trials.start) for end in ends)
+        with suppress(Exception):
+            place = in_turn.teach(progress.population, first, last)
+            if not np.any(progress.population.diverged()):
+                taught.append((name, key, setup, progress, place, perf_counter() - began))
+    run, records = in_turn.run(), {}
+    columns = answers.as_columns(run) if run else None
+    spoiled = (~np.isfinite(run.first_pass()[0])).tolist() if run else []
+    for name, key, setup, progress, place, seconds in taught:
+        if not any(spoiled[place]):
+            new = excerpts[name].trials.stop - progress.trials
+            if run and columns is not None and progress.columns is not None:
+                progress.columns[:, run.lessons.trial[place]] = columns[:, place]
+            progress.trials += new
+            _keep(key, setup, progress)
+            records[name] = TwinRecord(
+                trials_seen=progress.trials,
+                answers=progress.answers(task),
+                seconds_per_trial=seconds / new,
+            )
     return records
 
 
@@ -123,12 +171,14 @@ class Setup(NamedTuple):
         encoding = _encoding(task.encoding_model, tuple(rest.items()))
         return cls(task, load(source), twin.protocol, point, passes, encoding)
 
-    def lessons(self, session: SessionData, since: int = 0) -> Lessons:
-        back = None if visits_of(self.task)[1:] else self.task.looks_back
-        first = 0 if back is None else max(since - back, 0)
-        trials = session.trials.slice(first) if first else session.trials
+    def lessons_in(self, trials: pl.DataFrame) -> Lessons:
         lessons = self.task.lessons_for(trials, self.protocol, self.encoding)
-        lessons = with_elapsed_hours(self.task, trials, lessons)
+        return with_elapsed_hours(self.task, trials, lessons)
+
+    def lessons(self, session: SessionData, since: int = 0) -> Lessons:
+        back = looks_back(self.task)
+        first = 0 if back is None else max(since - back, 0)
+        lessons = self.lessons_in(session.trials.slice(first) if first else session.trials)
         if not since:
             return lessons
         lessons = replace(lessons, trial=lessons.trial + first)
@@ -189,16 +239,31 @@ class _Progress:
             [run] = go_through([self.population], [Course(lessons, stages)])
         self.take(run, setup.task, len(session.trials))
 
+    def answers(self, task: AnyTask) -> dict[str, Floats]:
+        assert self.columns is not None
+        columns = self.columns[:, : self.trials].copy()
+        return dict(zip(answers.column_names(task.layout), columns, strict=True))
+
 
 _kept: Kept[tuple[Setup, _Progress]] = Kept(most=5_000, most_mb=500)
 _warm: set[Source] = set()
+
+
+def _kept_key(name: Hashable, participant: str, seed: int, twin: Twin, source: Source) -> Hashable:
+    return name, participant, seed, twin.recipe, source
+
+
+def _keep(key: Hashable, setup: Setup, progress: _Progress) -> None:
+    task = setup.task
+    if setup.passes == 1 and progress.trials < task.phase_ends()[-1] and not task.open_ended:
+        _kept.keep(key, (setup, progress), progress.population.stored_bytes())
 
 
 def _train(
     task: AnyTask, source: Source, twin: Twin, session: SessionData, summarise: bool, name: Hashable
 ) -> TwinRecord:
     began, trials, summary = perf_counter(), len(session.trials), NO_SUMMARY
-    key = name and (name, session.participant, session.seed, twin.recipe, source)
+    key = name and _kept_key(name, session.participant, session.seed, twin, source)
     if twin.fitted:
         summary, fitted = task.fit(session)
         if fitted is None:
@@ -224,15 +289,14 @@ def _train(
             "A target is NaN wherever the person was shown none, and weights can run away if the "
             "learning rate is too high."
         )
-    if key and setup.passes == 1 and trials < task.phase_ends()[-1] and not task.open_ended:
-        _kept.keep(key, (setup, progress), progress.population.stored_bytes())
+    if key:
+        _keep(key, setup, progress)
     # A model's first call loads its libraries, which says nothing about its pace.
     seconds = (perf_counter() - began) / max(new, 1) if source in _warm else None
     _warm.add(source)
-    columns = progress.columns[:, :trials].copy()
     return TwinRecord(
         trials_seen=trials,
-        answers=dict(zip(answers.column_names(task.layout), columns, strict=True)),
+        answers=progress.answers(task),
         summary=summary,
         # A fit rests on all the settings tried, so it stands even if this one network diverged.
         diverged=progress.diverged and not twin.fitted,

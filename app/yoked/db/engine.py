@@ -1,12 +1,22 @@
 """Connections to Postgres."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
 import orjson
 import psycopg
-from sqlalchemy import Connection, Engine, create_engine, text
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Engine,
+    create_engine,
+    func,
+    literal,
+    text,
+)
 
 from yoked.config import Config
 from yoked.db.liveness import WatchedConnection
@@ -35,6 +45,11 @@ def conninfo(config: Config) -> str:
 
 def to_json(value: object) -> str:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+def among(column: ColumnElement[int], ids: Iterable[int]) -> ColumnElement[bool]:
+    """Unlike `in_`, it makes the same statement however many there are, which is parsed once."""
+    return column == func.any(literal(list(ids), ARRAY(BigInteger)))
 
 
 def _connect(address: str) -> psycopg.Connection:

@@ -23,15 +23,20 @@ from yoked.twins.derive import RecentTrials
 
 # Without a pause, a steady trickle of trials would keep a whole core busy with tiny batches.
 _SECONDS_BETWEEN_BATCHES = 0.05
+# A batch costs as much as fifty trials of live twins do, so a crowd gets fewer and larger ones.
+_CYCLE_SECONDS_PER_SESSION, _LONGEST_CYCLE_SECONDS = 0.002, 0.25
 
 
 def _advance(engine: Engine, lane: Lane, recent: RecentTrials | None) -> None:
-    while advance_lane(engine, lane, recent):
+    began = time.monotonic()
+    while done := advance_lane(engine, lane, recent):
         if lane is Lane.LIVE:
             with engine.begin() as connection:
                 wake_choosers(connection)
                 wake_followers(connection)
-        time.sleep(_SECONDS_BETWEEN_BATCHES)
+        cycle = min(done * _CYCLE_SECONDS_PER_SESSION, _LONGEST_CYCLE_SECONDS)
+        time.sleep(max(began + cycle - time.monotonic(), _SECONDS_BETWEEN_BATCHES))
+        began = time.monotonic()
 
 
 def _choose(engine: Engine, recent: RecentTrials) -> None:

@@ -81,6 +81,38 @@ def go_once(population: Population, lessons: Lessons) -> Floats:
     return _moved(layout, outputs, _offsets(layout, lessons.anchors))
 
 
+class InTurn:
+    """Takes populations of one model each once through its own rows of the same lessons.
+
+    It gives what `go_through` would, but does the work around the teaching once for them all.
+    """
+
+    def __init__(self, lessons: Lessons) -> None:
+        self._lessons, self._given, self._anchored = lessons, lessons, False
+        self._rows: list[int] = []
+        self._outputs: list[Floats] = []
+
+    def teach(self, population: Population, start: int, stop: int) -> slice:
+        """Gives the place of those lessons in the run."""
+        if population.anchored and not self._anchored:
+            self._given, self._anchored = _from_anchors(self._lessons), True
+        if count := stop - start:
+            once = np.ones((1, count), np.bool_)
+            self._outputs.append(population.teach(self._given[start:stop], once)[0])
+            self._rows += range(start, stop)
+        return slice(len(self._rows) - count, len(self._rows))
+
+    def run(self) -> Run | None:
+        """All that has been taught, as if to one population. It has no losses."""
+        if not self._rows:
+            return None
+        lessons, anchored = self._lessons[np.array(self._rows)], self._anchored
+        stage = Stage(slice(None), np.ones((1, len(lessons)), np.bool_))
+        taught = np.concatenate(self._outputs, axis=1), np.full((1, 1), np.nan)
+        trace = _trace(lessons, stage, [taught], anchored=anchored)
+        return Run(lessons=lessons, stages=[stage], traces=[trace], hidden=[], anchored=anchored)
+
+
 def has_run_away(population: Population, run: Run) -> Mask:
     totals = sum(trace.answers.sum(axis=1) for trace in run.traces)
     return np.asarray(population.diverged() | ~np.isfinite(totals))

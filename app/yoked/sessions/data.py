@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Collection, Mapping
+from itertools import accumulate
+from typing import Any
 
 import polars as pl
 from sqlalchemy import (
@@ -9,6 +11,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Integer,
+    Row,
     ScalarSelect,
     Text,
     bindparam,
@@ -19,6 +22,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, aggregate_order_by
 
+from yoked.analysis.training import Excerpt
 from yoked.db.tables.sessions import questionnaires, sessions, trials
 from yoked.sessions.life import UNBROKEN_TRIALS
 from yoked.tasks.columns import table_schema
@@ -77,11 +81,10 @@ def load_session_data(
     Trials are only ever added, so those that are `known` from an earlier call are not read again.
     """
     known = known or {}
-    counts = [len(known[id_]) if id_ in known else 0 for id_ in session_ids]
-    rows = connection.execute(_SESSIONS, {"ids": list(session_ids), "counts": counts}).all()
-    table = parse_trials(task, [row.lines for row in rows])
-    loaded, start = {}, 0
-    for row in rows:
+    counts = {id_: len(known[id_]) if id_ in known else 0 for id_ in session_ids}
+    table, rows = _read(connection, task, counts)
+    loaded = {}
+    for row, start in rows:
         new = table.slice(start, row.unbroken - row.known)
         loaded[row.id] = SessionData(
             participant=row.participant,
@@ -91,5 +94,25 @@ def load_session_data(
             trials=known[row.id].vstack(new).rechunk() if row.known else new,
             answers=row.answers or {},
         )
-        start += row.trials_stored - row.known
     return loaded
+
+
+def load_excerpts(
+    connection: Connection, *, task: AnyTask, wanted: Mapping[int, range]
+) -> tuple[pl.DataFrame, dict[int, Excerpt]]:
+    """One table with these trials of each session. A session that lacks any of them is absent."""
+    table, rows = _read(connection, task, {id_: trials.start for id_, trials in wanted.items()})
+    return table, {
+        row.id: Excerpt(row.participant, row.seed, wanted[row.id], start)
+        for row, start in rows
+        if wanted[row.id].stop <= row.unbroken
+    }
+
+
+def _read(
+    connection: Connection, task: AnyTask, known: Mapping[int, int]
+) -> tuple[pl.DataFrame, list[tuple[Row[*tuple[Any, ...]], int]]]:
+    """All but each session's first `known` trials, and each session with where its own begin."""
+    rows = connection.execute(_SESSIONS, {"ids": list(known), "counts": list(known.values())}).all()
+    starts = accumulate((max(row.trials_stored - row.known, 0) for row in rows), initial=0)
+    return parse_trials(task, [row.lines for row in rows]), list(zip(rows, starts, strict=False))

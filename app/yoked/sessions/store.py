@@ -5,8 +5,9 @@ from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ARRAY, BigInteger, ColumnElement, Connection, func, literal, select
+from sqlalchemy import ColumnElement, Connection, select
 
+from yoked.db.engine import among
 from yoked.db.tables.sessions import schedules, sessions
 from yoked.errors import NotFoundError
 from yoked.sessions.messages import Kind, Status
@@ -115,9 +116,8 @@ def get_study_session(
 
 def lock_living(connection: Connection, session_ids: Iterable[int]) -> Sequence[int]:
     """Those not erased. The lock waits for an erasure and makes one wait, but lets uploads by."""
-    ids = literal(list(session_ids), ARRAY(BigInteger))
     living = select(sessions.c.id).where(
-        sessions.c.id == func.any(ids), sessions.c.erased_at.is_(None)
+        among(sessions.c.id, session_ids), sessions.c.erased_at.is_(None)
     )
     locked = living.order_by(sessions.c.id).with_for_update(read=True, key_share=True)
     return connection.scalars(locked).all()

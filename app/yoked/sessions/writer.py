@@ -80,13 +80,13 @@ class TrialWriter:
             return cached[0]
         scorer = await asyncio.to_thread(self._load_scorer, token)
         if scorer.steps:
-            self._scorers[token] = scorer, monotonic()
             self._forget_old_scorers()
+            self._scorers[token] = scorer, monotonic()
         return scorer
 
     def _forget_old_scorers(self) -> None:
-        while (
-            len(self._scorers) > _CACHED_SESSIONS
+        while self._scorers and (
+            len(self._scorers) >= _CACHED_SESSIONS
             or next(iter(self._scorers.values()))[1] < monotonic() - _CACHED_SECONDS
         ):
             self._scorers.popitem(last=False)

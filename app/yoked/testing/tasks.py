@@ -104,9 +104,14 @@ def _lessons(task: AnyTask, session: SessionData) -> Problems:
         if not _alike(task.lessons(session.trials.head(end)), lessons[lessons.trial < end]):
             yield "A lesson changed once later trials were known, so it tells a model the future."
         if task.looks_back is not None and (first := end - task.looks_back) >= 0:
-            late = task.lessons(session.trials.slice(first))
-            if not _alike(late[late.trial >= task.looks_back], lessons[lessons.trial >= end]):
-                yield f"A lesson depends on more than the {task.looks_back} trials of looks_back."
+            # The worker makes lessons of many sessions' latest trials in one table.
+            for others in (session.trials.clear(), session.trials.tail(3)):
+                late = task.lessons(others.vstack(session.trials.slice(first)).rechunk())
+                late = late[late.trial >= len(others) + task.looks_back]
+                if not _alike(late, lessons[lessons.trial >= end]):
+                    back = task.looks_back
+                    yield f"A lesson depends on more than the {back} trials of looks_back."
+                    break
     scored = session.trials["accuracy"].to_numpy()[lessons.trial]
     implied = lessons.layout.accuracy(lessons.responses, lessons.correct)
     if (abs(scored - implied) > 1e-6).any():

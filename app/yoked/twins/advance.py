@@ -9,21 +9,22 @@ from time import monotonic
 from sqlalchemy import ColumnElement, Connection, Engine, delete, func, select, text
 from sqlalchemy.exc import OperationalError
 
+from yoked.db.engine import among
 from yoked.db.locks import try_lock
-from yoked.db.queue import Lane, mark_due
+from yoked.db.queue import BACKGROUND, Lane, mark_due
 from yoked.db.tables.derived import due
 from yoked.db.tables.sessions import sessions
 from yoked.twins.backlog import Backlog, Wanted, read_backlogs
 from yoked.twins.derive import (
     RecentTrials,
-    follow_lab_twins,
+    follow_kept_twins,
     load_trials,
     measure_person,
     train_twin,
 )
 from yoked.twins.write import Row, assessment_row, twin_row, write_derived
 
-_MARKS_PER_BATCH = {Lane.LIVE: 200, Lane.LAB: 100, Lane.FIT: 16}
+_MARKS_PER_BATCH = {Lane.LIVE: 600, Lane.LAB: 100, Lane.FIT: 16}
 _USUAL_BATCH = 64
 _BATCH_SECONDS = 1
 _MARKED = due.outerjoin(sessions, sessions.c.id == due.c.session_id)
@@ -65,7 +66,7 @@ def advance_lane(
             return wanted.lane in _TRAINED_BY[lane] and only in (None, wanted.twin.key)
 
         def work(ids: Sequence[int]) -> set[int]:
-            found = {b.session_id: b for b in read_backlogs(connection, sessions.c.id.in_(ids))}
+            found = {b.session_id: b for b in read_backlogs(connection, among(sessions.c.id, ids))}
             backlogs, measures = [found[i] for i in ids if i in found], lane is Lane.MEASURES
             left = _advance(connection, backlogs, trains, measures, recent, _BATCH_SECONDS)
             _hand_on(connection, lane, [each for each in backlogs if each.session_id not in left])
@@ -73,7 +74,7 @@ def advance_lane(
 
         left = _despite_faults(connection, work, list(marks))
         done = [mark for session_id, own in marks.items() if session_id not in left for mark in own]
-        connection.execute(delete(due).where(due.c.id.in_(done)))
+        connection.execute(delete(due).where(among(due.c.id, done)))
     return len(marks) - len(left)
 
 
@@ -119,7 +120,7 @@ def _claim(
     marks: dict[int, list[int]] = {session_id: [] for session_id in connection.scalars(first)}
     if marks:
         every = select(due.c.id, due.c.session_id).select_from(_MARKED)
-        every = every.where(*chosen, due.c.session_id.in_(marks))
+        every = every.where(*chosen, among(due.c.session_id, marks))
         for mark, session_id in connection.execute(every.with_for_update(of=due, skip_locked=True)):
             marks[session_id].append(mark)
     return marks
@@ -138,15 +139,26 @@ def _advance(
         (b, measures and b.needs_assessment(), list(filter(trains, b.needed_twins())))
         for b in backlogs
     ]
-    work = [each for each in work if any(each[1:])]
-    loaded = load_trials(connection, [backlog for backlog, _, _ in work], recent)
-    deadline, left = monotonic() + seconds, set()
-    each_twin = ((backlog, wanted) for backlog, _, needed in work for wanted in needed)
-    ready = {} if recent is None else follow_lab_twins(each_twin, loaded)
+    each_twin = [(backlog, wanted) for backlog, _, needed in work for wanted in needed]
+    ready = {} if recent is None else follow_kept_twins(connection, each_twin)
     assessed: list[Row] = []
-    trained: list[Row] = []
-    for backlog, measure, needed in work:
-        if (assessed or trained) and monotonic() > deadline:
+    trained = [
+        twin_row(backlog, wanted, record)
+        for backlog, wanted in each_twin
+        if (record := ready.get((backlog.session_id, wanted.twin.key)))
+    ]
+    work = [
+        (backlog, measure, [w for w in needed if (backlog.session_id, w.twin.key) not in ready])
+        for backlog, measure, needed in work
+    ]
+    work = [each for each in work if any(each[1:])]
+    # Ends of phases are too far apart for the trials to be worth keeping in memory between them.
+    at_ends = {b.session_id: b for b, _, needed in work if all(map(b.needs_summary, needed))}
+    loaded = load_trials(connection, list(at_ends.values()))
+    loaded |= load_trials(connection, [b for b, *_ in work if b.session_id not in at_ends], recent)
+    deadline, left = monotonic() + seconds, set()
+    for place, (backlog, measure, needed) in enumerate(work):
+        if place and monotonic() > deadline:
             left.add(backlog.session_id)
         elif session := loaded.get(backlog.session_id):
             if measure:
@@ -154,8 +166,7 @@ def _advance(
                     assessment_row(backlog, measure_person(connection, backlog, session))
                 )
             for wanted in needed:
-                record = ready.get((backlog.session_id, wanted.twin.key))
-                record = record or train_twin(backlog, wanted, session, keep=recent is not None)
+                record = train_twin(backlog, wanted, session, keep=recent is not None)
                 trained.append(twin_row(backlog, wanted, record))
     write_derived(connection, assessment_rows=assessed, twin_rows=trained)
     return left
@@ -178,7 +189,21 @@ def _hand_on(connection: Connection, lane: Lane, backlogs: Sequence[Backlog]) ->
         for place in to:
             marks[place].append(backlog.session_id)
     for (next_lane, key), session_ids in marks.items():
+        if next_lane.job is BACKGROUND:
+            session_ids = _without_waiting(connection, next_lane, session_ids)
         mark_due(connection, next_lane, session_ids, twin=key)
+
+
+def _without_waiting(connection: Connection, lane: Lane, session_ids: Sequence[int]) -> list[int]:
+    """While the background is behind, each trial would otherwise add another mark to its queue.
+
+    A mark that a worker has in hand does not count, since that worker may have read too early.
+    """
+    marked = select(due.c.session_id).where(
+        due.c.lane == lane.name, among(due.c.session_id, session_ids)
+    )
+    waiting = set(connection.scalars(marked.with_for_update(read=True, skip_locked=True)))
+    return [each for each in session_ids if each not in waiting]
 
 
 def advance_now(

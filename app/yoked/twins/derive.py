@@ -12,12 +12,12 @@ from sqlalchemy import Connection, select
 from yoked.analysis.failures import as_text
 from yoked.analysis.people import assess
 from yoked.analysis.settings import MOST_TWIN_SECONDS, cost_problems
-from yoked.analysis.training import follow_together, train, trials_due
+from yoked.analysis.training import follow_together, looks_back, train, trials_due
 from yoked.config import process_config
 from yoked.db.engine import to_json
 from yoked.db.queue import Lane
 from yoked.db.tables.sessions import events, sessions
-from yoked.sessions.data import load_session_data
+from yoked.sessions.data import load_excerpts, load_session_data
 from yoked.sessions.quality import Circumstances, LoggedEvent, quality_flags
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Person, SessionData, Summary, TwinRecord
@@ -104,24 +104,27 @@ def _require_storable(summary: Summary) -> None:
     to_json([dict(summary.measures), summary.detail])
 
 
-def follow_lab_twins(
-    due: Iterable[tuple[Backlog, Wanted]], loaded: Mapping[int, SessionData]
+def follow_kept_twins(
+    connection: Connection, due: Iterable[tuple[Backlog, Wanted]]
 ) -> dict[tuple[int, str], TwinRecord]:
     """By session and twin, those that have only a few trials to go on with.
 
-    Waking a model's process takes longer than such a step does, so it is done once for them all.
+    Reading trials, making lessons of them and waking a lab's process each take longer than such a
+    step does, so they are done once for all the sessions.
     """
-    alike: dict[tuple[AnyTask, Twin], dict[int, SessionData]] = defaultdict(dict)
+    alike: dict[tuple[AnyTask, Twin], dict[int, range]] = defaultdict(dict)
     for backlog, wanted in due:
-        goes_on = wanted.lane is Lane.LAB and not backlog.needs_summary(wanted)
-        if goes_on and backlog.session_id in loaded:
-            alike[backlog.task, wanted.twin][backlog.session_id] = loaded[backlog.session_id]
-    return {
-        (session_id, twin.key): record
-        for (task, twin), sessions in alike.items()
-        if len(sessions) > 1
-        for session_id, record in follow_together(task, twin, sessions).items()
-    }
+        back, seen = looks_back(backlog.task), backlog.stored(wanted).trials_seen
+        if back is not None and back <= seen and not backlog.needs_summary(wanted):
+            alike[backlog.task, wanted.twin][backlog.session_id] = range(
+                seen - back, backlog.logged
+            )
+    records = {}
+    for (task, twin), trials in alike.items():
+        excerpts = load_excerpts(connection, task=task, wanted=trials)
+        for session_id, record in follow_together(task, twin, *excerpts).items():
+            records[session_id, twin.key] = record
+    return records
 
 
 def train_twin(

@@ -90,7 +90,7 @@ def twin_row(backlog: Backlog, wanted: Wanted, record: TwinRecord) -> Row:
 
 
 def unpack_answers(
-    columns: Sequence[str], answers: bytes, later_answers: bytes = b""
+    columns: Sequence[str], answers: bytes, later_answers: bytes
 ) -> dict[str, NDArray[np.float64]]:
     def unpack(packed: bytes) -> NDArray[np.float64]:
         return np.frombuffer(packed, _STORED_TYPE).reshape(len(columns), -1)
