@@ -1,35 +1,42 @@
 """Many participants at a human pace, with the worker and an open dashboard, all on one machine.
 
 Half do each task. Each is somewhere in the middle of their session, and sends one trial a request
-every three seconds on average, for half a minute. Chromium shows a monitor and a session page.
+every three seconds on average, for ten minutes. Chromium shows a monitor and a session page.
 An acknowledgement is timed from when its trial was due to be sent. Twin lag runs from then until a
 query, made twenty times a second for a sample of the people, shows that trial in the `live` twin.
-The crowd grows until a promise fails.
+Afterwards every acknowledged trial is held against what is stored.
+
+For another size or length: `python -m benchmarks.bench_crowd --people 1000 --seconds 30`.
 """
 
+import argparse
 import asyncio
+import gc
+import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from time import perf_counter
 
 import numpy as np
+import psutil
 import psycopg
 import uvloop
+from sqlalchemy import select
 
 from benchmarks.browser import signed_in_browser
-from benchmarks.figure import Figure
+from benchmarks.figure import Figure, print_table
 from benchmarks.load import Line, Player, prepare_player
 from tests.support.rig import Rig, open_rig, wait_until
+from yoked.db.tables.sessions import trials
 from yoked.sessions.record import record_upload
 from yoked.sessions.store import get_session
 from yoked.studies.store import Study
+from yoked.web.server import allow_many_connections
 
-CROWDS = (1_000, 1_500, 2_000, 3_000, 4_000)
-SECONDS = 30
+PEOPLE, SECONDS = 4_000, 600
 SECONDS_PER_TRIAL = 3
 WATCHED = 60
-_SPARE_TRIALS = 100
 
 _LEVEL = """SELECT session_id, trials_seen FROM twins
 WHERE session_id = ANY(%s) AND key = %s AND error IS NULL"""
@@ -38,6 +45,7 @@ WHERE session_id = ANY(%s) AND key = %s AND error IS NULL"""
 @dataclass
 class Round:
     acknowledgement_s: list[float] = field(default_factory=list)
+    """In the order in which they came, like the lags."""
     lag_s: list[float] = field(default_factory=list)
     errors: int = 0
     unseen: dict[tuple[int, int], float] = field(default_factory=dict)
@@ -47,16 +55,19 @@ class Round:
 class Crowd:
     def __init__(self, rig: Rig, url: str, studies: Sequence[Study], twin: str = "live") -> None:
         self.rig, self.url, self.studies, self.key = rig, url, studies, f"{twin}/as_seen"
-        self.level, self.seconds = _LEVEL, SECONDS
+        self.level, self.seconds = _LEVEL, 30
         self.random = np.random.default_rng(0)
         self.players: list[Player] = []
         self.sent: dict[int, int] = {}
 
     def grow_to(self, size: int) -> None:
+        spare = max(100, math.ceil(1.2 * self.seconds / SECONDS_PER_TRIAL))
         while len(self.players) < size:
             study = self.studies[len(self.players) % len(self.studies)]
             player = prepare_player(self.rig.engine, study, self.random)
-            done = int(self.random.integers(1, len(player.responses) - _SPARE_TRIALS))
+            if len(player.responses) <= spare + 1:
+                raise SystemExit(f"A session does not last for {self.seconds} s.")
+            done = int(self.random.integers(1, len(player.responses) - spare))
             with self.rig.engine.begin() as connection:
                 items = [response.model_dump() for response in player.responses[:done]]
                 session = get_session(connection, player.session_id)
@@ -66,6 +77,9 @@ class Crowd:
         wait_until(self.rig.worker_is_idle, seconds=900)
 
     def play_while_watched(self) -> Round:
+        allow_many_connections()
+        # Or the pauses in which this process searches its players would count against the server.
+        gc.freeze()
         with signed_in_browser(self.rig, self.url) as browser:
             browser.new_page().goto("/admin/studies/plants?kind=simulated")
             browser.new_page().goto(f"/admin/studies/plants/sessions/{self.players[0].session_id}")
@@ -111,31 +125,73 @@ class Crowd:
                 seen: dict[int, int] = dict(
                     await (await connection.execute(self.level, [waiting, self.key])).fetchall()
                 )
-                for session_id, trials in list(result.unseen):
-                    if seen.get(session_id, 0) >= trials:
-                        result.lag_s.append(
-                            perf_counter() - result.unseen.pop((session_id, trials))
-                        )
+                for session_id, sent in list(result.unseen):
+                    if seen.get(session_id, 0) >= sent:
+                        result.lag_s.append(perf_counter() - result.unseen.pop((session_id, sent)))
                 await asyncio.sleep(0.05)
 
+    def lost_trials(self) -> int:
+        """How many that were sent are not stored as they were sent, or are stored unsent."""
+        lost = 0
+        with self.rig.engine.connect() as connection:
+            for player in self.players:
+                own = trials.c.session_id == player.session_id
+                rows = connection.execute(select(trials.c.trial_index, trials.c.data).where(own))
+                stored = dict(rows.tuples().all())
+                for response in player.responses[: self.sent[player.session_id]]:
+                    sent = response.model_dump(mode="json", exclude_none=True)
+                    lost += not sent.items() <= stored.pop(response.trial_index, {}).items()
+                lost += len(stored)
+        return lost
 
-def run() -> Iterator[Figure]:
+
+def run(people: int = PEOPLE, seconds: int = SECONDS) -> Iterator[Figure]:
     with open_rig() as rig:
         studies = [rig.add_study(slug=task, task=task) for task in ("plants", "seeds")]
         crowd = Crowd(rig, rig.serve(), studies)
+        crowd.seconds = seconds
         rig.start("worker")
-        for size in CROWDS:
-            crowd.grow_to(size)
-            result = crowd.play_while_watched()
-            acknowledgement_ms = 1000 * np.percentile(result.acknowledgement_s, 99)
-            lag_ms = 1000 * np.percentile(result.lag_s, 95)
-            held = bool(not result.errors and acknowledgement_ms < 100 and lag_ms < 1000)
-            promised = size == CROWDS[0]
-            yield Figure(
-                f"{size:,} participants: errors, p99 acknowledgement, p95 twin lag",
-                f"{result.errors}, {acknowledgement_ms:,.0f} ms, {lag_ms:,.0f} ms",
-                "0, 100 ms, 1,000 ms" if promised else "",
-                held if promised else None,
-            )
-            if not held:
-                return
+        crowd.grow_to(people)
+        yield from measure(crowd)
+
+
+def measure(crowd: Crowd) -> Iterator[Figure]:
+    result = crowd.play_while_watched()
+    ended, memory_mb = perf_counter(), _memory_of_children() / 1e6
+    wait_until(crowd.rig.worker_is_idle, seconds=1_800)
+    caught_up, lost = perf_counter() - ended, crowd.lost_trials()
+    acknowledgement_ms, lag_ms = _ms(result.acknowledgement_s, 99), _ms(result.lag_s, 95)
+    yield Figure(
+        f"{len(crowd.players):,} participants for {crowd.seconds} s: errors, trials lost, "
+        "p99 acknowledgement, p95 twin lag",
+        f"{result.errors}, {lost} of {len(result.acknowledgement_s):,}, "
+        f"{acknowledgement_ms:,.0f} ms, {lag_ms:,.0f} ms",
+        "0, 0, 100 ms, 1,000 ms",
+        not (result.errors or lost) and acknowledgement_ms < 100 and lag_ms < 1000,
+    )
+    yield Figure(
+        "The same p99 and p95 in the worst tenth of that time",
+        f"{_ms(result.acknowledgement_s, 99, parts=10):,.0f} ms, "
+        f"{_ms(result.lag_s, 95, parts=10):,.0f} ms",
+    )
+    yield Figure(
+        "Memory of server and worker at the end; time until the other twins had caught up",
+        f"{memory_mb:,.0f} MB; {caught_up:,.0f} s",
+    )
+
+
+def _ms(seconds: Sequence[float], percentile: int, *, parts: int = 1) -> float:
+    """In the worst of that many parts."""
+    return 1000 * max(float(np.percentile(p, percentile)) for p in np.array_split(seconds, parts))
+
+
+def _memory_of_children() -> int:
+    """Postgres is no child of this process, and the browser has closed."""
+    return sum(child.memory_info().rss for child in psutil.Process().children(recursive=True))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Many participants at once, with live twins.")
+    parser.add_argument("--people", type=int, default=PEOPLE)
+    parser.add_argument("--seconds", type=int, default=SECONDS)
+    print_table({"crowd": run(**vars(parser.parse_args()))}.items())

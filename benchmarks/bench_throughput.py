@@ -80,6 +80,6 @@ def run() -> Iterator[Figure]:
     yield Figure(
         "Acknowledged trials a second, against oTree",
         f"{yoked / otree:.0f}× ({yoked:,.0f} against {otree:,.0f})",
-        "20×",
-        yoked >= 20 * otree,
+        "40×",
+        yoked >= 40 * otree,
     )

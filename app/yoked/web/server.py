@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import resource
 import socket
 
 import uvicorn
@@ -11,6 +12,14 @@ from yoked.errors import YokedError
 from yoked.pauses import keep_pauses_short
 from yoked.web.app import create_app
 from yoked.web.streams import EndsStreams
+
+# Each participant keeps a connection open, and many systems start a process with room for 1,024.
+_OPEN_FILES = 10_240
+
+
+def allow_many_connections() -> None:
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, _OPEN_FILES)), most))
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -48,6 +57,7 @@ def run_server(config: Config, listener: socket.socket) -> None:
         timeout_keep_alive=130,
         timeout_graceful_shutdown=3,
     )
+    allow_many_connections()
     keep_pauses_short()
     logging.getLogger("uvicorn.error").addFilter(_is_no_cancellation)
     _Server(settings).run(sockets=[listener])
