@@ -16,6 +16,7 @@ from pydantic import create_model
 
 from yoked.errors import ConflictError
 from yoked.lessons import Layout, Lessons, Probes, Run, Stage
+from yoked.stats.forecasts import Estimate
 from yoked.tasks import defaults
 from yoked.tasks.adaptive import FIXED, Adaptive, AdaptiveSettings
 from yoked.tasks.cohorts import Cohorts, Contrast, Published
@@ -278,6 +279,10 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
         """The person's measures. It is given whole phases, perhaps none."""
         accuracy = session.trials["accuracy"].to_numpy()[None]
         return Summary(defaults.of_member(defaults.phase_accuracies(self, accuracy)))
+
+    def intervals(self, session: SessionData) -> Mapping[str, Estimate]:
+        """For the session page: those of `summarise`'s measures that are rates."""
+        return defaults.phase_intervals(self, session.trials["accuracy"].to_numpy().astype(float))
 
     def absent_measures(self) -> Mapping[str, str]:
         """Those that have no meaning under these settings, and stay empty, each with the reason."""

@@ -11,6 +11,7 @@ import polars as pl
 from yoked.fitting.anchored import AnchoredReadout
 from yoked.lessons import Lessons, Probes, Run, Stage
 from yoked.resources import STATIC_DIR
+from yoked.stats.forecasts import Estimate
 from yoked.tasks import Contrast, Flag, Json, Performance, Phase, SessionData, Summary, Task, Twin
 from yoked.tasks.charts import Guide
 from yoked.tasks.columns import Schema
@@ -132,6 +133,9 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
 
     def summarise(self, session: SessionData) -> Summary:
         return measures.summarise(self.settings, session)
+
+    def intervals(self, session: SessionData) -> Mapping[str, Estimate]:
+        return measures.intervals(self.settings, session)
 
     def exclusion(self, session: SessionData) -> str | None:
         return measures.exclusion(self.settings, session)

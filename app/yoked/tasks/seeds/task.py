@@ -8,6 +8,7 @@ import polars as pl
 
 from yoked.lessons import Lessons, Probes, Run, Stage
 from yoked.resources import STATIC_DIR
+from yoked.stats.forecasts import Estimate
 from yoked.tasks import Choice, Flag, Json, Performance, Phase, SessionData, Summary, Task
 from yoked.tasks.defaults import session_stages
 from yoked.tasks.geometry import Geometry
@@ -117,6 +118,9 @@ class SeedsTask(Task[SeedsSettings, SeedStep, SeedResponse]):
 
     def summarise(self, session: SessionData) -> Summary:
         return measures.summarise_person(self.settings, session.trials)
+
+    def intervals(self, session: SessionData) -> Mapping[str, Estimate]:
+        return measures.intervals(self.settings, session.trials)
 
     def absent_measures(self) -> Mapping[str, str]:
         return measures.absent_measures(self.settings)
