@@ -35,11 +35,23 @@ const markupOf = new WeakMap();
 /** @type {Promise<void> | null} */
 let drawing = null;
 
+document.addEventListener("toggle", () => void (drawing ??= drawOutdated()), { capture: true });
+
+// A printout is whole. The browser lays it out after promises, but before timers.
+addEventListener("beforeprint", () => {
+  const closed = document.querySelectorAll(".result-panel details:not([open])");
+  /** @param {boolean} open */
+  const set = (open) => closed.forEach((fold) => fold.toggleAttribute("open", open));
+  set(true);
+  [...outdated].forEach(bringUpToDate);
+  addEventListener("afterprint", () => set(false), { once: true });
+});
+
 /**
  * Makes `container` show `panels`. Call it again whenever the data change.
  * @param {Element} container
  * @param {Panels} panels
- * @returns {Promise<void>} Settles when every figure is drawn.
+ * @returns {Promise<void>} Settles when every figure that is not folded is drawn.
  */
 export function showPanels(container, { html, specs }) {
   placeSections(container, html);
@@ -74,18 +86,25 @@ function placeSections(container, html) {
     if (unchanged) return unchanged;
     markupOf.set(section, section.outerHTML);
     for (const [name, empty] of framesIn(section)) empty.replaceWith(frames.get(name) ?? empty);
-    const opened = container.querySelectorAll(`#${CSS.escape(section.id)} details[open] summary`);
-    const titles = [...opened].map((summary) => summary.textContent);
-    for (const fold of section.querySelectorAll("details")) {
-      fold.open = titles.includes(fold.firstElementChild?.textContent ?? "");
-    }
+    const opened = container.querySelectorAll(`#${CSS.escape(section.id)} details[open]`);
+    const names = [...opened].map(foldName);
+    for (const fold of section.querySelectorAll("details")) fold.open = names.includes(foldName(fold));
     return section;
   });
+  const focusedFold = document.activeElement?.closest("summary")?.parentElement?.id;
   for (const child of [...container.children]) if (!sections.includes(child)) child.remove();
   sections.forEach((section, index) => {
     const occupant = container.children[index] ?? null;
     if (occupant !== section) container.insertBefore(section, occupant);
   });
+  if (focusedFold) {
+    document.getElementById(focusedFold)?.querySelector("summary")?.focus({ preventScroll: true });
+  }
+}
+
+/** @param {Element} fold */
+function foldName(fold) {
+  return fold.id || fold.firstElementChild?.textContent;
 }
 
 /** @param {Element} parent */
@@ -97,25 +116,30 @@ function framesIn(parent) {
 async function drawOutdated() {
   await vegaLoaded;
   for (let frame = nextToDraw(); frame; frame = nextToDraw()) {
-    outdated.delete(frame);
-    const chart = charts.get(frame);
-    if (!chart) continue;
-    try {
-      await draw(frame, chart);
-    } catch (error) {
-      chart.shape = undefined;
-      frame.textContent = "This figure could not be drawn.";
-      reportError(error);
-    }
+    await bringUpToDate(frame);
     // Lets the browser paint and answer input between figures.
     await new Promise((resolve) => setTimeout(resolve));
   }
   drawing = null;
 }
 
-/** Figures in view come first. */
+/** @param {Element} frame */
+async function bringUpToDate(frame) {
+  outdated.delete(frame);
+  const chart = charts.get(frame);
+  if (!chart) return;
+  try {
+    await draw(frame, chart);
+  } catch (error) {
+    chart.shape = undefined;
+    frame.textContent = "This figure could not be drawn.";
+    reportError(error);
+  }
+}
+
+/** Figures in view come first, and folded ones wait until they are opened. */
 function nextToDraw() {
-  const frames = [...outdated];
+  const frames = [...outdated].filter((frame) => !frame.closest("details:not([open])"));
   const inView = frames.find((frame) => {
     const { top, bottom } = frame.getBoundingClientRect();
     return bottom > 0 && top < window.innerHeight;

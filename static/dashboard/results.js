@@ -23,21 +23,22 @@ function show(panels) {
   const first = !shown;
   shown = panels.tag;
   void showPanels(element("results"), panels);
-  listContents();
   // The browser looked for the linked panel before it was there.
-  if (first) document.getElementById(location.hash.slice(1))?.scrollIntoView();
+  if (first) goTo(location.hash);
 }
 
-function listContents() {
-  const links = [...element("results").children].map((panel) => {
-    const link = document.createElement("a");
-    link.href = `#${panel.id}`;
-    link.textContent = panel.querySelector("h2")?.textContent ?? "";
-    return link;
-  });
-  const contents = element("results-contents");
-  const titles = links.map((link) => link.textContent).join("");
-  if (contents.textContent !== titles) contents.replaceChildren(...links);
+/** @param {string} hash */
+function goTo(hash) {
+  const panel = document.getElementById(hash.slice(1));
+  panel?.querySelector(".result-more")?.setAttribute("open", "");
+  panel?.scrollIntoView();
+}
+
+function foldOrUnfoldAll() {
+  const open = Boolean(element("results").querySelector(".result-more:not([open])"));
+  for (const fold of element("results").querySelectorAll(".result-more")) {
+    fold.toggleAttribute("open", open);
+  }
 }
 
 async function refresh() {
@@ -70,7 +71,11 @@ async function reveal(button) {
 
 document.addEventListener("click", ({ target }) => {
   if (target instanceof HTMLButtonElement && target.id === "reveal") void reveal(target);
+  if (target instanceof HTMLButtonElement && target.id === "fold-all") foldOrUnfoldAll();
+  // A second click on one link changes no hash.
+  if (target instanceof HTMLAnchorElement && target.closest("#results")) goTo(target.hash);
 });
+addEventListener("hashchange", () => goTo(location.hash));
 
 // The first answer may be the last results that the server worked out; the second is current.
 await refresh();

@@ -56,22 +56,29 @@ def test_the_dashboard_gives_the_tests_that_the_files_give(recruiting, engine, c
 def test_p_values_wait_behind_a_logged_request_while_recruiting(recruiting, engine, signed_in):
     researcher = signed_in("researcher")
     withheld = comparisons(researcher.get(API))
-    assert {(test["p"], test["statistic"]) for test in withheld} == {(None, None)}
+    telling = ("p", "statistic", "bayes_factor", "log10_bayes_factor", "bayes_factor_one_sided")
+    assert {test[name] for test in withheld for name in telling} == {None}
     assert not looks(engine)
     assert signed_in("viewer").post(API).status_code == 403
 
-    anova = comparisons(researcher.post(API))[0]
+    anova, t_test, *_ = comparisons(researcher.post(API))
+    factor = f"{t_test['bayes_factor']:.3g} (one-sided {t_test['bayes_factor_one_sided']:.3g})"
     statistic = f"F(2, {anova['df']:g}) = {anova['statistic']:.2f}"
     assert 0 < anova["p"] < 1
-    assert statistic in researcher.post(f"{PAGE}/panels").json()["html"]
+    revealed = researcher.post(f"{PAGE}/panels").json()["html"]
     assert looks(engine) == [("researcher", "study")] * 2
-    assert statistic not in researcher.get(f"{PAGE}/panels").json()["html"]
-    assert statistic not in researcher.get(f"{API}/report").text
+    hidden = [researcher.get(address).text for address in (f"{PAGE}/panels", f"{API}/report", API)]
+    for words in (statistic, factor, "could be chance"):
+        assert words in revealed
+        assert not any(words in each for each in hidden)
+    first_finding = researcher.get(API).json()["summary"]["findings"][1].partition(" (")[0]
+    assert all(first_finding in each for each in hidden)
 
     for name, opening in {"svg": b"<svg", "png": b"\x89PNG", "pdf": b"%PDF"}.items():
         picture = researcher.get(f"{API}/figures/transfer.{name}")
         assert picture.content.startswith(opening)
         assert f"study-transfer.{name}" in picture.headers["content-disposition"]
+    assert researcher.get(f"{API}/figures/summary.svg").content.startswith(b"<svg")
     assert researcher.get(f"{API}/figures/nothing.svg").status_code == 404
 
 
@@ -144,13 +151,15 @@ def test_a_researcher_watches_the_page_change_and_then_asks_for_p(
     recruiting, engine, server, new_browser
 ):
     page = sign_in_page(new_browser().new_page(), engine, server)
-    page.goto(server + PAGE)
+    page.goto(f"{server}{PAGE}#panel-sample")
     flow = page.locator("[data-figure=sample-flow]")
     expect(flow).to_contain_text("Finished: 12")
-    expect(page.locator("[data-figure]:not([data-drawn])")).to_have_count(0)
+    expect(page.locator("[data-drawn]")).to_have_count(2)
+    page.locator("#panel-summary a[href='#panel-transfer']").first.click()
     transfer = page.get_by_role("region", name="Transfer: Tests on people")
     expect(transfer).to_contain_text("withheld")
 
+    page.get_by_role("heading", name="Learning", exact=True).click()
     curves = page.locator("[data-figure=learning-winter] svg")
     before = curves.inner_html()
     curves.evaluate("svg => svg.dataset.kept = 'yes'")
@@ -158,11 +167,31 @@ def test_a_researcher_watches_the_page_change_and_then_asks_for_p(
     expect(flow).to_contain_text("Finished: 10")
     wait_until(lambda: curves.inner_html() != before)
     expect(curves).to_have_attribute("data-kept", "yes")
+    expect(page.locator(".result-more[open]")).to_have_count(3)
+    expect(page.locator("#fold-learning > summary")).to_be_focused()
+    expect(page.locator(".result-more:not([open]) svg")).to_have_count(0)
 
     page.get_by_role("button", name="Show p-values").click()
     expect(transfer).to_contain_text(re.compile(r"F\(2, \d\) = "))
     assert len(looks(engine)) == 1
     assert_accessible(page)
+
+
+@pytest.mark.slow
+def test_a_printout_is_whole_and_the_page_folds_again(recruiting, engine, server, new_browser):
+    page = sign_in_page(new_browser().new_page(), engine, server)
+    page.goto(server + PAGE)
+    expect(page.locator("[data-drawn]")).to_have_count(1)
+    page.evaluate("""() => addEventListener("afterprint", () => {
+        window.missing = document.querySelectorAll(
+            "[data-figure]:not([data-drawn]), .result-panel details:not([open])").length;
+    })""")
+    assert page.pdf().count(b"/Type /Page\n") > 8
+    assert page.evaluate("window.missing") == 0
+    expect(page.locator(".result-panel details[open]")).to_have_count(0)
+    for count in (page.locator(".result-more").count(), 0):
+        page.get_by_role("button", name="Unfold or fold all").click()
+        expect(page.locator(".result-more[open]")).to_have_count(count)
 
 
 def test_no_twin_is_tested_until_everyone_has_it(recruiting, engine, signed_in):
@@ -180,7 +209,7 @@ def test_no_twin_is_tested_until_everyone_has_it(recruiting, engine, signed_in):
     assert tested >= {"human", "live/as_seen"}
     assert not tested & {"fitted/as_seen", "rich/as_seen"}
     waiting = {panel["name"]: panel["waiting_for"] for panel in reply.json()["panels"]}
-    assert "rich/as_seen for 1 of" in waiting["sample"]
-    assert "fitted/as_seen for 1 of" in waiting["sample"]
+    assert "the rich twin (as seen) for 1 of" in waiting["sample"]
+    assert "the fitted twin (as seen) for 1 of" in waiting["sample"]
     assert "once everyone analysed has a fitted twin" in waiting["fitted-twins"]
     assert "forecasts" not in waiting

@@ -66,14 +66,26 @@ def study_panels(
     if isinstance(task, Crossed):
         companions = list(filter(is_companion, twins))
         arms = (_arm_panels(sample, twins, arm, levels) for arm, levels in task.levels.items())
-        return [*_default_results(sample, companions, set()), *chain.from_iterable(arms)]
+        crossed = _with_gaps(sample, _default_results(sample, companions, set()))
+        return [*crossed, *chain.from_iterable(arms)]
     panels = [*_design_panel(sample), *task.study_panels(sample)]
     drawn = any(panel.name != _DESIGN for panel in panels)
     trained = [twin for twin in twins if not twin.fitted and (sample.by_key[twin.key] or not drawn)]
     if missing := undrawn(panels, trained):
         tested = {(each.learner, each.name) for panel in panels for each in panel.comparisons}
         panels += _default_results(sample, missing, tested)
-    return panels
+    return _with_gaps(sample, panels)
+
+
+def _with_gaps(sample: Cohorts, panels: Sequence[Panel]) -> list[Panel]:
+    """Each panel that has figures says which groups have nobody to draw."""
+    groups = sample.people.groups
+    empty = ", ".join(name.capitalize() for name in sample.people.conditions if not groups[name])
+    why = f"Nobody in {empty} has finished and is included, so the charts have nothing for them."
+    return [
+        replace(each, note=f"{each.note} {why}".strip()) if empty and each.figures else each
+        for each in panels
+    ]
 
 
 def _arm_panels(

@@ -37,7 +37,19 @@ def adaptive_panels(task: AnyTask, analysed: Sequence[Person]) -> list[Panel]:
         "reflects the policy as well as the person. A default is the fixed design's block, played "
         "because no choice had arrived. Each one weakens the manipulation."
     )
-    return [Panel(name="adaptive-blocks", title="Adaptive blocks", note=note, tables=[table])]
+    played, defaults = np.sum([each for own in counts.values() for each in own], axis=0)
+    gist = (
+        f"In {defaults:,} of the {played:,} adaptive blocks, no choice arrived in time and the "
+        "fixed design's block was played."
+    ) * bool(defaults)
+    title = "Adaptive blocks"
+    return [Panel(name="adaptive-blocks", title=title, note=note, gist=gist, tables=[table])]
+
+
+def taught_measures(task: AnyTask) -> list[str]:
+    """Those that blocks were chosen to improve."""
+    policies = (arm.adaptive for arm in arms_of(task).values())
+    return [each.measure for each in policies if each.phases and each.policy == TEACH]
 
 
 def policies_in_words(

@@ -1,12 +1,14 @@
 """Any list of panels as HTML, for the dashboard's pages and for the report."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from yoked.reports.figures import FIGURE_FORMATS
-from yoked.reports.wording import comparison_tables, format_cell
+from yoked.reports.wording import comparison_tables, contents_in_words, format_cell
 from yoked.resources import TEMPLATES_DIR
 from yoked.tasks.panels import Panel
 from yoked.tasks.records import Json
@@ -42,6 +44,11 @@ def panels_payload(
     }
 
 
+def _quiet_intervals(sentence: str) -> Markup:
+    """So that the eye can follow a sentence past its brackets."""
+    return Markup(re.sub(r"\(95% interval [^)]*\)", r"<span>\g<0></span>", escape(sentence)))
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -52,6 +59,10 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters["cell"] = format_cell
-    environment.globals.update(comparison_tables=comparison_tables, formats=FIGURE_FORMATS)
+    environment.filters.update(cell=format_cell, quiet_intervals=_quiet_intervals)
+    environment.globals.update(
+        comparison_tables=comparison_tables,
+        contents_in_words=contents_in_words,
+        formats=FIGURE_FORMATS,
+    )
     return environment

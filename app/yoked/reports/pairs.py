@@ -7,18 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from yoked.lessons import Floats
+from yoked.reports.adaptive import taught_measures
 from yoked.stats.t_tests import paired_t
 from yoked.studies.spec import Yoking
-from yoked.tasks.adaptive import TEACH
 from yoked.tasks.charts import HUMAN_COLOUR, Guide, Sample, means_chart
-from yoked.tasks.cohorts import mean_text
-from yoked.tasks.factors import arms_of
+from yoked.tasks.cohorts import Contrast, mean_text
 from yoked.tasks.panels import HUMAN, Comparison, Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Person, Scalar
 
 _MOST_LISTED = 500
 _ALL = "all pairs"
+_UNCOMPARED = "Partners could not be compared with their donors."
 
 Pairs = Sequence[tuple[Person, Person]]
 """Each is a donor and a partner."""
@@ -59,7 +59,7 @@ def pairs_panel(
             f"The donors are in the study {pairing.yoking.study}, and not in these files. Import "
             "both studies, or join their participants tables by yoked_to."
         )
-        return Panel(name=name, title=title, waiting_for=elsewhere)
+        return Panel(name=name, title=title, waiting_for=elsewhere, gist=_UNCOMPARED)
     partners = [person for person in analysed if person.condition in pairing.cells]
     pairs, unpaired = _matched(pairing, partners, exclusions=exclusions)
     by_cell = {c: own for c in pairing.cells if (own := [p for p in pairs if p[1].condition == c])}
@@ -72,12 +72,14 @@ def pairs_panel(
     tests = [
         Comparison(
             learner=HUMAN,
-            name=f"{measure}_partner_vs_donor" + f"/{group}" * (own is not pairs),
-            title=f"People: {words[0].lower()}{words[1:]}, partner − donor"
-            + f" ({group})" * (own is not pairs),
+            name=contrast.name + f"/{group}" * (own is not pairs),
+            title=f"People: {contrast.title}" + f" ({group})" * (own is not pairs),
             inference=inference,
+            contrast=contrast,
+            leads=own is pairs,
         )
         for (measure, words), found in scores.items()
+        for contrast in [_contrast(measure, words)]
         for group, own in groups.items()
         if (inference := paired_t(found[group][:, 1], found[group][:, 0]))
     ]
@@ -91,13 +93,18 @@ def pairs_panel(
         tables=[table for table in tables if table.rows],
         comparisons=tests,
         waiting_for="" if tests else needed,
+        gist="" if tests else _UNCOMPARED,
     )
+
+
+def _contrast(measure: str, words: str) -> Contrast:
+    title = f"{words[0].lower()}{words[1:]}, partner − donor"
+    return Contrast(f"{measure}_partner_vs_donor", title, measure, ("partner", "donor"))
 
 
 def _measures(task: AnyTask, pairing: Pairing) -> dict[str, str]:
     """The headlines, after whatever the donors' blocks were chosen to improve."""
-    policies = (arm.adaptive for arm in arms_of(pairing.donors_task or task).values())
-    taught = (each.measure for each in policies if each.phases and each.policy == TEACH)
+    taught = taught_measures(pairing.donors_task or task)
     return {name: name.replace("_", " ").capitalize() for name in taught} | {**task.headlines()}
 
 

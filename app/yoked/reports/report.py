@@ -7,6 +7,7 @@ from yoked.reports.figures import render_figure
 from yoked.reports.markup import panels_html, render_template
 from yoked.resources import STATIC_DIR
 from yoked.tasks.panels import Panel
+from yoked.tasks.terms import unfolded
 
 
 def report_html(
@@ -22,7 +23,7 @@ def report_html(
         title=title,
         notices=notices,
         panels=panels,
-        body=panels_html(panels, show_p=show_p, pictures=pictures),
+        body=panels_html(unfolded(panels), show_p=show_p, pictures=pictures),
         styles=(STATIC_DIR / "dashboard" / "panels.css").read_text(encoding="utf-8"),
         version=__version__,
     )

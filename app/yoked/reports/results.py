@@ -11,11 +11,13 @@ from yoked.reports.comparisons import comparison_row
 from yoked.reports.pairs import Pairing, pairs_panel
 from yoked.reports.report import report_html
 from yoked.reports.sample import analysed, sample_panel, untrained_twins
-from yoked.tasks.cohorts import Cohorts
+from yoked.reports.summary import summary_panel
+from yoked.tasks.cohorts import Cohort, Cohorts
 from yoked.tasks.factors import factors_of
 from yoked.tasks.panels import HUMAN, Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, Person, Scalar
+from yoked.tasks.terms import folded, glossary
 from yoked.tasks.twins import Twin
 
 SIMULATED_NOTICE = "These participants are simulated. Nothing here is about people."
@@ -39,12 +41,31 @@ class Results:
     sources: Mapping[str, str] = field(default_factory=dict)
     """The digests of the code that chose adaptive blocks, where they are known."""
 
-    @cached_property
-    def panels(self) -> list[Panel]:
-        """The figures, tables and tests, as on the results page.
+    @property
+    def summary(self) -> Panel:
+        """The main findings in a few sentences, and one figure."""
+        return self.page[0]
 
-        No twin is tested on the part of the sample that the worker happens to have reached. Quick
-        twins stay in the figures meanwhile, so that a live page holds still as people finish.
+    @property
+    def panels(self) -> list[Panel]:
+        """The figures, tables and tests that follow the summary."""
+        return self.page[1:]
+
+    @cached_property
+    def page(self) -> list[Panel]:
+        panels = self._details()
+        summary = summary_panel(self.task, self.twins, self._analysed, panels)
+        return folded([summary, *panels], glossary(self.task, self.twins))
+
+    @cached_property
+    def _analysed(self) -> Cohort:
+        people = analysed(self.people, exclusions=self.exclusions)
+        return Cohorts(self.task, (), people, self.recruited).people
+
+    def _details(self) -> list[Panel]:
+        """No twin is tested on the part of the sample that the worker happens to have reached.
+
+        Quick twins stay in the figures meanwhile, so that a live page holds still as people finish.
         """
         untrained = untrained_twins(self.twins, analysed(self.people, exclusions=self.exclusions))
         slow = {twin.key for twin in self.twins if twin.fitted} & untrained.keys()
@@ -53,7 +74,9 @@ class Results:
             complete = self._task_panels(without=untrained, exclusions=self.exclusions)
             tests = {panel.name: panel.comparisons for panel in complete}
             panels = [replace(panel, comparisons=tests.get(panel.name, ())) for panel in panels]
-        sample = sample_panel(self.task, self.twins, self.people, exclusions=self.exclusions)
+        sample = sample_panel(
+            self.task, self.twins, self.people, exclusions=self.exclusions, simulated=self.simulated
+        )
         panels = [sample, *self.frozen, *panels]
         if not self.simulated:
             return panels
@@ -65,7 +88,7 @@ class Results:
         """The results, the same tests under the other choice of exclusions, and the methods."""
         matters = any(person.exclusion and not person.obstacle for person in self.people)
         panels = [
-            *self.panels,
+            *self.page,
             *([self._other_choice()] if matters else []),
             self._methods(),
             *more,
@@ -118,12 +141,10 @@ class Results:
         lifted = (
             "" if self.exclusions else " The exclusion criteria were not applied in this analysis."
         )
-        people = analysed(self.people, exclusions=self.exclusions)
-        run = Cohorts(self.task, (), people, self.recruited).people.conditions
         parts = [
             self.task.methods(),
             policies_in_words(self.task, self.sources, self._yoked),
-            self.task.tests_in_words(run),
+            self.task.tests_in_words(self._analysed.conditions),
             self.pairing.methods() if self.pairing else "",
             twins_in_words(self.task, self.twins),
         ]
@@ -151,6 +172,8 @@ def panels_as_data(panels: Sequence[Panel], *, show_p: bool) -> list[Json]:
     return [
         {
             **{name: getattr(panel, name) for name in ("name", "title", "note", "waiting_for")},
+            "findings": [each.said(show_p=show_p) for each in panel.findings],
+            "terms": {term.name: term.meaning for term in panel.terms},
             "figures": [vars(figure) for figure in panel.figures],
             "tables": [vars(table) for table in panel.tables],
             "tests": [comparison_row(each, show_p=show_p) for each in panel.comparisons],

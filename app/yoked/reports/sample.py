@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from yoked.analysis.failures import gist
+from yoked.reports.wording import counted
 from yoked.tasks.charts import GREY, HUMAN_COLOUR, themed
 from yoked.tasks.charts.theme import part
 from yoked.tasks.panels import Figure, Panel, Table
@@ -27,10 +28,16 @@ def untrained_twins(twins: Sequence[Twin], kept: Sequence[Person]) -> Counter[st
 
 
 def sample_panel(
-    task: AnyTask, twins: Sequence[Twin], members: Sequence[Person], *, exclusions: bool
+    task: AnyTask,
+    twins: Sequence[Twin],
+    members: Sequence[Person],
+    *,
+    exclusions: bool,
+    simulated: bool = False,
 ) -> Panel:
     if not members:
-        return Panel(name="sample", title="Sample", waiting_for="Nobody has begun the study yet.")
+        nobody = "Nobody has begun the study yet."
+        return Panel(name="sample", title="Sample", waiting_for=nobody, gist=nobody)
     kept = analysed(members, exclusions=exclusions)
     unfinished = [member for member in members if member.obstacle]
     finished = [member for member in members if not member.obstacle]
@@ -60,8 +67,30 @@ def sample_panel(
         title="Sample",
         note="" if exclusions else "Exclusions are not applied: everyone who finished is analysed.",
         waiting_for=_unfinished_work(twins, kept, unfinished),
+        gist=_gist(members, len(kept), simulated=simulated)
+        + " Exclusions are not applied." * (not exclusions),
         figures=[Figure(name="sample-flow", title="From enrolment to analysis", spec=flow)],
         tables=[table for table in tables if table.rows],
+    )
+
+
+def _gist(members: Sequence[Person], kept: int, *, simulated: bool) -> str:
+    def people(count: int) -> str:
+        kind = "simulated " * simulated
+        return counted(count, f"{kind}person", f"{kind}people")
+
+    unmeasured = sum(each.obstacle == NOT_YET_MEASURED for each in members)
+    finished = sum(not each.obstacle for each in members)
+    left_out = {
+        "excluded": finished - kept,
+        "not yet measured": unmeasured,
+        "without a finished session": len(members) - finished - unmeasured,
+    }
+    others = ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count)
+    if not kept:
+        return f"There are no results yet from the {people(len(members))} who began ({others})."
+    return f"These results are from {people(kept)}" + (
+        f", of the {len(members):,} who began ({others})." if others else "."
     )
 
 
@@ -74,8 +103,9 @@ def _unfinished_work(
             f"Not yet measured, and so in no figure or test: {unmeasured:,} who finished."
         )
     missing = [
-        f"{key} for {count:,} of {len(kept):,} people"
+        f"the {name} twin ({protocol}) for {count:,} of {len(kept):,} people"
         for key, count in untrained_twins(twins, kept).items()
+        for name, _, protocol in [key.replace("as_seen", "as seen").rpartition("/")]
     ]
     if missing:
         sentences.append(

@@ -42,8 +42,8 @@ def results_stamp(connection: Connection, selection: Selection) -> str:
 
 
 def stored_results(config: Config, selection: Selection) -> list[Panel]:
-    """Opens its own connection, so that it can run in another process."""
-    return _read(config, selection).panels
+    """The summary, then the panels. It opens its own connection, to run in another process."""
+    return _read(config, selection).page
 
 
 def stored_report(

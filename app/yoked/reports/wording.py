@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import floor
 
 from yoked.stats.result import Inference
-from yoked.tasks.panels import HUMAN, Comparison, Table
+from yoked.tasks.panels import HUMAN, Comparison, Panel, Table
 from yoked.tasks.records import Scalar
 
 WITHHELD = "withheld"
@@ -104,6 +104,17 @@ def comparison_text(comparison: Comparison) -> str:
     parts = [format_statistic(test), p_in_words(test), *[f"Bayes factor {factor}"] * bool(factor)]
     published = f"\n    Published: {comparison.published}" if comparison.published else ""
     return f"{comparison.title}: {', '.join(parts)}{published}"
+
+
+def counted(number: int, one: str, several: str = "") -> str:
+    return f"{number:,} {one if number == 1 else several or one + 's'}"
+
+
+def contents_in_words(panel: Panel) -> str:
+    """What there is to find in a folded panel."""
+    parts = {"figure": panel.figures, "table": panel.tables, "test": panel.comparisons}
+    held = [counted(len(own), name) for name, own in parts.items() if own]
+    return ", ".join([*held, *["waiting for data"] * bool(panel.waiting_for)])
 
 
 def table_text(table: Table) -> str:

@@ -153,7 +153,7 @@ class Cohort:
                     and not (each.alternative or each.within)
                     and inference.df_numerator != self.published.groups - 1
                 )
-                yield replace(test, published="") if fewer else test
+                yield replace(test, contrast=each, published="" if fewer else test.published)
 
     def _mixed_anova(self, contrast: Contrast) -> Mapping[str, Inference]:
         groups = [
@@ -172,7 +172,8 @@ class Cohort:
         if (weights := effect_weights(crossing, contrast.effect)) is None:
             return []
         inference = factorial_anova([by_cell[cell] for cell in kept], weights)
-        return self.report(contrast.name, title_without(contrast, crossing), inference)
+        tests = self.report(contrast.name, title_without(contrast, crossing), inference)
+        return [replace(each, contrast=contrast) for each in tests]
 
     def why_untested(self, contrast: Contrast) -> str:
         """For a main effect or an interaction of which `test` gives nothing."""
@@ -243,7 +244,8 @@ class Cohorts:
         """A `means_chart`, in the learners' colours."""
         chart.setdefault("colours", self.colours)
         spec = means_chart(samples, **chart)
-        return Figure(name=name, title=title, caption=f"{caption} {MEANS_KEY}".strip(), spec=spec)
+        caption = " ".join(filter(None, [caption, MEANS_KEY, _gaps_in_words(samples)]))
+        return Figure(name=name, title=title, caption=caption, spec=spec)
 
     def panel(self, name: str, title: str, *, note: str = "", **parts: Any) -> Panel:
         """One that says what it is waiting for. Give `comparisons` only if it has tests."""
@@ -260,6 +262,21 @@ class Cohorts:
         elif not parts.get("comparisons", True):
             parts.setdefault("waiting_for", "The tests need scores that vary between participants.")
         return Panel(name=name, title=title, note=note, **parts)
+
+
+def _gaps_in_words(samples: Sequence[Sample]) -> str:
+    """Why a chart has empty places. A series or a group that is wholly empty is named once."""
+    filled = [each for each in samples if len(complete_cases(each.values))]
+    if not filled:
+        return "The chart is empty, because nobody has this measure yet."
+    parts = {part for each in filled for part in (each.series, each.facet, each.group)}
+    gaps = dict.fromkeys(
+        next((part for part in own if part not in parts), " in ".join(own)).replace("\n", " ")
+        for each in samples
+        if not any(each is other for other in filled)
+        for own in [list(dict.fromkeys(filter(None, (each.series, each.facet, each.group))))]
+    )
+    return f"Nothing is drawn where nobody has the measure: {'; '.join(gaps)}." * bool(gaps)
 
 
 def is_companion(twin: Twin) -> bool:

@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from yoked.stats.result import Inference
 from yoked.tasks.records import Json, Scalar
+
+if TYPE_CHECKING:
+    from yoked.tasks.cohorts import Contrast
 
 HUMAN = "human"
 
@@ -39,6 +43,24 @@ class Comparison:
     title: str
     inference: Inference
     published: str = ""
+    contrast: "Contrast | None" = None
+    """Its measure and groups, from which a summary can put it into words."""
+    leads: bool = False
+    """The study was planned round it, so it goes into the summary in place of the task's tests."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A sentence or two of a summary."""
+
+    words: str
+    judged: str = ""
+    """The same, saying what could be chance. That is withheld whenever p-values are."""
+    panel: str = ""
+    """The name of the one that has the detail."""
+
+    def said(self, *, show_p: bool) -> str:
+        return (show_p and self.judged) or self.words
 
 
 @dataclass(frozen=True)
@@ -62,6 +84,9 @@ class Panel:
     comparisons: Sequence[Comparison] = ()
     waiting_for: str = ""
     """With too little data, what is missing."""
+    gist: str = ""
+    """What a reader must know even if they never open it. The summary says it."""
+    findings: Sequence[Finding] = ()
     terms: Sequence[Term] = ()
     folded: bool = False
     """On a page, only its title shows until someone opens it. A report shows it whole."""

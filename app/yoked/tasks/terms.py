@@ -60,6 +60,16 @@ TERMS = (
         "A run of trials that was chosen for the person from their earlier answers, by a method "
         "called the policy.",
     ),
+    Term(
+        "Bayes factor",
+        "How many times likelier the data are with an effect than with none. Above 1 it favours an "
+        "effect, below 1 it favours none, and from 1/3 to 3 it says little.",
+    ),
+    Term(
+        "Partial η²",
+        "The share of the variance that an effect accounts for, once any other effects are set "
+        "aside. It overstates the share in a small sample.",
+    ),
 )
 
 
@@ -105,6 +115,21 @@ def explained(panels: Sequence[Panel], terms: Sequence[Term]) -> list[Panel]:
     return placed
 
 
+def folded(panels: Sequence[Panel], terms: Sequence[Term]) -> list[Panel]:
+    """For a page that opens with its first panel alone."""
+    return explained([replace(each, folded=at > 0) for at, each in enumerate(panels)], terms)
+
+
+def unfolded(panels: Sequence[Panel]) -> list[Panel]:
+    """For a report, which is read from the top and so explains each term once."""
+    terms = dict.fromkeys(term for panel in panels for term in panel.terms)
+    first = {term: next(each for each in panels if term in each.terms) for term in terms}
+    return [
+        replace(each, folded=False, terms=[term for term in each.terms if first[term] is each])
+        for each in panels
+    ]
+
+
 def _used_in(text: str, terms: Sequence[Term]) -> list[Term]:
     """With those that their own explanations use."""
     used: set[Term] = set()
@@ -121,11 +146,14 @@ def _uses(term: Term) -> re.Pattern[str]:
 
 def _words(panel: Panel) -> Iterator[str]:
     yield from (panel.title, panel.note, panel.waiting_for)
+    yield from (finding.words for finding in panel.findings)
     for figure in panel.figures:
         yield from (figure.title, figure.caption, *_labels(figure.spec))
     for table in panel.tables:
         yield from (table.title, *table.header, *(str(row[0]) for row in table.rows))
-    yield from (comparison.title for comparison in panel.comparisons)
+    for each in panel.comparisons:
+        yield from (each.title, each.published)
+        yield "Bayes factor" if each.inference.statistic_name == "t" else "partial η²"
 
 
 def _labels(part: object, *, shown: bool = False) -> Iterator[str]:

@@ -77,10 +77,7 @@ def learning_panel(sample: Cohorts) -> Panel:
         header=["Phase", *map(str.capitalize, conditions)],
         rows=rows,
     )
-    note = (
-        "Accuracy runs from 0 (the far side of the dial) to 1; guessing gives 0.5. The live twin "
-        "is ours, not the paper's: it goes once through exactly what its person saw."
-    )
+    note = "How accurately people and their twins placed the plants as the session went on."
     return sample.panel("learning", "Learning", note=note, figures=figures, tables=[last_block])
 
 
@@ -124,8 +121,7 @@ def transfer_panel(sample: Cohorts) -> Iterator[Panel]:
     yield sample.panel(
         "transfer",
         "Transfer",
-        note="Winter accuracy in the first block of B, minus that in the last block of A. Zero "
-        "means that meeting new plants cost nothing.",
+        note="How much of what was learnt in task A carried over to the new plants of task B.",
         figures=[*figures, histograms],
         tables=tables,
         comparisons=tests,
@@ -159,8 +155,8 @@ def interference_panel(sample: Cohorts) -> Iterator[Panel]:
     yield sample.panel(
         "interference",
         "Interference",
-        note="The probability of using rule B when retested on A, from a mixture of von Mises "
-        "distributions. People who did not learn rule B are left out of the means and tests; "
+        note="How far learning task B displaced rule A, as estimated by a von Mises mixture. "
+        "People who did not learn rule B are left out of the means and tests; "
         "twins all stay in. So do flat fits (κ under 0.1), as in the paper. Twins that all give "
         "one value have no test.",
         figures=[*figures, histograms],

@@ -106,9 +106,9 @@ def protocol_panel(sample: Cohorts) -> Panel:
     return Panel(
         name=name,
         title=title,
-        note="The twins above learn from the feedback that their person saw (protocol as_seen). "
-        "These learn from the true locations, and from the winter of B's held-out plant, which "
-        "people never saw (protocol published). Compare these with the paper's networks.",
+        note="In the other panels the twins are trained as seen. These follow the published "
+        "protocol, and also learn the winter of B's held-out plant, which people never saw. They "
+        "are the ones to compare with the paper's networks.",
         figures=[*figures, angle],
         tables=[*tables, table],
         comparisons=[*tests, *regime_tests(*twins)],

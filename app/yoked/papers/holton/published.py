@@ -18,7 +18,9 @@ _TESTS = {
         "Discovery: t(98) = 3.85, d = 0.78. Replication: t(100) = 5.52, d = 1.10."
     ),
     ("human", "interference_near_vs_far"): (
-        "Discovery: t(86) = 2.56, d = 0.55. Replication: t(84) = 2.27, d = 0.50."
+        "Discovery: t(86) = 2.56, d = 0.55. Replication: t(84) = 2.27, d = 0.50. On the paper's "
+        "own discovery sample Yoked gets 2.45, not 2.56, because the authors' fit of each person's "
+        "mixture stops early and Yoked's goes on to the best fit."
     ),
     ("human", "transfer_lumpers_vs_splitters"): "t(78) = 3.95, d = 0.89",
     ("human", "generalisation_lumpers_vs_splitters"): "t(78) = 2.74, d = 0.62",

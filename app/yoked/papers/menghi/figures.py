@@ -17,10 +17,8 @@ ACCURACY = "Share correct"
 DOMAIN_TITLES = {"conceptual": "Conceptual", "spatial": "Spatial"}
 GROUP_TITLES = {"same": "Same", "different": "Different"}
 TWINS_NOTE = (
-    "The replay twin is the network of Menghi et al.; the live and linear twins are ours, as is "
-    "training any of them on a participant's trials. With the default settings, live performs near "
-    "people's level but lacks their group effect in training; replay shows it, and loses it at "
-    "c = 0; linear is a control that cannot learn a band."
+    "The replay twin is the paper's network. The live and linear twins are Yoked's own, and so is "
+    "training any of them on a participant's trials."
 )
 MATRIX_ORDER = (
     "Conceptual configurations come first, then spatial, each sorted along its task-relevant "
@@ -76,9 +74,10 @@ def accuracy_figure(
     title: str,
     samples: Sequence[Sample],
     x_title: str | None = "Structure",
+    caption: str = "",
 ) -> Figure:
     chart = {"y_domain": accuracy_range([each.values for each in samples]), "y_guides": CHANCE}
-    return sample.figure(name, title, samples, "", y_title=ACCURACY, x_title=x_title, **chart)
+    return sample.figure(name, title, samples, caption, y_title=ACCURACY, x_title=x_title, **chart)
 
 
 def split_figure(sample: Cohorts, name: str, title: str, measures: Mapping[str, str]) -> Figure:

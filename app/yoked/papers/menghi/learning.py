@@ -22,6 +22,7 @@ from yoked.tasks.cohorts import Cohort, Cohorts
 from yoked.tasks.panels import Comparison, Figure, Panel
 from yoked.tasks.seeds.settings import SeedsSettings
 from yoked.tasks.seeds.stimuli import BANDS, DOMAINS, most_right_by_quadrants
+from yoked.tasks.terms import passes_in_words
 
 _QUARTERS = [f"training_q{quarter}_accuracy" for quarter in range(1, 5)]
 _MOST_BY_QUADRANTS = 0.8
@@ -35,7 +36,9 @@ def training(sample: Cohorts) -> Panel:
         note="In the paper, people whose two seeds shared a rule learnt more slowly than those "
         f"whose rules differed. {TWINS_NOTE}",
         figures=[
-            _by_group(sample, "training", "Accuracy in training", "training_accuracy"),
+            _by_group(
+                sample, "training", "Accuracy in training", "training_accuracy", _passes(sample)
+            ),
             split_figure(sample, "training-by-task", "Training, by task", seeds),
             _learning_curves(sample),
         ],
@@ -160,13 +163,23 @@ def _between_seeds(cohort: Cohort, stage: str) -> list[Comparison]:
     return within(cohort, name, title, *(f"{stage}_{domain}_accuracy" for domain in DOMAINS))
 
 
-def _by_group(sample: Cohorts, name: str, title: str, measure: str) -> Figure:
+def _by_group(sample: Cohorts, name: str, title: str, measure: str, caption: str = "") -> Figure:
     samples = [
         cohort.sample(measure, group, at=group_title)
         for group, group_title in groups(sample).items()
         for cohort in [sample.people, *sample.twins]
     ]
-    return accuracy_figure(sample, name, title, samples)
+    return accuracy_figure(sample, name, title, samples, caption=caption)
+
+
+def _passes(sample: Cohorts) -> str:
+    """Without it, a twin that repeats its training would seem to learn faster than people."""
+    twins = [cohort.twin for cohort in learners(sample) if cohort.twin]
+    return " ".join(
+        f"The {twin.name} twin's accuracy is its mean over {passes}, while a person has one."
+        for twin in twins
+        if (passes := passes_in_words(twin))
+    )
 
 
 def _learning_curves(sample: Cohorts) -> Figure:

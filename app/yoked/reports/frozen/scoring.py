@@ -118,6 +118,8 @@ def scored_panels(
             title="Changed since the predictions were frozen",
             note=" ".join(filter(None, notes)),
             tables=[table] if changes else [],
+            gist="The study differs from the one whose predictions were frozen."
+            * bool(changes or not same_design),
         ),
     ]
 
@@ -132,7 +134,13 @@ def _scores_panel(record: Record, people: Cohort, opening: str) -> Panel:
         title="Frozen predictions",
         note=opening,
         comparisons=[
-            replace(each, name=f"planned/{each.name}", title=f"Planned. {each.title}", published="")
+            replace(
+                each,
+                name=f"planned/{each.name}",
+                title=f"Planned. {each.title}",
+                published="",
+                leads=True,
+            )
             for each in tests
         ],
     )
@@ -171,7 +179,11 @@ def _scores_panel(record: Record, people: Cohort, opening: str) -> Panel:
         + f" There is nothing to score for {silent}." * bool(silent)
     )
     figures = interval_figures(record, scored.intervals, means)
-    return replace(panel, note=note, tables=tables, figures=figures)
+    inside = ", ".join(f"{hits} for {model}" for model, hits, _ in summary)
+    gist = (
+        f"Of the means that were predicted and frozen, these lay inside their intervals: {inside}."
+    )
+    return replace(panel, note=note, gist=gist * bool(inside), tables=tables, figures=figures)
 
 
 def _row(title: str, value: float, n: int, intervals: Sequence[Interval | None]) -> list[Scalar]:

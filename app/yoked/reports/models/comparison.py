@@ -17,6 +17,7 @@ from yoked.reports.report import report_html
 from yoked.reports.results import SIMULATED_NOTICE, marked_simulated
 from yoked.tasks.panels import Panel
 from yoked.tasks.protocol import AnyTask
+from yoked.tasks.terms import folded, glossary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +29,7 @@ class ModelComparison:
 
     @cached_property
     def panels(self) -> list[Panel]:
-        panels = comparison_panels(self.task, self.standings)
+        panels = folded(comparison_panels(self.task, self.standings), glossary(self.task, ()))
         if not self.simulated:
             return panels
         return [replace(each, figures=list(map(marked_simulated, each.figures))) for each in panels]

@@ -9,6 +9,11 @@ TERMS = (
         r"paper\b",
     ),
     Term(
+        "Discovery and replication",
+        "The paper's two samples of people. It ran its tests on each.",
+        r"discovery:",
+    ),
+    Term(
         "Summer and winter",
         "People learn where each plant grows on a round dial, in two seasons. Accuracy is 1 at the "
         "right place and 0 opposite it, so guessing gives 0.5.",

@@ -127,6 +127,7 @@ def _page_panels(asked: ResultsRequest, results: Results, show_p: bool) -> Respo
 
 def _as_json(asked: ResultsRequest, results: Results, show_p: bool) -> Response:
     scope = asked.scope
+    summary, *panels = panels_as_data(results.panels, show_p=show_p)
     return json_response(
         {
             "simulated": scope.selection.simulated,
@@ -138,7 +139,8 @@ def _as_json(asked: ResultsRequest, results: Results, show_p: bool) -> Response:
                 design.key: [version.number for version in design.versions]
                 for design in scope.designs
             },
-            "panels": panels_as_data(results.panels, show_p=show_p),
+            "summary": summary,
+            "panels": panels,
         }
     )
 
