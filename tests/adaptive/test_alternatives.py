@@ -1,5 +1,6 @@
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from tests.support.adaptive import task_with
@@ -13,11 +14,19 @@ from yoked.tasks.plants.course import read_course
 DESIGNS = {"plants": ["a", "b", "retest"], "seeds": ["training", "test_1"]}
 
 
+def promise(task, block):
+    """As lopsided as a policy could make it: a few trials are worth all the others."""
+    return np.arange(len(block.sources) // task.remix.together, 0, -1) ** 9.0
+
+
 def offered(name, seed):
     """The task, the fixed schedule, and each alternative's steps with the place of its block."""
     task = task_with(name, adaptive={"phases": DESIGNS[name], "alternatives": 6})
     drawn = task.draw_schedule(task.conditions()[-1], seed)
-    fixed, offers = task.remix.with_offers([step.model_dump(mode="json") for step in drawn], seed)
+    fixed, _ = task.remix.with_offers([step.model_dump(mode="json") for step in drawn])
+    offers = [
+        task.remix.offer(fixed, block, seed, promise(task, block)) for block in task.remix.blocks
+    ]
     blocks = [
         (offer.trials, task.remix.steps(fixed.__getitem__, offer, number))
         for offer in offers
@@ -71,7 +80,8 @@ def test_seed_alternatives_keep_the_outcomes_even_and_tests_without_answers(seed
 def test_blocked_training_stays_blocked():
     task = task_with("seeds", regime="blocked", adaptive={"phases": ["training"]})
     drawn = [step.model_dump(mode="json") for step in task.draw_schedule("same", 0)]
-    fixed, offers = task.remix.with_offers(drawn, 0)
+    fixed, _ = task.remix.with_offers(drawn)
+    offers = [task.remix.offer(fixed, block, 0) for block in task.remix.blocks]
     assert {fixed[offer.start]["domain"] for offer in offers} == {"conceptual", "spatial"}
     for offer in offers:
         assert len({fixed[at]["domain"] for places in offer.alternatives for at in places}) == 1

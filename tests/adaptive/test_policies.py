@@ -8,7 +8,7 @@ from tests.support.adaptive import task_with
 from tests.twins.lab import EXAMPLES
 from yoked.analysis.players import finisher
 from yoked.analysis.situations import Situation
-from yoked.analysis.steering import best_of, score_block
+from yoked.analysis.steering import best_of, choose_block, score_block
 from yoked.stats.separation import separation
 from yoked.studies.adaptive import block_problems, policy_problems
 
@@ -90,3 +90,27 @@ def test_a_task_of_ones_own_is_adaptive_with_no_more_code(adaptive, monkeypatch)
     played = finisher(task, "stable", 1).trials["played_alternative"]
     assert played.count() == 24
     assert played.max() > 1
+
+
+def choice_in_seed_training(policy, trials):
+    task = task_with("seeds", adaptive={"phases": ["training"], "policy": policy})
+    person = finisher(task_with("seeds"), "same", 3, quickly=False)
+    drawn = [step.model_dump(mode="json") for step in task.draw_schedule("same", person.seed)]
+    fixed, _ = task.remix.with_offers(drawn)
+    return task, person, fixed, choose_block(task, person.first(trials), fixed, [], 132)
+
+
+def test_alternatives_made_for_the_person_tell_more_than_those_drawn_without_regard_to_them():
+    task, person, fixed, (_, made) = choice_in_seed_training("discriminate", 128)
+    *_, (blind, _) = choice_in_seed_training("random", 128)
+    steps = [task.remix.steps(fixed.__getitem__, blind, number) for number in range(1, 17)]
+    situation = Situation.of(task, person.first(128), fixed, [], 132)
+    drawn = score_block(replace(situation, alternatives=steps))
+    assert made.values[0] == drawn.values[0]
+    assert np.median(made.values[8:]) > max(drawn.values)
+
+
+def test_a_choice_does_not_depend_on_how_late_the_worker_makes_it():
+    *_, on_time = choice_in_seed_training("discriminate", 128)
+    *_, late = choice_in_seed_training("discriminate", 131)
+    assert late == on_time

@@ -1,6 +1,7 @@
 """The policies that fit models to a person, in order to choose their next block."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,15 +9,17 @@ from scipy.special import softmax
 
 from yoked.analysis.expected_measures import measure_of, trials_behind
 from yoked.analysis.following import following
-from yoked.analysis.situations import Scores, Situation
+from yoked.analysis.situations import Scores, Situation, unanswered
 from yoked.analysis.subjects import compared_models, is_ours, run_with, source_of, subject_of
 from yoked.errors import YokedError
+from yoked.fitting.candidates import Subject
 from yoked.fitting.draws import Draws
 from yoked.fitting.following import Follower
 from yoked.lessons import Floats
 from yoked.models.registry import LIBRARY, Source
 from yoked.stats.separation import separation
 from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Json
 
 EVIDENCE_WEIGHT = 0.2
 """People repeat their own errors, so at full weight only one model would soon be believed."""
@@ -40,12 +43,31 @@ def policy_models(task: AnyTask) -> Sequence[str]:
 def discriminate(situation: Situation, kept_as: Hashable) -> Scores:
     """By what the block's answers are expected to tell, in nats."""
     beliefs, found = _ask_every_model(_chances, situation, kept_as)
+    return Scores(_information(situation.task, beliefs, found).tolist(), beliefs)
+
+
+def promise_of(situation: Situation, steps: Sequence[Json], kept_as: Hashable) -> Floats:
+    """What each of these trials would tell if it came first, taking those that go together as one.
+
+    Blocks drawn without it would differ little, since a few trials tell far more than the rest.
+    """
+    task, together = situation.task, situation.task.remix.together
+    lessons = task.lessons(unanswered(task, steps, 0))
+    asked = np.zeros((len(steps), lessons.layout.inputs + 1))
+    asked[lessons.trial] = np.column_stack([lessons.inputs, lessons.question + 1])
+    units = asked.reshape(len(steps) // together, -1)
+    _, firsts, kinds = np.unique(units, axis=0, return_index=True, return_inverse=True)
+    distinct = [steps[first * together + at] for first in firsts for at in range(together)]
+    trying = replace(situation, alternatives=[distinct])
+    beliefs, found = _ask_every_model(_chances_of_each, trying, kept_as)
+    return _information(task, beliefs, found).take(kinds)
+
+
+def _information(task: AnyTask, beliefs: dict[str, float], found: dict[str, Floats]) -> Floats:
     weights, chances = np.array(list(beliefs.values())), np.stack(list(found.values()), axis=1)
-    if situation.task.adaptive.aim == "models" and len(beliefs) > 1:
-        scores = separation(chances.mean(axis=2), weights)
-    else:
-        scores = separation(chances, np.full(_DRAWS, 1 / _DRAWS)) @ weights
-    return Scores(scores.tolist(), beliefs)
+    if task.adaptive.aim == "models" and len(beliefs) > 1:
+        return separation(chances.mean(axis=2), weights)
+    return separation(chances, np.full(_DRAWS, 1 / _DRAWS)) @ weights
 
 
 def teach(situation: Situation, kept_as: Hashable) -> Scores:
@@ -86,20 +108,34 @@ def _foresee(
 
 def _chances(follower: Follower, situation: Situation, beliefs: Floats) -> list[Floats | None]:
     """For each model, shaped (alternatives, draws, the block's trials, candidates)."""
-    task, block = situation.task, situation.block
-    subject = subject_of(task, situation.session)
-    draws, answers = (
-        Draws(follower, subject, [_DRAWS] * len(beliefs)),
-        len(subject.readout.candidates),
-    )
+    futures = [subject_of(situation.task, session) for session in situation.futures()]
+    return list(np.split(_chances_in(futures, follower, situation), len(beliefs), axis=1))
+
+
+def _chances_of_each(
+    follower: Follower, situation: Situation, beliefs: Floats
+) -> list[Floats | None]:
+    """Likewise, as if each trial of the one alternative, with its fellows, were an alternative."""
+    [future] = (subject_of(situation.task, session) for session in situation.futures())
+    lessons = future.lessons
+    untold = np.where(lessons.trial[:, None] < situation.block.start, lessons.targets, np.nan)
+    future = replace(future, lessons=replace(lessons, targets=untold))
+    [chances] = _chances_in([future], follower, situation)
+    apart = chances.reshape(len(chances), -1, situation.task.remix.together, chances.shape[-1])
+    return list(np.split(apart.swapaxes(0, 1), len(beliefs), axis=1))
+
+
+def _chances_in(futures: Sequence[Subject], follower: Follower, situation: Situation) -> Floats:
+    block, models = situation.block, len(follower.candidates)
+    so_far = futures[0].first(follower.log_p.shape[1])
+    draws, answers = Draws(follower, so_far, [_DRAWS] * models), len(so_far.readout.candidates)
     # A trial that is no lesson tells nothing.
-    shape = (len(situation.alternatives), _DRAWS * len(beliefs), len(block), answers)
+    shape = (len(futures), _DRAWS * models, len(block), answers)
     chances = np.full(shape, 1 / answers, np.float32)
-    for own, session in zip(chances, situation.futures(), strict=True):
-        future = subject_of(task, session)
+    for own, future in zip(chances, futures, strict=True):
         if len(lessons := np.flatnonzero(future.lessons.trial >= block.start)):
-            own[:, : len(lessons)] = draws.chances(future, lessons)
-    return list(np.split(chances, len(beliefs), axis=1))
+            own[:, future.lessons.trial[lessons] - block.start] = draws.chances(future, lessons)
+    return chances
 
 
 def _measures(follower: Follower, situation: Situation, beliefs: Floats) -> list[Floats | None]:

@@ -39,14 +39,14 @@ class Situation:
         offers: Sequence[Offer],
         start: int,
     ) -> Self:
-        [offer] = (each for each in offers if each.start == start)
-        numbers = range(1, len(offer.alternatives) + 1)
+        """With the fixed block as the only alternative."""
+        stop = start + task.adaptive.block_trials
         return cls(
             task=task,
             session=session,
             coming=steps_ahead(task, session, fixed, offers)[: start - len(session.trials)],
-            alternatives=[task.remix.steps(fixed.__getitem__, offer, each) for each in numbers],
-            later=fixed[offer.trials.stop :],
+            alternatives=[fixed[start:stop]],
+            later=fixed[stop:],
         )
 
     @property
@@ -77,7 +77,8 @@ def steps_ahead(
     steps, done = list(fixed), len(session.trials)
     for offer in offers:
         if offer.start < done < offer.trials.stop:
-            played = session.trials["played_alternative"][-1]
+            # A restore may have lost the choice.
+            played = min(session.trials["played_alternative"][-1], len(offer.alternatives))
             steps[offer.start : offer.trials.stop] = task.remix.steps(
                 fixed.__getitem__, offer, played
             )

@@ -21,14 +21,40 @@ from yoked.tasks.adaptive import DISCRIMINATE, OUR_POLICIES, RANDOM, TEACH
 from yoked.tasks.columns import Step
 from yoked.tasks.factors import arms_of
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import SessionData
+from yoked.tasks.records import Json, SessionData
+from yoked.tasks.remix import Offer
 
 POLICY_FILES = (
     *(Path(__file__).with_stem(name) for name in ("policies", "expected_measures", "situations")),
     Path(__file__).parents[1] / "stats" / "separation.py",
+    Path(__file__).parents[1] / "tasks" / "remix.py",
 )
 
 _HANDED = ("trials", "coming", "alternatives", "condition", "random")
+
+
+def choose_block(
+    task: AnyTask,
+    session: SessionData,
+    fixed: Sequence[Json],
+    offers: Sequence[Offer],
+    start: int,
+    kept_as: Hashable = None,
+) -> tuple[Offer, Scores]:
+    """Draws the alternatives of the block that begins at `start`, and scores them.
+
+    It rests on the trials after which it was due, however many more are stored. So the same
+    answers always lead to the same alternatives, and to the same choice.
+    """
+    [block] = (each for each in task.remix.blocks if each.trials.start == start)
+    session = session.first(start - task.adaptive.lead_trials)
+    situation, promise = Situation.of(task, session, fixed, offers, start), None
+    if task.adaptive.policy == DISCRIMINATE:
+        promise = policies.promise_of(situation, [fixed[at] for at in block.sources], kept_as)
+    offer = task.remix.offer(fixed, block, session.seed, promise)
+    numbers = range(1, len(offer.alternatives) + 1)
+    steps = [task.remix.steps(fixed.__getitem__, offer, number) for number in numbers]
+    return offer, score_block(replace(situation, alternatives=steps), kept_as)
 
 
 def score_block(situation: Situation, kept_as: Hashable = None) -> Scores:
@@ -57,10 +83,10 @@ def play_adaptively(
     steps = list(task.draw_schedule(condition, seed))
     if not task.remix.blocks:
         return play(steps)
-    fixed, offers = task.remix.with_offers([step.model_dump(mode="json") for step in steps], seed)
+    fixed, offers = task.remix.with_offers([step.model_dump(mode="json") for step in steps])
     steps = list(map(task.step_model.model_validate, fixed))
     played, trials = list[int | None]([None]) * len(steps), unanswered(task, (), 0)
-    for offer in (*offers, None):
+    for at, offer in enumerate((*offers, None)):
         due = offer.start - task.adaptive.lead_trials if offer else len(steps)
         session = play(steps)
         new = session.trials[len(trials) : due]
@@ -69,9 +95,10 @@ def play_adaptively(
         session = replace(session, trials=trials)
         if not offer or len(trials) < due:
             break
-        situation = Situation.of(task, session, fixed, offers, offer.start)
-        chosen = best_of(score_block(situation, kept_as=play))
-        for index, step in zip(offer.trials, situation.alternatives[chosen - 1], strict=True):
+        offers[at], scores = choose_block(task, session, fixed, offers, offer.start, kept_as=play)
+        chosen = best_of(scores)
+        shown = task.remix.steps(fixed.__getitem__, offers[at], chosen)
+        for index, step in zip(offer.trials, shown, strict=True):
             steps[index], played[index] = task.step_model.model_validate(step), chosen
     return session
 

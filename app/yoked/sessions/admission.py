@@ -69,7 +69,7 @@ def admit(connection: Connection, *, session: Session) -> None:
     steps: Sequence[Json] = [step.model_dump(mode="json") for step in place.steps]
     if not place.yoked:
         placed = replace(session, arm=place.cell.arm or None)
-        steps = with_adaptive_blocks(connection, placed, steps, place.seed)
+        steps = with_adaptive_blocks(connection, placed, steps)
     connection.execute(insert(schedules).values(session_id=session.id, steps=steps))
     move(
         connection,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from yoked.lessons import Floats
 from yoked.tasks.records import Json
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ DEFAULT = 0
 _LEANINGS = (0.1, 0.3, 1.0)
 """Dirichlet concentrations: an alternative leans to some of a column's values, hard or a little.
 Evenly drawn ones would be too alike to be worth choosing among."""
+_KEENEST = 20.0
+"""The weight of one SD of promise in the last alternative, which so takes the best trials."""
 _USED, _TWICE_RUNNING, _UNBALANCED = 1e3, 1e4, 1e5
 """Penalties rather than bans, so that a block can be filled from however few trials."""
 
@@ -36,7 +39,8 @@ class Offer(NamedTuple):
 
     start: int
     alternatives: Sequence[Sequence[int]]
-    """Each lists places in the fixed schedule. The first lists the block's own."""
+    """Each lists places in the fixed schedule. The first lists the block's own, and is the only
+    one until the block is chosen."""
 
     @property
     def trials(self) -> range:
@@ -103,30 +107,40 @@ class Remix:
             return places
         return self.placed(list(map(fixed, offer.alternatives[alternative - 1])), places)
 
-    def with_offers(self, drawn: Sequence[Json], seed: int) -> tuple[Sequence[Json], list[Offer]]:
-        """The fixed schedule as it is stored, and the alternatives for each of its blocks."""
-        random = np.random.default_rng([seed, 3])
-        names = {*self.columns, self.balanced, self.not_twice_running} - {""}
-        codes = {name: _numbered([step[name] for step in drawn]) for name in names if self.blocks}
+    def with_offers(self, drawn: Sequence[Json]) -> tuple[Sequence[Json], list[Offer]]:
+        """The fixed schedule as it is stored, and each of its blocks before it is chosen."""
         edges = {at for block in self.blocks for at in (block.trials.start, block.trials.stop)}
         unknown = dict.fromkeys(self.looking_back)
         return [step | unknown if at in edges else step for at, step in enumerate(drawn)], [
-            Offer(block.trials.start, [list(block.trials), *self._draw(block, codes, random)])
-            for block in self.blocks
+            Offer(block.trials.start, [list(block.trials)]) for block in self.blocks
         ]
 
-    def _draw(
-        self, block: Opening, codes: dict[str, Any], random: np.random.Generator
-    ) -> list[list[int]]:
-        count, firsts = (
-            self.task.adaptive.alternatives - 1,
-            np.array(block.sources)[:: self.together],
-        )
+    def offer(
+        self, fixed: Sequence[Json], block: Opening, seed: int, promise: Floats | None = None
+    ) -> Offer:
+        """With all its alternatives. `promise` says how much a policy hopes for from each of the
+        sources, taking those that go together as one. Later alternatives then heed it more."""
+        random = np.random.default_rng([seed, 3, block.trials.start])
+        names = {*self.columns, self.balanced, self.not_twice_running} - {""}
+        codes = {name: _numbered([step[name] for step in fixed]) for name in names}
+        count = self.task.adaptive.alternatives - 1
+        firsts = np.array(block.sources)[:: self.together]
         merit = np.zeros((count, len(firsts)))
         for name in self.columns:
             leaning = random.choice(_LEANINGS, (count, 1))
             shares = random.gamma(leaning, size=(count, codes[name].max() + 1))
             merit += np.log(shares + 1e-9)[:, codes[name][firsts]]
+        if promise is not None and np.ptp(promise):
+            heed = np.arange(1, count + 1)[:, None] / count
+            merit += heed * (_KEENEST * (promise - promise.mean()) / promise.std() - merit)
+        drawn = self._draw(block, merit, codes, random)
+        return Offer(block.trials.start, [list(block.trials), *drawn])
+
+    def _draw(
+        self, block: Opening, merit: Floats, codes: dict[str, Any], random: np.random.Generator
+    ) -> list[list[int]]:
+        """One alternative for each row of merits. Each source is used once, if there are enough."""
+        count, firsts = len(merit), np.array(block.sources)[:: self.together]
         # Shuffled, or the browser could pair withheld answers with those of the fixed block.
         places = random.permuted(np.tile(block.trials[:: self.together], (count, 1)), axis=1)
         drawn: list[Any] = []

@@ -7,8 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, Row, exists, func, select, update
 
 from yoked.analysis.failures import as_text
-from yoked.analysis.situations import Situation
-from yoked.analysis.steering import best_of, score_block
+from yoked.analysis.steering import best_of, choose_block
 from yoked.db.locks import try_lock
 from yoked.db.queue import CHOOSE, wake
 from yoked.db.tables.choices import choices
@@ -23,7 +22,10 @@ from yoked.twins.derive import RecentTrials, load_sessions
 
 # One whose block has begun without it is never made. Someone who waits may have a block first.
 _DUE = (
-    select(choices.c.first_trial, *sessions.c["id", "study_id", "version_id", "shortened", "arm"])
+    select(
+        *choices.c["first_trial", "due_after"],
+        *sessions.c["id", "study_id", "version_id", "shortened", "arm"],
+    )
     .join_from(sessions, choices)
     .where(
         sessions.c.status.in_(("running", "waiting")),
@@ -82,13 +84,17 @@ def _choose(
     offers = stored_offers(connection, row.id)
     if session is None or not offers:
         return {"error": "The session was erased."}
-    session = session.first(min(len(session.trials), row.first_trial))
-    made: Json = {"trials_seen": len(session.trials)}
+    made: Json = {"trials_seen": row.due_after}
     try:
         if changed := changed_code(version):
             raise YokedError(changed)
-        scores = score_block(Situation.of(task, session, fixed, offers, row.first_trial), row.id)
+        offer, scores = choose_block(task, session, fixed, offers, row.first_trial, row.id)
     except Exception as error:
         logging.getLogger(__name__).error("No block for session %d:\n%s", row.id, as_text(error))
         return made | {"error": as_text(error)}
-    return made | {"chosen": best_of(scores), "scores": scores.values, "beliefs": scores.beliefs}
+    return made | {
+        "alternatives": offer.alternatives,
+        "chosen": best_of(scores),
+        "scores": scores.values,
+        "beliefs": scores.beliefs,
+    }

@@ -14,8 +14,8 @@ choices = Table(
     Column("first_trial", Integer, primary_key=True),
     # The choice is due once this many trials are stored.
     Column("due_after", Integer, nullable=False),
+    # At first only the fixed block. The worker adds the others, and fills in the rest, once.
     Column("alternatives", JSON, nullable=False),
-    # From here on the worker fills the row in, once.
     optional_time("made_at"),
     Column("trials_seen", Integer),
     Column("chosen", Integer),
