@@ -6,7 +6,7 @@ from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 
 from yoked.analysis.failures import gist
-from yoked.reports.wording import format_cell
+from yoked.reports.wording import format_cell, format_number
 from yoked.sessions.demonstration import is_demonstration
 from yoked.studies.store import Study
 from yoked.web.cookies import NOTICE
@@ -17,7 +17,12 @@ from yoked.web.templating import templates
 _MAX_NOTICE_LENGTH = 300
 
 templates.env.filters.update(
-    cell=format_cell, gist=gist, label=label, thousands="{:,}".format, ticked=ticked
+    cell=format_cell,
+    decimals=format_number,
+    gist=gist,
+    label=label,
+    thousands="{:,}".format,
+    ticked=ticked,
 )
 templates.env.globals.update(current_phase=current_phase, is_demonstration=is_demonstration)
 

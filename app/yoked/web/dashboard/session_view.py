@@ -1,5 +1,6 @@
 """What the session page shows, whether it is being loaded or brought up to date."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +17,11 @@ from yoked.sessions.played_blocks import played_blocks
 from yoked.sessions.script import closing_questions
 from yoked.sessions.store import Session
 from yoked.sessions.visits import run_state_of
-from yoked.tasks.records import Scalar
+from yoked.stats.forecasts import Estimate
+from yoked.tasks.panels import Panel
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import Scalar, SessionData, Summary
+from yoked.tasks.terms import explained, glossary, passes_in_words
 from yoked.tasks.twins import Twin
 from yoked.twins.read import read_session
 
@@ -27,6 +32,8 @@ class MeasureRow:
     description: str
     values: list[Scalar]
     """The person's, then each twin's."""
+    interval: Estimate | None
+    """The person's."""
 
 
 def session_context(connection: Connection, session: Session) -> dict[str, Any]:
@@ -42,10 +49,16 @@ def session_context(connection: Connection, session: Session) -> dict[str, Any]:
         for model in (task.measures_model, task.twin_measures_model)
         for name, field in model.model_fields.items()
     }
+    intervals = _intervals(task, data, person.summary) if data else {}
     rows = [
-        MeasureRow(name, field.description or "", [each.measures.get(name) for each in summaries])
+        MeasureRow(name, field.description or "", values, intervals.get(name))
         for name, field in fields.items()
+        for values in [[each.measures.get(name) for each in summaries]]
+        if any(value is not None for value in values)
     ]
+    labels, shown = _twin_labels(study_twins), [t for t in study_twins if t.key in measured]
+    words = [*(labels[key] for key in measured), *(f"{r.name} {r.description}" for r in rows)]
+    card = Panel(name="measures", title="Measures", note=" ".join(words))
     return {
         "session": session,
         "stage": run_state_of(connection, session),
@@ -56,15 +69,27 @@ def session_context(connection: Connection, session: Session) -> dict[str, Any]:
         "blocks": played_blocks(connection, sessions.c.id == session.id),
         "history": read_history(connection, session),
         "exclusion_reasons": {**EXCLUSION_REASONS, **task.exclusion_reasons},
-        "twin_labels": _twin_labels(study_twins),
-        "measured_twins": list(measured),
-        "measures": [row for row in rows if any(value is not None for value in row.values)],
+        "twin_labels": labels,
+        "measured_twins": {twin.key: passes_in_words(twin) for twin in shown},
+        "measures": rows,
+        "measure_terms": explained([card], glossary(task, study_twins))[0].terms,
         "answers": [
             (question, answer, is_free_text([question], question.key, answer))
             for question in closing_questions(session.version)
             if question.key in answers
             for answer in [answers[question.key]]
         ],
+    }
+
+
+def _intervals(task: AnyTask, data: SessionData, stored: Summary) -> dict[str, Estimate]:
+    """Only round the very value that is shown, which the worker may be about to replace."""
+    found = task.intervals(data.first(task.whole_phase_trials(len(data.trials))))
+    return {
+        name: estimate
+        for name, estimate in found.items()
+        if isinstance(value := stored.measures.get(name), float | int)
+        and math.isclose(value, estimate.value, abs_tol=1e-3)
     }
 
 
