@@ -5,6 +5,7 @@ gc.set_threshold(50_000, 20, 20)
 
 # Each comes before any that imports it, so that pytest can rewrite its assertions.
 pytest_plugins = [
+    "tests.support.seeding",
     "tests.support.accounts",
     "tests.support.children",
     "tests.support.database",

@@ -2,7 +2,7 @@ import codecs
 from io import BytesIO
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from yoked import decoding
@@ -27,6 +27,7 @@ def test_an_empty_file_is_empty_text():
     assert decode_text(b"") == decode_text(codecs.BOM_UTF8) == ""
 
 
+@settings(derandomize=True, deadline=None)
 @given(st.text().filter(lambda text: not text.startswith("\ufeff")))
 def test_valid_utf8_is_read_as_utf8_whatever_it_claims(text):
     for whole in (text, '<?xml version="1.0" encoding="koi8-r"?>é' + text):

@@ -13,6 +13,7 @@ from multiprocessing import get_context
 import pytest
 from anyio import to_process
 
+from yoked.sessions.chance import TEST_SEED_VARIABLE
 from yoked.web import offload
 
 
@@ -24,8 +25,8 @@ class KeptChildren:
         if cancellable:
             return await to_process.run_sync(work, *arguments, limiter=limiter, cancellable=True)
         # A child inherits these as it starts, and they say which tasks and models it can find.
-        surroundings = [each for each in os.environ.items() if each[0].startswith("YOKED_")]
-        surroundings += sys.path
+        names = {name for name in os.environ if name.startswith("YOKED_")} - {TEST_SEED_VARIABLE}
+        surroundings = ({name: os.environ[name] for name in names}, list(sys.path))
         if surroundings != self.surroundings:
             self.close()
             self.pool = ProcessPoolExecutor(limiter.total_tokens, get_context("spawn"))

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import httpx
 
 from tests.support.rig import answers, wait_until
+from tests.support.seeding import own_seed
 from tests.support.studies import Person
 from yoked.studies.pilots import pilot_slug
 from yoked.tasks.registry import task_class
@@ -18,9 +19,9 @@ CLEAN_ENVIRONMENT = {
 
 
 @contextmanager
-def running(command, *, output, **options):
+def running(command, *, output, env=os.environ, **options):
     with output.open("a") as log:
-        process = subprocess.Popen(command, stdout=log, stderr=log, **options)
+        process = subprocess.Popen(command, stdout=log, stderr=log, env=env | own_seed(), **options)
     try:
         yield process
     finally:

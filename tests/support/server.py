@@ -21,6 +21,8 @@ from yoked.tasks.registry import task_classes
 from yoked.web.app import create_app
 from yoked.web.server import listen
 
+YOKED = (sys.executable, "-m", "yoked")
+
 
 def environment(config):
     return os.environ | {
@@ -91,7 +93,7 @@ def worker(config):
 
 def run_yoked(config, *arguments, check=True, **options):
     """Runs the command as a user would, and gives the finished process."""
-    command = [sys.executable, "-m", "yoked", *map(str, arguments)]
+    command = [*YOKED, *map(str, arguments)]
     done = subprocess.run(
         command, env=environment(config), capture_output=True, text=True, timeout=600, **options
     )
@@ -99,14 +101,14 @@ def run_yoked(config, *arguments, check=True, **options):
     return done
 
 
-def call_yoked(config, *arguments, input=None):
+def call_yoked(config, *arguments, input=None, check=True):
     """The same in this process, which saves its imports. What is refused is raised."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(database, "configure_logging", lambda _: None)
         patch.setattr(os, "nice", lambda _: 0)  # A lowered priority would outlast the test.
         words, variables = list(map(str, arguments)), environment(config)
         done = CliRunner().invoke(app, words, input=input, env=variables, catch_exceptions=False)
-    assert done.exit_code == 0, done.output
+    assert not (check and done.exit_code), done.output
     return done
 
 

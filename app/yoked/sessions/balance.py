@@ -1,9 +1,9 @@
 """Counts a study's places, and gives each arrival to a condition that needs people most."""
 
-import secrets
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from random import Random
 from typing import TypeVar
 
 from sqlalchemy import Connection, func, select, update
@@ -76,12 +76,12 @@ class Balance:
         wanted = any(map(self.can_begin, self.places)) if recruited else self.fillable() > 0
         return self.enrolled < self.max_enrolments and wanted
 
-    def by_need(self, names: Collection[str]) -> list[str]:
+    def by_need(self, names: Collection[str], chance: Random) -> list[str]:
         """Those that are run or, if none is, all. Equals come in a random order."""
         # By share of the target, so that unequal groups still fill over the same hours.
         run = {name: places for name, places in self.places.items() if name in names}
         shares = {name: places.held / places.target for name, places in run.items()}
-        shuffled = secrets.SystemRandom().sample(list(shares or names), len(shares or names))
+        shuffled = chance.sample(list(shares or names), len(shares or names))
         return sorted(shuffled, key=lambda name: shares.get(name, 0))
 
 
@@ -120,7 +120,7 @@ def count_places(connection: Connection, *, version: Version, kind: Kind = "real
     )
 
 
-def draw_arm(connection: Connection, *, version: Version, kind: Kind) -> str | None:
+def draw_arm(connection: Connection, *, version: Version, kind: Kind, chance: Random) -> str | None:
     """The one that needs people most, counting those who are reading its instructions."""
     if not version.spec.factors:
         return None
@@ -147,7 +147,8 @@ def draw_arm(connection: Connection, *, version: Version, kind: Kind) -> str | N
             arm: (reading[arm] + sum(each.held for each in own)) / sum(each.target for each in own)
             for arm in sure or possible or arms
             for own in [[balance.places[name] for name in arms[arm]]]
-        }
+        },
+        chance,
     )
 
 
@@ -174,16 +175,16 @@ def count_counterbalancing(
     return [held[each] for each in range(cells)]
 
 
-def draw_seed(held: Sequence[int], *, like: int | None = None) -> int:
+def draw_seed(held: Sequence[int], chance: Random, *, like: int | None = None) -> int:
     """At random, but with the rarest counterbalancing, or else with that of another seed."""
     cells = len(held)
-    remainder = _any_of_the_least(dict(enumerate(held))) if like is None else like % cells
-    return secrets.randbelow(_SEED_LIMIT // cells) * cells + remainder
+    remainder = _any_of_the_least(dict(enumerate(held)), chance) if like is None else like % cells
+    return chance.randrange(_SEED_LIMIT // cells) * cells + remainder
 
 
-def _any_of_the_least(amounts: Mapping[KeyT, float]) -> KeyT:
+def _any_of_the_least(amounts: Mapping[KeyT, float], chance: Random) -> KeyT:
     least = min(amounts.values())
-    return secrets.choice([key for key, amount in amounts.items() if amount == least])
+    return chance.choice([key for key, amount in amounts.items() if amount == least])
 
 
 def has_room(connection: Connection, *, version: Version) -> bool:

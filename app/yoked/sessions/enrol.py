@@ -1,15 +1,15 @@
 """Starts sessions, and lets people back into them."""
 
-import secrets
 from typing import Any
 
-from sqlalchemy import Connection, func, insert, update
+from sqlalchemy import Connection, func, insert, select, update
 
 from yoked.db.locks import lock
 from yoked.db.tables.sessions import events, sessions
 from yoked.db.tables.studies import study_versions
 from yoked.errors import ConflictError, NotFoundError
 from yoked.sessions.balance import draw_arm, has_room
+from yoked.sessions.chance import chance_for
 from yoked.sessions.identities import Identity, find_by_link, has_taken_part, store_identity
 from yoked.sessions.life import TAKES_NEW_TRIALS
 from yoked.sessions.messages import Consent, Kind
@@ -33,18 +33,21 @@ class AlreadyTookPartError(ConflictError):
 
 def create_session(connection: Connection, *, version: Version, kind: Kind, **values: Any) -> int:
     version.task.require_playable()
+    next_id = func.nextval(func.pg_get_serial_sequence(sessions.name, "id"))
+    session_id: int = connection.execute(select(next_id)).scalar_one()
+    chance = chance_for("enrolment", session_id)
     row = {
+        "id": session_id,
         "study_id": version.study_id,
         "version_id": version.id,
-        "participant": "p-" + "".join(secrets.choice(_CODE_LETTERS) for _ in range(10)),
+        "participant": "p-" + "".join(chance.choice(_CODE_LETTERS) for _ in range(10)),
         "kind": kind,
         "status": "started",
         "consented_at": func.now(),
     }
     if not values.keys() & {"arm", "screen_out_reason"}:
-        row["arm"] = draw_arm(connection, version=version, kind=kind)
-    statement = insert(sessions).values(row | values).returning(sessions.c.id)
-    session_id: int = connection.execute(statement).scalar_one()
+        row["arm"] = draw_arm(connection, version=version, kind=kind, chance=chance)
+    connection.execute(insert(sessions).values(row | values))
     return session_id
 
 

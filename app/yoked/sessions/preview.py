@@ -7,6 +7,7 @@ from yoked.analysis.players import simulate
 from yoked.db.tables.sessions import sessions
 from yoked.errors import ConflictError, FieldError
 from yoked.sessions.admission import admit
+from yoked.sessions.chance import chance_for
 from yoked.sessions.enrol import create_session
 from yoked.sessions.record import record_upload
 from yoked.sessions.store import get_session, load_schedule
@@ -60,8 +61,9 @@ def _play_until(connection: Connection, session_id: int, trials: int) -> None:
     """A simulated learner does the earlier phases, so that the twins have a history."""
     session = get_session(connection, session_id)
     shown = [session.task.reveal(step) for step in load_schedule(connection, session)]
+    random = np.random.default_rng(chance_for("answers", session_id).getrandbits(128))
     responses: list[Response] = []
     while len(responses) < trials:  # Some simulated learners drop out.
-        responses = list(simulate(session.task, shown, np.random.default_rng()).responses)
+        responses = list(simulate(session.task, shown, random).responses)
     items = [response.model_dump() for response in responses[:trials]]
     record_upload(connection, session=session, trial_items=items)

@@ -10,6 +10,7 @@ import numpy as np
 
 from yoked.analysis.players import simulate
 from yoked.errors import YokedError
+from yoked.sessions.chance import chance_for
 from yoked.sessions.messages import MAX_BATCH, AdaptiveBlock, Question, SessionState, Ticket
 from yoked.tasks.columns import Response
 from yoked.tasks.protocol import Performance
@@ -63,7 +64,7 @@ async def take_part(
     state = SessionState(**await post(client, "/api/session/checks", token=token, body=attempt))
     if state.status == "screened_out":
         raise TurnedAwayError("No donor is free for a simulated participant.")
-    luck = np.random.SeedSequence()
+    luck = chance_for("answers", state.participant).getrandbits(128)
     player = player or (lambda shown: simulate(task, shown, np.random.default_rng(luck)))
     performance = await _play(client, token, state, player, paced=paced)
     if len(performance.responses) < len(state.steps):
