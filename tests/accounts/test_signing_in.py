@@ -10,7 +10,7 @@ from tests.support.studies import query
 from yoked.accounts.invitations import first_account_link
 from yoked.accounts.throttle import MAX_FAILURES, check_password
 from yoked.cli.welcome import print_welcome
-from yoked.errors import ThrottledError
+from yoked.errors import ThrottledError, YokedError
 from yoked.web.app import create_app
 
 NEW_PASSWORD = "four words will do"
@@ -187,7 +187,7 @@ def test_the_last_admin_stays(signed_in):
     assert admin.post("/admin/accounts/disabled", data=form).status_code == 409
 
 
-def test_accounts_from_the_command_line(engine, client, signed_in, yoked, yoked_here):
+def test_accounts_from_the_command_line(engine, client, signed_in, yoked_here):
     yoked_here("user", "add", "first", "--password-stdin", input=NEW_PASSWORD + "\n")
     assert sign_in(signed_in(None), "first", NEW_PASSWORD).status_code == 303
     invited = yoked_here("user", "add", "second").stdout
@@ -200,7 +200,8 @@ def test_accounts_from_the_command_line(engine, client, signed_in, yoked, yoked_
     )
     assert is_in(client)
     assert client.get("/admin/accounts").status_code == 403
-    assert "only admin" in yoked("user", "disable", "first", check=False).stderr
+    with pytest.raises(YokedError, match="only admin"):
+        yoked_here("user", "disable", "first")
     assert audited(engine, "account")[0][0].startswith("command line")
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.dashboard import STUDY, audited, form_on, latest
 from tests.support.studies import Person, make_study
+from yoked.errors import YokedError
 from yoked.recruitment.checklist import run_checklist
 from yoked.studies.files import write_toml
 from yoked.studies.pilots import PILOT_CONSENT
@@ -65,15 +66,14 @@ def test_a_study_opens_pauses_and_closes(engine, client, signed_in):
     assert len(audited(engine, "status")) == 3
 
 
-def test_dashboard_api_and_command_all_obey_the_checklist(
-    engine, signed_in, yoked, yoked_here, tmp_path
-):
+def test_dashboard_api_and_command_all_obey_the_checklist(engine, signed_in, yoked_here, tmp_path):
     researcher = signed_in()
     study = make_study(engine, status="draft", recruiter={"name": "prolific"})
     assert "must fix" in researcher.get(f"{STUDY}/launch").text
     assert researcher.post(f"{STUDY}/status", data={"status": "open"}).status_code == 409
     assert researcher.put("/api/studies/study/status", json={"status": "open"}).status_code == 409
-    assert "completion code" in yoked("study", "open", "study", check=False).stderr
+    with pytest.raises(YokedError, match="completion code"):
+        yoked_here("study", "open", "study")
     assert latest(engine).status == "draft"
 
     file = tmp_path / "study.toml"

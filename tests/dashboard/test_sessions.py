@@ -221,8 +221,9 @@ def test_deleting_simulated_sessions_stops_that_studys_simulation(
     assert query(engine, "SELECT study_id FROM sessions") == [(other.id,)]
 
 
-def test_the_command_simulates_with_a_token(engine, study, server, yoked):
-    yoked("simulate", "study", "--participants", 2, "--url", server, "--token", api_token(engine))
+def test_the_command_simulates_with_a_token(engine, study, server, yoked_here):
+    options = ("--participants", 2, "--url", server, "--token", api_token(engine))
+    yoked_here("simulate", "study", *options)
     assert query(engine, "SELECT kind FROM sessions") == [("simulated",)] * 2
 
 

@@ -6,10 +6,10 @@ from yoked.operations.doctor import examine
 pytestmark = pytest.mark.usefixtures("durable")
 
 
-def test_the_doctor_fails_without_a_worker(yoked):
-    done = yoked("doctor", check=False)
+def test_the_doctor_fails_without_a_worker(yoked_here):
+    done = yoked_here("doctor", check=False)
     verdicts = {line.split()[1]: line.split()[0] for line in done.stdout.splitlines()}
-    assert done.returncode == 1
+    assert done.exit_code == 1
     assert (verdicts["database"], verdicts["worker"], verdicts["backups"]) == ("ok", "FAIL", "warn")
 
 
