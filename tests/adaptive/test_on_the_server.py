@@ -104,7 +104,7 @@ def test_defaults_are_counted_alike_on_the_monitor_in_exports_and_in_results(
     out = export(engine, tmp_path / "export")
     choices, alternatives = table(out, "choices"), table(out, "alternatives")
     assert choices["default_used"].to_list() == [False] * 4 + [True, False]
-    assert (alternatives.height, table(out, "beliefs").height) == (6 * 16, 5)
+    assert (alternatives.height, table(out, "beliefs").height) == (5 * 16 + 1, 5)
     first = choices.row(0, named=True)
     chosen = alternatives.row(first["chosen"] - 1, named=True)
     assert chosen["score"] == alternatives["score"][:16].max()
