@@ -121,6 +121,6 @@ def save_figure(
     path = Path(file)
     for file_format in FIGURE_FORMATS:
         if path.suffix.lower() == f".{file_format}":
-            path.write_bytes(render_figure(find_figure(analysis.page, name).spec, file_format))
+            path.write_bytes(render_figure(find_figure(analysis.panels, name).spec, file_format))
             return
     raise YokedError(f"{path.name} must end in one of: {', '.join(FIGURE_FORMATS)}.")
