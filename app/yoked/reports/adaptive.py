@@ -84,5 +84,5 @@ def _blocks_in_words(task: AnyTask) -> str:
         f"the phase{'s' * (len(adaptive.phases) > 1)} {', '.join(adaptive.phases)}, "
         f"{len(task.remix.blocks)} blocks of {adaptive.block_trials} trials were each chosen for "
         f"the participant from {adaptive.alternatives} alternatives, {how}. A choice rested on "
-        f"their responses up to about {adaptive.lead_trials} trials before its block."
+        f"their responses up to {adaptive.lead_trials} trials before its block."
     )
