@@ -2,20 +2,27 @@
 
 Plants: sets A and B are learnt in Near or Far, and both are then retested without winter feedback.
 Seeds: the default design. `teach` starts from the interleaved curriculum. It is compared, within
-people, with whichever fixed curriculum did best.
+people, with whichever fixed curriculum did best. The ceiling is what the same people would score if
+their model knew every answer, and only their guesses and their noise remained.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.adaptive_runs import PEOPLE, Run, run_study
+from benchmarks.adaptive_runs import PEOPLE, Run, everyone, library_for, run_study
 from benchmarks.figure import Figure
 from benchmarks.model_people import tasks_with_people
 from tests.support.rig import open_rig
-from yoked.lessons import Floats
+from yoked.analysis.expected_measures import measure_of
+from yoked.analysis.players import finisher
+from yoked.analysis.subjects import subject_of
+from yoked.fitting.candidates import Subject
+from yoked.fitting.simulation import answers_alone
+from yoked.lessons import Floats, Lessons
 from yoked.stats.t_tests import paired_t
 from yoked.tasks.records import Json
+from yoked.tasks.registry import task_class
 
 
 def _plants(**blocks: int) -> Json:
@@ -38,6 +45,7 @@ _TEACHING = {
     "plants": {"phases": ["interleaved"], "measure": "retest_winter_accuracy"},
     "seeds": {"phases": ["training"], "measure": "test_accuracy"},
 }
+_TRIES = 4
 
 
 def run() -> Iterator[Figure]:
@@ -51,8 +59,38 @@ def run() -> Iterator[Figure]:
                 for name, settings in (curricula | {"teach": teach}).items()
             }
             yield _figure(f"{task}, library", {n: own[:PEOPLE] for n, own in scores.items()})
+            yield Figure(f"{task}, library: the ceiling", f"{ceiling(task):.1%}")
             outsiders = {name: own[PEOPLE:] for name, own in scores.items()}
             yield _figure(f"{task}, a model that the policy lacks", outsiders, held=False)
+
+
+def ceiling(task_name: str) -> float:
+    kind, measure = task_class(task_name), str(_TEACHING[task_name]["measure"])
+    task = kind(kind.settings_model.model_validate(_CURRICULA[task_name]["interleaved"]))
+    conditions, models, scores = task.conditions(), len(library_for(task_name)), []
+    for person in everyone(task_name)[:PEOPLE]:
+        condition = conditions[person.number // models % len(conditions)]
+        session = finisher(task, condition, person.number, quickly=False)
+        subject, random = subject_of(task, session), np.random.default_rng(person.number)
+        knowing = _right_outputs(subject)
+        answers = [
+            answers_alone(knowing, subject, person.traits.readout, random, anchored=False)
+            for _ in range(_TRIES)
+        ]
+        scores.append(measure_of(task, measure, session, subject.lessons, np.array(answers)))
+    return float(np.mean(scores))
+
+
+def _right_outputs(subject: Subject) -> Floats:
+    """For the lessons as the readout asks them, which may be more than once."""
+    outputs = []
+
+    def know(lessons: Lessons) -> Floats:
+        outputs.append(lessons.layout.as_outputs(lessons.correct)[None])
+        return outputs[-1]
+
+    subject.aims(know, anchored=False)
+    return outputs[0]
 
 
 def _scores(played: Run, measure: str) -> Floats:
