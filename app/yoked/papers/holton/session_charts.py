@@ -58,10 +58,11 @@ def session_panels(
             name="learning",
             title="Learning",
             note="This person is learning where plants grow on a round dial, in summer and in "
-            "winter. In task A and task B, one hidden rule leads from each plant's summer place "
-            "to its winter place. The blue line is the person. The orange line is their live "
-            "twin, a model that learns from the same feedback as they do."
-            + why_no_line(person, drawn),
+            "winter, and the hidden rule that links the two. "
+            + "They learn task A, then task B, and end with a retest of A. "
+            * settings.has_papers_course
+            + "The blue line is the person. The orange line is their live twin, which learns from "
+            "the same feedback as they do." + why_no_line(person, drawn),
             figures=[curves],
             waiting_for="" if len(course) else "This person has not answered a trial yet.",
         ),

@@ -1,6 +1,7 @@
 """Which model one person looks like so far, and what it expects them to do next."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import cycle
 
 import numpy as np
@@ -8,9 +9,11 @@ import numpy as np
 from yoked.analysis.failures import gist
 from yoked.analysis.following import stretch_of
 from yoked.analysis.subjects import ALL_BASELINES, model_label
-from yoked.fitting.baselines import RIGHT_ANSWER
+from yoked.fitting.baselines import BASELINES, RIGHT_ANSWER
 from yoked.fitting.readouts import readout_for
 from yoked.lessons import Floats
+from yoked.models.contract import describe
+from yoked.models.registry import LIBRARY, find_model, load
 from yoked.stats.circular import signed
 from yoked.tasks.charts import GREY, HUMAN_COLOUR, TWIN_COLOURS, Curve, Guide, curve_chart
 from yoked.tasks.panels import Figure, Panel, Table
@@ -21,7 +24,7 @@ from yoked.tasks.session_curves import PARTICIPANT, phase_guides
 _NAME, _TITLE = "evidence", "Which model is this person?"
 _TWIN = "Best-fitting model"
 _HOW = (
-    "Several models of learning compete here. Each is fitted to the person's earlier answers, and "
+    "Several models of learning compete here. Each is tuned to the person's earlier answers, and "
     "gains evidence when it finds their next answer likely."
 )
 _CLEAR_NATS = 3
@@ -69,8 +72,20 @@ def evidence_panel(task: AnyTask, found: Mapping[str, Json]) -> Panel:
     note = f"{_standing(totals, ranked, best)} {_HOW}"
     figures = [_curve_figure(task, owners[best], best)] if owners[best]["judged"] else []
     figures.append(_evidence_figure(task, owners))
-    tables = [*_next_table(task, owners[best], best), table]
+    tables = [*_next_table(task, owners[best], best), table, _models_table(tuple(owners))]
     return Panel(name=_NAME, title=_TITLE, note=note + failures, figures=figures, tables=tables)
+
+
+@lru_cache
+def _models_table(models: tuple[str, ...]) -> Table:
+    """A lab's model is not loaded for this."""
+    rows: list[list[Scalar]] = [
+        [model, describe(kind).about if kind else "Your lab's own model."]
+        for model in models
+        for kind in [BASELINES.get(model) or (model in LIBRARY and load(find_model(model)))]
+    ]
+    header = ["Model", "How it answers"]
+    return Table(name="models", title="What each model is", header=header, rows=rows, folded=True)
 
 
 def _standing(totals: Mapping[str, float], ranked: Sequence[str], best: str) -> str:
@@ -106,6 +121,8 @@ def _curve_figure(task: AnyTask, found: Json, best: str) -> Figure:
     caption = (
         f"Each point covers {stretch_of(task)} trials. It shows the person's accuracy, or the "
         f"accuracy that the model {best} expected of them."
+        + " The lines begin once there are two points."
+        * (len(x) < 2)
     )
     return Figure(
         name="fitted-curve", title="The person and the best model", caption=caption, spec=spec
