@@ -28,6 +28,7 @@ from benchmarks.browser import signed_in_browser
 from benchmarks.figure import Figure, print_table
 from benchmarks.load import Line, Player, prepare_player
 from tests.support.rig import Rig, open_rig, wait_until
+from yoked.db.engine import conninfo
 from yoked.db.tables.sessions import trials
 from yoked.sessions.record import record_upload
 from yoked.sessions.store import get_session
@@ -93,10 +94,11 @@ class Crowd:
             await self._send_next(player, line)
         await asyncio.to_thread(wait_until, self.rig.worker_is_idle)
         result = Round()
-        watcher = asyncio.create_task(self._watch(result))
-        await asyncio.gather(*(self._play(at, line, result) for at, line in enumerate(lines)))
-        await asyncio.to_thread(wait_until, lambda: not result.unseen)
-        watcher.cancel()
+        async with asyncio.TaskGroup() as tasks:
+            watcher = tasks.create_task(self._watch(result))
+            await asyncio.gather(*(self._play(at, line, result) for at, line in enumerate(lines)))
+            await asyncio.to_thread(wait_until, lambda: not result.unseen)
+            watcher.cancel()
         for line in lines:
             line.writer.close()
         return result
@@ -118,7 +120,7 @@ class Crowd:
             due_at += self.random.gamma(9, SECONDS_PER_TRIAL / 9)
 
     async def _watch(self, result: Round) -> None:
-        url = self.rig.cluster.url()
+        url = conninfo(self.rig.config)
         async with await psycopg.AsyncConnection.connect(url, autocommit=True) as connection:
             while True:
                 waiting = list({session_id for session_id, _ in result.unseen})

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from time import monotonic
 
 from sqlalchemy import ColumnElement, Connection, Engine, delete, func, select, text
@@ -14,6 +14,7 @@ from yoked.db.locks import try_lock
 from yoked.db.queue import BACKGROUND, Lane, mark_due
 from yoked.db.tables.derived import due
 from yoked.db.tables.sessions import sessions
+from yoked.tasks.records import SessionData
 from yoked.twins.backlog import Backlog, Wanted, read_backlogs
 from yoked.twins.derive import (
     RecentTrials,
@@ -25,7 +26,7 @@ from yoked.twins.derive import (
 from yoked.twins.write import Row, assessment_row, twin_row, write_derived
 
 _MARKS_PER_BATCH = {Lane.LIVE: 600, Lane.LAB: 100, Lane.FIT: 16}
-_USUAL_BATCH = 64
+_USUAL_BATCH, _READ_TOGETHER = 64, 16
 _BATCH_SECONDS = 1
 _MARKED = due.outerjoin(sessions, sessions.c.id == due.c.session_id)
 _TRAINED_BY = {
@@ -53,6 +54,8 @@ def advance_lane(
     with engine.begin() as connection:
         # Derived rows need not wait for the disk: if they are lost, so is the removal of the marks.
         connection.execute(text("SET LOCAL synchronous_commit = off"))
+        # `due` swings from empty to thousands of rows, so no plan that is kept would suit it.
+        connection.execute(text("SET LOCAL plan_cache_mode = force_custom_plan"))
         chosen, only = [due.c.lane == lane.name], None
         if lane is Lane.LAB:
             study_id, only = _take_one_twin(connection)
@@ -135,41 +138,46 @@ def _advance(
     seconds: float = math.inf,
 ) -> set[int]:
     """Gives the sessions that there was no time for. Only a live lane has `recent` trials."""
-    work = [
-        (b, measures and b.needs_assessment(), list(filter(trains, b.needed_twins())))
-        for b in backlogs
-    ]
-    each_twin = [(backlog, wanted) for backlog, _, needed in work for wanted in needed]
+    needed = {b.session_id: list(filter(trains, b.needed_twins())) for b in backlogs}
+    each_twin = [(b, wanted) for b in backlogs for wanted in needed[b.session_id]]
     ready = {} if recent is None else follow_kept_twins(connection, each_twin)
     assessed: list[Row] = []
-    trained = [
-        twin_row(backlog, wanted, record)
-        for backlog, wanted in each_twin
-        if (record := ready.get((backlog.session_id, wanted.twin.key)))
-    ]
-    work = [
-        (backlog, measure, [w for w in needed if (backlog.session_id, w.twin.key) not in ready])
-        for backlog, measure, needed in work
-    ]
-    work = [each for each in work if any(each[1:])]
-    # Ends of phases are too far apart for the trials to be worth keeping in memory between them.
-    at_ends = {b.session_id: b for b, _, needed in work if all(map(b.needs_summary, needed))}
-    loaded = load_trials(connection, list(at_ends.values()))
-    loaded |= load_trials(connection, [b for b, *_ in work if b.session_id not in at_ends], recent)
-    deadline, left = monotonic() + seconds, set()
-    for place, (backlog, measure, needed) in enumerate(work):
-        if place and monotonic() > deadline:
-            left.add(backlog.session_id)
-        elif session := loaded.get(backlog.session_id):
-            if measure:
-                assessed.append(
-                    assessment_row(backlog, measure_person(connection, backlog, session))
-                )
-            for wanted in needed:
+    trained: list[Row] = []
+    for backlog, wanted in each_twin:
+        if record := ready.get((backlog.session_id, wanted.twin.key)):
+            trained.append(twin_row(backlog, wanted, record))
+            needed[backlog.session_id].remove(wanted)
+    rest = [b for b in backlogs if needed[b.session_id] or (measures and b.needs_assessment())]
+    deadline, left = monotonic() + seconds, {backlog.session_id for backlog in rest}
+    for backlog, session in _with_trials(connection, rest, needed, recent):
+        if session:
+            if measures and backlog.needs_assessment():
+                person = measure_person(connection, backlog, session)
+                assessed.append(assessment_row(backlog, person))
+            for wanted in needed[backlog.session_id]:
                 record = train_twin(backlog, wanted, session, keep=recent is not None)
                 trained.append(twin_row(backlog, wanted, record))
+        left.remove(backlog.session_id)
+        if monotonic() > deadline:
+            break
     write_derived(connection, assessment_rows=assessed, twin_rows=trained)
     return left
+
+
+def _with_trials(
+    connection: Connection,
+    backlogs: Sequence[Backlog],
+    needed: Mapping[int, Sequence[Wanted]],
+    recent: RecentTrials | None,
+) -> Iterator[tuple[Backlog, SessionData | None]]:
+    """A few at a time, so that few are read in vain when the time runs out."""
+    for start in range(0, len(backlogs), _READ_TOGETHER):
+        some = backlogs[start : start + _READ_TOGETHER]
+        # Ends of phases are too far apart for trials to be worth keeping in memory between them.
+        at_ends = [b for b in some if all(map(b.needs_summary, needed[b.session_id]))]
+        loaded = load_trials(connection, at_ends)
+        loaded |= load_trials(connection, [b for b in some if b.session_id not in loaded], recent)
+        yield from ((backlog, loaded.get(backlog.session_id)) for backlog in some)
 
 
 def _hand_on(connection: Connection, lane: Lane, backlogs: Sequence[Backlog]) -> None:
