@@ -94,8 +94,11 @@ class Chaos:
         for port, web in self.webs.items():
             if web.poll() is not None:
                 self.webs[port] = self.rig.start_web(port)
-        self.workers = [w if w.poll() is None else self.rig.start("worker") for w in self.workers]
+        self.restart_workers()
         return all(answers(f"http://127.0.0.1:{port}/healthz") for port in self.ports)
+
+    def restart_workers(self):
+        self.workers = [w if w.poll() is None else self.rig.start("worker") for w in self.workers]
 
     def take_part(self, study, number):
         chance = random.Random(f"{self.seed} {number}")

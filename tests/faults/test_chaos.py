@@ -17,8 +17,10 @@ def derived(engine):
     return [query(engine, f"{sql} ORDER BY 1, 2") for sql in DERIVED]
 
 
-def all_level(engine):
-    with engine.connect() as connection:
+def all_level(chaos):
+    # On a busy machine, one that a fault met as it started may have ended only since.
+    chaos.restart_workers()
+    with chaos.rig.engine.connect() as connection:
         return not sessions_behind(connection)
 
 
@@ -63,7 +65,7 @@ def test_nothing_acknowledged_is_lost_or_doubled_and_twins_catch_up(people, faul
         # In the short run the workers may not have started before the last block.
         assert faults < 10 or {bool(block.played) for block in blocks} == {True, False}
 
-        wait_until(lambda: all_level(engine), seconds=300)
+        wait_until(lambda: all_level(chaos), seconds=300)
         for worker in chaos.workers:
             worker.terminate()
             worker.wait()
