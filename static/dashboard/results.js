@@ -24,14 +24,14 @@ function show(panels) {
   shown = panels.tag;
   void showPanels(element("results"), panels);
   // The browser looked for the linked panel before it was there.
-  if (first) goTo(location.hash);
+  if (first) unfold(location.hash)?.scrollIntoView();
 }
 
 /** @param {string} hash */
-function goTo(hash) {
+function unfold(hash) {
   const panel = document.getElementById(hash.slice(1));
   panel?.querySelector(".result-more")?.setAttribute("open", "");
-  panel?.scrollIntoView();
+  return panel;
 }
 
 function foldOrUnfoldAll() {
@@ -73,9 +73,9 @@ document.addEventListener("click", ({ target }) => {
   if (target instanceof HTMLButtonElement && target.id === "reveal") void reveal(target);
   if (target instanceof HTMLButtonElement && target.id === "fold-all") foldOrUnfoldAll();
   // A second click on one link changes no hash.
-  if (target instanceof HTMLAnchorElement && target.closest("#results")) goTo(target.hash);
+  if (target instanceof HTMLAnchorElement && target.closest("#results")) unfold(target.hash);
 });
-addEventListener("hashchange", () => goTo(location.hash));
+addEventListener("hashchange", () => unfold(location.hash));
 
 // The first answer may be the last results that the server worked out; the second is current.
 await refresh();

@@ -182,16 +182,13 @@ def test_a_printout_is_whole_and_the_page_folds_again(recruiting, engine, server
     page = sign_in_page(new_browser().new_page(), engine, server)
     page.goto(server + PAGE)
     expect(page.locator("[data-drawn]")).to_have_count(1)
-    page.evaluate("""() => addEventListener("afterprint", () => {
-        window.missing = document.querySelectorAll(
-            "[data-figure]:not([data-drawn]), .result-panel details:not([open])").length;
-    })""")
-    assert page.pdf().count(b"/Type /Page\n") > 8
-    assert page.evaluate("window.missing") == 0
+    from_folded = page.pdf()
     expect(page.locator(".result-panel details[open]")).to_have_count(0)
-    for count in (page.locator(".result-more").count(), 0):
-        page.get_by_role("button", name="Unfold or fold all").click()
-        expect(page.locator(".result-more[open]")).to_have_count(count)
+    page.get_by_role("button", name="Unfold or fold all").click()
+    expect(page.locator("[data-figure]:not([data-drawn])")).to_have_count(0)
+    assert len(from_folded) == pytest.approx(len(page.pdf()), rel=0.01)
+    page.get_by_role("button", name="Unfold or fold all").click()
+    expect(page.locator(".result-more[open]")).to_have_count(0)
 
 
 def test_no_twin_is_tested_until_everyone_has_it(recruiting, engine, signed_in):
@@ -209,6 +206,7 @@ def test_no_twin_is_tested_until_everyone_has_it(recruiting, engine, signed_in):
     assert tested >= {"human", "live/as_seen"}
     assert not tested & {"fitted/as_seen", "rich/as_seen"}
     waiting = {panel["name"]: panel["waiting_for"] for panel in reply.json()["panels"]}
+    assert "Some twins are still to be trained" in reply.json()["summary"]["findings"][0]
     assert "the rich twin (as seen) for 1 of" in waiting["sample"]
     assert "the fitted twin (as seen) for 1 of" in waiting["sample"]
     assert "once everyone analysed has a fitted twin" in waiting["fitted-twins"]

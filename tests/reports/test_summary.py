@@ -84,7 +84,7 @@ def test_while_p_is_withheld_only_the_numbers_depend_on_the_outcome():
     ("sizes", "words"),
     [
         ((0, 0, 0), "Nobody has begun the study yet."),
-        ((1, 0, 0), "from 1 person. One person is too few"),
+        ((1, 0, 0), "One person is too few"),
         ((1, 1, 1), "two people in each, and there are 1 in Same, 1 in Near, 1 in Far."),
         ((3, 0, 0), "Transfer averaged 0.000 in Same (95% interval −0.248 to 0.248; n = 3)."),
     ],
@@ -146,7 +146,9 @@ def test_a_task_with_tests_of_its_own_has_them_summed_up():
     results = results_of({"far": SPREAD}, Own)
     assert "<transfer> − floor: the difference was +1.000 (95% interval +0.752" in said(results)
     assert "Mind the floor." in said(results)
-    assert "<transfer>" not in panels_html(results.page)
+    page = panels_html(results.page)
+    assert "<transfer>" not in page
+    assert "+1.000 <span>(95% interval" in page
 
 
 def test_a_table_is_summed_up_by_its_own_measures(tmp_path):

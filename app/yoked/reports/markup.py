@@ -46,7 +46,8 @@ def panels_payload(
 
 def _quiet_intervals(sentence: str) -> Markup:
     """So that the eye can follow a sentence past its brackets."""
-    return Markup(re.sub(r"\(95% interval [^)]*\)", r"<span>\g<0></span>", escape(sentence)))
+    text = str(escape(sentence))
+    return Markup(re.sub(r"\(95% interval [^)]*\)", r"<span>\g<0></span>", text))
 
 
 @cache

@@ -62,19 +62,24 @@ def sample_panel(
         _exclusions_table(task.exclusion_reasons, excluded),
         _twins_table(twins, kept),
     ]
+    behind = untrained_twins([twin for twin in twins if not twin.fitted], kept)
+    gist = [
+        _who_counts(members, len(kept), simulated=simulated),
+        *["Exclusions are not applied."] * (not exclusions),
+        *["Some twins are still to be trained, and are not yet tested."] * bool(behind),
+    ]
     return Panel(
         name="sample",
         title="Sample",
         note="" if exclusions else "Exclusions are not applied: everyone who finished is analysed.",
         waiting_for=_unfinished_work(twins, kept, unfinished),
-        gist=_gist(members, len(kept), simulated=simulated)
-        + " Exclusions are not applied." * (not exclusions),
+        gist=" ".join(gist),
         figures=[Figure(name="sample-flow", title="From enrolment to analysis", spec=flow)],
         tables=[table for table in tables if table.rows],
     )
 
 
-def _gist(members: Sequence[Person], kept: int, *, simulated: bool) -> str:
+def _who_counts(members: Sequence[Person], kept: int, *, simulated: bool) -> str:
     def people(count: int) -> str:
         kind = "simulated " * simulated
         return counted(count, f"{kind}person", f"{kind}people")

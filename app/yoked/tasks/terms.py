@@ -98,7 +98,9 @@ def _twin_term(namesakes: Sequence[Twin]) -> Term:
         about = f"A twin that this study has added, of the model {twin.model}."
     if passes := passes_in_words(twin):
         about += f" It makes {passes}."
-    return Term(twin.label.partition(" (")[0], about, rf"{re.escape(twin.name)}\b")
+    # Much else is fitted, while a name such as `rich` also stands alone.
+    pattern = re.escape(twin.name) + (" twin" if twin.fitted else r"\b")
+    return Term(twin.label.partition(" (")[0], about, pattern)
 
 
 def explained(panels: Sequence[Panel], terms: Sequence[Term]) -> list[Panel]:
