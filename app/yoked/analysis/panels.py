@@ -22,6 +22,7 @@ from yoked.tasks.panels import Comparison, Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, Person, SessionData
 from yoked.tasks.session_curves import learner_columns, phase_guides, running_curves
+from yoked.tasks.session_words import why_no_line
 from yoked.tasks.terms import explained, glossary
 from yoked.tasks.twins import Twin
 
@@ -51,6 +52,7 @@ def _session_panels(
         spec=running_curves(task, learners, missing, everything, window, width=520),
     )
     note = "Each twin learns from the same trials as this person, and answers before it is told."
+    note += why_no_line(person, missing)
     return [*panels, Panel(name="twins", title="Beside their twins", note=note, figures=[figure])]
 
 
