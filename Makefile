@@ -6,14 +6,17 @@ PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 \
 	PATH="$(CURDIR)/.tools/programs/bin:$$PATH" $(BIN)/pytest \
 	--numprocesses=3 --dist=worksteal
 
-.PHONY: run install test tests test-slow lint bench
+.PHONY: run install test tests test-runner test-slow lint bench
 
 run: install
 	exec $(BIN)/yoked serve
 
 install: .venv/installed
 
-test: lint tests
+test: lint test-runner tests
+
+test-runner: node_modules
+	node --test tests/runner/*.test.js
 
 tests: .venv/installed-dev node_modules .tools/programs
 	$(PYTEST)

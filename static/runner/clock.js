@@ -81,6 +81,7 @@ export class Clock extends EventTarget {
     for (;;) {
       const frameMs = await new Promise(requestAnimationFrame);
       if (!this.paused) return frameMs;
+      await new Promise((resolve) => this.addEventListener("change", resolve, { once: true }));
     }
   }
 

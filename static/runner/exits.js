@@ -3,7 +3,6 @@
 import { button, html } from "./dom.js";
 import { choose } from "./input.js";
 import { actions, reloadButton } from "./screens.js";
-import { meetTwin } from "./twin.js";
 
 /** @import { Page } from "./main.js" */
 /** @import { Exit, SessionState } from "./messages.js" */
@@ -73,8 +72,12 @@ export async function showExit(page, token, { exit, participant, points, script 
   const way = (outcome === "study_full" && entry.visitor && entry.exits.study_full) || exit;
   const failedTest = outcome === "unsuitable_device" && texts.plain("device_test_failed");
   shell.hideScore();
+  const meet = Object.assign(button(texts.plain("twin_meet"), "secondary"), { hidden: true });
+  // Neither the first screen nor the code waits for this file. Without it there is no button.
+  const offered = outcome === "finished" && script.meet_twin;
+  const twin = offered ? import("./twin.js").catch(() => null) : null;
+  twin?.then((loaded) => (meet.hidden = !loaded));
   for (;;) {
-    const meet = button(texts.plain("twin_meet"), "secondary");
     shell.show(
       `exit_${outcome}`,
       texts.page(`exit_${outcome}_page`),
@@ -84,10 +87,10 @@ export async function showExit(page, token, { exit, participant, points, script 
       outcome === "finished" && texts.page("debrief_page"),
       actions(
         html("span", { class: "aside" }, texts.plain("exit_reference", { participant })),
-        outcome === "finished" && script.meet_twin && meet,
+        meet,
       ),
     );
     await choose([{ value: null, button: meet }]);
-    await meetTwin(page, token, wayBack(page, way));
+    await (await twin)?.meetTwin(page, token, wayBack(page, way));
   }
 }

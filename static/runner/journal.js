@@ -64,9 +64,7 @@ export class Journal {
    * @param {number | null} [trialIndex]
    */
   note(name, value = null, atMs = performance.now(), trialIndex = this.trialIndex) {
-    if (this.#signal.aborted || this.#number > LAST_NUMBER) return;
-    const place = { run: this.#run, number: this.#number++, trial_index: trialIndex };
-    this.#outbox.add(this.#token, "events", { ...place, name, at_ms: atMs, value });
+    this.#add({ trial_index: trialIndex, name, at_ms: atMs, value });
   }
 
   /**
@@ -74,10 +72,14 @@ export class Journal {
    * @param {string} detail What went wrong, in words.
    */
   report(name, detail) {
+    detail = detail.replaceAll("\0", "").slice(0, 500);
+    this.#add({ trial_index: this.trialIndex, name, at_ms: performance.now(), detail });
+  }
+
+  /** @param {object} event */
+  #add(event) {
     if (this.#signal.aborted || this.#number > LAST_NUMBER) return;
-    const place = { run: this.#run, number: this.#number++, trial_index: this.trialIndex };
-    const words = { detail: detail.replaceAll("\0", "").slice(0, 500), at_ms: performance.now() };
-    this.#outbox.add(this.#token, "events", { ...place, name, ...words });
+    this.#outbox.add(this.#token, "events", { run: this.#run, number: this.#number++, ...event });
   }
 
   close() {

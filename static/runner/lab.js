@@ -94,6 +94,7 @@ export class Lab {
 
   /** For the experimenter, before the participant takes over. */
   async checkEquipment() {
+    await this.#shell.haltIfStopped();
     const { texts } = this.#shell;
     const { experimenter_ends_breaks, experimenter_key: key } = this.#settings;
     const showing = new AbortController();
@@ -102,6 +103,8 @@ export class Lab {
       () => requestAnimationFrame(() => showing.signal.aborted || this.#photodiode?.flash()),
       BLINK_MS,
     );
+    showing.signal.addEventListener("abort", () => clearInterval(blinking));
+    this.#closing.signal.addEventListener("abort", () => showing.abort());
     this.#shell.show(
       "lab_check",
       texts.page("lab_check_page", { participant: this.#participant }),
@@ -113,7 +116,6 @@ export class Lab {
       actions(proceed),
     );
     await choose([{ value: null, button: proceed, keys: [key] }]);
-    clearInterval(blinking);
     showing.abort();
   }
 

@@ -15,6 +15,8 @@ const BATCH_SIZE = 25;
 /** More might never get through a slow line before the request is given up. */
 const BATCH_CHARACTERS = 250_000;
 const REFUSED_RETRY_MS = 15_000;
+/** A server that is restarting or busy gives these, whatever it is sent. */
+const SERVER_AWAY = [UNREACHABLE, 429, 502, 503];
 
 /** @typedef {"trials" | "events"} Kind */
 /** @typedef {{key: string, token: string, kind: Kind, body: Json}} Item */
@@ -30,6 +32,8 @@ export class Outbox extends EventTarget {
    * @type {Map<string, number>}
    */
   #strikes = new Map();
+  /** @type {Set<string>} The keys of items that may themselves be the cause of an error. */
+  #suspect = new Set();
   /** @type {Set<string>} The keys of refused items, until their next try. */
   #resting = new Set();
   #draining = false;
@@ -83,7 +87,7 @@ export class Outbox extends EventTarget {
   sent(token) {
     this.drain();
     /** @type {(item: Item) => boolean} */
-    const awaited = ({ key, kind }) => kind === "trials" || !this.#strikes.has(key);
+    const awaited = ({ key, kind }) => kind === "trials" || !this.#suspect.has(key);
     return this.until(() => !this.#items(token).some(awaited));
   }
 
@@ -145,7 +149,7 @@ export class Outbox extends EventTarget {
     const body = { trials: bodies(batch, "trials"), events: bodies(batch, "events") };
     try {
       const receipt = await this.#api.tryOnce("/api/session/trials", { token, body });
-      if (receipt.acknowledged !== batch.length) throw new Refusal(502, {});
+      if (receipt.acknowledged !== batch.length) throw new Refusal(200, {});
       this.#store.remove(...batch.map(({ key }) => key));
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
@@ -160,8 +164,9 @@ export class Outbox extends EventTarget {
   async #refused(batch, { status, temporary }) {
     if (status === ERASED) return this.erase(batch[0].token);
     const keys = batch.map(({ key }) => key);
-    if (status !== UNREACHABLE) {
-      for (const key of keys) this.#strikes.set(key, (this.#strikes.get(key) ?? 0) + 1);
+    for (const key of keys) {
+      if (status !== UNREACHABLE) this.#strikes.set(key, (this.#strikes.get(key) ?? 0) + 1);
+      if (!SERVER_AWAY.includes(status)) this.#suspect.add(key);
     }
     if (temporary) return this.#api.backOff();
     const wholeSession = status === UNKNOWN_TOKEN || status === WRONG_STATE;

@@ -38,7 +38,7 @@ const OWN_MARKERS = ["trial", "response", "missed", "pause", "break", "end"];
 export async function runSession(page, token) {
   const { outbox } = page;
   if (!outbox.erased.has(token)) {
-    carryOn(page, token).catch((error) => {
+    takeUpSession(page, token).catch((error) => {
       if (outbox.erased.has(token) || refusedWith(error, ERASED)) outbox.erase(token);
       else if (!refusedWith(error, UNKNOWN_TOKEN)) stopAtError(page, error);
       else stopAt(page, "session_gone", { reloadKey: "reload" });
@@ -52,7 +52,7 @@ export async function runSession(page, token) {
  * @param {Page} page
  * @param {string} token
  */
-async function carryOn(page, token) {
+async function takeUpSession(page, token) {
   const { api, entry, outbox, shell } = page;
   const tabs = followTabs(page);
   if (!(await tabs.claim(token))) return;
@@ -71,9 +71,9 @@ async function carryOn(page, token) {
   if (state.kind !== "real") page.entry = { ...entry, exits: {}, recruiter_url: null };
   if (state.status === "withdrawn") return outbox.erase(token);
 
-  const settings = !state.exit && state.script.lab;
+  const labSettings = !state.exit && state.script.lab;
   // People at home need none of its code.
-  const lab = settings ? new (await import("./lab.js")).Lab(page, state, settings) : null;
+  const lab = labSettings ? new (await import("./lab.js")).Lab(page, state, labSettings) : null;
   await lab?.checkEquipment();
   if (lab?.handsOver) {
     showLoading(shell);
@@ -132,6 +132,7 @@ async function playToExit(page, token, state, lab, afterVisit) {
     if (state.status === "started") state = await introduce(run, state);
     if (state.wait) state = await awaitVisit(run, state);
     if (state.exit) break;
+    await shell.haltIfStopped();
     await (task.conduct ? task.conduct(run, state) : playTrials(run, state, resuming));
     state = await finish(run, state.visit, state.visit < state.visits ? [] : script.questionnaire);
     afterVisit(state);

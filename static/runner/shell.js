@@ -123,6 +123,11 @@ export class Shell {
     if (this.withdraw.hidden) document.querySelector("dialog")?.close();
   }
 
+  /** A stopped page must play and claim nothing more, so there this never resolves. */
+  async haltIfStopped() {
+    if (this.stopped.aborted) await new Promise(() => {});
+  }
+
   /**
    * @param {number} done
    * @param {number} total

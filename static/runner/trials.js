@@ -50,12 +50,12 @@ export async function playTrials(run, state, resuming) {
   for (const index of missing) {
     journal.trialIndex = null;
     const interlude = task.interlude?.(index, steps, index === missing[0]);
-    const halting = interlude || lab?.holding;
-    if (halting) lab?.mark("break", undefined, { index });
+    const onBreak = interlude || lab?.holding;
+    if (onBreak) lab?.mark("break", undefined, { index });
     if (interlude) await showBreak(shell, "interlude", interlude);
     if (lab?.holding) await lab.awaitRecorder();
     /** @type {number} */
-    const startMs = (!halting && last?.endedMs) || (await clock.frame());
+    const startMs = (!onBreak && last?.endedMs) || (await clock.frame());
     shell.showStage("trial");
     shell.stage.dataset.trial = String(index);
     journal.trialIndex = index;
@@ -63,12 +63,12 @@ export async function playTrials(run, state, resuming) {
     const alternative = choices.settle(index);
     noteShown({ index, alternative });
     /** @type {Json} */
-    const known = {
+    const settled = {
       shown_twice: index <= earlier.index,
       previous_feedback_away: last?.away ?? null,
       ...(alternative !== null && { played_alternative: alternative }),
     };
-    last = await playTrial(run, { index, step: steps[index], startMs }, known, (response) => {
+    last = await playTrial(run, { index, step: steps[index], startMs }, settled, (response) => {
       count(index, response);
       showScore();
       choices.prepare(index + 1);
@@ -101,11 +101,11 @@ function lastShown({ number, store, token }, firstMissing) {
 /**
  * @param {Run} run
  * @param {{index: number, step: Json, startMs: number}} trial
- * @param {Json} known Columns that are settled before the trial begins.
+ * @param {Json} settled Columns that are known before the trial begins.
  * @param {(response: Json) => void} onRecorded
  * @returns {Promise<Ending>}
  */
-async function playTrial(run, trial, known, onRecorded) {
+async function playTrial(run, trial, settled, onRecorded) {
   const { clock, journal, lab, outbox, shell, task, token } = run;
   const { index, startMs } = trial;
   const playing = new AbortController();
@@ -127,7 +127,7 @@ async function playTrial(run, trial, known, onRecorded) {
     lab?.mark(gesture ? "response" : "missed", gesture?.atMs ?? nowMs);
     const response = {
       ...fields,
-      ...known,
+      ...settled,
       trial_index: index,
       run: run.number,
       rt_ms: gesture && clock.between(shownMs, gesture.atMs),
@@ -147,8 +147,7 @@ async function playTrial(run, trial, known, onRecorded) {
     journal.note(name, value);
   try {
     const endedMs = await task.play({ ...trial, stage: shell.stage, signal, record, note });
-    // A stopped page shows no further trial, however the task took the signal.
-    if (shell.stopped.aborted) await clock.frame();
+    await shell.haltIfStopped();
     if (!recorded) throw new Error(`The task ended trial ${index} without calling record.`);
     return { endedMs, away: pausedBy("tab_hidden", "focus_lost") };
   } finally {

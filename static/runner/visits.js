@@ -9,7 +9,7 @@ import { actions, showLoading } from "./screens.js";
 /** @import { SessionState, Wait } from "./messages.js" */
 /** @import { Run } from "./run.js" */
 
-const LOOK_MS = 60_000;
+const ASK_AGAIN_MS = 60_000;
 
 /**
  * The server's clock decides, so a page that is left open asks it now and then.
@@ -24,10 +24,11 @@ export async function awaitVisit(run, state) {
   shell.hideScore();
   while (state.wait) {
     const { stage } = state.wait;
-    const begin = show(run, state.wait, state.kind === "preview");
+    const begin = showWait(run, state.wait, state.kind === "preview");
     if (stage === "early") {
       while (state.wait?.stage === "early") {
-        await sleep(LOOK_MS);
+        await sleep(ASK_AGAIN_MS);
+        await shell.haltIfStopped();
         state = await api.request("/api/session", { token });
       }
     } else {
@@ -44,7 +45,7 @@ export async function awaitVisit(run, state) {
  * @param {Wait} wait
  * @param {boolean} previewing
  */
-function show(run, wait, previewing) {
+function showWait(run, wait, previewing) {
   const { entry, shell, token } = run;
   const { texts } = shell;
   const { stage, minutes } = wait;

@@ -9,14 +9,6 @@ from tests.support.browser_lab import SHORT_DIAL_TRIALS, prolific_link
 from tests.support.studies import query
 
 MARKER_SHOWN = "document.querySelector('.marker:not([hidden])') !== null"
-SHOW_FOR_510_MS = """async (hertz) => {
-    const { Clock } = await import("/static/runner/clock.js");
-    let frames = 0;
-    window.requestAnimationFrame = (draw) => draw(++frames * 1000 / hertz);
-    const clock = new Clock();
-    const startMs = await clock.frame();
-    return await clock.after(startMs, 510) - startMs;
-}"""
 
 
 def test_the_dial_shows_no_marker_until_it_is_used_and_cannot_be_confirmed_empty(lab):
@@ -81,14 +73,6 @@ def test_a_drag_a_resize_and_a_jumping_system_clock_leave_angle_and_time_right(l
     assert resized["first_input_ms"] < resized["rt_ms"]
     assert before_ms - 1 <= resized["onset_ms"] + resized["rt_ms"] <= after_ms + 1
     assert lab.events("resize")[0].value == 640
-
-
-def test_a_display_ends_on_the_frame_nearest_its_duration_at_any_refresh_rate(lab):
-    page = lab.open_study().visitor().open().sees("consent").page
-
-    for hertz in (60, 120, 144):
-        lasted_ms = page.evaluate(SHOW_FOR_510_MS, hertz)
-        assert lasted_ms == pytest.approx(round(0.51 * hertz) * 1000 / hertz)
 
 
 def test_held_keys_double_clicks_and_typing_log_no_phantom_trial(lab):

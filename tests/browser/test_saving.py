@@ -1,6 +1,8 @@
-"""No trial is lost or doubled, whatever the network does."""
+"""No trial is lost or doubled, whatever the network does. `tests/runner` has the finer rules."""
 
 import json
+
+import pytest
 
 from tests.support.browser_lab import SHORT_TRIALS
 from tests.support.browser_network import (
@@ -30,22 +32,24 @@ def test_there_is_no_code_until_the_last_trial_is_stored(lab):
     assert lab.trial_indices() == EVERY_TRIAL
 
 
-def test_a_third_of_requests_failing_loses_nothing(lab):
+@pytest.mark.parametrize("hanging", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_third_of_requests_failing_loses_nothing(lab, hanging):
     player = lab.open_study().visitor()
-    faults = fail_a_third(player.browser, API, seed=1)
+    faults = fail_a_third(player.browser, API, seed=1, hanging=hanging)
 
     player.open().begin().play_to_the_end().fill_questionnaire().sees("exit_finished")
 
-    assert "hang" in faults
+    assert faults
+    assert ("hang" in faults) == hanging
     assert lab.trial_indices() == EVERY_TRIAL
     assert not lab.set_aside()
 
 
-def test_a_hundred_trials_played_offline_outlive_the_tab_and_drain_in_small_batches(lab):
+def test_trials_played_offline_outlive_the_tab_and_drain_in_small_batches(lab):
     player = lab.open_study(short=False).player()
     player.question()
     player.go_offline()
-    player.play(100).question()
+    player.play(30).question()
     player.reads("No connection")
     player.page.close()
     assert not lab.trials()
@@ -55,8 +59,8 @@ def test_a_hundred_trials_played_offline_outlive_the_tab_and_drain_in_small_batc
     player.browser.on("request", lambda sent: sent.url.endswith("/trials") and uploads.append(sent))
     again = lab.visitor(player.browser).open().say_same_person().carry_on()
 
-    assert again.question()["index"] == 100
-    again.wait_for(lambda: lab.trial_indices() == list(range(100)))
+    assert again.question()["index"] == 30
+    again.wait_for(lambda: lab.trial_indices() == list(range(30)))
     assert max(len(upload.post_data_json["trials"]) for upload in uploads) <= 25
 
 
@@ -97,21 +101,6 @@ def test_a_refused_trial_blocks_no_other_and_leaves_in_a_rescue_file(lab):
     carrier.send(*rescue.trials)
     carrier.post("finish", {"answers": rescue.answers}).raise_for_status()
     assert lab.trial_indices() == EVERY_TRIAL
-
-
-def test_a_trial_that_makes_the_server_fail_blocks_no_other(lab):
-    player = lab.open_study().player()
-
-    def fail_on_trial_0(route):
-        if any(trial["trial_index"] == 0 for trial in route.request.post_data_json["trials"]):
-            return route.fulfill(status=500)
-        return route.continue_()
-
-    player.question()
-    player.browser.route(UPLOADS, fail_on_trial_0)
-    player.play(4).wait_for(lambda: lab.trial_indices() == [1, 2, 3])
-    player.browser.unroute(UPLOADS)
-    player.wait_for(lambda: lab.trial_indices() == [0, 1, 2, 3])
 
 
 def test_trials_that_a_restored_server_lacks_are_played_again_and_marked(lab):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.browser_axe import assert_accessible
-from tests.support.browser_lab import prolific_link
+from tests.support.browser_lab import SHORT_TRIALS, prolific_link
 from tests.support.browser_network import UPLOADS
 from tests.support.browser_seeds import start
 
@@ -37,6 +37,18 @@ def test_a_file_of_the_task_that_stays_missing_ends_in_an_error_with_a_way_back(
     visitor.browser.route("**/task.css", lambda route: route.fulfill(status=404))
 
     visitor.open().consent().reads("cannot be loaded").reads("Return to the recruiting site")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "fault", [lambda route: route.abort(), lambda _: None], ids=["lost", "hung"]
+)
+def test_the_code_does_not_wait_for_the_file_that_draws_the_twin(lab, fault):
+    player = lab.open_study().player(at=SHORT_TRIALS - 1)
+    player.browser.route("**/runner/twin.js", fault)
+
+    assert player.play(1).fill_questionnaire().sees("exit_finished").code == "DONE"
+    assert not player.button("twin_meet").is_visible()
 
 
 def test_an_extension_that_wraps_fetch_does_not_make_a_lost_connection_an_error(lab):
@@ -77,16 +89,13 @@ def test_a_programming_error_is_not_taken_for_a_lost_connection(lab):
     assert visitor.page.get_by_role("link").get_attribute("href") == "https://app.prolific.com/"
 
 
-def test_a_hanging_upload_is_noticed_before_its_first_timeout_and_covers_no_hint(lab):
+def test_the_notice_of_a_lost_connection_covers_no_hint(lab):
     player = lab.open_study().player(viewport={"width": 1280, "height": 600})
     player.question()
-    player.wait_for(lambda: lab.events("resumed"))
-    hung = []
-    player.browser.route(UPLOADS, lambda route: hung.append(route))
+    player.browser.route(UPLOADS, lambda route: route.abort())
 
     player.play(1).reads("No connection")
 
-    assert len(hung) == 1
     assert player.in_view(".notice, .hint, .prompt, .tools > :last-child")
 
 

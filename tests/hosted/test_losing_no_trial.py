@@ -3,6 +3,7 @@
 import pytest
 
 from tests.hosted.timelines import THREE, stored, timeline
+from tests.support.browser_network import Gate
 from tests.support.experiments import make_hosted
 from tests.support.hosted import Visitor
 from tests.support.studies import query
@@ -66,6 +67,21 @@ def test_a_second_tab_leaves_the_experiment_running(engine, server, new_browser)
     assert second.sees("kept_in_other_tab").code is None
     visitor.page.bring_to_front()
     visitor.answer("Two", "b").answer("Three", "c").sees("exit_finished")
+    assert [row["response"] for row in stored(engine)] == ["a", "b", "c"]
+
+
+@slow
+def test_a_tab_that_is_replaced_as_it_begins_does_not_keep_the_session(engine, server, new_browser):
+    first = Visitor(new_browser(), server, make_hosted(engine, timeline(THREE)))
+    first.open().sees("consent").press("consent_agree").sees("ready")
+    gate = Gate(first.page, "**/api/session/experiment")
+    first.start().wait_for(lambda: gate.held)
+    second = Visitor(first.browser, server, first.study).open().say_same_person().sees("ready")
+    with first.sees("other_tab").page.expect_request_finished():
+        gate.open()
+
+    second.reload().say_same_person().start()
+    second.answer("One", "a").answer("Two", "b").answer("Three", "c").sees("exit_finished")
     assert [row["response"] for row in stored(engine)] == ["a", "b", "c"]
 
 

@@ -64,6 +64,25 @@ def test_only_the_experimenter_ends_a_break_and_the_patch_marks_first_frames(
 
 
 @pytest.mark.slow
+def test_the_patch_stops_blinking_in_a_tab_that_has_lost_its_session(
+    engine, client, server, new_browser
+):
+    study = make_study(engine, task="seeds", lab={"photodiode": "bottom_left"})
+    person = admitted(start_in_lab(engine, client, study))
+    first = enter(SeedPlayer(new_browser(), server, study), person)
+    first.until("photodiode.matches('.lit')")
+    enter(SeedPlayer(first.browser, server, study), person)
+    first.sees("other_tab").until("!photodiode.matches('.lit')")
+
+    assert not first.page.evaluate(
+        """() => new Promise((resolve) => {
+            new MutationObserver(() => resolve(true)).observe(photodiode, {attributes: true});
+            setTimeout(() => resolve(false), 1500);
+        })"""
+    )
+
+
+@pytest.mark.slow
 def test_a_participant_cannot_go_back_to_the_dashboard(engine, server, new_browser):
     player = SeedPlayer(new_browser(), server, make_study(engine, task="seeds"))
     page = sign_in_page(player.page, engine, server)

@@ -47,8 +47,8 @@ def drop_first_replies(browser, pattern):
     return seen
 
 
-def fail_a_third(browser, pattern, *, seed):
-    """Gives the faults dealt so far. Only one request hangs, as each costs a timeout."""
+def fail_a_third(browser, pattern, *, seed, hanging):
+    """Gives the faults dealt so far. At most one request hangs, as each costs a timeout."""
     faults = {
         "500": lambda route: route.fulfill(status=500, body="Internal Server Error"),
         "429": lambda route: route.fulfill(status=429, json={"detail": "Too many requests."}),
@@ -62,7 +62,7 @@ def fail_a_third(browser, pattern, *, seed):
     def handle(route):
         if dice.random() >= 1 / 3:
             return route.continue_()
-        hangs = "hang" not in dealt and route.request.url.endswith("/trials")
+        hangs = hanging and "hang" not in dealt and route.request.url.endswith("/trials")
         dealt.append("hang" if hangs else dice.choice([name for name in faults if name != "hang"]))
         return faults[dealt[-1]](route)
 

@@ -57,6 +57,7 @@ async function playAnew(run, state, runState) {
     await showSlide(shell, "ready", { page }, "ready_start");
     showLoading(shell);
     runState = await api.request(PATH, { token, body: { run: run.number } });
+    await shell.haltIfStopped();
   }
   if (runState.stage === "ended") return undefined;
   if (runState.stage === "interrupted") await stopFor(run, "no_restart");
