@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from tests.support.seeds import seeds_task
 from yoked.brain.clusters import Graph, against_zero, between_groups
-from yoked.brain.contrasts import Contrast, Maps
+from yoked.brain.contrasts import MapContrast, Maps
 from yoked.brain.searchlight import Responses, searchlight
 from yoked.brain.sensors import Sensors
 from yoked.brain.synthetic import meg_info, patterns_of, smooth_noise
@@ -189,10 +189,10 @@ def test_smooth_noise_gives_false_positives_at_five_percent():
     random, pool = np.random.default_rng(0), 600
     rho, chances = searched_pool(random, pool, ("conceptual", "across"))
     contrasts = [
-        Contrast(("a",), ("training",), "relevant", "conceptual"),
-        Contrast(("a",), ("training",), "relevant", "across"),
-        Contrast(("a",), ("test", "training"), "relevant", "conceptual"),
-        Contrast(("a", "b"), ("training",), "relevant", "conceptual"),
+        MapContrast(("a",), ("training",), "relevant", "conceptual"),
+        MapContrast(("a",), ("training",), "relevant", "across"),
+        MapContrast(("a",), ("test", "training"), "relevant", "conceptual"),
+        MapContrast(("a", "b"), ("training",), "relevant", "conceptual"),
     ]
     rates, plain_rates = false_positives(random, pool, rho, chances, contrasts)
     assert rates == pytest.approx([0.05] * 4, abs=0.025)
@@ -211,6 +211,6 @@ def test_an_effect_that_both_phases_share_gives_false_differences_at_five_percen
     assert training.mean() > 0.1
     for who in range(pool):
         rho[who, "test", *which] += training - test
-    contrast = Contrast(("a",), ("test", "training"), *which)
+    contrast = MapContrast(("a",), ("test", "training"), *which)
     rates, _ = false_positives(random, pool, rho, chances, [contrast])
     assert rates == pytest.approx([0.05], abs=0.025)

@@ -74,7 +74,7 @@ def test_a_retest_prediction_uses_no_other_answer_and_no_later_feedback(person):
         lessons, responses=responses, targets=targets, anchors=lessons.anchors + later
     )
     before, after = (
-        model.Fit(course, each).retest_log_density()
+        model.PlantFit(course, each).retest_log_density()
         for each in (subject, replace(subject, lessons=changed))
     )
     assert np.flatnonzero(before == after).tolist() == [showing]
@@ -87,7 +87,7 @@ def test_each_retest_prediction_is_a_density_that_integrates_to_one():
     densities = []
     for answer in np.linspace(0, 2 * np.pi, 128, endpoint=False):
         answers = np.where(subject.held_out, answer, course.response)
-        fit = model.Fit(replace(course, response=answers), subject.answering(answers))
+        fit = model.PlantFit(replace(course, response=answers), subject.answering(answers))
         densities.append(np.exp([fit.retest_log_density(), fit.baseline_retest_log_density()]))
     # Densities are multiples of the uniform one, so their mean around the dial is the integral.
     assert np.mean(densities, axis=0) == pytest.approx(1, 1e-3)

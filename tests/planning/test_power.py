@@ -5,7 +5,7 @@ from statsmodels.stats.power import FTestAnovaPower, TTestIndPower
 
 from yoked.analysis.forecast import Forecast
 from yoked.analysis.sample_sizes import Aim, needs
-from yoked.stats.power import Effect, Group, power, sample_needed
+from yoked.stats.power import AssumedEffect, Group, power, sample_needed
 
 
 def effect(*means, shares=(1, 1, 1), **options):
@@ -13,7 +13,7 @@ def effect(*means, shares=(1, 1, 1), **options):
         Group(condition=name, mean=mean, sd=2, share=share)
         for name, mean, share in zip("abc", means, shares, strict=False)
     ]
-    return Effect(name="test", title="A test", groups=groups, **options)
+    return AssumedEffect(name="test", title="A test", groups=groups, **options)
 
 
 @pytest.mark.parametrize("d", [0.1, 0.5, 1.2, -0.5])

@@ -19,7 +19,7 @@ from yoked.analysis.sample_sizes import Aim, needs
 from yoked.errors import FieldError, YokedError
 from yoked.recruitment.checklist import run_checklist
 from yoked.stats.anova import effect_weights, factorial_anova
-from yoked.stats.power import Effect, Group, power
+from yoked.stats.power import AssumedEffect, Group, power
 from yoked.studies.store import edit_study
 from yoked.studies.validation import bind_task, parse_spec
 from yoked.studies.versions import targets_of
@@ -220,7 +220,7 @@ def test_the_power_of_an_interaction_is_the_share_of_simulated_samples_that_show
         Group(condition="".join(levels), mean=mean, sd=1, levels=levels)
         for levels, mean in zip(crossing, means, strict=True)
     ]
-    effect = Effect(name="", title="", groups=groups, contrast=None, factors=(0, 1))
+    effect = AssumedEffect(name="", title="", groups=groups, contrast=None, factors=(0, 1))
     expected = power(
         effect, {g.condition: n for g, n in zip(groups, sizes, strict=True)}, alpha=0.05
     )

@@ -19,7 +19,7 @@ from yoked.errors import FieldError, TooLargeError, YokedError
 from yoked.planning.recommendation import Wishes, recommend
 from yoked.sessions.erase import withdraw
 from yoked.sessions.store import get_study_session
-from yoked.stats.power import Effect, Group
+from yoked.stats.power import AssumedEffect, Group
 from yoked.studies.store import edit_study
 from yoked.sweeps.designs.findings import Findings, Tried
 from yoked.sweeps.designs.grid import design_with, make_designs, read_values, variable_settings
@@ -150,7 +150,7 @@ def test_the_design_that_takes_least_of_peoples_time_is_recommended(engine):
 def test_targets_serve_both_recovery_and_the_chosen_tests(engine):
     study = quick_study(engine)
     effects = [
-        Effect(
+        AssumedEffect(
             name=name,
             title=name,
             groups=[Group(condition="near", mean=d, sd=1), Group(condition="far", mean=0, sd=1)],

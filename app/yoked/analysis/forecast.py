@@ -17,7 +17,7 @@ from yoked.analysis.speed import batching_for, speed_of
 from yoked.analysis.training import train_points
 from yoked.errors import YokedError
 from yoked.models.registry import find_model
-from yoked.stats.power import Effect, Group
+from yoked.stats.power import AssumedEffect, Group
 from yoked.stats.samples import complete_cases, mean_with_margin
 from yoked.tasks.charts import HUMAN_COLOUR, MEANS_KEY, Curve, Sample, curve_chart, means_chart
 from yoked.tasks.cohorts import Cohort, is_companion, title_without
@@ -39,7 +39,7 @@ _FEWEST_FOR_A_SPREAD = 10
 class Forecast:
     predictions: Sequence[Figure]
     predicted_means: Sequence[Table]
-    effects: Sequence[Effect]
+    effects: Sequence[AssumedEffect]
     """The main tests, as people are expected to meet them."""
     included_share: float
     """Of those who finish."""
@@ -195,7 +195,7 @@ class Planner:
         figure = Figure(name=name, title=heading, caption=caption, spec=spec)
         return figure, Table(name=measure, title=heading, header=header, rows=rows, folded=True)
 
-    def _effects(self, people: Cohort) -> Iterator[Effect]:
+    def _effects(self, people: Cohort) -> Iterator[AssumedEffect]:
         """Not those for which the design gives too few people to say."""
         for each in self.task.contrasts():
             groups = []
@@ -214,7 +214,9 @@ class Planner:
                         )
                     )
             title = title_without(each, [group.levels for group in groups])
-            effect = Effect(name=each.name, title=title[0].upper() + title[1:], groups=groups)
+            effect = AssumedEffect(
+                name=each.name, title=title[0].upper() + title[1:], groups=groups
+            )
             if each.crossing:
                 yield replace(effect, contrast=None, factors=each.effect)
             elif each.alternative and len(groups) == 2:

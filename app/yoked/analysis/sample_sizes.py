@@ -9,7 +9,7 @@ from pydantic import Field
 
 from yoked.analysis.forecast import Forecast
 from yoked.stats.anova import whole_crossing
-from yoked.stats.power import Effect, power, sample_needed
+from yoked.stats.power import AssumedEffect, power, sample_needed
 from yoked.tasks.columns import Schema
 
 SMALLER_EFFECT = 0.75
@@ -38,7 +38,7 @@ class Need(Schema):
     power_at_targets: float = Field(description="The power that the study's targets give.")
 
 
-def planned_effects(forecast: Forecast, targets: Mapping[str, int]) -> list[Effect]:
+def planned_effects(forecast: Forecast, targets: Mapping[str, int]) -> list[AssumedEffect]:
     """As the results will test them: all but a difference of two are made on what is run."""
     planned = []
     for effect in forecast.effects:
@@ -56,10 +56,10 @@ def planned_effects(forecast: Forecast, targets: Mapping[str, int]) -> list[Effe
 
 
 def needs(forecast: Forecast, *, targets: Mapping[str, int], aim: Aim) -> list[Need]:
-    def included(effect: Effect) -> int | None:
+    def included(effect: AssumedEffect) -> int | None:
         return sample_needed(effect, wanted=aim.power, alpha=aim.alpha)
 
-    def finishers(effect: Effect) -> int | None:
+    def finishers(effect: AssumedEffect) -> int | None:
         needed, share = included(effect), forecast.included_share
         return math.ceil(needed / share) if needed and share else None
 

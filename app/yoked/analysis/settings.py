@@ -13,7 +13,7 @@ from pydantic.fields import FieldInfo
 
 from yoked.analysis.sandbox import contained
 from yoked.errors import ThrottledError, YokedError
-from yoked.models.contract import Description, describe
+from yoked.models.contract import ModelDescription, describe
 from yoked.models.population import Sharing
 from yoked.models.registry import Source, find_model, load
 from yoked.models.running import LANES
@@ -43,7 +43,7 @@ def twin_digest(task: AnyTask, twin: Twin) -> str:
 
 
 @lru_cache(maxsize=128)
-def description_of(source: Source) -> Description:
+def description_of(source: Source) -> ModelDescription:
     """A lab's model is imported in another process for this, so it can take seconds."""
     if source.is_ours:
         return described_here(source)
@@ -56,12 +56,12 @@ def description_of(source: Source) -> Description:
 
 
 @lru_cache(maxsize=128)
-def described_here(source: Source) -> Description:
+def described_here(source: Source) -> ModelDescription:
     return describe(load(source))
 
 
 @lru_cache(maxsize=128)
-def settings_schema(description: Description, encoding: type[Schema]) -> type[Schema]:
+def settings_schema(description: ModelDescription, encoding: type[Schema]) -> type[Schema]:
     """Where a model and a task's encoding share a name, the setting is the model's."""
     fields: dict[str, Any] = {"passes": (int, _PASSES)}
     fields |= {parameter.name: parameter.as_field() for parameter in description.parameters}
@@ -85,7 +85,7 @@ def about_setting(name: str, field: FieldInfo) -> tuple[str, str]:
     return field.title or words, (field.description or f"{words}.") + listed
 
 
-def require_suited(task: AnyTask, model: str, description: Description) -> None:
+def require_suited(task: AnyTask, model: str, description: ModelDescription) -> None:
     if task.layout.kind not in description.suits:
         raise YokedError(
             f"The model {model} suits responses of the kind {' or '.join(description.suits)}, "

@@ -20,7 +20,7 @@ FEWEST_PEOPLE = 2
 _MINUS = " - "
 
 
-class Contrast(NamedTuple):
+class MapContrast(NamedTuple):
     """With two conditions or two phases, it is the first minus the second."""
 
     conditions: tuple[str, ...]
@@ -47,15 +47,15 @@ class Maps:
     chances: Mapping[MapKey, NDArray[np.float64]]
     """For each map, the quantiles of ρ by chance."""
 
-    def contrasts(self) -> Iterator[Contrast]:
+    def contrasts(self) -> Iterator[MapContrast]:
         """Those with someone in each group. A later phase is set against an earlier one."""
         conditions = [*zip(self.groups), *combinations(self.groups, 2)]
         phases = [*zip(self.phases), *(pair[::-1] for pair in combinations(self.phases, 2))]
         for phase, condition, model, scope in product(phases, conditions, self.models, self.scopes):
-            if all(self.people(contrast := Contrast(condition, phase, model, scope))):
+            if all(self.people(contrast := MapContrast(condition, phase, model, scope))):
                 yield contrast
 
-    def people(self, contrast: Contrast) -> list[list[str]]:
+    def people(self, contrast: MapContrast) -> list[list[str]]:
         """For each of its conditions, those who have a map in all of its phases."""
         _, phases, model, scope = contrast
         return [
@@ -67,7 +67,7 @@ class Maps:
             for condition in contrast.conditions
         ]
 
-    def samples(self, contrast: Contrast) -> list[NDArray[np.float32]]:
+    def samples(self, contrast: MapContrast) -> list[NDArray[np.float32]]:
         """For each of its conditions, an array shaped (people, sites, times)."""
 
         def of(who: str) -> Map:
@@ -76,11 +76,13 @@ class Maps:
 
         return [np.stack(list(map(of, group))) for group in self.people(contrast)]
 
-    def mean(self, contrast: Contrast) -> NDArray[np.float64]:
+    def mean(self, contrast: MapContrast) -> NDArray[np.float64]:
         first, *second = (mean_of_present(each, axis=0) for each in self.samples(contrast))
         return first - second[0] if second else first
 
-    def test(self, contrast: Contrast, graph: Graph, *, permutations: int, seed: int) -> Clusters:
+    def test(
+        self, contrast: MapContrast, graph: Graph, *, permutations: int, seed: int
+    ) -> Clusters:
         first, *second = self.samples(contrast)
         if second:
             return between_groups(first, second[0], graph, permutations=permutations, seed=seed)

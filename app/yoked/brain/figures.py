@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.brain.contrasts import Contrast, mean_of_present
-from yoked.brain.findings import ClusterRow, Findings
+from yoked.brain.contrasts import MapContrast, mean_of_present
+from yoked.brain.findings import BrainFindings, ClusterRow
 from yoked.brain.sensors import Sensors
 from yoked.brain.topographies import Head
 from yoked.tasks.charts import Curve, Guide, curve_chart
@@ -58,7 +58,7 @@ def time_courses(
 
 
 def clusters_chart(
-    found: Findings, head: Head, contrast: Contrast, clusters: Sequence[ClusterRow]
+    found: BrainFindings, head: Head, contrast: MapContrast, clusters: Sequence[ClusterRow]
 ) -> Json:
     """A topography for each cluster, beside the time courses over their channels."""
     sensors, samples, mean = found.sensors, found.maps.samples(contrast), found.maps.mean(contrast)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from yoked.brain.clusters import Clusters
-from yoked.brain.contrasts import Contrast, Maps
+from yoked.brain.contrasts import MapContrast, Maps
 from yoked.brain.people import Coverage
 from yoked.brain.sensors import Sensors
 from yoked.tasks.columns import Schema
@@ -39,13 +39,13 @@ class ClusterRow(Schema):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Findings:
+class BrainFindings:
     title: str
     sensors: Sensors
     maps: Maps
     ceilings: Mapping[tuple[str, str, str], NDArray[np.float32]]
     """By condition, phase and scope: a map of the lower bound and one of the upper."""
-    tests: Mapping[Contrast, Clusters]
+    tests: Mapping[MapContrast, Clusters]
     coverage: Sequence[Coverage]
     left_out: Mapping[str, str]
     """Why, by participant."""
@@ -56,10 +56,10 @@ class Findings:
     simulated: bool
 
     @cached_property
-    def cluster_rows(self) -> dict[Contrast, list[ClusterRow]]:
+    def cluster_rows(self) -> dict[MapContrast, list[ClusterRow]]:
         return {contrast: list(self._rows(contrast)) for contrast in self.tests}
 
-    def _rows(self, contrast: Contrast) -> Iterator[ClusterRow]:
+    def _rows(self, contrast: MapContrast) -> Iterator[ClusterRow]:
         found, sensors, mean = self.tests[contrast], self.sensors, self.maps.mean(contrast)
         condition, phase, model, scope = contrast.names
         people, names = sum(map(len, self.maps.people(contrast))), np.array(sensors.names)

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from yoked.brain.contrasts import ALPHA, Contrast, mean_of_present
+from yoked.brain.contrasts import ALPHA, MapContrast, mean_of_present
 from yoked.brain.figures import (
     CLUSTER_COLOURS,
     clusters_chart,
@@ -14,7 +14,7 @@ from yoked.brain.figures import (
     span_text,
     time_courses,
 )
-from yoked.brain.findings import ClusterRow, Findings
+from yoked.brain.findings import BrainFindings, ClusterRow
 from yoked.brain.topographies import Head
 from yoked.tasks.panels import Figure, Panel, Table
 from yoked.tasks.records import Scalar
@@ -25,7 +25,7 @@ _CLUSTERS = (
 )
 
 
-def brain_panels(found: Findings) -> list[Panel]:
+def brain_panels(found: BrainFindings) -> list[Panel]:
     head = Head(found.sensors)
     by_phases = groupby(found.tests, lambda contrast: contrast.phases)
     return [
@@ -37,17 +37,17 @@ def brain_panels(found: Findings) -> list[Panel]:
     ]
 
 
-def _significant(found: Findings, contrast: Contrast) -> list[ClusterRow]:
+def _significant(found: BrainFindings, contrast: MapContrast) -> list[ClusterRow]:
     return [row for row in found.cluster_rows[contrast] if row.p < ALPHA]
 
 
-def _in_words(found: Findings, contrast: Contrast) -> list[str]:
+def _in_words(found: BrainFindings, contrast: MapContrast) -> list[str]:
     conditions, phases, model, scope = contrast
     sides = (" − ".join(names) for names in (conditions, phases))
     return [*sides, found.titles[model], found.titles[scope]]
 
 
-def _summary(found: Findings) -> Panel:
+def _summary(found: BrainFindings) -> Panel:
     which = ["Group", "Phase", "Model", "Scope"]
     clusters: list[list[Scalar]] = [
         [
@@ -103,7 +103,7 @@ def _summary(found: Findings) -> Panel:
     )
 
 
-def _ceiling_text(found: Findings, contrast: Contrast, cluster: ClusterRow) -> str | None:
+def _ceiling_text(found: BrainFindings, contrast: MapContrast, cluster: ClusterRow) -> str | None:
     """Over the cluster's points. A difference has none."""
     bounds = found.ceilings.get((cluster.condition, cluster.phase, cluster.scope))
     if bounds is None:
@@ -114,7 +114,7 @@ def _ceiling_text(found: Findings, contrast: Contrast, cluster: ClusterRow) -> s
     return f"{lower:z.3f} to {upper:z.3f}".replace("-", "−")
 
 
-def _clusters(found: Findings, head: Head, contrasts: Sequence[Contrast]) -> Panel:
+def _clusters(found: BrainFindings, head: Head, contrasts: Sequence[MapContrast]) -> Panel:
     figures = []
     for contrast in contrasts:
         if clusters := _significant(found, contrast):
@@ -138,7 +138,7 @@ def _clusters(found: Findings, head: Head, contrasts: Sequence[Contrast]) -> Pan
     )
 
 
-def _time_courses(found: Findings) -> Panel:
+def _time_courses(found: BrainFindings) -> Panel:
     return Panel(
         name="all-channels",
         title="All channels, and the noise ceiling",
@@ -149,7 +149,7 @@ def _time_courses(found: Findings) -> Panel:
     )
 
 
-def _group_figures(found: Findings) -> Iterator[Figure]:
+def _group_figures(found: BrainFindings) -> Iterator[Figure]:
     sensors, maps, titles = found.sensors, found.maps, found.titles
     single = (each for each in maps.contrasts() if len(each.conditions + each.phases) == 2)
     for (condition, phase), contrasts in groupby(single, lambda each: each.names[:2]):
@@ -178,7 +178,7 @@ def _group_figures(found: Findings) -> Iterator[Figure]:
             )
 
 
-def _recordings(found: Findings) -> Panel:
+def _recordings(found: BrainFindings) -> Panel:
     header = ["Participant", "Group", "Phase", "Trials", "Epochs", "Dropped", "Repeated"]
     tables = [
         Table(

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yoked.brain.contrasts import Contrast
-from yoked.brain.findings import Findings
+from yoked.brain.contrasts import MapContrast
+from yoked.brain.findings import BrainFindings
 from yoked.brain.panels import brain_panels
 from yoked.brain.tables import large_tables, small_tables
 from yoked.errors import NotFoundError
@@ -37,7 +37,7 @@ class ClusterTest:
         return np.isin(self.labels, np.flatnonzero(self.p < alpha))
 
 
-class BrainAnalysis(Findings):
+class BrainAnalysis(BrainFindings):
     def __repr__(self) -> str:
         groups = ", ".join(f"{len(own)} {name}" for name, own in self.maps.groups.items())
         return f"<BrainAnalysis: {groups}; {len(self.tests)} tests{'; simulated' * self.simulated}>"
@@ -91,7 +91,7 @@ class BrainAnalysis(Findings):
             Path(folder), report=report, tables=small_tables(self), large=large_tables(self)
         )
 
-    def _people(self, contrast: Contrast) -> int:
+    def _people(self, contrast: MapContrast) -> int:
         return sum(map(len, self.maps.people(contrast)))
 
     def _evoked(
@@ -101,8 +101,8 @@ class BrainAnalysis(Findings):
         return self.sensors.evoked(values, comment, people)
 
 
-def _find(names: tuple[str, ...], contrasts: Collection[Contrast], what: str) -> Contrast:
-    by_names: dict[tuple[str, ...], Contrast] = {each.names: each for each in contrasts}
+def _find(names: tuple[str, ...], contrasts: Collection[MapContrast], what: str) -> MapContrast:
+    by_names: dict[tuple[str, ...], MapContrast] = {each.names: each for each in contrasts}
     _require(names, by_names, what)
     return by_names[names]
 

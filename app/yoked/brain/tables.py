@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import Field
 
-from yoked.brain.findings import ClusterRow, Findings
+from yoked.brain.findings import BrainFindings, ClusterRow
 from yoked.brain.people import Coverage
 from yoked.brain.sensors import Sensors
 from yoked.datasets.table import FileTable
@@ -49,7 +49,7 @@ class Mark(Schema):
     simulated: bool = Field(description="The sessions or the recordings are simulated.")
 
 
-def small_tables(found: Findings) -> list[FileTable]:
+def small_tables(found: BrainFindings) -> list[FileTable]:
     clusters = (row for rows in found.cluster_rows.values() for row in rows)
     return [
         FileTable.of_rows(
@@ -62,7 +62,7 @@ def small_tables(found: Findings) -> list[FileTable]:
     ]
 
 
-def large_tables(found: Findings) -> list[FileTable]:
+def large_tables(found: BrainFindings) -> list[FileTable]:
     maps = {key: rho[None] for key, rho in found.maps.rho.items()}
     return [
         FileTable(

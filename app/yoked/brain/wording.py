@@ -8,7 +8,7 @@ import numpy as np
 
 from yoked.brain.chance import SHUFFLES
 from yoked.brain.clusters import THRESHOLD, Clusters
-from yoked.brain.contrasts import ALPHA, Contrast, Maps
+from yoked.brain.contrasts import ALPHA, MapContrast, Maps
 from yoked.brain.people import Coverage
 from yoked.brain.searchlight import FEWEST_CHANNELS
 from yoked.brain.sensors import KINDS, Sensors
@@ -69,7 +69,7 @@ def on_maps(
             )
 
 
-def on_tests(maps: Maps, tests: Mapping[Contrast, Clusters]) -> Iterator[str]:
+def on_tests(maps: Maps, tests: Mapping[MapContrast, Clusters]) -> Iterator[str]:
     if few := {each.names[0]: None for each in maps.contrasts() if each not in tests}:
         yield f"Some or all tests were not run, for lack of people, in: {_listed(list(few))}."
     if weak := {

@@ -116,14 +116,14 @@ def ask_for_comparison(connection: Connection, selection: Selection) -> Progress
     return needs.progress
 
 
-class Stored(NamedTuple):
+class StoredComparison(NamedTuple):
     comparison: ModelComparison
     progress: Progress
 
 
 def _read(
     config: Config, selection: Selection, *, trials: bool = False, whole: bool = False
-) -> Stored:
+) -> StoredComparison:
     """It opens its own connection, so that it can run in another process."""
     own: dict[int, dict[str, ModelFit]] = defaultdict(dict)
     refits: dict[int, dict[str, dict[str, ModelFit]]] = defaultdict(dict)
@@ -161,7 +161,7 @@ def _read(
         title=needs.version.spec.title,
         simulated=selection.simulated,
     )
-    return Stored(comparison, progress)
+    return StoredComparison(comparison, progress)
 
 
 def current_panels(config: Config, selection: Selection) -> tuple[list[Panel], Progress]:

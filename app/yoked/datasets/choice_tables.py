@@ -31,7 +31,7 @@ class Block(Who):
     first_trial: int = Field(description="The `trial_index` at which the block begins.")
 
 
-class Choice(Block):
+class BlockChoice(Block):
     chosen: int | None = optional("The alternative that the policy chose, from 1.")
     played: int | None = optional("The one that was played, or 0 for the default.")
     default_used: bool | None = optional("No choice had arrived when the block began.")
@@ -56,7 +56,7 @@ def choice_tables(snapshot: Snapshot) -> list[FileTable]:
     if not any(arm.adaptive.phases for arm in arms):
         return []
     described: Sequence[tuple[type[Block], Rows, str]] = (
-        (Choice, _choices, "One row for each adaptive block that was chosen or begun."),
+        (BlockChoice, _choices, "One row for each adaptive block that was chosen or begun."),
         (Alternative, _alternatives, "One row for each alternative of those blocks."),
         (Belief, _beliefs, "What the policy believed about the person at each choice."),
     )

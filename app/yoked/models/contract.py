@@ -84,7 +84,7 @@ class Parameter:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Description:
+class ModelDescription:
     """What can be known of a model without its code."""
 
     about: str
@@ -107,7 +107,7 @@ def is_model(model: type) -> bool:
     return is_torch_module(model) or hasattr(model, "predict") or hasattr(model, "teach")
 
 
-def describe(model: type) -> Description:
+def describe(model: type) -> ModelDescription:
     if hasattr(model, "predict") and not is_torch_module(model) and not hasattr(model, "learn"):
         raise YokedError(f"{model.__name__} needs a method learn(self, cue, target, response).")
     parameters = {each.name: each for each in _parameters(model)}
@@ -118,7 +118,7 @@ def describe(model: type) -> Description:
     if not suits or not set(suits) <= set(get_args(ResponseKind)):
         raise YokedError(f"{model.__name__}.suits must list some of: choice, angle, number.")
     about = inspect.cleandoc(vars(model).get("__doc__") or "").split("\n\n")[0]
-    return Description(
+    return ModelDescription(
         about=" ".join(about.split()), suits=suits, parameters=tuple(parameters.values())
     )
 

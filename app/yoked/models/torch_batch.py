@@ -23,13 +23,13 @@ from yoked.models.population import Population, Starts, Taught, keep_recorded
 from yoked.models.running import LANES, Batching, Point
 from yoked.models.torch_form import form_of, loose_numbers
 from yoked.models.torch_loop import ModuleLoop
-from yoked.models.torch_step import Step, Tensors, options_of
+from yoked.models.torch_step import Tensors, TrainingStep, options_of
 
 _TRIAL_STEPS, _TRIAL_SEED = 12, (0, 0, 1)
 _COMPILED_LANES = 128
 """Fewer than `LANES`, since a compiled step costs little to call, and these stay in the cache."""
 
-_steps: dict[tuple[Layout, bytes], Step | None] = {}
+_steps: dict[tuple[Layout, bytes], TrainingStep | None] = {}
 """By form. They are kept, since tracing and compiling one takes seconds."""
 
 
@@ -46,7 +46,7 @@ def start_modules(
 @lru_cache(maxsize=64)
 def _step_for(
     model: type, layout: Layout, settings: tuple[tuple[tuple[str, Setting], ...], ...]
-) -> Step | None:
+) -> TrainingStep | None:
     points = list(map(dict, settings))
     modules = _built(model, layout, points, Starts([_TRIAL_SEED] * len(points)))
     modules += _built(model, layout, points[:1], Starts([(1,)]))
@@ -59,12 +59,12 @@ def _step_for(
     optimiser = _own_optimiser(modules[0], points[0])
     if (key := (layout, form_of(modules[0], optimiser, varied))) not in _steps:
         _steps[key] = None
-        step = Step(modules[0], optimiser, layout, varied)
+        step = TrainingStep(modules[0], optimiser, layout, varied)
         _steps[key] = step if _passes_trial(model, step, points[0]) else None
     return _steps[key]
 
 
-def _passes_trial(model: type, step: Step, point: Point) -> bool:
+def _passes_trial(model: type, step: TrainingStep, point: Point) -> bool:
     starts, course = Starts([_TRIAL_SEED]), _trial_course(step.layout)
     loop = ModuleLoop(model, step.layout, [point], starts)
     module = loop.as_module()
@@ -116,7 +116,13 @@ class ModuleBatch(Population):
     shared_by = "lanes"
 
     def __init__(
-        self, model: type, step: Step, points: Sequence[Point], starts: Starts, *, compiled: bool
+        self,
+        model: type,
+        step: TrainingStep,
+        points: Sequence[Point],
+        starts: Starts,
+        *,
+        compiled: bool,
     ) -> None:
         self.anchored = getattr(model, "anchored", False)
         self._step, self._compiled = step, compiled

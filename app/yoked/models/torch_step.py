@@ -58,7 +58,7 @@ class _Caller(nn.Module):
         return function(self.module, *arguments)
 
 
-class Step:
+class TrainingStep:
     """Takes the module over. Raises if it, or its own optimiser, cannot be batched."""
 
     def __init__(

@@ -20,78 +20,78 @@ from yoked.studies.store import unusable_studies
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     verdict: Literal["ok", "warn", "FAIL"]
     message: str
 
 
-def _database(_config: Config, connection: Connection) -> Finding:
+def _database(_config: Config, connection: Connection) -> Diagnosis:
     for setting in ("fsync", "synchronous_commit", "full_page_writes"):
         if connection.scalar(select(func.current_setting(setting))) == "off":
-            return Finding("FAIL", f"Postgres has {setting} off, so a crash can lose trials.")
-    return Finding("ok", f"Postgres {connection.scalar(text('SHOW server_version'))}, durable.")
+            return Diagnosis("FAIL", f"Postgres has {setting} off, so a crash can lose trials.")
+    return Diagnosis("ok", f"Postgres {connection.scalar(text('SHOW server_version'))}, durable.")
 
 
-def _worker(_config: Config, connection: Connection) -> Finding:
+def _worker(_config: Config, connection: Connection) -> Diagnosis:
     if problem := worker_problem(connection):
-        return Finding("FAIL", problem)
+        return Diagnosis("FAIL", problem)
     waiting = connection.scalar(select(func.count(due.c.session_id.distinct())))
     backlog = f"{waiting:,} sessions are" if waiting != 1 else "1 session is"
-    return Finding("ok", f"Both processes are running, and {backlog} waiting for twins.")
+    return Diagnosis("ok", f"Both processes are running, and {backlog} waiting for twins.")
 
 
-def _twins(_config: Config, connection: Connection) -> Finding:
+def _twins(_config: Config, connection: Connection) -> Diagnosis:
     failed = sum(
         connection.execute(select(func.count()).where(table.c.failures > 0)).scalar_one()
         for table in (twins, assessments)
     )
     if failed:
-        return Finding("warn", f"{failed} could not be computed. Their session pages say why.")
-    return Finding("ok", "None has failed.")
+        return Diagnosis("warn", f"{failed} could not be computed. Their session pages say why.")
+    return Diagnosis("ok", "None has failed.")
 
 
-def _tasks(_config: Config, connection: Connection) -> Finding:
+def _tasks(_config: Config, connection: Connection) -> Diagnosis:
     for slug, problem in unusable_studies(connection).items():
-        return Finding("FAIL", f"The study {slug} cannot be opened. {problem}")
-    return Finding("ok", "Every study's task is installed.")
+        return Diagnosis("FAIL", f"The study {slug} cannot be opened. {problem}")
+    return Diagnosis("ok", "Every study's task is installed.")
 
 
-def _storage(config: Config, connection: Connection) -> Finding:
+def _storage(config: Config, connection: Connection) -> Diagnosis:
     if problem := storage_problem(config, connection):
-        return Finding("FAIL", problem)
+        return Diagnosis("FAIL", problem)
     try:
         config.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=config.data_dir).close()
         if config.erasure_ledger.exists():
             config.erasure_ledger.open("a").close()
     except OSError as error:
-        return Finding(
+        return Diagnosis(
             "FAIL", f"{error.filename}: {error.strerror}. Yoked must be able to write it."
         )
     free = free_bytes(config, connection)
-    return Finding("ok", f"The fullest disk has {free / 1e9:.1f} GB free.")
+    return Diagnosis("ok", f"The fullest disk has {free / 1e9:.1f} GB free.")
 
 
-def _backups(config: Config, connection: Connection) -> Finding:
+def _backups(config: Config, connection: Connection) -> Diagnosis:
     try:
         find_pg_dump(server_major_version(connection))
     except YokedError as error:
-        return Finding("FAIL", str(error))
+        return Diagnosis("FAIL", str(error))
     if config.backup_dir is None:
-        return Finding("warn", "None are scheduled. Set YOKED_BACKUP_DIR for the worker.")
+        return Diagnosis("warn", "None are scheduled. Set YOKED_BACKUP_DIR for the worker.")
     age = min(scheduled_backups(config.backup_dir).values(), default=timedelta.max)
     if age > timedelta(hours=2 * config.backup_every_hours):
-        return Finding("FAIL", f"{config.backup_dir} has no recent one. See the worker's log.")
-    return Finding("ok", f"The newest is {age.total_seconds() / 3600:.1f} hours old.")
+        return Diagnosis("FAIL", f"{config.backup_dir} has no recent one. See the worker's log.")
+    return Diagnosis("ok", f"The newest is {age.total_seconds() / 3600:.1f} hours old.")
 
 
-def _address(config: Config, _connection: Connection) -> Finding:
+def _address(config: Config, _connection: Connection) -> Diagnosis:
     if config.public_url.startswith("https://"):
-        return Finding("ok", config.public_url)
-    return Finding("warn", f"{config.public_url} is not HTTPS. Real studies need it.")
+        return Diagnosis("ok", config.public_url)
+    return Diagnosis("warn", f"{config.public_url} is not HTTPS. Real studies need it.")
 
 
-_CHECKS: dict[str, Callable[[Config, Connection], Finding]] = {
+_CHECKS: dict[str, Callable[[Config, Connection], Diagnosis]] = {
     "database": _database,
     "worker": _worker,
     "tasks": _tasks,
@@ -102,7 +102,7 @@ _CHECKS: dict[str, Callable[[Config, Connection], Finding]] = {
 }
 
 
-def examine(config: Config, engine: Engine, *, only: str | None = None) -> dict[str, Finding]:
+def examine(config: Config, engine: Engine, *, only: str | None = None) -> dict[str, Diagnosis]:
     if only is not None and only not in _CHECKS:
         raise YokedError(f"No check is called {only!r}. Choose from: {', '.join(_CHECKS)}.")
     with engine.connect() as connection:

@@ -6,7 +6,7 @@ from yoked.analysis.forecast import Forecast
 from yoked.analysis.sample_sizes import Aim, Need, needs, planned_effects
 from yoked.reports.results import marked_simulated
 from yoked.reports.wording import format_number
-from yoked.stats.power import LARGEST_SAMPLE, Effect, power
+from yoked.stats.power import LARGEST_SAMPLE, AssumedEffect, power
 from yoked.tasks.charts import HUMAN_COLOUR, Curve, Guide, curve_chart
 from yoked.tasks.panels import Figure, Panel, Table
 
@@ -114,7 +114,7 @@ def _needs_table(found: Sequence[Need]) -> Table:
     )
 
 
-def _power_figure(effect: Effect, longest: int, aim: Aim) -> Figure:
+def _power_figure(effect: AssumedEffect, longest: int, aim: Aim) -> Figure:
     sizes = [longest * (step + 1) // _CURVE_POINTS for step in range(_CURVE_POINTS)]
     conditions = [group.condition for group in effect.groups]
     powers = [power(effect, dict.fromkeys(conditions, n), alpha=aim.alpha) for n in sizes]

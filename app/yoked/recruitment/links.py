@@ -27,7 +27,7 @@ _PLACEHOLDER = re.compile(
 
 
 @dataclass(frozen=True)
-class Parameter:
+class LinkParameter:
     name: str
     placeholder: str = ""
     """What the researcher's link holds; empty where the recruiter adds the parameter itself."""
@@ -36,9 +36,9 @@ class Parameter:
 @dataclass(frozen=True, kw_only=True)
 class Recruiter:
     title: str
-    person: Parameter | None = None
-    submission: Parameter | None = None
-    project: Parameter | None = None
+    person: LinkParameter | None = None
+    submission: LinkParameter | None = None
+    project: LinkParameter | None = None
     completion_url: str | None = None
     """Where a code leads, if the recruiter has one address for all studies."""
     home_url: str | None = None
@@ -48,25 +48,25 @@ RECRUITERS: dict[RecruiterName, Recruiter] = {
     "open": Recruiter(title="Open link"),
     "prolific": Recruiter(
         title="Prolific",
-        person=Parameter("PROLIFIC_PID", "{{%PROLIFIC_PID%}}"),
-        submission=Parameter("SESSION_ID", "{{%SESSION_ID%}}"),
-        project=Parameter("STUDY_ID", "{{%STUDY_ID%}}"),
+        person=LinkParameter("PROLIFIC_PID", "{{%PROLIFIC_PID%}}"),
+        submission=LinkParameter("SESSION_ID", "{{%SESSION_ID%}}"),
+        project=LinkParameter("STUDY_ID", "{{%STUDY_ID%}}"),
         completion_url="https://app.prolific.com/submissions/complete?cc={code}",
         home_url="https://app.prolific.com/",
     ),
     # A survey code can be guessed, so it is no submission ID.
-    "sona": Recruiter(title="SONA", person=Parameter("survey_code", "%SURVEY_CODE%")),
+    "sona": Recruiter(title="SONA", person=LinkParameter("survey_code", "%SURVEY_CODE%")),
     "connect": Recruiter(
         title="CloudResearch Connect",
-        person=Parameter("participantId"),
-        submission=Parameter("assignmentId"),
-        project=Parameter("projectId"),
+        person=LinkParameter("participantId"),
+        submission=LinkParameter("assignmentId"),
+        project=LinkParameter("projectId"),
         home_url="https://connect.cloudresearch.com/",
     ),
 }
 
 
-def _parameters(settings: RecruiterSettings) -> dict[str, Parameter]:
+def _parameters(settings: RecruiterSettings) -> dict[str, LinkParameter]:
     """By the field of `Identity` that each one fills."""
     recruiter = RECRUITERS[settings.name]
     roles = {
@@ -75,7 +75,7 @@ def _parameters(settings: RecruiterSettings) -> dict[str, Parameter]:
         "project_id": (recruiter.project, settings.project_parameter),
     }
     return {
-        field: Parameter(renamed or usual.name, usual.placeholder)
+        field: LinkParameter(renamed or usual.name, usual.placeholder)
         for field, (usual, renamed) in roles.items()
         if usual
     }

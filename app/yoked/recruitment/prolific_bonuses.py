@@ -16,7 +16,7 @@ from yoked.recruitment import batches
 from yoked.recruitment.ledger import NOTHING, read_ledger
 from yoked.recruitment.prolific_api import MAX_BATCH, Charge, NoAnswerError, Prolific, RefusedError
 from yoked.recruitment.quotes import Choices, Quote, bonuses_owed, bonuses_to_send
-from yoked.recruitment.reconcile import Comparison, compared, last_reconciliation, reconcile
+from yoked.recruitment.reconcile import Reconciliation, compared, last_reconciliation, reconcile
 from yoked.studies.store import Study
 
 
@@ -95,7 +95,7 @@ def settle_batch(
         batches.settle_batch(connection, study=study, batch_id=batch_id, paid=paid, actor=actor)
 
 
-def _bill(engine: Engine, comparison: Comparison, study: Study, choices: Choices) -> Bill:
+def _bill(engine: Engine, comparison: Reconciliation, study: Study, choices: Choices) -> Bill:
     with engine.connect() as connection:
         batches.refuse_if_restored(connection, study)
     ours, theirs = study.version.spec.pay.currency, comparison.listing.study.currency_code

@@ -14,9 +14,9 @@ from yoked.recruitment.asking import asking
 from yoked.recruitment.batches import refuse_if_restored
 from yoked.recruitment.ledger import AUTOMATIC_APPROVAL, Line
 from yoked.recruitment.prolific_api import MAX_BATCH
-from yoked.recruitment.quotes import Choices, Entry, Quote, submissions_to_approve
+from yoked.recruitment.quotes import Choices, Quote, QuoteEntry, submissions_to_approve
 from yoked.recruitment.reconcile import (
-    Comparison,
+    Reconciliation,
     compared,
     may_be_asked_to_return,
     outcomes_by_code,
@@ -119,7 +119,9 @@ def ask_to_return(
     return quote
 
 
-def _returns(engine: Engine, comparison: Comparison, study: Study) -> Iterator[tuple[Entry, str]]:
+def _returns(
+    engine: Engine, comparison: Reconciliation, study: Study
+) -> Iterator[tuple[QuoteEntry, str]]:
     """Everyone who awaits review and did not finish here, with the reason to give them."""
     with engine.connect() as connection:
         outcomes = outcomes_by_code(connection, study)
@@ -138,7 +140,7 @@ def _returns(engine: Engine, comparison: Comparison, study: Study) -> Iterator[t
         )
         asked = comparison.past.age("return", submission.id) is not None
         yield (
-            Entry(
+            QuoteEntry(
                 key=line.participant if line else submission.id,
                 payee=submission.participant_id,
                 submission_id=submission.id,

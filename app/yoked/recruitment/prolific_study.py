@@ -23,7 +23,7 @@ from yoked.recruitment.links import entry_link
 from yoked.recruitment.prolific_api import NoAnswerError, ProlificStudy, open_prolific
 from yoked.recruitment.prolific_reviews import RETURN_REASONS, waiting_to_return
 from yoked.recruitment.reconcile import (
-    Comparison,
+    Reconciliation,
     compared,
     last_reconciliation,
     note_places,
@@ -42,7 +42,7 @@ _CODE_TYPES: dict[Outcome, str] = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Draft:
+class ProlificDraft:
     """What the researcher settles for Prolific, beside the study's own settings."""
 
     description: str
@@ -53,10 +53,10 @@ class Draft:
     """That of the study, as it was confirmed."""
 
 
-def propose_draft(connection: Connection, study: Study) -> Draft:
+def propose_draft(connection: Connection, study: Study) -> ProlificDraft:
     refuse_unless_draftable(connection, study)
     budget = read_budget(connection, study, read_ledger(connection, study))
-    return Draft(
+    return ProlificDraft(
         description="You will play a learning game in your browser, in one sitting.",
         minutes=study.version.task.minutes() + MINUTES_BESIDE_THE_TRIALS,
         places=max(budget.total_places, 1),
@@ -74,7 +74,13 @@ def refuse_unless_draftable(connection: Connection, study: Study) -> None:
 
 
 def create_draft(
-    config: Config, engine: Engine, *, study: Study, draft: Draft, none_exists: bool, actor: str
+    config: Config,
+    engine: Engine,
+    *,
+    study: Study,
+    draft: ProlificDraft,
+    none_exists: bool,
+    actor: str,
 ) -> None:
     """`none_exists` is the researcher's word that an earlier, unanswered try made no draft."""
     with open_prolific(config, engine) as prolific:
@@ -132,7 +138,7 @@ def _revise(
     )
 
 
-def _fields(config: Config, study: Study, draft: Draft) -> dict[str, object]:
+def _fields(config: Config, study: Study, draft: ProlificDraft) -> dict[str, object]:
     spec = study.version.spec
     if len(set(spec.recruiter.codes.values())) < len(spec.recruiter.codes):
         raise ConflictError("Two ways out have the same code. Give each its own in Settings.")
@@ -205,7 +211,7 @@ def add_places(
     return offer
 
 
-def _offer(engine: Engine, comparison: Comparison, study: Study) -> PlacesOffer:
+def _offer(engine: Engine, comparison: Reconciliation, study: Study) -> PlacesOffer:
     with engine.connect() as connection:
         budget = read_budget(connection, study, comparison.ledger)
         waiting = waiting_to_return(comparison.ledger, last_reconciliation(connection, study)).count

@@ -14,7 +14,7 @@ Choices = Mapping[str, bool]
 
 
 @dataclass(frozen=True)
-class Entry:
+class QuoteEntry:
     key: str
     payee: str | None
     submission_id: str | None
@@ -24,20 +24,20 @@ class Entry:
     included: bool = True
 
     @classmethod
-    def of(cls, line: Line, note: str = "", included: bool = True) -> "Entry":
+    def of(cls, line: Line, note: str = "", included: bool = True) -> "QuoteEntry":
         return cls(line.participant, line.payee, line.submission_id, line, note, included)
 
 
 @dataclass(frozen=True)
 class Quote:
-    entries: Sequence[Entry]
+    entries: Sequence[QuoteEntry]
 
     @classmethod
     def of(cls, lines: Sequence[Line]) -> "Quote":
-        return cls([Entry.of(line) for line in lines])
+        return cls([QuoteEntry.of(line) for line in lines])
 
     @property
-    def chosen(self) -> list[Entry]:
+    def chosen(self) -> list[QuoteEntry]:
         return [entry for entry in self.entries if entry.included]
 
     @property
@@ -77,15 +77,19 @@ def bonuses_to_send(ledger: Sequence[Line]) -> Quote:
     return bonuses_to_list([line for line in ledger if line.recruiter_status])
 
 
-def _bonus_entry(line: Line) -> Entry:
+def _bonus_entry(line: Line) -> QuoteEntry:
     if line.is_unknown_to_recruiter:
-        return Entry.of(line, "Prolific lists no such submission in this study.", included=False)
+        return QuoteEntry.of(
+            line, "Prolific lists no such submission in this study.", included=False
+        )
     if line.recruiter_status and line.recruiter_bonus is None:
-        return Entry.of(line, "It is not known how much Prolific has paid them.", included=False)
+        return QuoteEntry.of(
+            line, "It is not known how much Prolific has paid them.", included=False
+        )
     notes = [f"Prolific shows {line.recruiter_bonus} as paid."] if line.recruiter_bonus else []
     if line.recruiter_status in GAVE_UP:
         notes.append(f"{line.recruiter_status.replace('_', ' ').capitalize()} on Prolific.")
-    return Entry.of(line, " ".join(notes), included=line.recruiter_status != "rejected")
+    return QuoteEntry.of(line, " ".join(notes), included=line.recruiter_status != "rejected")
 
 
 def submissions_to_approve(ledger: Sequence[Line], past: PastRequests) -> Quote:

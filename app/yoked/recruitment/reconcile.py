@@ -26,7 +26,7 @@ from yoked.studies.versions import list_versions
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Reconciliation:
     prolific: Prolific
     listing: Listing
     ledger: list[Line]
@@ -34,7 +34,7 @@ class Comparison:
 
 
 @contextmanager
-def compared(config: Config, engine: Engine, study: Study) -> Iterator[Comparison]:
+def compared(config: Config, engine: Engine, study: Study) -> Iterator[Reconciliation]:
     """Every dealing with Prolific starts from its latest word."""
     with open_prolific(config, engine) as prolific:
         with engine.connect() as connection:
@@ -52,7 +52,7 @@ def compared(config: Config, engine: Engine, study: Study) -> Iterator[Compariso
             ledger = read_ledger(connection, study)
             confirm_paid_batches(connection, study=study, ledger=ledger)
             past = PastRequests(connection, study)
-        yield Comparison(prolific, listing, ledger, past)
+        yield Reconciliation(prolific, listing, ledger, past)
 
 
 def _refuse_another_studys(remote: ProlificStudy, study: Study) -> None:

@@ -32,7 +32,7 @@ class Selection:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design:
+class DesignInUse:
     key: str
     versions: Sequence[Version]
     sessions: int
@@ -48,8 +48,8 @@ class Scope:
     """What one results page covers, and what else it could."""
 
     selection: Selection
-    design: Design
-    designs: Sequence[Design]
+    design: DesignInUse
+    designs: Sequence[DesignInUse]
     erased: int
     """With those of the donors' study who are erased or marked as tests."""
     has_both_kinds: bool
@@ -83,7 +83,9 @@ def choose_scope(
     for version in reversed(list_versions(connection, study_id=study.id)):
         groups[version.design].insert(0, version)
     designs = {
-        key: Design(key=key, versions=group, sessions=sum(by_version.get(v.id, 0) for v in group))
+        key: DesignInUse(
+            key=key, versions=group, sessions=sum(by_version.get(v.id, 0) for v in group)
+        )
         for key, group in groups.items()
     }
     used = [each for each in designs.values() if each.sessions] or [designs[study.version.design]]

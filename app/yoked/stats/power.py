@@ -30,7 +30,7 @@ class Group:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Effect:
+class AssumedEffect:
     """A test, and the truth about its groups."""
 
     name: str
@@ -66,7 +66,7 @@ class Effect:
         return replace(self, groups=[replace(g, mean=g.mean * factor) for g in self.groups])
 
 
-def power(effect: Effect, included: Mapping[str, float], *, alpha: float) -> float:
+def power(effect: AssumedEffect, included: Mapping[str, float], *, alpha: float) -> float:
     """With this many people in each condition. It is 0 if a group is too small for the test."""
     n = np.array([included[group.condition] * group.share for group in effect.groups])
     if n.min() < _FEWEST:
@@ -86,7 +86,7 @@ def power(effect: Effect, included: Mapping[str, float], *, alpha: float) -> flo
     return 1 - float(np.nan_to_num(missed, nan=shift < 0))
 
 
-def sample_needed(effect: Effect, *, wanted: float, alpha: float) -> int | None:
+def sample_needed(effect: AssumedEffect, *, wanted: float, alpha: float) -> int | None:
     """The fewest included people in each condition; None if `LARGEST_SAMPLE` would not do."""
 
     def enough(n: int) -> bool:

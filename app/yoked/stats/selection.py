@@ -12,7 +12,7 @@ _MOST_STEPS, _SETTLED = 10_000, 1e-10
 _QUANTILES = (np.arange(4000) + 0.5) / 4000
 
 
-class Selection(NamedTuple):
+class ModelSelection(NamedTuple):
     frequencies: Array
     """The expected share of people who follow each model."""
     exceedance: Array
@@ -25,7 +25,7 @@ class Selection(NamedTuple):
         return self.exceedance * (1 - self.omnibus_risk) + self.omnibus_risk / len(self.exceedance)
 
 
-def select_models(log_evidence: Array) -> Selection:
+def select_models(log_evidence: Array) -> ModelSelection:
     """From a row for each person and a column for each model, with a flat Dirichlet prior."""
     models = log_evidence.shape[1]
     counts = np.ones(models)
@@ -40,7 +40,7 @@ def select_models(log_evidence: Array) -> Selection:
         special.gammaln(models) + special.gammaln(counts).sum() - special.gammaln(counts.sum())
     )
     equal = (special.logsumexp(log_evidence, axis=1) - np.log(models)).sum()
-    return Selection(
+    return ModelSelection(
         counts / counts.sum(), _exceedance(counts), float(special.expit(equal - varied))
     )
 

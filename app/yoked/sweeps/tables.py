@@ -16,7 +16,7 @@ from yoked.tasks.columns import Schema, decimal_columns
 TableName = Literal["means", "twins"]
 
 
-class Cell(Schema):
+class Grouping(Schema):
     kind: str = Field(description="Whether the sessions are real or simulated.")
     condition: str = Field(description="The sessions' condition.")
     protocol: str = Field(description="What the twins were taught from.")
@@ -50,13 +50,13 @@ def sweep_tables(outcome: Outcome) -> dict[TableName, FileTable]:
         "means": FileTable(
             "means",
             "One row for each point of the grid, condition and measure.",
-            (Cell, settings, Mean),
+            (Grouping, settings, Mean),
             _means(outcome),
         ),
         "twins": FileTable(
             "twins",
             "One row for each twin that the sweep trained.",
-            (SweptTwin, Cell, settings, measures),
+            (SweptTwin, Grouping, settings, measures),
             _twins(outcome),
         ),
     }

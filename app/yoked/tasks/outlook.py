@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from yoked.stats.power import Effect
+from yoked.stats.power import AssumedEffect
 from yoked.tasks.charts import Guide
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Outlook:
     axis: Axis | None = None
     measures: Sequence[str] = ()
     """Those that are predicted. By default, the task's headlines."""
-    effects: Sequence[Effect] | None = None
+    effects: Sequence[AssumedEffect] | None = None
     """Published ones, in place of the task's contrasts on simulated people."""
     about_people: str = (
         "They are a simple learning model with some guessing, and are not calibrated on real "

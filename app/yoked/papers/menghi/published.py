@@ -2,7 +2,7 @@
 
 from math import sqrt
 
-from yoked.stats.power import Effect, Group
+from yoked.stats.power import AssumedEffect, Group
 from yoked.tasks.cohorts import Published
 from yoked.tasks.seeds.settings import PAPERS_THRESHOLD, SeedsSettings
 
@@ -90,14 +90,16 @@ def about_people(settings: SeedsSettings) -> str:
     )
 
 
-def effects(*, tested: bool) -> list[Effect]:
+def effects(*, tested: bool) -> list[AssumedEffect]:
     """Those of the tests are in standard deviations, since the paper gives no spreads for them."""
 
-    def effect(name: str, title: str, different: float, same: float, sd: float = 1) -> Effect:
+    def effect(
+        name: str, title: str, different: float, same: float, sd: float = 1
+    ) -> AssumedEffect:
         means = {"different": different, "same": same}
         groups = [Group(condition=group, mean=mean, sd=sd) for group, mean in means.items()]
         contrast = (0.5, 0.5) if name.endswith("against_chance") else (1, -1)
-        return Effect(name=name, title=title, groups=groups, contrast=contrast)
+        return AssumedEffect(name=name, title=title, groups=groups, contrast=contrast)
 
     d_per_t, above = sqrt(2 / _GROUP_SIZE), _NEW_AGAINST_CHANCE_T / sqrt(2 * _GROUP_SIZE)
     interaction, old = sqrt(_GROUP_BY_NOVELTY_F) * d_per_t, _OLD_BY_GROUP_T * d_per_t

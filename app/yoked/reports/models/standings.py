@@ -15,7 +15,7 @@ from yoked.fitting.baselines import RIGHT_ANSWER
 from yoked.fitting.fit import WEIGHTS
 from yoked.lessons import Floats
 from yoked.stats.samples import mean_with_margin
-from yoked.stats.selection import Selection, select_models
+from yoked.stats.selection import ModelSelection, select_models
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +133,7 @@ class Standings:
         return max(self.models, key=lambda model: fits[model].scores[self.weight])
 
     @cached_property
-    def selection(self) -> Selection:
+    def selection(self) -> ModelSelection:
         trials = np.array([person.fits[self.models[0]].answered for person in self.people])
         scores = np.column_stack([self.scores(model) for model in self.models])
         return select_models(WEIGHTS[self.weight] * trials[:, None] * scores)

@@ -37,7 +37,7 @@ _SAME_TURN_RAD = 0.35
 
 
 @dataclass(frozen=True, kw_only=True)
-class Traits:
+class PlayerTraits:
     style: Style
     memory_rate: float
     """Chance that one showing fixes a plant's summer in memory."""
@@ -60,11 +60,11 @@ class Traits:
     onset_recall: float
 
 
-def draw_traits(random: np.random.Generator) -> Traits:
+def draw_traits(random: np.random.Generator) -> PlayerTraits:
     style = list(_STYLE_SHARES)[random.choice(len(_STYLE_SHARES), p=list(_STYLE_SHARES.values()))]
     # Splitters attend to single plants, and lumpers to what the plants have in common.
     splits, guesses = style == "splitter", style == "guesser"
-    return Traits(
+    return PlayerTraits(
         style=style,
         memory_rate=random.beta(1.5, 8 if splits else 18),
         rule_rate=random.beta(1.2, 13),
@@ -82,7 +82,7 @@ def draw_traits(random: np.random.Generator) -> Traits:
 
 @dataclass
 class _Learner:
-    traits: Traits
+    traits: PlayerTraits
     random: np.random.Generator
     summers: dict[int, float] = field(default_factory=dict)
     sets: dict[int, str] = field(default_factory=dict)
@@ -191,7 +191,10 @@ def _sets_by_arrival(settings: PlantSettings, shown: Sequence[Json]) -> dict[int
 
 
 def decide(
-    settings: PlantSettings, shown: Sequence[Json], traits: Traits, random: np.random.Generator
+    settings: PlantSettings,
+    shown: Sequence[Json],
+    traits: PlayerTraits,
+    random: np.random.Generator,
 ) -> list[float | OnsetChoice]:
     """For each step, a place on the dial or the answer to an onset question."""
     learner = _Learner(traits, random, sets=_sets_by_arrival(settings, shown))
@@ -207,7 +210,10 @@ def decide(
 
 
 def play(
-    settings: PlantSettings, shown: Sequence[Json], traits: Traits, random: np.random.Generator
+    settings: PlantSettings,
+    shown: Sequence[Json],
+    traits: PlayerTraits,
+    random: np.random.Generator,
 ) -> list[PlantResponse]:
     decisions = decide(settings, shown, traits, random)
     rts_ms = random.lognormal(math.log(_MEDIAN_RT_MS), 0.45, len(shown)).round(1).tolist()

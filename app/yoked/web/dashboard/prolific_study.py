@@ -55,7 +55,7 @@ def create_draft(
     project: Text = "",
     none_exists: Ticked = False,
 ) -> Response:
-    draft = prolific_study.Draft(
+    draft = prolific_study.ProlificDraft(
         description=description,
         minutes=minutes,
         places=places,

@@ -39,7 +39,7 @@ def _networks(layout: Layout) -> Candidate:
     return replace(Candidate.of(Linear, layout), points=points, starts=STARTS)
 
 
-class Fit:
+class PlantFit:
     """Made from A and B alone. The subject's retest, if it has one, is only scored."""
 
     def __init__(self, course: Course, subject: Subject) -> None:

@@ -16,7 +16,7 @@ def fit(task: AnyTask, session: SessionData) -> tuple[Summary, Mapping[str, floa
     columns: dict[str, Scalar] = dict.fromkeys(PlantFit.model_fields)
     if not (task.settings.has_papers_course and course.ended(model.B) and course.is_regular):
         return Summary(columns), None
-    found = model.Fit(course, subject_of(task, session))
+    found = model.PlantFit(course, subject_of(task, session))
     fitted, learned_b = found.settings(), bool(task.summarise(session).measures["learned_b"])
     doubt = caveat(task.settings, session.condition, learned_b=learned_b)
     columns.update(fitted, forecast_caveat=doubt)

@@ -14,7 +14,7 @@ from yoked.web.dashboard.study_form.sketch import Bar, sketch_of
 
 
 @dataclass(frozen=True)
-class Course:
+class ArmOutline:
     """What the people of one arm go through, or those of several that look alike."""
 
     arms: tuple[str, ...]
@@ -24,10 +24,10 @@ class Course:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Estimate:
+class StudyEstimate:
     people: int
     groups: int
-    courses: list[Course]
+    courses: list[ArmOutline]
     cost: Decimal
     """Zero where the reward is not known."""
     currency: str
@@ -43,7 +43,7 @@ class Estimate:
         return max(len(course.minutes) for course in self.courses)
 
 
-def estimate_of(spec: StudySpec, task: AnyTask) -> Estimate:
+def estimate_of(spec: StudySpec, task: AnyTask) -> StudyEstimate:
     """For the cells that have a target."""
     targets, cells = targets_of(spec, task), cells_of(task)
     arms = {cells[name].arm: cells[name].task for name in targets or cells}
@@ -58,10 +58,10 @@ def estimate_of(spec: StudySpec, task: AnyTask) -> Estimate:
     for name, people in targets.items():
         by_visits[len(minutes[cells[name].arm])] += people
     costs = [cost_of(people, spec.pay, visits=visits) for visits, people in by_visits.items()]
-    return Estimate(
+    return StudyEstimate(
         people=sum(targets.values()),
         groups=len(targets),
-        courses=[Course(tuple(names), *course) for course, names in alike.items()],
+        courses=[ArmOutline(tuple(names), *course) for course, names in alike.items()],
         cost=sum(costs, Decimal(0)),
         currency=spec.pay.currency,
     )

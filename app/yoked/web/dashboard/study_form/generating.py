@@ -16,13 +16,13 @@ from yoked.web.dashboard.study_form.fields import (
     is_pair,
     item_of,
 )
-from yoked.web.dashboard.study_form.parts import Group, Part
+from yoked.web.dashboard.study_form.parts import Part, PartGroup
 from yoked.web.dashboard.study_form.rows import Either, KeyedRows, Pair, Rows
 
 
-def group_of(model: type[BaseModel], path: str = "") -> Group:
+def group_of(model: type[BaseModel], path: str = "") -> PartGroup:
     parts = [part_of(name, info) for name, info in model.model_fields.items()]
-    return Group(path=path, label="", parts=parts)
+    return PartGroup(path=path, label="", parts=parts)
 
 
 def part_of(name: str, info: FieldInfo) -> Part:
@@ -47,19 +47,19 @@ def part_of(name: str, info: FieldInfo) -> Part:
             )
         if is_choice(keys):
             fields = [field_of(key, FieldInfo.from_annotation(entry)) for key in get_args(keys)]
-            return Group(parts=fields, **about)
+            return PartGroup(parts=fields, **about)
     return field_of(name, info)
 
 
-def named(noun: str, part: Part, names: tuple[str, ...] = (), *, help: str = "") -> Group:
+def named(noun: str, part: Part, names: tuple[str, ...] = (), *, help: str = "") -> PartGroup:
     """An item of a table. Without `names` to choose from, its name is typed."""
     key = Field(path="name", label=noun.capitalize(), control="line", help=help)
     if names:
         key = replace(key, control="choice", options={"": "Choose…"} | _labelled(names))
-    return Group(path="", label="", parts=[key, part])
+    return PartGroup(path="", label="", parts=[key, part])
 
 
-def _item(kind: Any, noun: str) -> Group | None:
+def _item(kind: Any, noun: str) -> PartGroup | None:
     if _is_model(kind):
         return group_of(kind)
     match get_args(kind):

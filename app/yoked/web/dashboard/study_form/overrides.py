@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from yoked.studies.changes import overlap
 from yoked.web.dashboard.study_form.fields import Field
 from yoked.web.dashboard.study_form.generating import named
-from yoked.web.dashboard.study_form.parts import MISSING, Group, Part, Reading, Values
+from yoked.web.dashboard.study_form.parts import MISSING, Part, PartGroup, Reading, Values
 from yoked.web.dashboard.study_form.rows import Either, KeyedRows, Rows
 
 Keys = tuple[str, ...]
@@ -25,13 +25,13 @@ class Setting(NamedTuple):
     """As validation names it, which counts a list's items."""
 
 
-def factors_part(settings: Group) -> KeyedRows:
+def factors_part(settings: PartGroup) -> KeyedRows:
     level = Overrides(
         path="changes",
         label="Changes",
         noun="change",
         first_rows=1,
-        item=Group(path="", label="", parts=()),
+        item=PartGroup(path="", label="", parts=()),
         settings=settings,
     )
     levels = KeyedRows(
@@ -54,9 +54,9 @@ class Overrides(Rows):
 
     ordered = False
 
-    settings: Group
+    settings: PartGroup
 
-    def row(self, number: str, values: Values) -> Group:
+    def row(self, number: str, values: Values) -> PartGroup:
         path, known = f"{self.path}.{number}", self._known(values)
         chosen = values.get(f"{path}.setting", "")
         options = {"": "Choose…"} | {name: setting.title for name, setting in known.items()}
@@ -71,8 +71,8 @@ class Overrides(Rows):
             options[chosen] = "(removed)"
         which = Field(path="setting", label="Setting", control="choice", options=options)
         # Each setting has a value of its own, so that choosing another never reuses a text.
-        own = Group(path="-".join(["to", *chosen.split(".")[1:]]), label="", parts=value)
-        return Group(path=path, label="", parts=[which, own] if value else [which])
+        own = PartGroup(path="-".join(["to", *chosen.split(".")[1:]]), label="", parts=value)
+        return PartGroup(path=path, label="", parts=[which, own] if value else [which])
 
     def prefill(self, values: dict[str, str]) -> None:
         """A setting that has just been chosen starts at the value that the study has."""
@@ -127,7 +127,7 @@ class Overrides(Rows):
         return {setting.part.path: setting for setting in _settings_in(top, values)}
 
 
-def _chosen_in(row: Group, values: Values) -> tuple[str, Part | None]:
+def _chosen_in(row: PartGroup, values: Values) -> tuple[str, Part | None]:
     """The setting, and the control for its value."""
     which, *own = row.inside(values)
     return values.get(which.path, ""), own[0].inside(values)[0] if own else None
@@ -140,7 +140,7 @@ def _settings_in(outer: Setting, values: Values) -> Iterator[Setting]:
         title = f"{outer.title} › {title}" if outer.title else title
         return Setting(part, title, (*outer.keys, key), (*outer.position, position))
 
-    if isinstance(group := outer.part, Group):
+    if isinstance(group := outer.part, PartGroup):
         for part in group.inside(values):
             if part.applies(values):
                 yield from _settings_in(inner(part, part.label, part.name, part.name), values)
@@ -156,7 +156,7 @@ def _settings_in(outer: Setting, values: Values) -> Iterator[Setting]:
         if name and isinstance(rows, KeyedRows):
             yield from _settings_in(inner(rest[0], name, name, name), values)
         elif name:
-            item = Group(path=row.path, label="", parts=rest)
+            item = PartGroup(path=row.path, label="", parts=rest)
             yield from _settings_in(inner(item, name, name, str(position)), values)
 
 

@@ -84,7 +84,7 @@ class Part(ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Group(Part):
+class PartGroup(Part):
     """A model, or a table with fixed keys."""
 
     kind = "group"

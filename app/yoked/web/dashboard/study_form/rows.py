@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any, ClassVar
 
 from yoked.web.dashboard.study_form.fields import Field
-from yoked.web.dashboard.study_form.parts import MISSING, Group, Part, Reading, Values
+from yoked.web.dashboard.study_form.parts import MISSING, Part, PartGroup, Reading, Values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +17,7 @@ class Rows(Part):
     kind = "rows"
     ordered: ClassVar[bool] = True
 
-    item: Group
+    item: PartGroup
     noun: str
     first_rows: int = 0
     """How many it has inside a new row."""
@@ -37,16 +37,16 @@ class Rows(Part):
     def numbers(self, values: Values) -> list[str]:
         return list(dict.fromkeys(re.findall(r"[0-9]+", values.get(self.path, ""))))
 
-    def row(self, number: str, values: Values) -> Group:
+    def row(self, number: str, values: Values) -> PartGroup:
         return self.item.at(f"{self.path}.{number}")
 
-    def inside(self, values: Values) -> Sequence[Group]:
+    def inside(self, values: Values) -> Sequence[PartGroup]:
         return [
             replace(self.row(number, values), label=f"{self.noun.capitalize()} {position}")
             for position, number in enumerate(self.numbers(values), start=1)
         ]
 
-    def blank(self, values: Values) -> tuple[Group, Values]:
+    def blank(self, values: Values) -> tuple[PartGroup, Values]:
         """A new row, and the form's texts with that row's."""
         row = replace(self.row(self.placeholder, values), label=f"New {self.noun}")
         row.start(texts := dict(values))
@@ -114,7 +114,7 @@ class KeyedRows(Rows):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Either(Group):
+class Either(PartGroup):
     """One of some names, or a model of one's own. Its first part says which, and is empty then."""
 
     kind = "either"
@@ -127,7 +127,7 @@ class Either(Group):
     def changed(self, reading: Reading, before: Any, place: str) -> Any:
         if name := reading.values.get(self.inside(reading.values)[0].path):
             return name
-        own = Group(path=self.path, label=self.label, parts=self.parts[1:])
+        own = PartGroup(path=self.path, label=self.label, parts=self.parts[1:])
         return own.changed(reading, before if isinstance(before, dict) else None, place)
 
 
