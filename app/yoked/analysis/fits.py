@@ -30,7 +30,7 @@ Curves = list[list[float | None]]
 """Accuracy along the session, for each question."""
 
 TRIAL_ROWS = 2 + len(WEIGHTS)
-_MORE_SECONDS = 120
+EXTRA_FIT_SECONDS = 120
 """For a lab's model, since a fit trains many members, and may first have to compile them."""
 
 
@@ -70,7 +70,7 @@ def fit_model(
     task = arm_of(task, session.arm)
     try:
         return run_with(
-            model, _fit, task, session, answers, simulated, place=place, seconds=_MORE_SECONDS
+            model, _fit, task, session, answers, simulated, place=place, seconds=EXTRA_FIT_SECONDS
         )
     except YokedError as error:
         return ModelFit(error=as_text(error.with_traceback(None)))

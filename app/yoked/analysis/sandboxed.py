@@ -9,8 +9,8 @@ import time
 from multiprocessing.connection import Connection
 
 from yoked.analysis.failures import as_text
+from yoked.priority import lower_priority
 
-_NICENESS = 10
 _GRACE_SECONDS = 10
 
 
@@ -23,7 +23,7 @@ def _exit_with_parent(parent: int) -> None:
 def serve(line: Connection, stack_file: int) -> None:
     # On one core, so that results do not depend on the machine, nor one model take it all.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    os.nice(max(_NICENESS - os.nice(0), 0))
+    lower_priority()
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
     faulthandler.enable(stack_file, all_threads=False)
     faulthandler.register(signal.SIGUSR1, stack_file, all_threads=False, chain=True)

@@ -1,6 +1,5 @@
 """A command's own share of a sweep's work, so that it finishes even if no worker is running."""
 
-import os
 import time
 from collections.abc import Callable
 
@@ -8,10 +7,10 @@ import typer
 from sqlalchemy import Engine
 
 from yoked.cli.progress import progress_gauge
+from yoked.priority import lower_priority
 from yoked.sweeps.store import stop_sweep
 from yoked.sweeps.work import advance_sweeps
 
-_NICENESS = 10
 _PAUSE_SECONDS = 0.2
 
 
@@ -24,7 +23,7 @@ def work_beside_workers(
     done_so_far: Callable[[], int | None],
 ) -> None:
     """At their priority, until `done_so_far` gives None. Ctrl-C cancels the sweep."""
-    os.nice(_NICENESS)
+    lower_priority()
     try:
         with progress_gauge(doing, total) as reach:
             while (done := done_so_far()) is not None:

@@ -8,8 +8,8 @@ import numpy as np
 
 from yoked.fitting.candidates import Candidate, Subject, asking
 from yoked.lessons import Floats, Indices, Lessons
+from yoked.stats.golden import GOLDEN_STEP
 
-_GOLDEN_RATIO = 0.6180339887498949
 _DRAWS = 32
 
 
@@ -44,7 +44,7 @@ class Follower:
         members, settings = np.empty((2, len(answers), models), np.int64)
         for at, group in enumerate(subject.groups[since:].tolist()):
             state = self._edges, self._members, self._settings_of(group, subject)
-            members[at], settings[at] = kernels.draw(*state, (since + at) * _GOLDEN_RATIO % 1)
+            members[at], settings[at] = kernels.draw(*state, (since + at) * GOLDEN_STEP % 1)
             if not np.isnan(answers[at]):
                 densities[at] = kernels.update(rows[at], readout.tables(), *state)
         drawn = aims[members, np.arange(len(answers))[:, None]]
