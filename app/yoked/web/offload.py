@@ -1,7 +1,6 @@
 """Runs a researcher's heavy request where it cannot hold up participants."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from typing import TypeVar, TypeVarTuple
 
@@ -10,10 +9,11 @@ from anyio import CapacityLimiter, to_process
 from anyio.lowlevel import RunVar
 from starlette.requests import ClientDisconnect, Request
 
+from yoked.priority import lower_priority
+
 ResultT = TypeVar("ResultT")
 ArgumentsT = TypeVarTuple("ArgumentsT")
 
-_NICENESS = 10
 _MOST_CHILDREN = 2
 _MOST_LONG_CHILDREN = 4
 _limiter = RunVar[CapacityLimiter]("offload limiter")
@@ -56,5 +56,5 @@ async def run_while_wanted(
 def lower_priority_and_call(
     work: Callable[[*ArgumentsT], ResultT], *arguments: *ArgumentsT
 ) -> ResultT:
-    os.nice(max(_NICENESS - os.nice(0), 0))
+    lower_priority()
     return work(*arguments)
