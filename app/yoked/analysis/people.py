@@ -29,7 +29,7 @@ def assess(task: AnyTask, session: SessionData, *, finished: bool) -> Person:
     return Person(
         participant=session.participant,
         condition=session.cell,
-        summary=Summary(summary.measures, summary.detail | curve | _blocks(task, whole)),
+        summary=Summary(summary.measures, {**summary.detail, **curve, **_blocks(task, whole)}),
         exclusion=exclusion,
     )
 

@@ -11,8 +11,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Hashable
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from tempfile import TemporaryFile
 from typing import Any, ParamSpec, TypeVar
@@ -70,6 +70,19 @@ def apart(
         return result
 
     return call
+
+
+@contextmanager
+def own_process(
+    work: Callable[Arguments, Result], *, seconds: float = 0
+) -> Iterator[Callable[Arguments, Result]]:
+    """`work`, run in a process that ends with the block."""
+    place = object()
+    try:
+        yield apart(place, work, seconds=seconds)
+    finally:
+        if sandbox := _sandboxes.pop(place, None):
+            sandbox.close()
 
 
 @atexit.register

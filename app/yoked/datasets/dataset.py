@@ -51,6 +51,11 @@ class RecordedSession:
         """All of them, in order, even those after a gap."""
         return self._trials.load() if isinstance(self._trials, Shelved) else self._trials
 
+    def in_memory(self) -> "RecordedSession":
+        return RecordedSession(
+            facts=self.facts, trials=self.trials, answers=self.answers, arm=self.arm
+        )
+
     @property
     def complete(self) -> bool:
         return self.facts.status == "finished"

@@ -10,14 +10,17 @@ ResultT = TypeVar("ResultT")
 
 
 def map_ahead(
-    work: Callable[[ItemT], ResultT], items: Iterable[ItemT], *, threads: int
+    work: Callable[[ItemT], ResultT], items: Iterable[ItemT], *, threads: int, ahead: int = 0
 ) -> Iterator[ResultT]:
     """In order. Unlike an executor's `map`, it runs only a little ahead, to bound the memory."""
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[ResultT]] = deque()
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > threads:
+        try:
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) > max(threads, ahead):
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        for future in pending:
-            yield future.result()
+        finally:
+            pool.shutdown(cancel_futures=True)

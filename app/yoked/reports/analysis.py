@@ -1,20 +1,24 @@
 """The whole analysis of a dataset, with no database."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import polars as pl
 
 from yoked.analysis.failures import gist
 from yoked.analysis.people import INCOMPLETE, assess, train_all
+from yoked.analysis.subjects import is_ours
 from yoked.datasets import tables
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.datasets.table import FileTable
 from yoked.datasets.tables import SessionResult
 from yoked.errors import YokedError
 from yoked.reports.comparisons import tests_table
+from yoked.reports.cores import map_on_cores, usual_workers
 from yoked.reports.folder import write_folder
 from yoked.reports.frozen.exported import exported_panels
 from yoked.reports.pairs import Pairing
@@ -23,10 +27,13 @@ from yoked.sessions.life import exclusion_reason
 from yoked.sessions.marking import notes_on_tests
 from yoked.sessions.quality import Circumstances, LoggedEvent, quality_flags
 from yoked.studies.yoking import partner_cells
-from yoked.tasks.records import Person
+from yoked.tasks.protocol import AnyTask
+from yoked.tasks.records import PackedDetail, Person, Summary
 from yoked.tasks.twins import Twin
 
-_SESSIONS_PER_BATCH = 256
+_SESSIONS_PER_READING, _SESSIONS_PER_BATCH = 512, 32
+# With less work, all is done by the time that another process has started.
+_FEWEST_FOR_PROCESSES, _FEWEST_FITTED_FOR_PROCESSES = 400, 40
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,21 +76,10 @@ def analyse(
     sample = dataset.sample()
     task, results = sample.task, []
     twins = [twin for twin in sample.twins if fit or not twin.fitted]
-    # A batch at a time, so that only summaries stay in memory.
-    for start in range(0, len(sample.sessions), _SESSIONS_PER_BATCH):
-        batch = sample.sessions[start : start + _SESSIONS_PER_BATCH]
-        logged: dict[str, list[LoggedEvent]] = {each.facts.participant: [] for each in batch}
-        for part in sample.events:
-            rows = part.load().filter(pl.col("participant").is_in(list(logged)))
-            for who, *event in rows.select("participant", *LoggedEvent._fields).iter_rows():
-                logged[who].append(LoggedEvent(*event))
-        for session in batch:
-            person = assessed(sample, session, twins, logged[session.facts.participant])
-            points = int(session.trials["points"].sum())
-            results.append(
-                SessionResult(session.facts, person, session.trial_count, points, session.arm)
-            )
-            progress(1)
+    work = partial(_results_of, twins)
+    for batch in map_on_cores(work, _batches(sample), workers=_workers(sample, twins)):
+        results += batch
+        progress(len(batch))
     people = [result.person for result in results]
     failures = {
         key: each.error for person in people for key, each in person.twins.items() if each.error
@@ -125,21 +121,81 @@ def _pairing(sample: Dataset, people: Sequence[Person]) -> Pairing | None:
     )
 
 
-def assessed(
-    dataset: Dataset,
-    session: RecordedSession,
-    twins: Sequence[Twin] = (),
-    events: Sequence[LoggedEvent] = (),
-) -> Person:
-    facts, task = session.facts, dataset.task_of(session)
+def _workers(sample: Dataset, twins: Sequence[Twin]) -> int:
+    """A lab's models already run in processes of their own."""
+    fitted = any(twin.fitted for twin in twins)
+    many = len(sample.sessions) >= (
+        _FEWEST_FITTED_FOR_PROCESSES if fitted else _FEWEST_FOR_PROCESSES
+    )
+    return usual_workers() if many and all(is_ours(twin.model) for twin in twins) else 1
+
+
+class _Loaded(NamedTuple):
+    """All that is needed to assess one session, in this process or in another."""
+
+    task: AnyTask
+    session: RecordedSession
+    circumstances: Circumstances
+
+    @classmethod
+    def of(cls, dataset: Dataset, session: RecordedSession, events: Sequence[LoggedEvent]) -> Self:
+        circumstances = Circumstances(
+            max_gap_minutes=dataset.versions[session.facts.study_version].max_gap_minutes,
+            events=events,
+            automated=bool(session.facts.device_automated),
+        )
+        return cls(dataset.task_of(session), session.in_memory(), circumstances)
+
+
+def _batches(sample: Dataset) -> Iterator[list[_Loaded]]:
+    """A few at a time, so that only summaries stay in memory."""
+    for start in range(0, len(sample.sessions), _SESSIONS_PER_READING):
+        sessions = sample.sessions[start : start + _SESSIONS_PER_READING]
+        logged: dict[str, list[LoggedEvent]] = {each.facts.participant: [] for each in sessions}
+        for part in (part for part in sample.events if part.height):
+            rows = part.load().filter(pl.col("participant").is_in(list(logged)))
+            for who, *event in rows.select("participant", *LoggedEvent._fields).iter_rows():
+                logged[who].append(LoggedEvent(*event))
+        loaded = (_Loaded.of(sample, each, logged[each.facts.participant]) for each in sessions)
+        while batch := list(islice(loaded, _SESSIONS_PER_BATCH)):
+            yield batch
+
+
+def _results_of(twins: Sequence[Twin], batch: Sequence[_Loaded]) -> list[SessionResult]:
+    return [
+        SessionResult(
+            each.session.facts,
+            _packed(_assessed(each, twins)),
+            each.session.trial_count,
+            int(each.session.trials["points"].sum()),
+            each.session.arm,
+        )
+        for each in batch
+    ]
+
+
+def _packed(person: Person) -> Person:
+    def packed(summary: Summary) -> Summary:
+        return Summary(summary.measures, PackedDetail.of(summary.detail))
+
+    twins = {
+        key: replace(twin, summary=packed(twin.summary), seconds_per_trial=None)
+        for key, twin in person.twins.items()
+    }
+    return replace(person, summary=packed(person.summary), twins=twins)
+
+
+def assessed(dataset: Dataset, session: RecordedSession) -> Person:
+    """Without twins, or the flags that rest on events."""
+    return _assessed(_Loaded.of(dataset, session, ()), ())
+
+
+def _assessed(loaded: _Loaded, twins: Sequence[Twin]) -> Person:
+    task, session, circumstances = loaded
+    facts = session.facts
     person = Person(participant=facts.participant, condition=None, exclusion=INCOMPLETE)
     if facts.condition:
         data = session.data
-        circumstances = Circumstances(
-            max_gap_minutes=dataset.versions[facts.study_version].max_gap_minutes,
-            events=events,
-            automated=bool(facts.device_automated),
-        )
         whole = data.first(task.whole_phase_trials(len(data.trials)))
         flags = quality_flags(task, whole, circumstances)
         person = replace(

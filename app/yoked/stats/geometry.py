@@ -4,6 +4,8 @@ Axes before the last two run over networks. Components come from the stimuli's i
 which takes a third of the time of a singular value decomposition.
 """
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,9 +14,13 @@ Activity = NDArray[np.floating]
 _ROUNDING_SHARE = 1e-12
 
 
+@cache
+def _centring(stimuli: int) -> Activity:
+    return np.eye(stimuli) - 1 / stimuli
+
+
 def _centred(activity: Activity) -> Activity:
-    stimuli = activity.shape[-2]
-    return np.asarray((np.eye(stimuli) - 1 / stimuli) @ activity.astype(np.float64))
+    return np.asarray(_centring(activity.shape[-2]) @ activity.astype(np.float64))
 
 
 def _top_components(centred: Activity) -> tuple[Activity, Activity]:

@@ -14,6 +14,7 @@ from yoked.tasks.records import Scalar, SessionData
 FILE, ROW = "source file", "source row"
 
 MISSING = ["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"]
+_MISSING_WORDS = pl.lit(pl.Series([MISSING]))
 _TRUE, _FALSE = r"(?i)^(true|t|yes|y|1([.,]0+)?)$", r"(?i)^(false|f|no|n|0([.,]0+)?)$"
 _LARGEST_EXACT_WHOLE_NUMBER = 1e15
 
@@ -34,7 +35,7 @@ def require_columns(file: str, keys: Collection[str], names: Collection[str]) ->
 
 def is_missing(cell: pl.Expr) -> pl.Expr:
     """Whether it is one of the words that programs write for an empty cell."""
-    return cell.is_in(MISSING)
+    return cell.is_in(_MISSING_WORDS)
 
 
 def as_number(cell: pl.Expr) -> pl.Expr:
@@ -126,16 +127,28 @@ class SourceTable:
             name: pl.col(key) if (key := column_key(name)) in self.rows else pl.lit(None, pl.String)
             for name in schema
         }
-        plain = [name for name in schema if name not in verbatim]
-        filled = (_unless_missing(pl.col(name)).is_not_null() for name in schema)
-        text = (
-            SourceTable(self.rows.select(FILE, ROW, **cells), labels=self.labels)
-            .with_columns(pl.col(plain).str.strip_chars())
-            .with_columns(*(_unless_missing(pl.col(name)) for name in plain))
-            .filter(pl.any_horizontal(filled))
+        rows = self.rows.select(FILE, ROW, **cells)
+        direct = {
+            name: found
+            for name in schema
+            if (found := _direct(rows[name], schema[name])) is not None
+        }
+        untidy = [name for name in schema if name not in verbatim and name not in direct]
+        filled = (
+            (_unless_missing(pl.col(name)) if name in verbatim else pl.col(name)).is_not_null()
+            for name in schema
         )
-        text._require_one_decimal_mark([name for name in schema if schema[name].is_numeric()])
-        parsed = text.rows.with_columns(_parse(name, dtype) for name, dtype in schema.items())
+        rows = rows.with_columns(pl.col(untidy).str.strip_chars())
+        rows = rows.with_columns(_unless_missing(pl.col(name)) for name in untidy)
+        kept = rows.select(pl.any_horizontal(filled)).to_series()
+        text = SourceTable(rows.filter(kept), labels=self.labels)
+        text._require_one_decimal_mark(
+            [name for name in schema if schema[name].is_numeric()], without_commas=direct
+        )
+        parsed = text.rows.with_columns(
+            direct[name].filter(kept) if name in direct else _parse(name, dtype)
+            for name, dtype in schema.items()
+        )
         for name, dtype in schema.items():
             if parsed[name].null_count() > text.rows[name].null_count():
                 text.reject_cell(
@@ -168,13 +181,22 @@ class SourceTable:
             )
         return self.filter(pl.struct(keys).is_first_distinct())
 
-    def _require_one_decimal_mark(self, names: Sequence[str]) -> None:
+    def _require_one_decimal_mark(
+        self, names: Sequence[str], *, without_commas: Collection[str]
+    ) -> None:
         """Where both marks occur, 1,234 could be a little over one or over a thousand."""
-        has_comma = {name: pl.col(name).str.contains(",", literal=True) for name in names}
-        if not names or not self.rows.select(pl.any_horizontal(has_comma.values()).any()).item():
+        has_comma = {
+            name: pl.col(name).str.contains(",", literal=True)
+            for name in names
+            if name not in without_commas
+        }
+        if (
+            not has_comma
+            or not self.rows.select(pl.any_horizontal(has_comma.values()).any()).item()
+        ):
             return
         has_point = pl.any_horizontal(pl.col(names).str.contains(r"\.(\d\d|[1-9])"))
-        for name in names:
+        for name in has_comma:
             self.reject_cell(
                 name,
                 has_comma[name] & has_point.any().over(FILE),
@@ -185,6 +207,18 @@ class SourceTable:
 
 def _unless_missing(cell: pl.Expr) -> pl.Expr:
     return pl.when(~is_missing(cell)).then(cell)
+
+
+def _direct(cells: pl.Series, dtype: pl.DataType) -> pl.Series | None:
+    """The parsed column, if every cell is as a program writes it, and so needs no tidying."""
+    if dtype == pl.Boolean:
+        true = cells == "true"
+        return true if (true | (cells == "false")).all() else None
+    if not dtype.is_numeric():
+        return None
+    numbers = cells.cast(dtype, strict=False)
+    whole = numbers.null_count() == cells.null_count() and numbers.is_finite().all()
+    return numbers if whole else None
 
 
 def _parse(name: str, dtype: pl.DataType) -> pl.Expr:

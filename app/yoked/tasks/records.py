@@ -1,10 +1,12 @@
 """The data that pass between a task and the rest of Yoked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import orjson
 import polars as pl
 from numpy.typing import NDArray
 
@@ -51,13 +53,45 @@ class SessionData:
         )
 
 
+class PackedDetail(Mapping[str, Any]):
+    """A summary's detail, kept as JSON until it is first read.
+
+    That takes a tenth of the memory, and figures never read the detail of some twins.
+    """
+
+    def __init__(self, packed: str) -> None:
+        self._packed = packed
+
+    @classmethod
+    def of(cls, detail: Mapping[str, Any]) -> Self:
+        options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+        return cls(orjson.dumps(dict(detail), option=options).decode())
+
+    @cached_property
+    def _detail(self) -> Json:
+        detail: Json = orjson.loads(self._packed)
+        return detail
+
+    def __getitem__(self, name: str) -> Any:
+        return self._detail[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._detail)
+
+    def __len__(self) -> int:
+        return len(self._detail)
+
+    def __repr__(self) -> str:
+        return self._packed
+
+
 @dataclass(frozen=True)
 class Summary:
     """What one learner, human or twin, contributes to a study's results."""
 
     measures: Mapping[str, Scalar]
     """Never NaN: a measure that cannot be computed yet is None."""
-    detail: Json = field(default_factory=dict)
+    detail: Mapping[str, Any] = field(default_factory=dict)
     """Small, rounded arrays for figures, so that results never have to read trials."""
 
 

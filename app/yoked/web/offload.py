@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import cache
 from typing import TypeVar, TypeVarTuple
 
 import anyio
@@ -9,6 +10,7 @@ from anyio import CapacityLimiter, to_process
 from anyio.lowlevel import RunVar
 from starlette.requests import ClientDisconnect, Request
 
+from yoked.pauses import keep_pauses_short
 from yoked.priority import lower_priority
 
 ResultT = TypeVar("ResultT")
@@ -18,6 +20,8 @@ _MOST_CHILDREN = 2
 _MOST_LONG_CHILDREN = 4
 _limiter = RunVar[CapacityLimiter]("offload limiter")
 _long_limiter = RunVar[CapacityLimiter]("limiter of long work")
+# Otherwise a large study's results spend more time in collecting garbage than in all else.
+_settle = cache(keep_pauses_short)
 
 
 async def run_in_child_process(
@@ -57,4 +61,5 @@ def lower_priority_and_call(
     work: Callable[[*ArgumentsT], ResultT], *arguments: *ArgumentsT
 ) -> ResultT:
     lower_priority()
+    _settle()
     return work(*arguments)

@@ -1,6 +1,5 @@
 """Fits and compares models on a dataset, with no database."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,13 +16,13 @@ from yoked.fitting.fit import WEIGHTS
 from yoked.lessons import Floats
 from yoked.models.registry import named_on_command_line
 from yoked.reports.analysis import assessed
+from yoked.reports.cores import MOST_SECONDS, usual_workers
 from yoked.reports.models import RECOVERED_PEOPLE
 from yoked.reports.models.comparison import ModelComparison
 from yoked.reports.models.standings import FittedPerson, Standings, for_recovery
 from yoked.tasks.records import SessionData
 
-_MOST_WORKERS, _FEWEST_FOR_PROCESSES = 4, 30
-_MOST_SECONDS = 3600
+_FEWEST_FOR_PROCESSES = 30
 
 
 def compare(
@@ -51,7 +50,7 @@ def compare(
     sessions = [
         (session, not person.exclusion) for session, person in judged if not person.obstacle
     ]
-    threads = workers or min(os.cpu_count() or 1, _MOST_WORKERS)
+    threads = workers or usual_workers()
     total = len(sessions) + min(recovery, len(sessions)) * len(names)
     failed: dict[str, ModelFit] = {}
 
@@ -61,7 +60,7 @@ def compare(
         labs = [model for name, model in names.items() if not is_ours(model) and name not in failed]
         # Threads would mostly wait for the interpreter's lock.
         worth_a_process = threads > 1 and total >= _FEWEST_FOR_PROCESSES
-        work = apart(place, fit_models, seconds=_MOST_SECONDS) if worth_a_process else fit_models
+        work = apart(place, fit_models, seconds=MOST_SECONDS) if worth_a_process else fit_models
         found = work(task, ours, data, answers) | fit_models(task, labs, data, answers, place)
         return {name: found.get(model) or failed[name] for name, model in names.items()}
 

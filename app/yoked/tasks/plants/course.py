@@ -1,7 +1,7 @@
 """A session's dial trials as arrays, picked out by their labels."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
@@ -31,6 +31,8 @@ class Course:
     block: Indices
     """Within the stretch."""
     of_set: dict[PlantSet, Mask]
+    _found: dict[Hashable, Indices] = field(default_factory=dict, init=False, repr=False)
+    """What `winters` and `ring` have given, since every twin asks for the same."""
 
     def __len__(self) -> int:
         return len(self.plant)
@@ -63,13 +65,16 @@ class Course:
         self, stretch: int, sets: Collection[PlantSet] = (), blocks: slice = slice(None)
     ) -> Indices:
         """The winter trials of those sets' plants, in those of the stretch's blocks."""
-        part = self.parts[stretch]
-        first, last, _ = blocks.indices(self.design.stretches[stretch].phase.blocks)
-        rows = np.arange(part.start + 1, part.stop, 2)
-        chosen = (first <= self.block[rows]) & (self.block[rows] < last)
-        if sets:
-            chosen &= np.any([self.of_set[name][rows] for name in sets], axis=0)
-        return np.asarray(rows[chosen])
+        key = (stretch, tuple(sets), blocks.start, blocks.stop)
+        if key not in self._found:
+            part = self.parts[stretch]
+            first, last, _ = blocks.indices(self.design.stretches[stretch].phase.blocks)
+            rows = np.arange(part.start + 1, part.stop, 2)
+            chosen = (first <= self.block[rows]) & (self.block[rows] < last)
+            if sets:
+                chosen &= np.any([self.of_set[name][rows] for name in sets], axis=0)
+            self._found[key] = rows[chosen]
+        return self._found[key]
 
     @cached_property
     def rules(self) -> dict[PlantSet, float]:
@@ -93,13 +98,26 @@ class Course:
 
     def ring(self, plant_set: PlantSet) -> Indices:
         """The set's plants, in the order of their summers around the dial."""
-        chosen = self.of_set[plant_set]
-        plants, first = np.unique(self.plant[chosen], return_index=True)
-        return plants[np.argsort(self.location[chosen][first])]
+        if plant_set not in self._found:
+            chosen = self.of_set[plant_set]
+            plants, first = np.unique(self.plant[chosen], return_index=True)
+            self._found[plant_set] = plants[np.argsort(self.location[chosen][first])]
+        return self._found[plant_set]
+
+
+_latest: tuple[pl.DataFrame, Course] | None = None
 
 
 def read_course(settings: PlantSettings, trials: pl.DataFrame) -> Course:
-    design = settings.design
+    """The latest is kept, since a person's measures and all their twins ask for it in turn."""
+    global _latest
+    latest = _latest
+    if not (latest and latest[0] is trials and latest[1].design is settings.design):
+        latest = _latest = trials, _read_course(settings.design, trials)
+    return latest[1]
+
+
+def _read_course(design: Design, trials: pl.DataFrame) -> Course:
     names = ("phase", "block", "plant_set", "plant", "location_rad", "feedback_rad", "response_rad")
     phase, block, plant_set, plant, location, feedback, response = (
         trials.get_column(name).to_numpy() for name in names

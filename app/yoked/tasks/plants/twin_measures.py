@@ -44,13 +44,19 @@ def measure_twins(
         of_a, of_b = np.split(hidden["b"], 2, axis=-2)
         measures["principal_angle_deg"] = geometry.principal_angle_deg(of_a, of_b)
     if detail is not None:
-        losses = np.concatenate([trace.loss[0] for trace in run.traces]).tolist()
+        losses = np.concatenate([trace.loss[0] for trace in run.traces])
         own = {name: each[0] if each.ndim > 1 else each for name, each in vars(evidence).items()}
         detail |= describe(course, Evidence(**own))
-        detail["loss_by_pass"] = [float(f"{loss:.3g}") for loss in losses]
+        detail["loss_by_pass"] = _three_digits(losses).tolist()
         for name in hidden.keys() & {"a", "b"}:
             detail[f"geometry_{name}"] = geometry.top_plane(hidden[name][0]).round(4).tolist()
     return measures
+
+
+def _three_digits(values: Floats) -> Floats:
+    values = values.astype(np.float64)
+    scales = 10 ** (2 - np.floor(np.log10(np.clip(abs(values), 1e-300, 1e300))))
+    return np.asarray(np.rint(values * scales) / scales)
 
 
 def _hidden_after(design: Design, run: Run) -> dict[str, Floats]:
@@ -80,7 +86,7 @@ def _evidence(course: Course, run: Run) -> Evidence:
         if stretch.teaches:
             last[..., part] = own[..., part.start - part.stop :]
     trials = np.nonzero(run.stages[0].recorded)[1]
-    held_out = np.isin(trials, course.held_out, kind="table")
+    held_out = (np.bincount(course.held_out, minlength=len(course)) > 0)[trials]
     evidence = replace(
         evidence,
         last=last,
@@ -104,5 +110,5 @@ def _plants_in_ring_order(settings: PlantSettings, course: Course) -> Indices:
     """Set by set. Until a set has been gone through, pictures not yet used stand for its plants."""
     met = [course.ring(name) for name, at in course.design.first_met.items() if course.ended(at)]
     used = np.concatenate(met)
-    unused = np.setdiff1d(np.arange(settings.pictures), used, assume_unique=True)
+    unused = np.flatnonzero(np.bincount(used, minlength=settings.pictures) == 0)
     return np.concatenate([used, unused])[: len(course.design.first_met) * course.design.plants]
