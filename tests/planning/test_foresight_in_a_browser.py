@@ -65,7 +65,8 @@ def test_a_design_is_chosen_frozen_and_scored(engine, client, server, new_browse
     page.get_by_role("link", name="Results").last.click()
     panel = page.locator("#panel-frozen")
     expect(panel).to_contain_text(re.compile(f"{digest}.*simulated people"))
-    panel.scroll_into_view_if_needed()
+    expect(page.locator("#panel-summary")).to_contain_text("predicted and frozen")
+    panel.get_by_role("heading", name="Frozen predictions").click()
     expect(panel.locator("[data-figure=frozen-transfer]")).to_contain_text("Simulated participants")
 
     phone = sign_in_page(new_browser(base_url=server, **PHONE).new_page(), engine, server)
