@@ -3,7 +3,6 @@
 from sqlalchemy import Connection
 
 from yoked.accounts.audit import audit
-from yoked.db.locks import lock
 from yoked.errors import ConflictError, FieldError
 from yoked.recruitment.checklist import Check, run_checklist
 from yoked.recruitment.hosting import hosting_checks
@@ -13,7 +12,14 @@ from yoked.recruitment.readiness import code_mistakes, yoking_mistakes
 from yoked.sessions.roster import has_real_sessions
 from yoked.studies.editing import changed_paths, changes_design
 from yoked.studies.spec import StudySpec
-from yoked.studies.store import Study, StudyStatus, edit_study, get_study_by_id, set_status
+from yoked.studies.store import (
+    Study,
+    StudyStatus,
+    edit_study,
+    get_study_by_id,
+    lock_for_editing,
+    set_status,
+)
 from yoked.studies.validation import bind_task, check_design
 from yoked.studies.yoking import check_yoking, note_use_of_donors
 
@@ -35,7 +41,7 @@ class StaleEditError(ConflictError):
 def change_status(
     connection: Connection, *, study: Study, status: StudyStatus, public_url: str, actor: str
 ) -> Study:
-    study = _locked(connection, study)
+    study = lock_for_editing(connection, study)
     if status == study.status:
         return study
     if status == "open":
@@ -63,7 +69,7 @@ def revise_study(
     """`based_on` is the number of the version that was edited. No change makes no version."""
     # Before the lock, since a lab's model can take seconds to load.
     check_design(spec, unless_in=study.version)
-    study = _locked(connection, study)
+    study = lock_for_editing(connection, study)
     if based_on != study.version.number:
         raise StaleEditError(
             f"Someone else saved version {study.version.number} while you were editing version "
@@ -90,12 +96,6 @@ def revise_study(
     detail = f"Saved version {study.version.number}, changing {', '.join(paths)}."
     audit(connection, actor=actor, action="edit", study=study.slug, detail=detail)
     return study
-
-
-def _locked(connection: Connection, study: Study) -> Study:
-    """So that one person's edit cannot slip past the checklist as another opens the study."""
-    lock(connection, f"edit study {study.id}")
-    return get_study_by_id(connection, study.id)
 
 
 def _mistakes(connection: Connection, spec: StudySpec, public_url: str) -> list[Check]:
