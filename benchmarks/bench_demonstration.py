@@ -17,11 +17,10 @@ from unittest.mock import patch
 import httpx
 import psutil
 
+from benchmarks.browser import signed_in_client
 from benchmarks.figure import Figure
-from tests.support.accounts import sign_in_secret
 from tests.support.rig import answers, free_port, open_rig, wait_until
 from yoked.sessions.demonstration import SLUG
-from yoked.web.cookies import SIGN_IN
 
 _TARGET_SECONDS, _LOOK_SECONDS, _PATIENCE_SECONDS = 120, 2, 600
 _STUDY = f"/admin/studies/{SLUG}"
@@ -57,8 +56,7 @@ def run() -> Iterator[Figure]:
         url = f"http://localhost:{(port := free_port())}"
         server = psutil.Process(rig.start("serve", "--port", str(port)).pid)
         wait_until(lambda: answers(f"{url}/healthz"))
-        cookies = {SIGN_IN.name: sign_in_secret(rig.engine)}
-        with httpx.Client(base_url=url, cookies=cookies, timeout=60, trust_env=False) as client:
+        with signed_in_client(rig, url, timeout_seconds=60) as client:
             began, used = time.monotonic(), _processor_seconds(server)
             assert client.post("/admin/demonstration").is_redirect
             while sights:

@@ -68,4 +68,5 @@ def someone_to_watch(connection: Connection, study: Study) -> int | None:
         sessions.c.last_seen_at > func.now() - _SILENCE,
         sessions.c.trials_stored.between(1, seconds_played),
     )
-    return connection.scalar(playing.order_by(sessions.c.id).limit(1))
+    first: int | None = connection.scalar(playing.order_by(sessions.c.id).limit(1))
+    return first
