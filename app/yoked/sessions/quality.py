@@ -59,12 +59,14 @@ def quality_flags(task: AnyTask, session: SessionData, circumstances: Circumstan
 
 def _attention(trials: pl.DataFrame, circumstances: Circumstances) -> Iterator[Flag]:
     """A trial is stored before its feedback, so an absence during feedback is in the events."""
+    indices = trials["trial_index"].to_list()
     for flag, name, words in (
         ("hidden_tab", "tab_hidden", "The tab was hidden"),
         ("focus_lost", "focus_lost", "Another window had the keyboard"),
     ):
         noted = {e.trial_index for e in circumstances.named(name) if e.trial_index is not None}
-        if away := trials.filter(pl.col(name) | pl.col("trial_index").is_in(noted)).height:
+        marked = {index for index, was in zip(indices, trials[name].to_list(), strict=True) if was}
+        if away := len(marked | noted.intersection(indices)):
             yield Flag(flag, f"{words} during {away} of {len(trials)} trials or their feedback.")
 
 
@@ -103,7 +105,7 @@ def _interruptions(trials: pl.DataFrame, circumstances: Circumstances) -> Iterat
     same_run = (np.diff(trials["run"].to_numpy()) == 0) & trials[WAITED].is_null().to_numpy()[1:]
     gaps_ms = np.diff(trials["onset_ms"].to_numpy())[same_run]
     absences_ms = [event.value or 0 for event in circumstances.named(RETURN_EVENT)]
-    minutes = np.fmax.reduce([0, *gaps_ms, *absences_ms]) / 60_000
+    minutes = np.fmax.reduce(np.append(gaps_ms, absences_ms), initial=0) / 60_000
     if minutes > circumstances.max_gap_minutes:
         yield Flag("long_gap", f"The longest break lasted {minutes:.1f} minutes.")
 

@@ -139,7 +139,7 @@ class HostedTask(Task[HostedSettings, Step, HostedResponse]):
         done = dict(read.trials["phase"].value_counts().rows())
         beyond = sum(max(done.get(phase.name, 0) - phase.trials, 0) for phase in self.phases())
         return Summary(
-            summary.measures, summary.detail | {UNREAD: read.unread.total(), BEYOND: beyond}
+            summary.measures, {**summary.detail, UNREAD: read.unread.total(), BEYOND: beyond}
         )
 
     def intervals(self, session: SessionData) -> Mapping[str, Estimate]:
