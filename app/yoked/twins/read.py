@@ -19,7 +19,7 @@ from yoked.sessions.messages import TwinCurves
 from yoked.sessions.store import Session
 from yoked.studies.store import get_study_by_id
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Flag, Person, SessionData, Summary, TwinRecord
+from yoked.tasks.records import Flag, PackedDetail, Person, SessionData, Summary, TwinRecord
 from yoked.tasks.twins import Twin
 from yoked.twins.write import PACKED_ANSWERS, unpack_answers
 
@@ -87,7 +87,7 @@ def read_people(
 
 
 def _summary(measures: str | None, detail: str | None) -> Summary:
-    return Summary(orjson.loads(measures or "{}"), orjson.loads(detail or "{}"))
+    return Summary(orjson.loads(measures or "{}"), PackedDetail(detail or "{}"))
 
 
 def _obstacle(task: AnyTask, person: Row[*tuple[Any, ...]]) -> str | None:
