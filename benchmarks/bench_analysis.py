@@ -19,9 +19,9 @@ from tempfile import TemporaryDirectory
 
 import httpx
 from playwright.sync_api import Page
-from sqlalchemy import text
 
 from benchmarks.browser import signed_in_browser, signed_in_client
+from benchmarks.copies import SUMMARIES, copy_sessions
 from benchmarks.figure import Figure, best_seconds
 from benchmarks.plain_plant_loop import PLANTS, plain_twin_seconds, whole_session
 from tests.support.rig import Rig, open_rig
@@ -32,34 +32,11 @@ from yoked.twins.advance import advance_now
 
 _ORIGINALS = 30
 
-_COPY_SESSIONS = """
-WITH original AS (SELECT id, participant FROM sessions WHERE study_id = :source),
-copy AS (
-    INSERT INTO sessions (study_id, version_id, participant, kind, status, condition)
-    SELECT :study, :version, s.participant || '/' || n, s.kind, s.status, s.condition
-    FROM sessions s, generate_series(1, :copies) n WHERE s.study_id = :source
-    RETURNING id, participant
-),
-pair AS (
-    SELECT copy.id, original.id AS original
-    FROM copy JOIN original ON original.participant = split_part(copy.participant, '/', 1)
-),
-assessed AS (
-    INSERT INTO assessments
-    (session_id, trials_seen, final, engine_version, exclusion_reason, flags, measures, detail)
-    SELECT pair.id, trials_seen, final, engine_version, exclusion_reason, flags, measures, detail
-    FROM pair JOIN assessments ON session_id = pair.original
-)
-INSERT INTO twins
-(session_id, key, trials_seen, digest, diverged, answer_columns, answers, measures, detail)
-SELECT pair.id, key, trials_seen, digest, diverged, answer_columns, answers, measures, detail
-FROM pair JOIN twins ON session_id = pair.original
-"""
-
 _WHEN_DRAWN = """() => new Promise((resolve) => {
   const times = [];
   const check = () => {
-    const waiting = [...document.querySelectorAll("[data-figure]:not([data-drawn])")];
+    const unfolded = "[data-figure]:not([data-drawn]):not(details:not([open]) *)";
+    const waiting = [...document.querySelectorAll(unfolded)];
     const inView = waiting.some((frame) => frame.getBoundingClientRect().top < innerHeight);
     const begun = document.querySelector("[data-drawn]");
     if (begun && !inView && !times.length) times.push(performance.now());
@@ -113,28 +90,28 @@ def _fill(rig: Rig, files: Path) -> None:
     with rig.engine.begin() as connection:
         ids = import_dataset(connection, slug="source", dataset=read_dataset([files]))
         advance_now(connection, session_ids=ids)
-        source = connection.scalar(text("SELECT id FROM studies WHERE slug = 'source'"))
     for people in (300, 3000):
         study = rig.add_study(slug=f"people-{people}", task="plants")
-        copy = {"source": source, "study": study.id, "version": study.version.id}
         with rig.engine.begin() as connection:
-            connection.execute(text(_COPY_SESSIONS), {**copy, "copies": people // _ORIGINALS})
-            connection.execute(text("ANALYZE"))
+            copies = people // _ORIGINALS
+            copy_sessions(connection, ids, into=study, copies=copies, tables=SUMMARIES)
 
 
 def _in_browser(rig: Rig, url: str) -> Iterator[Figure]:
     with signed_in_browser(rig, url) as context:
         page = context.new_page()
-        _draw(page, f"{url}/admin/studies/source/results")
-        first, *later = (_draw(page, f"{url}/admin/studies/people-300/results") for _ in range(4))
+        draw_results(page, f"{url}/admin/studies/source/results")
+        first, *later = (
+            draw_results(page, f"{url}/admin/studies/people-300/results") for _ in range(4)
+        )
     in_view, whole = (statistics.median(times) for times in zip(*later, strict=True))
     for view, time_ms in (("first view", first[0]), ("later views", in_view)):
         what = f"Results page of 300 people, figures in view drawn, {view}"
         yield Figure(what, f"{time_ms:.0f} ms", "1,000 ms", time_ms < 1000)
-    yield Figure("The same page, every figure drawn", f"{whole:.0f} ms")
+    yield Figure("The same page, every unfolded figure drawn", f"{whole:.0f} ms")
 
 
-def _draw(page: Page, url: str) -> list[float]:
+def draw_results(page: Page, url: str) -> list[float]:
     """Milliseconds until the figures in view are drawn, and until all are."""
     page.goto(url, wait_until="commit")
     times: list[float] = page.evaluate(_WHEN_DRAWN)
@@ -147,8 +124,10 @@ def _on_server(client: httpx.Client) -> Iterator[Figure]:
     def time_ms(path: str, repeats: int) -> float:
         return 1000 * best_seconds(lambda: client.get(path).raise_for_status(), repeats=repeats)
 
-    fresh = time_ms(f"{address}/panels", 1)
+    first = time_ms(f"{address}/panels", 1)
     slowest = max(time_ms(path, 5) for path in (address, f"{address}/panels?shown=older"))
+    anew = time_ms(f"{address}/panels?exclusions=false", 1)
     what = "Results of 3,000 people"
     yield Figure(f"{what}, server time", f"{slowest:.0f} ms", "200 ms", slowest < 200)
-    yield Figure(f"{what}, worked out anew in a child process", f"{fresh:.0f} ms")
+    yield Figure(f"{what}, worked out anew", f"{anew:.0f} ms", "1,000 ms", anew < 1000)
+    yield Figure(f"{what}, the first time, which starts a process", f"{first:.0f} ms")

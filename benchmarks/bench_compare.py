@@ -1,21 +1,17 @@
 """The whole library, fitted to everyone in some files and compared, with the report.
 
 `yoked compare --recovery 0` runs as a command on simulated plant people in Holton et al.'s layout,
-start-up included, after a small run that leaves the kernels cached. Memory is the greatest sum of
-the resident sizes of its processes, looked at five times a second.
+start-up included, after a small run that leaves the kernels cached. Memory is that of all its
+processes, as `cost.py` counts it.
 """
 
-import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter, sleep
-
-import psutil
 
 from benchmarks.bench_analysis import write_files
+from benchmarks.cost import Cost, cost_of_command
 from benchmarks.figure import Figure
 
 PEOPLE = 202
@@ -40,19 +36,8 @@ def run() -> Iterator[Figure]:
     )
 
 
-def _measure(people: int) -> tuple[float, float]:
+def _measure(people: int) -> Cost:
     with TemporaryDirectory() as scratch:
-        files, peak = write_files(Path(scratch, "raw"), people), 0
-        arguments = ["compare", str(files), "--out", f"{scratch}/out", "--recovery", "0"]
-        start = perf_counter()
-        with psutil.Popen(
-            [sys.executable, "-m", "yoked", *arguments], stdout=subprocess.DEVNULL
-        ) as job:
-            while job.poll() is None:
-                with suppress(psutil.NoSuchProcess):
-                    family = (job, *job.children(recursive=True))
-                    peak = max(peak, sum(each.memory_info().rss for each in family))
-                sleep(0.2)
-            if job.wait():
-                raise RuntimeError("`yoked compare` failed.")
-        return perf_counter() - start, peak / 1e6
+        write_files(Path(scratch, "raw"), people)
+        command = [sys.executable, "-m", "yoked", "compare", "raw", "--out=out", "--recovery=0"]
+        return cost_of_command(command, folder=Path(scratch))

@@ -1,4 +1,4 @@
-"""Time and memory of a CSV export.
+"""Time and memory of an export.
 
 A private Postgres holds a plant study with 120,000 trials and one with ten times as many, made by
 copying a few simulated sessions with their measures and twins. Each is exported whole (trials,
@@ -14,8 +14,9 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import Connection, Engine, Table, func, insert, literal, select, text, true
+from sqlalchemy import Engine
 
+from benchmarks.copies import copy_sessions
 from benchmarks.figure import Figure, best_seconds
 from tests.support.rig import open_rig
 from yoked.analysis.players import play_offline
@@ -25,8 +26,6 @@ from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.datasets.exporting import ExportOptions, export_study
 from yoked.datasets.importing import import_dataset
 from yoked.db.engine import open_engine
-from yoked.db.tables.derived import assessments, twins
-from yoked.db.tables.sessions import questionnaires, sessions, trials
 from yoked.studies.store import create_study
 from yoked.studies.validation import bind_task, parse_spec
 from yoked.twins.advance import advance_now
@@ -41,14 +40,21 @@ def run() -> Iterator[Figure]:
         prepare(rig.engine)
         seconds, small_mb = _apart(rig.config, "small", repeats=5)
         zipped_seconds, _ = _apart(rig.config, "small", repeats=2, suffix=".zip")
+        workbook_seconds, _ = _apart(rig.config, "small", repeats=1, suffix=".xlsx")
         _, large_mb = _apart(rig.config, "large", repeats=1)
     yield Figure(
         "Exporting 120,000 trials, with their twins' answers, to CSV",
         f"{seconds:.2f} s",
-        "0.5 s",
-        seconds <= 0.5,
+        "0.3 s",
+        seconds <= 0.3,
     )
     yield Figure("The same as a zip, as the dashboard sends it", f"{zipped_seconds:.2f} s")
+    yield Figure(
+        "The same, from over 300 plant sessions, as an Excel workbook",
+        f"{workbook_seconds:.1f} s",
+        "8 s",
+        workbook_seconds <= 8,
+    )
     yield Figure(
         "Memory for exporting ten times as many",
         f"{large_mb / small_mb:.2f}× ({large_mb:.0f} MB against {small_mb:.0f} MB)",
@@ -63,11 +69,9 @@ def prepare(engine: Engine) -> None:
     with engine.begin() as connection:
         ids = import_dataset(connection, slug="originals", dataset=originals)
         advance_now(connection, session_ids=ids)
-        # Checking a million references would take longer than all the rest.
-        connection.execute(text("SET LOCAL session_replication_role = replica"))
-        _copy(connection, ids, "small", copies)
-        _copy(connection, ids, "large", 10 * copies)
-        connection.execute(text("ANALYZE"))
+        for slug, times in (("small", copies), ("large", 10 * copies)):
+            study = create_study(connection, spec=parse_spec(SPEC | {"slug": slug}))
+            copy_sessions(connection, ids, into=study, copies=times)
 
 
 def _originals() -> Dataset:
@@ -92,29 +96,6 @@ def _originals() -> Dataset:
     return Dataset(versions={1: spec}, sessions=recorded)
 
 
-def _copy(connection: Connection, ids: list[int], slug: str, copies: int) -> None:
-    study = create_study(connection, spec=parse_spec(SPEC | {"slug": slug}))
-    numbers = func.generate_series(1, copies).table_valued("number").render_derived()
-    shift = (study.id * 100_000 + numbers.c.number) * len(ids)
-
-    def copy_rows(table: Table, key: str, **changes: object) -> None:
-        columns = dict(table.c.items()) | {key: table.c[key] + shift} | changes
-        rows = select(*columns.values()).join_from(table, numbers, true())  # type: ignore[call-overload]
-        ordered = rows.where(table.c[key].in_(ids)).order_by(numbers.c.number)
-        connection.execute(insert(table).from_select(list(columns), ordered))
-
-    copy_rows(
-        sessions,
-        "id",
-        uid=func.gen_random_uuid(),
-        study_id=literal(study.id),
-        version_id=literal(study.version.id),
-        participant=func.concat(sessions.c.participant, "-copy", numbers.c.number),
-    )
-    for table in (trials, questionnaires, assessments, twins):
-        copy_rows(table, "session_id")
-
-
 def _apart(config: Config, slug: str, *, repeats: int, suffix: str = "") -> tuple[float, float]:
     with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
         return pool.submit(measure, config, slug, repeats, suffix).result()
@@ -123,11 +104,12 @@ def _apart(config: Config, slug: str, *, repeats: int, suffix: str = "") -> tupl
 def measure(config: Config, slug: str, repeats: int, suffix: str) -> tuple[float, float]:
     """The best time in seconds, and the peak memory of the first export in MB."""
     engine = open_engine(config)
+    options = ExportOptions(format="xlsx" if suffix == ".xlsx" else "csv")
     peaks_mb: list[float] = []
 
     def export() -> None:
         out = Path(folder) / f"{len(peaks_mb)}{suffix}"
-        export_study(engine, slug=slug, out=out, options=ExportOptions(), actor="benchmark")
+        export_study(engine, slug=slug, out=out, options=options, actor="benchmark")
         status = Path("/proc/self/status").read_text()
         peaks_mb.append(int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024)
 

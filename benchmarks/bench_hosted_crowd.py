@@ -31,15 +31,16 @@ SECONDS_PER_TRIAL, ARRIVAL_SECONDS = 1.0, 5
 
 
 class Guest:
-    def __init__(self, seed: int) -> None:
-        self.random = np.random.default_rng(seed)
-        self.rows: list[Json] = category_rows(self.random, training=CHOICES - 6, test=6)
+    def __init__(self, seed: int, *, choices: int = CHOICES, pace: float = 1) -> None:
+        """`pace` multiplies every wait."""
+        self.random, self.pace = np.random.default_rng(seed), pace
+        self.rows: list[Json] = category_rows(self.random, training=choices - 6, test=6)
         self.player = Player(0, secrets.token_urlsafe(32), [], {})
         self.participant, self.finished = "", False
         self.acknowledgement_s: list[float] = []
 
     async def take_part(self, url: str, paths: list[str]) -> None:
-        await asyncio.sleep(self.random.uniform(0, ARRIVAL_SECONDS))
+        await asyncio.sleep(self.pace * self.random.uniform(0, ARRIVAL_SECONDS))
         line = await Line.open(url)
 
         async def post(path: str, **body: Any) -> Any:
@@ -53,7 +54,7 @@ class Guest:
         for path in paths:
             assert await line.ask(self.player.message(f"GET {standing['address']}{path}")), path
         for index, row in enumerate(self.rows):
-            await asyncio.sleep(self.random.gamma(9, SECONDS_PER_TRIAL / 9))
+            await asyncio.sleep(self.pace * self.random.gamma(9, SECONDS_PER_TRIAL / 9))
             trial, began = (
                 {"trial_index": index, "run": run, "data": json.dumps(row)},
                 perf_counter(),
