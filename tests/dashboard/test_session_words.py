@@ -38,7 +38,7 @@ def test_every_rate_has_an_interval_round_its_own_value_after_every_phase(name, 
     ("name", "condition", "terms", "reason"),
     [
         ("plants", "near", {"Tasks A and B", "The rule", "Twin"}, "live twin has no line yet"),
-        ("seeds", "same", {"The two seeds", "Pass", "Replay twin"}, "phases that have ended"),
+        ("seeds", "same", {"The two seeds", "Pass", "Replay twin"}, "and linear twins have no"),
     ],
 )
 def test_the_first_panel_explains_its_words_and_says_why_it_is_empty(

@@ -1,5 +1,6 @@
 """Sentences that any task's session page may need."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from yoked.tasks.records import Person
@@ -7,16 +8,17 @@ from yoked.tasks.twins import Twin
 
 
 def why_no_line(person: Person, twins: Sequence[Twin]) -> str:
-    """A sentence, with a space before it, for each of these twins that has answered nothing."""
-    sentences = []
+    """Sentences, each with a space before it, on those of these twins that have no answers."""
+    names = defaultdict(list)
     for twin in twins:
         if (record := person.twins.get(twin.key)) and not record.is_sound:
-            reason = "because its training failed"
-        elif record and record.trials_seen:
-            continue
-        elif twin.pace == "phase":
-            reason = "yet, because it is trained only on phases that have ended"
-        else:
-            reason = "yet, because it is still to be trained"
-        sentences.append(f" The {twin.name} twin has no line {reason}.")
-    return "".join(sentences)
+            names["because training failed"].append(twin.name)
+        elif not (record and record.trials_seen):
+            wait = "once a phase has ended" if twin.pace == "phase" else "as the answers arrive"
+            names[f"yet, because training is done in the background, {wait}"].append(twin.name)
+    return "".join(f" {_subject(own)} no line {reason}." for reason, own in names.items())
+
+
+def _subject(names: Sequence[str]) -> str:
+    *first, last = names
+    return f"The {', '.join(first)} and {last} twins have" if first else f"The {last} twin has"
