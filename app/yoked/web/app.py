@@ -74,6 +74,8 @@ def create_app(config: Config) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         max_body_size=MAX_BODY_BYTES,
+        # A trace would hold recruiters' identifiers, and looking for a tracer slows every upload.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.config = config
     for router in _ROUTERS:
