@@ -82,6 +82,7 @@ class Cohort:
         departs = yoked or task.departures()
         comparable = not departs and (twin is None or twin.origin == "paper's")
         self.published = task.published if comparable else Published()
+        self._values: dict[tuple[str, str | None], NDArray[np.float64]] = {}
         self.groups: dict[str | None, list[Summary]] = {
             condition: [summary for own, summary in members if own == condition]
             for condition in self.conditions
@@ -97,8 +98,10 @@ class Cohort:
 
     def values(self, measure: str, group: str | None = None) -> "NDArray[np.float64]":
         """One for each member, which is NaN if they lack the measure."""
-        members = self.groups.get(group, ())
-        return np.array([each.measures.get(measure) for each in members], np.float64)
+        if (measure, group) not in self._values:
+            found = [each.measures.get(measure) for each in self.groups.get(group, ())]
+            self._values[measure, group] = np.array(found, np.float64)
+        return self._values[measure, group].copy()
 
     def count(self, measure: str, group: str | None = None) -> int:
         return int(np.isfinite(self.values(measure, group)).sum())
