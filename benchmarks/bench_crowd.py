@@ -139,7 +139,7 @@ class Crowd:
             for player in self.players:
                 own = trials.c.session_id == player.session_id
                 rows = connection.execute(select(trials.c.trial_index, trials.c.data).where(own))
-                stored = dict(rows.tuples().all())
+                stored = dict(rows.all())
                 for response in player.responses[: self.sent[player.session_id]]:
                     sent = response.model_dump(mode="json", exclude_none=True)
                     lost += not sent.items() <= stored.pop(response.trial_index, {}).items()
