@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from yoked.stats.golden import GOLDEN_STEP
 from yoked.stats.samples import Values, complete_cases, mean_with_margin
 from yoked.tasks.charts.theme import (
     INK,
@@ -25,7 +26,6 @@ from yoked.tasks.records import Json
 
 _MOST_POINTS = 120
 _WIDEST = 1100
-_GOLDEN_RATIO = 0.618034
 
 MEANS_KEY = (
     f"Circles are means with 95% intervals; dots are learners, up to {_MOST_POINTS} a group."
@@ -121,7 +121,7 @@ def _mean_rows(sample: Sample, centre: float, slot: float) -> list[Json]:
     # Evenly spaced ranks keep a large group's shape, and both its extremes.
     ranks = np.linspace(0, len(values) - 1, min(len(values), _MOST_POINTS)).round().astype(int)
     # Multiples of the golden ratio spread neighbouring values evenly, with no randomness.
-    across = centre + 0.5 * slot * ((0.5 + np.arange(len(ranks)) * _GOLDEN_RATIO) % 1 - 0.5)
+    across = centre + 0.5 * slot * ((0.5 + np.arange(len(ranks)) * GOLDEN_STEP) % 1 - 0.5)
     rows: list[Json] = [
         {"part": "point", **place, "x": round(x, 3), "y": short(y)}
         for x, y in zip(across.tolist(), values[ranks].tolist(), strict=True)
