@@ -115,7 +115,7 @@ def test_a_live_twin_follows_and_no_analysis_joins_two_runs(engine, client):
         return person, found, evidence_panel(session.task, found)
 
     assert follow(again.record(*rows(2)[:2]))[2].waiting_for
-    assert follow(again.record(*rows(2, right=0)[2:9]))[2].tables[-1].title.endswith("4 trials")
+    assert follow(again.record(*rows(2, right=0)[2:9]))[2].tables[-2].title.endswith("4 trials")
     person, found, _ = follow(again.begin().record(*rows(1)))
     once, expected, _ = follow(other)
     assert found[""]["models"] == expected[""]["models"]
