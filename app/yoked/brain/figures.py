@@ -15,7 +15,7 @@ from yoked.tasks.records import Json
 
 # Dark, so that they show on both ends of the topographies' ramp.
 CLUSTER_COLOURS = ("#111111", "#007A5A", "#9A5B00")
-_HEIGHT_PX = 150
+_WIDTH_PX, _HEIGHT_PX = 280, 150
 
 
 def span_text(cluster: ClusterRow) -> str:
@@ -40,7 +40,6 @@ def time_courses(
     *,
     y_title: str = "Spearman's ρ",
     colours: Mapping[str, str] | None = None,
-    width: int = 280,
 ) -> Json:
     """From each series and facet's values, shaped (people, times)."""
     times = (sensors.times * 1000).tolist()
@@ -52,7 +51,7 @@ def time_courses(
         x_domain=(times[0], times[-1]),
         x_guides=[Guide(0)] if times[0] < 0 < times[-1] else [],
         y_guides=[Guide(0)],
-        width=width,
+        width=_WIDTH_PX,
         height=_HEIGHT_PX,
     )
 

@@ -15,9 +15,7 @@ GEOMETRY_KEY = (
 _SETS = {"Task A's plants": "#222222", "Task B's plants": "#E69F00"}
 
 
-def geometry_chart(
-    planes: Mapping[str, Sequence[Sequence[float]]], *, whose: str = "", columns: int = 4
-) -> Json:
+def geometry_chart(planes: Mapping[str, Sequence[Sequence[float]]], *, whose: str = "") -> Json:
     """A facet for each titled plane: A's plants, then B's, each in their order on the dial."""
     rows: list[Json] = []
     for title, plane in planes.items():
@@ -56,4 +54,4 @@ def geometry_chart(
             },
         ],
     }
-    return faceted(view, list(planes), rows, columns)
+    return faceted(view, list(planes), rows)
