@@ -23,7 +23,12 @@ from yoked.sessions.balance import count_places, time_out_silent
 from yoked.sessions.preview import start_preview
 from yoked.studies.store import set_status
 
-PROLIFIC = {"name": "prolific", "codes": {"finished": "LAST"}, "visit_codes": ["FIRST"]}
+PROLIFIC = {
+    "name": "prolific",
+    "codes": {"finished": "LAST"},
+    "visit_codes": ["FIRST"],
+    "later_study_ids": ["study-two"],
+}
 PAY = {"reward": "2", "bonus_per_point": "0.01", "bonus_cap": "9"}
 
 
@@ -32,7 +37,7 @@ def overnight(engine, **fields):
 
 
 def link(person, submission="one"):
-    return {"PROLIFIC_PID": person, "SESSION_ID": submission}
+    return {"PROLIFIC_PID": person, "SESSION_ID": submission, "STUDY_ID": f"study-{submission}"}
 
 
 def after_first_visit(client, study, **options):
@@ -244,6 +249,29 @@ def test_a_bonus_is_owed_once_no_more_can_be_earned(engine, client, signed_in):
     assert sorted(invited()) == ["breaks-off", "finishes"]
     pass_hours(engine, 24)
     assert owed()["breaks-off"] == half
+
+
+@pytest.mark.parametrize(
+    ("study_id", "status"), [("study-two", 200), ("study-one", 404), ("made-up", 404), ("", 404)]
+)
+def test_a_persons_id_leads_back_only_from_a_later_visits_study(engine, client, study_id, status):
+    study = overnight(engine, recruiter=PROLIFIC)
+    after_first_visit(client, study, link=link("p"))
+    pass_hours(engine, 20)
+    other = Person(client, study, link=link("p", "two") | {"STUDY_ID": study_id})
+    body = {"token": other.token, "link": other.link}
+    assert other.request("POST", "/api/studies/study/resume", body).status_code == status
+    assert other.consent().is_success == (status == 200)
+
+
+def test_a_recruited_study_needs_the_id_of_each_later_visits_study(engine):
+    spec = overnight(engine, recruiter=PROLIFIC).version.spec
+    for ids, levels in (((), ["blocks"]), (("study-two",), [])):
+        recruiter = spec.recruiter.model_copy(update={"later_study_ids": ids})
+        checks = run_checklist(
+            spec.model_copy(update={"recruiter": recruiter}), public_url="https://x"
+        )
+        assert [check.level for check in checks if check.name == "later_studies"] == levels
 
 
 def test_a_recruited_study_needs_a_code_of_its_own_for_each_visit(engine):

@@ -59,7 +59,7 @@ def resume(
         if session.version.study_id != study.id:
             raise ConflictError("This token belongs to a session of another study.")
         return session
-    if identity and (session := find_by_link(connection, study_id=study.id, identity=identity)):
+    if identity and (session := find_by_link(connection, study=study, identity=identity)):
         attach_token(connection, session_id=session.id, token=token)
     return session
 

@@ -20,6 +20,7 @@ from sqlalchemy import (
 
 from yoked.db.tables.sessions import recruiter_identities, sessions
 from yoked.sessions.store import Session, find_session
+from yoked.studies.store import Study
 
 _identity = recruiter_identities.c
 # It outlasts the window, for someone who did the visit by their own link and now needs its code.
@@ -60,15 +61,16 @@ def read_identity(connection: Connection, session: Session) -> Identity | None:
     return Identity(**row._asdict()) if row else None
 
 
-def find_by_link(connection: Connection, *, study_id: int, identity: Identity) -> Session | None:
+def find_by_link(connection: Connection, *, study: Study, identity: Identity) -> Session | None:
     """Locked. A link that can be guessed finds only a session that holds nothing but consent."""
+    # A recruiter runs a later visit as a study of its own, with another submission. A person's ID
+    # is known to every lab that has recruited them, but that study's only to those it invites.
+    invited = identity.project_id in study.version.spec.recruiter.later_study_ids
     owner = select(_identity.session_id).where(
-        _identity.study_id == study_id,
+        _identity.study_id == study.id,
         _identity.recruiter == identity.recruiter,
         _identity.person_id == identity.person_id,
-        (_identity.submission_id == identity.submission_id)
-        # A recruiter runs a later visit as a study of its own, with another submission.
-        | (_COMING_BACK & bool(identity.submission_id)),
+        (_identity.submission_id == identity.submission_id) | (_COMING_BACK & invited),
     )
     session = find_session(connection, sessions.c.id == owner.scalar_subquery(), lock=True)
     return session if session and (identity.submission_id or session.status == "started") else None

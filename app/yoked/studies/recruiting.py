@@ -32,6 +32,12 @@ class RecruiterSettings(Schema):
         max_length=12,
         description="For a design with waits, the code of each visit but the last, one a line.",
     )
+    later_study_ids: tuple[Code, ...] = Field(
+        default=(),
+        max_length=12,
+        description="For a design with waits, the recruiter's ID of the study for each later "
+        "visit, one a line. A link from one of these lets a person come back in another browser.",
+    )
     redirects: dict[Outcome, Url] = Field(
         default_factory=dict,
         description="Where each way out leads. Prolific's addresses follow from the codes.",
