@@ -14,7 +14,7 @@ import polars as pl
 
 from yoked.tasks.columns import table_schema
 from yoked.tasks.formats import as_boolean, column_key
-from yoked.tasks.hosted.trials import as_cell, in_last_run, own_columns
+from yoked.tasks.hosted.trials import EARLY_END, as_cell, in_last_run, own_columns
 from yoked.tasks.records import Json
 from yoked.tasks.table.levels import level_key
 from yoked.tasks.table.map import TableMap
@@ -22,7 +22,7 @@ from yoked.tasks.table.settings import WHOLE_SESSION, input_columns, reward_colu
 from yoked.tasks.table.task import TableTask
 
 _column_key, _level_key = lru_cache(4_096)(column_key), lru_cache(4_096)(level_key)
-_ADDED_ROWS = ("late-changes", "continued")
+_ADDED_ROWS = ("late-changes", "continued", EARLY_END)
 _TYPED_FORMS = ("survey", "survey-text", "survey-html-form", "cloze")
 
 

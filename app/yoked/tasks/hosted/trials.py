@@ -11,6 +11,8 @@ from yoked.tasks.columns import Response
 from yoked.tasks.records import Json
 
 PHASE = "experiment"
+EARLY_END = "ended-early"
+"""The `trial_type` of the row that follows a timeline which the experiment itself cut short."""
 MOST_CHARACTERS = 1_000_000
 MOST_POINTS = 40_000
 """For one trial, so that no session's sum can overflow."""
@@ -43,6 +45,11 @@ def points_in(value: Any) -> int:
         return min(max(math.floor(float(value) + 0.5), -MOST_POINTS), MOST_POINTS)
     except (TypeError, ValueError, OverflowError):
         return 0
+
+
+def ended_early(trials: pl.DataFrame) -> bool:
+    likely = in_last_run(trials).filter(pl.col("data").str.contains(EARLY_END, literal=True))
+    return any(own_columns(data).get("trial_type") == EARLY_END for data in likely["data"])
 
 
 def in_last_run(trials: pl.DataFrame) -> pl.DataFrame:

@@ -45,10 +45,21 @@ function followTimelines(tell, pointsColumn) {
     const run = jsPsych.run;
     /** @type {(trial: any) => boolean} */
     let isLast = () => false;
+    let reachedLast = false;
+    /** @type {object | null} The row that tells the server that the timeline was cut short. */
+    let earlyEnd = null;
 
+    // jsPsych 8 has the first name, and jsPsych 7 the second.
+    const abortName = jsPsych.abortExperiment ? "abortExperiment" : "endExperiment";
+    const abort = jsPsych[abortName];
+    jsPsych[abortName] = (/** @type {unknown[]} */ ...given) => {
+      if (!reachedLast) earlyEnd = { trial_type: "ended-early", end_message: given[0] };
+      return abort.apply(jsPsych, given);
+    };
     options.on_trial_start = (/** @type {any} */ trial) => {
       own.on_trial_start?.(trial);
-      if (!isLast(trial)) return;
+      reachedLast = isLast(trial);
+      if (!reachedLast) return;
       tell(isEndless(trial) ? "idle" : "last");
       if (isEndless(trial)) setTimeout(sendEverything);
     };
@@ -57,6 +68,11 @@ function followTimelines(tell, pointsColumn) {
       sendNewRows(jsPsych);
     };
     options.on_finish = (/** @type {any} */ data) => {
+      if (earlyEnd) {
+        sendNewRows(jsPsych);
+        tell("trial", asJson(earlyEnd));
+        earlyEnd = null;
+      }
       tell("idle");
       attached.set(jsPsych, false);
       const ending = new Promise((resolve) => resolve(own.on_finish?.(data)));
