@@ -20,25 +20,31 @@ def brain(
     ],
     out: Annotated[Path, typer.Option(help="The folder for the tables and the report.")],
     permutations: Annotated[
-        int, typer.Option(min=1, max=1_000_000, help="For each cluster test.")
+        int, typer.Option(min=1, max=1_000_000, help="How many to use in each cluster test.")
     ] = PERMUTATIONS,
     twins: Annotated[
-        str, typer.Option(help="The twins to use as models, parted by commas; or all, or none.")
+        str, typer.Option(help="The twins to use as models, separated by commas; or all, or none.")
     ] = "all",
     partial: Annotated[
-        bool, typer.Option("--partial", help="Partial the task's models out of the twins.")
+        bool,
+        typer.Option("--partial", help="Find what each twin explains beyond the task's models."),
     ] = False,
     channels: Annotated[
         Literal["grad", "mag", "eeg"] | None,
-        typer.Option(help="By default, the first of these that the epochs have."),
+        typer.Option(
+            help="The type of channel. By default, the first of these that the epochs have."
+        ),
     ] = None,
-    radius_mm: Annotated[float, typer.Option(help="Of the searchlight.")] = RADIUS_MM,
+    radius_mm: Annotated[float, typer.Option(help="The searchlight's radius.")] = RADIUS_MM,
     exclusions: Annotated[
         bool, typer.Option(help="Whether to leave out those who meet an exclusion.")
     ] = True,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same p-values.")] = 0,
 ) -> None:
-    """Set MEG or EEG epochs against models and twins. It runs searchlight RSA and cluster tests."""
+    """Compare MEG or EEG recordings with models and twins.
+
+    It runs a searchlight representational similarity analysis (RSA), and cluster tests.
+    """
     from yoked.extras import require_extra
 
     require_extra("brain", "mne", "pandas")

@@ -16,23 +16,39 @@ def compare(
     map_file: MapOption = None,
     task: TaskOption = None,
     models: Annotated[
-        str, typer.Option(help="Names or .py files, parted by commas. By default, the library.")
+        str,
+        typer.Option(
+            help="Names or .py files, separated by commas. By default, the built-in models and "
+            "those of the study's twins."
+        ),
     ] = "",
     recovery: Annotated[
-        int, typer.Option(min=0, help="People to simulate from each model. 0 skips recovery.")
+        int,
+        typer.Option(
+            min=0,
+            help="How many people to simulate from each model, to check that the design can "
+            "tell the models apart. 0 skips this slow check.",
+        ),
     ] = RECOVERED_PEOPLE,
     exclusions: Annotated[
         bool, typer.Option(help="Whether the results leave out those who meet an exclusion.")
     ] = True,
     weight: Annotated[
         float | None,
-        typer.Option(help="Of log-likelihoods: 0.1, 0.2, 0.4 or 1. By default the data choose."),
+        typer.Option(
+            help="What log-likelihoods are multiplied by in a fit: 0.1, 0.2, 0.4 or 1. By "
+            "default, the one that predicts best."
+        ),
     ] = None,
     workers: Annotated[
         int | None, typer.Option(min=1, help="Cores to use. The results do not depend on it.")
     ] = None,
 ) -> None:
-    """Fit models to each person, and compare their forecasts."""
+    """Find which model predicts people's answers best.
+
+    Each model is fitted to each person, and scored on trials that the fit has not seen. It works
+    on files, and needs no server or database.
+    """
     from yoked.cli.progress import progress_bar, progress_gauge
     from yoked.errors import YokedError
     from yoked.reports.folder import REPORT_FILE, require_room

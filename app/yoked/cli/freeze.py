@@ -25,9 +25,13 @@ def freeze(
         typer.Option(help="A test to plan, by its name. Give it once for each. By default, all."),
     ] = None,
     alpha: Annotated[float, typer.Option(help="The level of each test.")] = 0.05,
-    hypotheses: Annotated[str, typer.Option(help="In your own words, for the file.")] = "",
+    hypotheses: Annotated[str, typer.Option(help="Your hypotheses, which go into the file.")] = "",
 ) -> None:
-    """Freeze a design, its predictions and its planned tests. They go into one dated file."""
+    """Freeze a study's predictions, for a preregistration.
+
+    The design, the models' predictions and the planned tests go into one dated file. The study's
+    results later score those predictions.
+    """
     from pydantic import ValidationError
 
     from yoked.accounts.audit import command_line_actor
@@ -71,7 +75,7 @@ def freeze(
 
 
 def verify(file: Annotated[Path, typer.Argument(help="A file of frozen predictions.")]) -> None:
-    """Check a file of frozen predictions against its digest. It needs no database."""
+    """Check that a file of frozen predictions is unchanged. It needs no database."""
     from yoked.reports.frozen.file import checked_digest
 
     digest = checked_digest(file.read_bytes())

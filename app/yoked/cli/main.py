@@ -3,9 +3,10 @@
 import atexit
 import gc
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from yoked import __version__
 from yoked.cli import (
@@ -25,8 +26,23 @@ from yoked.cli import (
     user,
 )
 
+_ORDER_OF_WORK = (
+    *("serve", "study", "models", "power", "sweep", "freeze", "verify", "simulate", "markers"),
+    *("import", "export", "analyse", "compare", "brain", "replicate"),
+    *("user", "worker", "doctor", "backup", "restore", "make-secret"),
+)
+
+
+class _InOrderOfWork(TyperGroup):
+    """Typer would list `study`, which a newcomer needs first, after every single command."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return sorted(self.commands, key=_ORDER_OF_WORK.index)
+
+
 # Plain help, as drawing it with Rich would double the time that `--help` takes.
 app = typer.Typer(
+    cls=_InOrderOfWork,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -46,7 +62,12 @@ def options(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Online learning experiments in which every participant has a neural-network twin."""
+    """Online learning experiments in which every participant has a twin: a model, such as a
+    neural network, that learns from the same trials.
+
+    Start with `yoked serve`, and open the link that it prints. `yoked COMMAND --help` explains a
+    command. Commands name a study by its slug, the short name in its link.
+    """
 
 
 app.command("serve")(serve.serve)

@@ -17,7 +17,10 @@ def markers(
     ] = DEFAULT_MARKER_PORT,
     name: Annotated[str, typer.Option(help="The stream's name in a recorder.")] = "Yoked",
 ) -> None:
-    """Pass a lab session's markers to Lab Streaming Layer. Run it on the stimulus computer."""
+    """Send a lab session's event markers to a recorder.
+
+    Run it on the stimulus computer. It offers the markers as a stream of Lab Streaming Layer.
+    """
     from yoked.extras import require_extra
 
     if not name.strip():

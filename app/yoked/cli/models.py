@@ -15,14 +15,26 @@ def models(
         list[str] | None, typer.Argument(help="Models, or files ending in .py. By default, all.")
     ] = None,
     check: Annotated[
-        bool, typer.Option("--check", help="Also train each on made-up lessons, to find mistakes.")
+        bool, typer.Option("--check", help="Also train each on made-up trials, to find mistakes.")
+    ] = False,
+    folder: Annotated[
+        bool, typer.Option("--folder", help="Only print the folder for your own models.")
     ] = False,
 ) -> None:
-    """List the models, with their parameters and tasks."""
-    from yoked.config import models_dir
+    """List the models, or check one of your own.
+
+    It gives each model's parameters and the tasks that it suits, and names the folder for your own.
+    """
+    from yoked.config import models_dir, process_config
     from yoked.errors import YokedError
     from yoked.models.registry import model_names
 
+    if folder:
+        # The data folder usually holds it, and must stay private.
+        process_config().data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        models_dir().mkdir(parents=True, exist_ok=True)
+        typer.echo(models_dir())
+        return
     failed = []
     for name in names or model_names():
         typer.echo(name)

@@ -80,7 +80,7 @@ def doctor(
 
 
 def make_secret(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> None:
-    """Write a random password to a file. One that is there already is kept."""
+    """Write a random password to a file, as Compose needs. An existing one is kept."""
     if not file.exists() or not file.stat().st_size:
         file.touch(mode=0o600)
         file.write_text(secrets.token_urlsafe(32))

@@ -18,7 +18,11 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 8000,
     worker: Annotated[bool, typer.Option(help="Also run a worker.")] = True,
 ) -> None:
-    """Run the web server and a worker. The database is first brought up to date."""
+    """Start Yoked, and print the links to open.
+
+    It runs the web server and a worker, which trains twins in the background. Without
+    YOKED_DATABASE_URL it also runs a Postgres of its own. The database is first brought up to date.
+    """
     from yoked.cli.database import open_database
     from yoked.cli.welcome import print_welcome
     from yoked.config import Config
@@ -47,7 +51,11 @@ def serve(
 
 
 def work() -> None:
-    """Run a worker alone. Run as many as you like, on any machine that reaches the database."""
+    """Run a worker, which trains twins in the background.
+
+    `yoked serve` already runs one. Add as many as you like, on any machine that reaches the
+    database.
+    """
     from yoked.cli.database import open_database
     from yoked.jobs.supervisor import running_worker
 

@@ -14,16 +14,23 @@ if TYPE_CHECKING:
 
 def simulate(
     slug: Slug,
-    participants: Annotated[int, typer.Option(min=1, help="How many to send.")] = 12,
+    participants: Annotated[
+        int, typer.Option(min=1, help="How many to send. A few drop out.")
+    ] = 12,
     url: Annotated[
-        str | None, typer.Option(help="A running server. Without it, the API is served here.")
+        str | None,
+        typer.Option(help="A running server's address. Without it, the command serves itself."),
     ] = None,
     token: Annotated[
         str | None, typer.Option(help="An API token, if this machine cannot reach the database.")
     ] = None,
-    paced: Annotated[bool, typer.Option(help="Answer at a human pace.")] = False,
+    paced: Annotated[bool, typer.Option(help="Answer at a human pace, so you can watch.")] = False,
 ) -> None:
-    """Send simulated participants through a study's HTTP API. They are marked as simulated."""
+    """Try a study out with simulated participants.
+
+    They make the same requests as a browser does, and are marked as simulated. The study need not
+    be open, and no server need be running.
+    """
     import asyncio
 
     fates = asyncio.run(_simulate(slug, participants, url, token, paced=paced))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Create, edit, open, list and put away studies.", no_args_is_help=True)
 
-Slug = Annotated[str, typer.Argument(help="The study's short name.")]
+Slug = Annotated[str, typer.Argument(help="The short name in the study's link.")]
 StudyFile = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A study in TOML.")]
 
 
@@ -114,7 +114,7 @@ def update(
 
 @app.command("adopt-code")
 def adopt_code(slug: Slug) -> None:
-    """Let a study's policy use the code that is installed now. That is a new design."""
+    """Let an adaptive study go on with changed code. That is a new design."""
     from yoked.accounts.audit import command_line_actor
     from yoked.recruitment.new_code import adopt_new_code
 
@@ -172,7 +172,7 @@ def archive(
 def delete(
     slug: Slug, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False
 ) -> None:
-    """Delete a study. It must have no debts, and no sessions collected here from real people."""
+    """Delete a study. It must owe nobody, and have had no real participant here."""
     from yoked.accounts.audit import command_line_actor
     from yoked.recruitment.retiring import delete_study, refuse_if_needed
 

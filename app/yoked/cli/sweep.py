@@ -31,7 +31,7 @@ def sweep(
         ),
     ] = None,
     twin: Annotated[
-        str | None, typer.Option(help="The twin whose settings hold where the grid names none.")
+        str | None, typer.Option(help="The twin to vary. It keeps its other settings.")
     ] = None,
     design: Annotated[
         str | None, typer.Option(help="A design's key. By default, the newest with sessions.")
@@ -55,12 +55,19 @@ def sweep(
     ] = True,
     number: Annotated[
         int | None,
-        typer.Option("--id", min=1, max=2**63 - 1, help="Take up this sweep, and start none."),
+        typer.Option(
+            "--id",
+            min=1,
+            max=2**63 - 1,
+            help="Go on with the sweep of this number, and start no new one.",
+        ),
     ] = None,
 ) -> None:
-    """Try a grid of twins, or a grid of designs.
+    """Try many settings of a twin, or many designs.
 
-    The twins are trained on every included person's trials. Ctrl-C cancels it.
+    With --grid, a twin is trained on every included person's trials, once for each combination of
+    settings. With --vary, models play each design, to show which design tells them apart best.
+    Ctrl-C cancels the sweep.
     """
     from yoked.cli.database import open_database
     from yoked.datasets.staging import staged

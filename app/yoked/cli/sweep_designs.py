@@ -18,16 +18,16 @@ if TYPE_CHECKING:
 ModelsOption = Annotated[
     str | None,
     typer.Option(
-        help="The models that play each design, parted by commas. By default, those of the "
-        "study's twins and four of the library."
+        help="The models that play each design, separated by commas. By default, those of the "
+        "study's twins and four built-in ones."
     ),
 ]
 PeopleOption = Annotated[
-    int | None, typer.Option(help="How many to simulate from each model, in each condition.")
+    int | None, typer.Option(help="How many people to simulate from each model, in each condition.")
 ]
 PilotOption = Annotated[
     str | None,
-    typer.Option(help="A study of the same task, whose real people give the models' parameters."),
+    typer.Option(help="A study of the same task, to whose real people the models are fitted."),
 ]
 
 _WIDTH = 100
