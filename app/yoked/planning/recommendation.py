@@ -139,11 +139,14 @@ def _powered(tests: Sequence[Need], wishes: Wishes) -> list[Need]:
             if each.included
             and (each.included <= SIZES[-1] or each.power_at_targets >= wishes.power)
         ]
-    names = [each.name for each in tests]
-    if tests and (unknown := set(filter(None, asked)) - set(names)):
+    refuse_unknown_tests(asked, [each.name for each in tests])
+    return [each for each in tests if each.included and each.name in asked]
+
+
+def refuse_unknown_tests(asked: Collection[str], names: Sequence[str]) -> None:
+    if names and (unknown := set(filter(None, asked)) - set(names)):
         problem = f"No main test is called {min(unknown)!r:.60}. Choose from: {', '.join(names)}."
         raise FieldError({"test": problem})
-    return [each for each in tests if each.included and each.name in asked]
 
 
 def _about_power(tests: Sequence[Need], powered: Sequence[Need], aim: Aim) -> list[str]:

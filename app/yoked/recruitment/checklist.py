@@ -61,6 +61,7 @@ def run_checklist(spec: StudySpec, *, public_url: str, more: Iterable[Check] = (
         *(_ways_back(spec) if recruited else ()),
         *_shared_exits(spec),
         *_visit_codes(spec),
+        *_later_studies(spec),
         *_visit_credit(spec),
         *_like_arms(spec),
         *_public_code(spec),
@@ -171,6 +172,16 @@ def _visit_codes(spec: StudySpec) -> Iterator[Check]:
     else:
         return
     yield Check("visit_codes", "blocks", message, "recruiter.visit_codes")
+
+
+def _later_studies(spec: StudySpec) -> Iterator[Check]:
+    recruiter, waits = RECRUITERS[spec.recruiter.name], most_visits(bind_task(spec)) - 1
+    if recruiter.submission and len(spec.recruiter.later_study_ids) < waits:
+        message = (
+            f"Someone whom {recruiter.title} sends back in another browser would not find their "
+            f"session. Enter the ID that {recruiter.title} gave each later visit's study."
+        )
+        yield Check("later_studies", "blocks", message, "recruiter.later_study_ids")
 
 
 def _visit_credit(spec: StudySpec) -> Iterator[Check]:

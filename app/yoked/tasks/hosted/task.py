@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import polars as pl
 
@@ -20,7 +20,7 @@ from yoked.tasks.cohorts import Cohorts, Contrast
 from yoked.tasks.columns import Schema, Step, Trial
 from yoked.tasks.hosted.reading import Read, Reader
 from yoked.tasks.hosted.settings import HostedSettings, stored_digest_of
-from yoked.tasks.hosted.trials import PHASE, HostedResponse, own_columns, points_in
+from yoked.tasks.hosted.trials import PHASE, HostedResponse, ended_early, own_columns, points_in
 from yoked.tasks.panels import Panel
 from yoked.tasks.protocol import Task
 from yoked.tasks.records import Flag, Json, Measured, Person, Phase, SessionData, Summary
@@ -43,6 +43,9 @@ class HostedTask(Task[HostedSettings, Step, HostedResponse]):
     open_ended, yokable = True, False
     default_twins, suggested_sweep = TableTask.default_twins, TableTask.suggested_sweep
     common_settings = ("conditions", "minutes", "points_column", "may_restart")
+    exclusion_reasons: ClassVar[Mapping[str, str]] = {
+        "ended_early": "The experiment cut their timeline short, as when it screens someone out."
+    }
     _last_read: tuple[pl.DataFrame, Read] | None = None
 
     @cached_property
@@ -145,6 +148,10 @@ class HostedTask(Task[HostedSettings, Step, HostedResponse]):
     def intervals(self, session: SessionData) -> Mapping[str, Estimate]:
         return self._table.intervals(self._mapped(session)) if self.reading else {}
 
+    def exclusion(self, session: SessionData) -> str | None:
+        excluded = self.settings.exclude_early_ends and ended_early(session.trials)
+        return "ended_early" if excluded else None
+
     def quality_flags(self, session: SessionData) -> Sequence[Flag]:
         flags = []
         if (runs := session.trials["run"].n_unique()) > 1:
@@ -206,6 +213,8 @@ class HostedTask(Task[HostedSettings, Step, HostedResponse]):
             else "People who reloaded the page could not start again."
         )
         hosted = f"The experiment ran in participants' browsers, hosted by Yoked. {restarts}"
+        if self.settings.exclude_early_ends:
+            hosted += " Anyone whose timeline the experiment cut short was excluded."
         return f"{hosted} {self._table.methods()}" if self.reading else hosted
 
 
