@@ -37,7 +37,10 @@ def analyse(
         bool, typer.Option(help="Whether the tests leave out those who meet an exclusion.")
     ] = True,
 ) -> None:
-    """Turn data files into tables and a report. It measures, trains twins and runs the tests."""
+    """Turn data files into tables, tests and a report.
+
+    It measures each person, trains their twins and runs the tests. It needs no server or database.
+    """
     from yoked.cli.progress import progress_bar
     from yoked.reports import analysis
     from yoked.reports.folder import REPORT_FILE, require_room
@@ -82,13 +85,15 @@ def designs_in(
 
 
 def replicate(
-    name: Annotated[str | None, typer.Argument(help="Leave it out to list them.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(help="The simulation. Leave it out to list them.")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(help="A folder for the tests and a report with the figures.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")] = 0,
 ) -> None:
-    """Run a paper's simulation, which needs no data."""
+    """Repeat a paper's simulation of networks. It needs no data."""
     from yoked.cli.progress import progress_gauge
     from yoked.errors import NotFoundError
     from yoked.reports.comparisons import tests_table

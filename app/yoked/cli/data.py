@@ -17,7 +17,10 @@ def import_study(
     map_file: MapOption = None,
     task: TaskOption = None,
 ) -> None:
-    """Load data files as a new study. They are an export, in a task's layout, or have a map."""
+    """Load data files as a new study.
+
+    They may be a Yoked export, Holton et al.'s raw files, or any table of trials with --map.
+    """
     from yoked.accounts.audit import command_line_actor
     from yoked.cli.database import open_database
     from yoked.cli.progress import progress_bar
@@ -53,11 +56,15 @@ def export_study(
         str | None,
         typer.Option(
             "--format",
-            help="csv (the default), parquet, xlsx, psych-ds, bids, or a layout of the task.",
+            help="csv (the default), parquet, xlsx, psych-ds, bids, or holton (plant task).",
         ),
     ] = None,
     include_simulated: Annotated[
-        bool, typer.Option("--include-simulated", help="Add simulated sessions, marked.")
+        bool,
+        typer.Option(
+            "--include-simulated",
+            help="Add simulated sessions. A study with no real ones gives them anyway.",
+        ),
     ] = False,
     identifiers: Annotated[
         bool,
