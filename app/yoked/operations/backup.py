@@ -20,6 +20,8 @@ from yoked.errors import ConflictError, YokedError
 PASSING_TABLES = ("sign_ins", "sent_forms", "heartbeats")
 """Their rows hold only for the running server, so no backup has them and no restore keeps them."""
 
+# The usual level of compression takes over twice as long, for a file that is a sixth smaller.
+_FORMAT = ("--format=custom", "--compress=1")
 _UNFINISHED_PREFIX = ".unfinished-"
 
 
@@ -49,7 +51,7 @@ def _dump(config: Config, engine: Engine, file: Path) -> None:
     # Old jobs must not run again.
     skipped = [f"--exclude-table-data={table}" for table in ("procrastinate_*", *PASSING_TABLES)]
     done = subprocess.run(
-        [program, *source, "--format=custom", *skipped, "--file", file],
+        [program, *source, *_FORMAT, *skipped, "--file", file],
         env=os.environ | password,
         capture_output=True,
         text=True,
