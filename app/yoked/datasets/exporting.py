@@ -37,9 +37,9 @@ from yoked.tasks.protocol import AnyTask
 from yoked.twins.backlog import sessions_behind
 
 _FORMATS = {
-    "csv": "CSV",
+    "csv": "CSV, for R or Python",
     "parquet": "Parquet",
-    "xlsx": "Excel workbook",
+    "xlsx": "Workbook, for Excel",
     "psych-ds": "Psych-DS",
     "bids": "BIDS",
 }
