@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Event
@@ -17,7 +18,7 @@ from typing import NamedTuple
 
 import psutil
 
-_LOOK_SECONDS = 0.05
+_LOOK_SECONDS, _LOOKS_PER_SEARCH = 0.025, 10
 
 
 class Cost(NamedTuple):
@@ -29,16 +30,22 @@ class Cost(NamedTuple):
         return f"{self.seconds:.{places}f} s, {self.megabytes:,.0f} MB"
 
 
-def family_megabytes(process_id: int) -> float:
-    own, mapped = 0, 0
+def _family(head: psutil.Process) -> list[psutil.Process]:
+    """Without a child that has yet to start its own program, and so shows its parent's memory."""
+    family = [head]
     with suppress(psutil.NoSuchProcess):
-        head = psutil.Process(process_id)
-        for each in (head, *head.children(recursive=True)):
+        for each in head.children(recursive=True):
             with suppress(psutil.NoSuchProcess):
-                # Until a child has started its own program, it shows its parent's memory.
-                if each is head or each.cmdline() != psutil.Process(each.ppid()).cmdline():
-                    memory = each.memory_info()
-                    own, mapped = own + memory.rss - memory.shared, max(mapped, memory.shared)
+                family += [each] * (each.cmdline() != psutil.Process(each.ppid()).cmdline())
+    return family
+
+
+def _megabytes(family: Sequence[psutil.Process]) -> float:
+    own, mapped = 0, 0
+    for each in family:
+        with suppress(psutil.NoSuchProcess):
+            memory = each.memory_info()
+            own, mapped = own + memory.rss - memory.shared, max(mapped, memory.shared)
     return (own + mapped) / 1e6
 
 
@@ -56,9 +63,14 @@ def cost_of(work: Callable[[], object], *, process_id: int) -> Cost:
 
 
 def _peak_megabytes(process_id: int, done: Event) -> float:
-    peak = family_megabytes(process_id)
-    while not done.wait(_LOOK_SECONDS):
-        peak = max(peak, family_megabytes(process_id))
+    head, peak = psutil.Process(process_id), 0.0
+    for look in count():
+        # Finding children means reading about every process, which would slow the work.
+        if look % _LOOKS_PER_SEARCH == 0:
+            family = _family(head)
+        peak = max(peak, _megabytes(family))
+        if done.wait(_LOOK_SECONDS):
+            break
     return peak
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -22,8 +23,9 @@ from yoked.datasets.description import Description
 from yoked.datasets.export_tables import ExportTables
 from yoked.datasets.factor_columns import ARM, Tasks, cell_rows, factor_columns, factor_model
 from yoked.datasets.files import FoundFiles
+from yoked.datasets.overlap import map_ahead
 from yoked.datasets.parsing import tables_in
-from yoked.datasets.shelf import Shelf
+from yoked.datasets.shelf import Shelf, Shelved
 from yoked.datasets.tables import participant_models
 from yoked.errors import FieldError, YokedError
 from yoked.studies.validation import bind_task
@@ -59,22 +61,22 @@ def read_export(description: Description, found: FoundFiles) -> Dataset:
             if why := tables.add(table):
                 found.passed_over[table.name] = why
     shelf = Shelf()
-    sessions: list[RecordedSession] = []
-    events, set_aside = [], []
-    for group in tables.groups():
+
+    def read(group: dict[str, SourceTable]) -> tuple[list[RecordedSession], Shelved, Shelved]:
         people = _participants(group["participants"], tasks, factors)
         trials = _of_people(people, group["trials"], tables.models["trials"], "trial_index")
         _check_trials(trials, people, tasks)
         answers = _of_people(people, group["answers"], (Answer,), "question")
-        sessions += _sessions(people, trials, answers, tasks, shelf)
+        own = list(_sessions(people, trials, answers, tasks, shelf))
         happened = _of_people(people, group["events"], (SessionEvent,), "run", "number")
-        events.append(shelf.put(happened.rows))
         refused = _of_people(people, group["set_aside"], (SetAside,), "payload")
-        set_aside.append(shelf.put(refused.rows))
+        return own, shelf.put(happened.rows), shelf.put(refused.rows)
+
+    sessions, events, set_aside = zip(*map_ahead(read, tables.groups(), threads=2), strict=True)
     return Dataset(
         versions=description.versions,
         reading=description.reading.model_dump_json() if description.reading else "",
-        sessions=sessions,
+        sessions=list(chain.from_iterable(sessions)),
         events=events,
         set_aside=set_aside,
         notes=tables.notes,

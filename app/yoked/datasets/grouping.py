@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import polars as pl
 
+from yoked.datasets.overlap import map_ahead
 from yoked.datasets.shelf import Shelf, Shelved, row_bytes, table_bytes
 from yoked.errors import TooLargeError
 
@@ -76,12 +78,15 @@ class Grouping:
         group = _WHO.replace_strict(participants, bytes_so_far // GROUP_BYTES).alias(_GROUP)
         shelf = Shelf()
         pieces: dict[int, dict[str, list[Shelved]]] = defaultdict(lambda: defaultdict(list))
-        for name, shelved in self._shelved:
-            if shelved.height:
-                rows = shelved.load().with_columns(group)
-                parts = rows.partition_by(_GROUP, as_dict=True, include_key=False)
-                for (number,), part in parts.items():
-                    pieces[number][name].append(shelf.put(part))
+
+        def split(named: tuple[str, Shelved]) -> list[tuple[int, str, Shelved]]:
+            rows = named[1].load().with_columns(group)
+            parts = rows.partition_by(_GROUP, as_dict=True, include_key=False)
+            return [(number, named[0], shelf.put(part)) for (number,), part in parts.items()]
+
+        filled = (named for named in self._shelved if named[1].height)
+        for number, name, part in chain.from_iterable(map_ahead(split, filled, threads=2)):
+            pieces[number][name].append(part)
         self._shelf, self._shelved = Shelf(), []
         return [pieces[number] for number in sorted(pieces)] or [{}]
 

@@ -1,18 +1,21 @@
 """Stores a dataset as a new study."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 from sqlalchemy import Connection, Table, insert, update
 from sqlalchemy.exc import DataError
 
 from yoked.accounts.audit import audit
 from yoked.datasets.columns import Participation
 from yoked.datasets.dataset import Dataset, RecordedSession
+from yoked.datasets.overlap import map_ahead
 from yoked.datasets.shelf import Shelved
 from yoked.db.queue import Lane, mark_due
 from yoked.db.tables.sessions import events, questionnaires, sessions, set_aside
@@ -81,21 +84,22 @@ def _add_sessions(
     progress: Callable[[int], None],
 ) -> list[int]:
     ids: dict[str, int] = {}
-    for start in range(0, len(dataset.sessions), _SESSIONS_PER_BATCH):
-        batch = dataset.sessions[start : start + _SESSIONS_PER_BATCH]
-        trials = {each.facts.participant: each.trials for each in batch}
+    starts = range(0, len(dataset.sessions), _SESSIONS_PER_BATCH)
+    batches = (dataset.sessions[start : start + _SESSIONS_PER_BATCH] for start in starts)
+    for batch, trials in map_ahead(_encoded, batches, threads=1):
         stored = connection.execute(
             insert(sessions).returning(
                 sessions.c.participant, sessions.c.id, sort_by_parameter_order=True
             ),
             [
-                _session_row(each.facts, trials[each.facts.participant])
+                _session_row(each.facts, each.trials)
                 | _place(each, versions[each.facts.study_version])
                 for each in batch
             ],
         )
         ids.update({row.participant: row.id for row in stored})
-        _copy_trials(connection, trials, ids)
+        owners = [ids[each.facts.participant] for each in batch]
+        _copy_trials(connection, np.repeat(owners, [each.trial_count for each in batch]), trials)
         answered = (
             {"participant": each.facts.participant, "answers": dict(each.answers)}
             for each in batch
@@ -181,15 +185,17 @@ def _place(session: RecordedSession, version: Version) -> dict[str, Any]:
     }
 
 
-def _copy_trials(
-    connection: Connection, trials: Mapping[str, pl.DataFrame], ids: Mapping[str, int]
-) -> None:
+def _encoded(batch: Sequence[RecordedSession]) -> tuple[list[RecordedSession], pl.DataFrame]:
+    """The sessions in memory, and their trials as they are stored."""
+    loaded = [each.in_memory() for each in batch]
     # Stored trials have no nulls. Inside a JSON string the pattern's quotes would be escaped.
     as_stored = pl.struct(pl.all()).struct.json_encode().str.replace_all(r',"\w+":null', "")
-    session_ids = [ids[who] for who, own in trials.items() for _ in range(own.height)]
-    rows = pl.concat(trials.values(), rechunk=True).select(
-        pl.Series("session_id", session_ids), "trial_index", data=as_stored
-    )
+    trials = pl.concat([each.trials for each in loaded], rechunk=True)
+    return loaded, trials.select("trial_index", data=as_stored)
+
+
+def _copy_trials(connection: Connection, session_ids: ArrayLike, trials: pl.DataFrame) -> None:
+    rows = pl.DataFrame({"session_id": session_ids}).hstack(trials)
     driver: Any = connection.connection.driver_connection
     with driver.cursor().copy("COPY trials (session_id, trial_index, data) FROM STDIN CSV") as copy:
         copy.write(rows.write_csv(include_header=False))

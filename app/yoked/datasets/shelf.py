@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from io import BytesIO
 from tempfile import TemporaryFile
+from threading import Lock
 from typing import BinaryIO
 
 import polars as pl
@@ -41,17 +42,20 @@ class Shelf:
     leave behind, and which lasts as long as any of them is in use."""
 
     def __init__(self) -> None:
-        self._room_bytes = MEMORY_BYTES
+        self._room_bytes, self._turn = MEMORY_BYTES, Lock()
 
     def put(self, table: pl.DataFrame) -> Shelved:
-        self._room_bytes -= table_bytes(table)
-        if self._room_bytes >= 0 or table.is_empty():
-            return Shelved(table.height, table)
+        """Several threads may call it at once."""
+        with self._turn:
+            self._room_bytes -= table_bytes(table)
+            if self._room_bytes >= 0 or table.is_empty():
+                return Shelved(table.height, table)
         packed = BytesIO()
         table.write_ipc_stream(packed, compression="lz4")
-        start = self._file.tell()
-        size = self._file.write(packed.getbuffer())
-        self._file.flush()
+        with self._turn:
+            start = self._file.tell()
+            size = self._file.write(packed.getbuffer())
+            self._file.flush()
         return Shelved(table.height, partial(self._read, start, size))
 
     @cached_property
