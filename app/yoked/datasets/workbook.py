@@ -67,9 +67,10 @@ def write_workbook(description: Description, tables: Sequence[FileTable], file: 
     with TemporaryDirectory(dir=file.parent) as scratch:
         sheets = [
             sheet
-            for name, header, batches in _contents(description, tables)
+            for name, header, batches in _contents(tables)
             for sheet in _sheets(name, header, batches, Path(scratch))
         ]
+        sheets.append(_described(description, Path(scratch)))
         by_part = {f"xl/worksheets/sheet{at}.xml": each for at, each in enumerate(sheets, start=1)}
         with (
             ZipFile(_without_rows(description.latest.title, sheets)) as bare,
@@ -83,7 +84,7 @@ def write_workbook(description: Description, tables: Sequence[FileTable], file: 
 
 
 def _contents(
-    description: Description, tables: Sequence[FileTable]
+    tables: Sequence[FileTable],
 ) -> Iterator[tuple[str, Sequence[str], Iterable[pl.DataFrame]]]:
     """Each name, header and rows. Read the rows before asking for the next."""
     long = _LongTexts()
@@ -92,8 +93,13 @@ def _contents(
     if long.pieces:
         pieces = pl.DataFrame(long.pieces, schema=list(long_texts.HEADER), orient="row")
         yield long_texts.SHEET, long_texts.HEADER, [pieces]
+
+
+def _described(description: Description, scratch: Path) -> _Sheet:
+    sheet = _Sheet(DESCRIPTION_NAME, (), scratch / DESCRIPTION_NAME)
     lines = chain.from_iterable(map(long_texts.pieces_of, description.as_json().split("\n")))
-    yield DESCRIPTION_NAME, (), [pl.DataFrame({"line": list(lines)})]
+    sheet.append(pl.DataFrame({"line": list(lines)}))
+    return sheet
 
 
 def _sheets(
