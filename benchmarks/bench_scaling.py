@@ -155,6 +155,8 @@ class _Round:
         yield from self.commands(_COMMANDS)
         if self.wants(_BACKUP) or self.wants(_RESTORE):
             yield _BACKUP, self.yoked(_BACKUP.how)
+        # A restore is refused while anything else is connected.
+        self.rig.engine.dispose()
         yield from self.commands([_RESTORE])
         for each in filter(self.wants, _SCRIPTS):
             yield each, self.python("-c", f"from yoked import api; {each.how}")
