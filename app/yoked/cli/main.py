@@ -25,6 +25,7 @@ from yoked.cli import (
     sweep,
     user,
 )
+from yoked.pauses import keep_pauses_short
 
 _ORDER_OF_WORK = (
     *("serve", "study", "models", "power", "sweep", "freeze", "verify", "simulate", "markers"),
@@ -96,6 +97,7 @@ app.command("export")(data.export_study)
 def main() -> None:
     # Python would spend most of a second collecting, at exit, the modules that were imported.
     atexit.register(gc.freeze)
+    keep_pauses_short()
     try:
         app()
     except Exception as error:
