@@ -1,5 +1,6 @@
 """`yoked power`."""
 
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,8 +35,9 @@ def power(
     test: Annotated[
         list[str] | None,
         typer.Option(
-            help="A test that the recommended targets must give power to, by its name in "
-            "power.csv. Give it once for each. By default, all that are within reach."
+            help="A test that the recommended targets must give power to, by the name that "
+            "this command prints. Give it once for each. By default, every test that needs at "
+            "most 200 people a condition, or that the present targets serve."
         ),
     ] = None,
     sweep: Annotated[
@@ -51,19 +53,21 @@ def power(
 ) -> None:
     """Work out how many people a study needs.
 
-    It also recommends a design and targets, and shows what the twins predict.
+    It simulates people who play the study's design, and prints the sample that each main test
+    needs, what the study's twins predict, and a recommended design and targets.
     """
     from contextlib import nullcontext
 
     from pydantic import ValidationError
 
     from yoked.analysis.forecast import Planner
+    from yoked.analysis.sample_sizes import planned_effects
     from yoked.cli.progress import progress_bar
     from yoked.datasets.staging import staged
     from yoked.errors import FieldError, YokedError
     from yoked.planning.files import write_plan
     from yoked.planning.panels import plan_panels
-    from yoked.planning.recommendation import Wishes, recommend
+    from yoked.planning.recommendation import Wishes, recommend, refuse_unknown_tests
     from yoked.studies.validation import bind_task, check_design
     from yoked.studies.versions import targets_of
 
@@ -80,6 +84,8 @@ def power(
     task = bind_task(spec)
     check_design(spec)
     planner, targets = Planner(task, task.twins(spec.twins)), targets_of(spec, task)
+    # So that a misspelt name is found before the long work.
+    refuse_unknown_tests(test or (), [t.name for t in planner.outlook.effects or task.contrasts()])
     with staged(out) if out else nullcontext() as draft:
         results = []
         with progress_bar("Simulating", len(steps := planner.steps())) as advance:
@@ -95,6 +101,9 @@ def power(
     echo_panels(plan_panels(forecast, targets=targets, aim=aim))
     if recommendation:
         echo_recommendation(recommendation)
+    if not test and (names := [each.name for each in planned_effects(forecast, targets)]):
+        advice = f"To plan for some tests only, add --test NAME for each: {', '.join(names)}."
+        typer.echo(f"\n{textwrap.fill(advice, 100)}")
     if study and recommendation and apply:
         _apply(study, recommendation, despite_participants=despite_participants)
     elif study and recommendation and recommendation.changes:
