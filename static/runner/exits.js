@@ -58,6 +58,15 @@ export function stopAtError(page, error) {
 }
 
 /**
+ * Neither the first screen nor the code waits for this file. Without it there is no button.
+ *
+ * @param {SessionState["script"]} script
+ */
+export async function loadTwinChart({ meet_twin }) {
+  return meet_twin ? import("./twin.js").catch(() => null) : null;
+}
+
+/**
  * The code comes before the debrief, which may be longer than the window.
  *
  * @param {Page} page
@@ -73,9 +82,7 @@ export async function showExit(page, token, { exit, participant, points, script 
   const failedTest = outcome === "unsuitable_device" && texts.plain("device_test_failed");
   shell.hideScore();
   const meet = Object.assign(button(texts.plain("twin_meet"), "secondary"), { hidden: true });
-  // Neither the first screen nor the code waits for this file. Without it there is no button.
-  const offered = outcome === "finished" && script.meet_twin;
-  const twin = offered ? import("./twin.js").catch(() => null) : null;
+  const twin = outcome === "finished" ? loadTwinChart(script) : null;
   twin?.then((loaded) => (meet.hidden = !loaded));
   for (;;) {
     shell.show(

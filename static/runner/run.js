@@ -3,7 +3,7 @@
 import { ERASED, UNKNOWN_TOKEN, refusedWith } from "./api.js";
 import { describeDevice } from "./device.js";
 import { html } from "./dom.js";
-import { showExit, stopAt, stopAtError } from "./exits.js";
+import { loadTwinChart, showExit, stopAt, stopAtError } from "./exits.js";
 import { introduce } from "./introduction.js";
 import { Journal } from "./journal.js";
 import { loadPictures } from "./pictures.js";
@@ -114,6 +114,8 @@ async function playToExit(page, token, state, lab, afterVisit) {
   const journal = new Journal(page, token, state.run);
   lab?.follow(journal);
   const createTask = await loadTask(script.task);
+  // By the end the line may be down, or the server may have been upgraded.
+  loadTwinChart(script);
   const task = createTask({
     briefing: script.briefing,
     pictures: await loadPictures(shell, script),

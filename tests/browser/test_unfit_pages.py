@@ -6,6 +6,7 @@ from tests.support.browser_axe import assert_accessible
 from tests.support.browser_lab import SHORT_TRIALS, prolific_link
 from tests.support.browser_network import UPLOADS
 from tests.support.browser_seeds import start
+from tests.support.studies import catch_up
 
 LINK = prolific_link()
 
@@ -44,11 +45,25 @@ def test_a_file_of_the_task_that_stays_missing_ends_in_an_error_with_a_way_back(
     "fault", [lambda route: route.abort(), lambda _: None], ids=["lost", "hung"]
 )
 def test_the_code_does_not_wait_for_the_file_that_draws_the_twin(lab, fault):
-    player = lab.open_study().player(at=SHORT_TRIALS - 1)
+    person, player = lab.open_study().person().start().play(0, SHORT_TRIALS - 1), lab.visitor()
     player.browser.route("**/runner/twin.js", fault)
+    player.take_over(person)
 
     assert player.play(1).fill_questionnaire().sees("exit_finished").code == "DONE"
     assert not player.button("twin_meet").is_visible()
+
+
+@pytest.mark.slow
+def test_the_twin_can_be_met_though_no_file_loads_once_the_trials_are_under_way(lab):
+    player = lab.open_study().player(at=SHORT_TRIALS - 1)
+    player.question()
+    player.until("performance.getEntries().some(({name}) => name.endsWith('/runner/twin.js'))")
+    player.browser.route("**/static/**", lambda route: route.abort())
+
+    player.play(1).fill_questionnaire().sees("exit_finished").go_offline()
+    catch_up(lab.engine)
+    player.press("twin_meet").sees("twin").go_online()
+    player.page.locator(".twin svg").wait_for()
 
 
 def test_an_extension_that_wraps_fetch_does_not_make_a_lost_connection_an_error(lab):
