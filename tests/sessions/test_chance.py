@@ -1,6 +1,7 @@
 """What is drawn for sessions is unpredictable, yet a test can be replayed."""
 
 from contextlib import contextmanager
+from random import SystemRandom
 
 import httpx
 from fastapi.testclient import TestClient
@@ -12,7 +13,7 @@ from tests.support.server import YOKED, call_yoked, environment, kept_app
 from tests.support.studies import Person, make_study, query
 from tests.yoking.pairs import with_donors
 from yoked.db.engine import temporary_engine
-from yoked.sessions.chance import TEST_SEED_VARIABLE
+from yoked.sessions.chance import RUNNING_TEST_VARIABLE, TEST_SEED_VARIABLE, chance_for
 from yoked.sessions.preview import start_preview
 
 FACTORS = {"pace": {"quick": {"feedback_ms": 0}, "slow": {"feedback_ms": 900}}}
@@ -70,3 +71,10 @@ def test_another_seed_or_none_gives_other_draws(cluster, config, monkeypatch):
         with empty_site(cluster, config) as (_, engine, client):
             drawn += enrol_six(engine, client)
     assert len({row.participant for row in drawn}) == len({row.seed for row in drawn}) == 24
+
+
+def test_outside_a_test_the_seed_does_nothing(monkeypatch):
+    assert chance_for("enrolment", 1).random() == chance_for("enrolment", 1).random()
+    monkeypatch.delenv(RUNNING_TEST_VARIABLE)
+    # It keeps no state, so that forked processes cannot repeat each other either.
+    assert isinstance(chance_for("enrolment", 1), SystemRandom)

@@ -7,7 +7,7 @@ import os
 
 import pytest
 
-from yoked.sessions.chance import TEST_SEED_VARIABLE
+from yoked.sessions.chance import RUNNING_TEST_VARIABLE, TEST_SEED_VARIABLE
 
 
 def pytest_addoption(parser):
@@ -35,4 +35,4 @@ def pytest_fixture_setup(fixturedef, request):
 
 def own_seed():
     """For a process that does not inherit the environment."""
-    return {TEST_SEED_VARIABLE: os.environ[TEST_SEED_VARIABLE]}
+    return {name: os.environ[name] for name in (TEST_SEED_VARIABLE, RUNNING_TEST_VARIABLE)}

@@ -7,6 +7,8 @@ import os
 from random import Random, SystemRandom
 
 TEST_SEED_VARIABLE = "YOKED_TEST_SEED"
+RUNNING_TEST_VARIABLE = "PYTEST_CURRENT_TEST"
+"""Only pytest sets it. A seed that is left in a shell or a file of settings then does nothing."""
 
 
 def chance_for(purpose: str, session: int | str) -> Random:
@@ -15,5 +17,5 @@ def chance_for(purpose: str, session: int | str) -> Random:
     Then the draws follow from that seed, the purpose, and the session's id or code. So they do not
     depend on which process makes them, or on what it has drawn before.
     """
-    seed = os.environ.get(TEST_SEED_VARIABLE)
+    seed = RUNNING_TEST_VARIABLE in os.environ and os.environ.get(TEST_SEED_VARIABLE)
     return Random(f"{seed}/{purpose}/{session}") if seed else SystemRandom()
