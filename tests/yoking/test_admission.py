@@ -177,6 +177,7 @@ def test_a_partner_gets_the_blocks_that_an_adaptive_donor_really_played(engine, 
     for block in blocks:
         donor.play(sent, block["start"])
         assert make_choice(engine)
+        query(engine, "UPDATE choices SET chosen = 2 WHERE made_at IS NOT NULL")
         for response in donor.responses[block["start"] : block["stop"]]:
             response["played_alternative"] = 2
         sent = block["start"]

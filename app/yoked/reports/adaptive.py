@@ -80,9 +80,12 @@ def _blocks_in_words(task: AnyTask) -> str:
         TEACH: f"as the one after which their {adaptive.measure} was expected to be "
         f"{'highest' if adaptive.better == 'higher' else 'lowest'}, under {fitted}",
     }.get(adaptive.policy, f"by the policy {adaptive.policy}")
+    leaning = " and drawn with a leaning towards the trials that would tell most"
     return (
         f"the phase{'s' * (len(adaptive.phases) > 1)} {', '.join(adaptive.phases)}, "
         f"{len(task.remix.blocks)} blocks of {adaptive.block_trials} trials were each chosen for "
-        f"the participant from {adaptive.alternatives} alternatives, {how}. A choice rested on "
+        f"the participant from {adaptive.alternatives} alternatives, {how}. The alternatives were "
+        f"made of the fixed design's trials{leaning * (adaptive.policy == DISCRIMINATE)}, so a "
+        "trial could come more or less often than in that design. A choice rested on "
         f"their responses up to {adaptive.lead_trials} trials before its block."
     )
