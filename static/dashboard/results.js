@@ -69,9 +69,10 @@ async function reveal(button) {
   element("results-revealed").focus();
 }
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", ({ target, detail }) => {
   if (target instanceof HTMLButtonElement && target.id === "reveal") void reveal(target);
-  if (target instanceof HTMLButtonElement && target.id === "fold-all") foldOrUnfoldAll();
+  // The second half of a double click would undo the first.
+  if (target instanceof HTMLButtonElement && target.id === "fold-all" && detail !== 2) foldOrUnfoldAll();
   // A second click on one link changes no hash.
   if (target instanceof HTMLAnchorElement && target.closest("#results")) unfold(target.hash);
 });

@@ -235,6 +235,11 @@ def test_results_score_those_who_came_afterwards_and_list_changes(
         None,
     )
 
+    lifted = signed_in("viewer").get("/api/studies/study/results?exclusions=false")
+    summary = " ".join(lifted.json()["summary"]["findings"])
+    assert f"always made with exclusions, on the {len(later)} included people who" in summary
+    assert f"n = {len(later)})" in summary
+
     changes = dict(panels["frozen-changes"]["tables"][0]["rows"])
     assert changes["targets.near"].startswith("From “6” to “9”, in version 2")
     assert {"Earlier people", "Sessions marked as tests", "Sample"} < changes.keys()

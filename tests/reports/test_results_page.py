@@ -68,7 +68,7 @@ def test_p_values_wait_behind_a_logged_request_while_recruiting(recruiting, engi
     revealed = researcher.post(f"{PAGE}/panels").json()["html"]
     assert looks(engine) == [("researcher", "study")] * 2
     hidden = [researcher.get(address).text for address in (f"{PAGE}/panels", f"{API}/report", API)]
-    for words in (statistic, factor, "could be chance"):
+    for words in (statistic, factor, "could be chance", "; p = 0."):
         assert words in revealed
         assert not any(words in each for each in hidden)
     first_finding = researcher.get(API).json()["summary"]["findings"][1].partition(" (")[0]
@@ -184,7 +184,7 @@ def test_a_printout_is_whole_and_the_page_folds_again(recruiting, engine, server
     expect(page.locator("[data-drawn]")).to_have_count(1)
     from_folded = page.pdf()
     expect(page.locator(".result-panel details[open]")).to_have_count(0)
-    page.get_by_role("button", name="Unfold or fold all").click()
+    page.get_by_role("button", name="Unfold or fold all").dblclick()
     expect(page.locator("[data-figure]:not([data-drawn])")).to_have_count(0)
     assert len(from_folded) == pytest.approx(len(page.pdf()), rel=0.01)
     page.get_by_role("button", name="Unfold or fold all").click()

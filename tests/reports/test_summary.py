@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 
@@ -13,6 +14,7 @@ from tests.support.holton import holton_dataset
 from tests.support.samples import simulated_dataset
 from tests.tables.made_up import choices, read
 from yoked import api
+from yoked.analysis.people import BLOCKS
 from yoked.reports.comparisons import comparison_row
 from yoked.reports.markup import panels_html
 from yoked.reports.pairs import Pairing
@@ -70,6 +72,29 @@ def test_a_finding_has_its_direction_interval_and_n(shift, words):
     assert figure.title == "Transfer"
 
 
+@pytest.mark.parametrize(
+    ("shift", "ending"),
+    [
+        (0.1, ", so it could be chance; n = 6; p = {:.3f}, one-sided)."),
+        (0.2, "−0.027 to +0.427; n = 6; p = {:.3f}, one-sided)."),
+        (-0.5, "−0.727 to −0.273; n = 6; p = {:.3f}, one-sided for the opposite direction)."),
+    ],
+)
+def test_a_one_sided_finding_agrees_with_its_test(shift, ending):
+    results = results_of({"same": SPREAD + shift, "far": SPREAD})
+    p = stats.ttest_ind(SPREAD + shift, SPREAD, alternative="greater").pvalue
+    assert ending.format(p) in said(results)
+    assert not re.search(r"\bp [=<]|one-sided", said(results, show_p=False))
+
+
+def test_a_significant_anova_is_not_called_chance():
+    means = {"same/low": 0, "same/high": 0, "far/low": 0.145, "far/high": 0.145}
+    results = results_of({cell: SPREAD + mean for cell, mean in means.items()}, factors=NOISE)
+    assert re.search(
+        r"for condition \(95% interval 0.00 to 0.\d+; n = 12; p = 0.036", said(results)
+    )
+
+
 def test_while_p_is_withheld_only_the_numbers_depend_on_the_outcome():
     clear, unclear = (results_of({"same": SPREAD + each, "far": SPREAD}) for each in (5, 0.01))
 
@@ -114,11 +139,35 @@ def test_factors_are_summed_up_by_their_main_effects_and_interaction():
     means = {"same/low": 0, "same/high": 0.1, "far/low": -0.5, "far/high": -0.2}
     results = results_of({cell: SPREAD + mean for cell, mean in means.items()}, factors=NOISE)
     tests = {each.name: each.inference for p in results.panels for each in p.comparisons}
-    assert re.search(r"from −0.500 in Far/low \(.*\) to 0.100 in Same/high", said(results))
+    assert re.search(r"averaged 0.000 in Same/low .* and −0.200 in Far/high", said(results))
     for effect in ("condition", "noise", "condition_by_noise"):
         test = tests[f"transfer_anova_{effect}"]
         words = f"{test.effect_size:.2f} for {effect.replace('_by_', ' × ')} (95% interval "
         assert f"{words}{test.effect_low:.2f} to {test.effect_high:.2f}" in said(results)
+
+
+def test_of_many_groups_the_lowest_and_highest_are_given():
+    cells = [f"{group}/{level}" for group in ("same", "near", "far") for level in ("low", "high")]
+    results = results_of({cell: SPREAD - at for at, cell in enumerate(cells)}, factors=NOISE)
+    assert re.search(r"from −5.000 in Far/high \(.*\) to 0.000 in Same/low", said(results))
+
+
+def test_an_adaptive_study_opens_with_what_was_taught_and_counts_its_defaults():
+    measure = "retest_winter_accuracy"
+    task = PlantsTask(
+        PlantSettings(adaptive={"phases": ["b"], "policy": "teach", "measure": measure})
+    )
+    results = results_of({"same": SPREAD + 0.3, "near": SPREAD + 0.2, "far": SPREAD})
+    people = [
+        replace(each, summary=Summary(own | {measure: own["transfer"] + 0.5}, {BLOCKS: [10, 1]}))
+        for each in results.people
+        for own in [each.summary.measures]
+    ]
+    results = replace(results, task=task, people=people)
+    taught, transfer = (each.words for each in results.summary.findings[1:3])
+    assert re.match(r"Retest winter accuracy averaged 0.800 in Same .* 0.500 in Far", taught)
+    assert transfer.startswith("Transfer was 0.300 higher in Same than in Far")
+    assert "In 9 of the 90 adaptive blocks, no choice arrived" in said(results)
 
 
 def test_a_yoked_study_opens_with_its_pairs():
@@ -156,6 +205,17 @@ def test_a_table_is_summed_up_by_its_own_measures(tmp_path):
     test = analysis.tables["tests"].row(0, named=True)
     words = f"Accuracy in training was {test['difference']:.3f} higher in Blocked than in Mixed"
     assert words in said(analysis)
+
+
+def test_a_studys_own_names_stay_text_and_are_not_taken_for_our_terms(tmp_path):
+    names = {"group": {"Blocked": "loss", "mixed": "<img>"}, "stage": {"training": "baseline"}}
+    table = choices().with_columns(pl.col(name).replace(new) for name, new in names.items())
+    analysis = api.analyse(read(tmp_path, table))
+    assert re.search(r"Accuracy in baseline was .* in <img> than in Loss", said(analysis))
+    terms = {term.name for panel in analysis.page for term in panel.terms}
+    assert "Twin" in terms
+    assert not terms & {"Loss", "Baseline"}
+    assert "<img" not in panels_html(analysis.page)
 
 
 def test_simulated_seeds_say_so_and_explain_the_replay_twin():

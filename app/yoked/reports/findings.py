@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from yoked.reports.wording import format_cell, format_number
+from yoked.reports.wording import format_cell, format_number, p_in_words
 from yoked.stats.result import Inference
 from yoked.stats.samples import mean_with_margin
 from yoked.tasks.cohorts import Cohort, Contrast
@@ -10,17 +10,16 @@ from yoked.tasks.factors import arms_of, factors_of
 from yoked.tasks.panels import Comparison, Finding
 from yoked.tasks.protocol import AnyTask
 
-_MOST_MEANS = 3
+_MOST_MEANS = 4
+_USUAL_ALPHA = 0.05
 
 
-def tests_finding(
-    task: AnyTask, title: str, tests: Sequence[Comparison], panel: str, *, after: str = ""
-) -> Finding:
+def tests_finding(task: AnyTask, title: str, tests: Sequence[Comparison], panel: str) -> Finding:
     """They are of one measure, and are all t-tests or all ANOVAs."""
     is_t = tests[0].inference.statistic_name == "t"
     opening = f"{title} was" if is_t else f"For {_lowered(title)}, the effect size (partial η²) was"
     clauses = [(_clause(task, each), each.inference) for each in tests]
-    return _sentence(f"{after} {opening}".lstrip(), clauses, panel)
+    return _sentence(opening, clauses, panel)
 
 
 def titled_finding(test: Comparison, panel: str) -> Finding:
@@ -115,9 +114,13 @@ def _evidence(test: Inference, *, judged: bool) -> str:
     else:
         low, high = test.difference_low, test.difference_high
         interval = f"{_signed(low)} to {_signed(high)}"
-    doubt = ", so it could be chance" * (judged and low <= 0 <= high)
     size = f"n = {test.n:,}" + " pairs" * (test.effect_name == "d_z")
-    return f"95% interval {interval}{doubt}; {size}"
+    if not judged:
+        return f"95% interval {interval}; {size}"
+    # A one-sided t or an F can be significant while its two-sided interval still reaches zero.
+    doubt = ", so it could be chance" * (low <= 0 <= high and test.p >= _USUAL_ALPHA)
+    way = " for the opposite direction" * (test.alternative != "two-sided" and test.p > 0.5)
+    return f"95% interval {interval}{doubt}; {size}; {p_in_words(test)}{way}"
 
 
 def _signed(value: float) -> str:

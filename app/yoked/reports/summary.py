@@ -4,7 +4,7 @@ The design decides which tests these are. How a test came out never does.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -47,7 +47,7 @@ def summary_panel(
     on_people = [each for each in tests if each.comparison.learner == HUMAN]
     topics = _topics(task, people, _main_tests(task, on_people))
     told = [each for topic in topics for each in topic.tests]
-    found = [_finding(task, people, topic) for topic in topics]
+    found = [each for topic in topics for each in _findings(task, people, topic)]
     if told:
         found += _of_twins(task, twins, next(each for each in topics if each.tests), tests)
     else:
@@ -81,16 +81,17 @@ def _topics(task: AnyTask, people: Cohort, tests: Sequence[_Test]) -> list[_Topi
         by_measure.setdefault(_contrast(each).measure, []).append(each)
     titles = numeric_measures(task.measures_model) | dict(task.headlines())
     own = [each.measure for each in task.contrasts()]
-    ranked = [*taught_measures(task), *task.headlines(), *by_measure, *own]
+    taught = taught_measures(task)
+    ranked = [*taught, *task.headlines(), *by_measure, *own]
     if not any(map(people.count, ranked)):
         ranked = list(titles)
-    # Groups that cannot be compared are described.
-    describe = not tests or len(people.conditions) == 1
+    # Groups that cannot be compared are described, and so is what adaptive blocks were to teach.
+    described = ranked if not tests or len(people.conditions) == 1 else taught
     topics: list[_Topic] = []
     for measure in dict.fromkeys(ranked):
         has_mean = any(people.count(measure, each) > 1 for each in people.conditions)
         room = len(topics) < _MOST_MEASURES and sum(len(t.tests) for t in topics) < _ENOUGH_TESTS
-        if room and (measure in by_measure or (describe and has_mean)):
+        if room and (measure in by_measure or (measure in described and has_mean)):
             title = titles.get(measure) or measure.replace("_", " ").capitalize()
             # A title is the subject of a sentence, which a comma would cut short.
             title = re.sub(r", (.+)", r" (\1)", title)
@@ -117,16 +118,13 @@ def _contrast(test: _Test) -> Contrast:
     return test.comparison.contrast
 
 
-def _finding(task: AnyTask, people: Cohort, topic: _Topic) -> Finding:
-    if not topic.tests:
-        return Finding(findings.means_in_words(people, topic.measure, topic.title))
-    (first, panel), tests = topic.tests[0], [each.comparison for each in topic.tests]
-    # An ANOVA has no direction, so the means of the same people go before it.
-    with_means = first.inference.difference is None and first.inference.n == people.count(
-        topic.measure
-    )
-    means = findings.means_in_words(people, topic.measure, topic.title) if with_means else ""
-    return findings.tests_finding(task, topic.title, tests, panel.name, after=means)
+def _findings(task: AnyTask, people: Cohort, topic: _Topic) -> Iterator[Finding]:
+    """An ANOVA has no direction, so the means of the same people go before it."""
+    tests, n = [each.comparison for each in topic.tests], people.count(topic.measure)
+    if all(each.inference.statistic_name == "F" and each.inference.n == n for each in tests[:1]):
+        yield Finding(findings.means_in_words(people, topic.measure, topic.title))
+    if tests:
+        yield findings.tests_finding(task, topic.title, tests, topic.tests[0].panel.name)
 
 
 def _of_twins(
@@ -147,7 +145,7 @@ def _cautions(people: Cohort, told: Sequence[_Test], on_people: int) -> list[Fin
     if len(sizes) > 1 and fewest < 2:
         so_far = ", ".join(f"{size} in {name.capitalize()}" for name, size in sizes.items())
         sentences.append(f"Comparing groups needs two people in each, and there are {so_far}.")
-    elif 1 < min((each.comparison.inference.n for each in told), default=fewest) < _FEW_PEOPLE:
+    if 1 < min((each.comparison.inference.n for each in told), default=fewest) < _FEW_PEOPLE:
         sentences.append("An estimate from so few people is rough.")
     if on_people > len(told) > 0:
         sentences.append(
@@ -156,8 +154,8 @@ def _cautions(people: Cohort, told: Sequence[_Test], on_people: int) -> list[Fin
         )
     if told:
         sentences.append(
-            "No interval is corrected for multiple comparisons, and one that includes zero does "
-            "not rule out an effect."
+            "Nothing is corrected for multiple comparisons. Every interval is two-sided, and one "
+            "that includes zero does not rule out an effect."
         )
     return [Finding(" ".join(sentences))] if sentences else []
 

@@ -74,10 +74,15 @@ TERMS = (
 
 
 def glossary(task: AnyTask, twins: Sequence[Twin]) -> list[Term]:
-    """The task's words, the shared ones and the twins' names. The task may redefine any."""
+    """The task's words, the shared ones and the twins' names. The task may redefine any.
+
+    A study with a group or a phase called `loss` or `baseline` means something else by that word.
+    """
+    names = " ".join([*task.conditions(), *(phase.name for phase in task.phases())])
+    shared = [term for term in TERMS[1:] if not _uses(term).search(names.replace("_", " "))]
     named = {twin.name: [each for each in twins if each.name == twin.name] for twin in twins}
     terms: dict[str, Term] = {}
-    for term in (*task.terms(), TERMS[0], *map(_twin_term, named.values()), *TERMS):
+    for term in (*task.terms(), TERMS[0], *map(_twin_term, named.values()), *shared):
         terms.setdefault(term.name, term)
     return list(terms.values())
 

@@ -112,7 +112,7 @@ def scored_panels(
         earlier * bool(record.earlier_digests),
     ]
     return [
-        _scores_panel(record, cohort, opening),
+        _scores_panel(record, cohort, opening, f"{len(kept):,} included {whom}"),
         Panel(
             name="frozen-changes",
             title="Changed since the predictions were frozen",
@@ -124,7 +124,7 @@ def scored_panels(
     ]
 
 
-def _scores_panel(record: Record, people: Cohort, opening: str) -> Panel:
+def _scores_panel(record: Record, people: Cohort, opening: str, whom: str) -> Panel:
     scored = Scored(record, people)
     tests = list(people.test(*(each.contrast for each in record.tests)))
     made = {each.name for each in tests}
@@ -133,6 +133,9 @@ def _scores_panel(record: Record, people: Cohort, opening: str) -> Panel:
         name="frozen",
         title="Frozen predictions",
         note=opening,
+        # These tests keep to their own sample, whichever the rest of the page is showing.
+        gist=f"The tests above were planned with the frozen predictions, at α = {record.alpha:g}. "
+        f"They are always made with exclusions, on the {whom}." * bool(tests),
         comparisons=[
             replace(
                 each,
@@ -180,10 +183,11 @@ def _scores_panel(record: Record, people: Cohort, opening: str) -> Panel:
     )
     figures = interval_figures(record, scored.intervals, means)
     inside = ", ".join(f"{hits} for {model}" for model, hits, _ in summary)
-    gist = (
+    held = (
         f"Of the means that were predicted and frozen, these lay inside their intervals: {inside}."
     )
-    return replace(panel, note=note, gist=gist * bool(inside), tables=tables, figures=figures)
+    gist = f"{panel.gist} {held * bool(inside)}".strip()
+    return replace(panel, note=note, gist=gist, tables=tables, figures=figures)
 
 
 def _row(title: str, value: float, n: int, intervals: Sequence[Interval | None]) -> list[Scalar]:

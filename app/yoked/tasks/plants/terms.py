@@ -46,7 +46,7 @@ TERMS = (
     Term(
         "Interference",
         "The probability of using rule B on A's plants in the retest. It is 0 if rule A was kept, "
-        "and 1 if rule B replaced it.",
+        "and 1 if rule B replaced it. Its means leave out people who did not learn rule B.",
     ),
     Term(
         "Lumpers and splitters",
