@@ -11,7 +11,7 @@ from yoked.analysis.failures import gist
 from yoked.analysis.subjects import model_label, question_names
 from yoked.fitting.baselines import BASELINES, GUESSING
 from yoked.fitting.readouts import readout_for
-from yoked.models.contract import describe
+from yoked.models.contract import ModelDescription, describe
 from yoked.models.registry import LIBRARY, find_model, load
 from yoked.reports.models.charts import bars_chart
 from yoked.reports.models.recovery import recovery_panel
@@ -27,7 +27,7 @@ from yoked.tasks.charts import (
     means_chart,
 )
 from yoked.tasks.factors import cells_of
-from yoked.tasks.panels import Figure, Panel, Table
+from yoked.tasks.panels import Figure, Panel, Table, Term
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Scalar
 
@@ -60,16 +60,28 @@ def comparison_panels(task: AnyTask, standings: Standings) -> list[Panel]:
     ]
 
 
-def _glossary(task: AnyTask, standings: Standings) -> Table:
+def model_terms(standings: Standings) -> list[Term]:
+    """So that a model's name is explained where it first appears."""
+    return [
+        Term(model, description.about, rf"{model}\b")
+        for model, description in _descriptions(standings).items()
+    ]
+
+
+def _descriptions(standings: Standings) -> dict[str, ModelDescription]:
     """A lab's model is not loaded for this, and is described by `yoked models`."""
+    return {
+        model: describe(kind)
+        for model in standings.models
+        if (kind := BASELINES.get(model) or (model in LIBRARY and load(find_model(model))))
+    }
+
+
+def _glossary(task: AnyTask, standings: Standings) -> Table:
     rows: list[list[Scalar]] = []
-    for model in standings.models:
-        if kind := BASELINES.get(model) or (model in LIBRARY and load(find_model(model))):
-            about = describe(kind)
-            rows.append([model, None, about.about])
-            rows += [
-                [model, each.name, each.about] for each in about.parameters if each.fitted_range
-            ]
+    for model, about in _descriptions(standings).items():
+        rows.append([model, None, about.about])
+        rows += [[model, each.name, each.about] for each in about.parameters if each.fitted_range]
     readout = readout_for(task.layout, task.readout)
     rows += [["readout", name, span.about] for name, span in readout.ranges.items()]
     title = "What the models and their parameters are"
