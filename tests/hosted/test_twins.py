@@ -292,6 +292,9 @@ def test_results_and_the_comparison_are_those_of_the_export(
     offline = analysis.tables["twins"].drop_nulls("test_agreement")
     assert offline["test_agreement"].to_list() == pytest.approx(kept["test_agreement"].to_list())
     assert "Methods" in analysis.report()
+    summary = viewer.get(f"{address}/results").json()["summary"]["findings"]
+    assert summary[1:] == [each.words for each in analysis.summary.findings[1:]]
+    assert summary[1].startswith("Accuracy in training")
     predicted = api.compare(api.load(out), models=["delta"]).tables["predictions"]
     joined = predicted.join(table(out, "trials"), on=["participant", "trial_index"])
     assert (joined.height, joined.filter(pl.col("phase") == "test").height) == (
