@@ -9,6 +9,7 @@ LOWER_TAIL = 0.025
 UPPER_TAIL = 0.975
 # Past this the library's noncentral distributions stop converging.
 _LARGEST_EXACT_T = 1_000.0
+_LEAST_UPPER_SHIFT = float(special.ndtri(UPPER_TAIL))
 
 
 def margin_of_error(standard_error: float, df: float) -> float:
@@ -32,7 +33,11 @@ def t_noncentrality_interval(t: float, df: float) -> tuple[float, float]:
 
 
 def eta_squared_interval(f: float, df_effect: float, df_error: float) -> tuple[float, float]:
-    """For partial eta squared, from the noncentral F distribution."""
+    """For partial eta squared, from the noncentral F distribution.
+
+    As F nears zero the usual interval closes to 0, however few the people. So the upper end stays
+    at a shift of 1.96 or more, which is where the likelihood interval ends when F is 0.
+    """
     root = sqrt(f * df_effect)
 
     def below(shift: float) -> float:
@@ -44,7 +49,7 @@ def eta_squared_interval(f: float, df_effect: float, df_error: float) -> tuple[f
         ceiling = root + 3 + 3 * root / sqrt(df_error)
         shifts = (
             _solve(below, UPPER_TAIL, 0, ceiling, root) if below(0) > UPPER_TAIL else 0.0,
-            _solve(below, LOWER_TAIL, 0, ceiling, root) if below(0) > LOWER_TAIL else 0.0,
+            max(_solve(below, LOWER_TAIL, 0, ceiling, root), _LEAST_UPPER_SHIFT),
         )
     low, high = (shift**2 / (shift**2 + df_effect + df_error + 1) for shift in shifts)
     return low, high
