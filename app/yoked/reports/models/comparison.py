@@ -10,7 +10,7 @@ import polars as pl
 from yoked.datasets.factor_columns import with_factors
 from yoked.datasets.table import FileTable
 from yoked.reports.folder import write_folder
-from yoked.reports.models.panels import comparison_panels, failure_notices
+from yoked.reports.models.panels import comparison_panels, failure_notices, model_terms
 from yoked.reports.models.standings import Standings
 from yoked.reports.models.tables import comparison_tables
 from yoked.reports.report import report_html
@@ -29,7 +29,8 @@ class ModelComparison:
 
     @cached_property
     def panels(self) -> list[Panel]:
-        panels = folded(comparison_panels(self.task, self.standings), glossary(self.task, ()))
+        terms = [*glossary(self.task, ()), *model_terms(self.standings)]
+        panels = folded(comparison_panels(self.task, self.standings), terms)
         if not self.simulated:
             return panels
         return [replace(each, figures=list(map(marked_simulated, each.figures))) for each in panels]
