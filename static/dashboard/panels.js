@@ -1,15 +1,18 @@
 /** Shows the panels that the server describes, and keeps them current without redrawing them. */
 
+import { keepJournalWidth } from "./journal-width.js";
+
 /**
- * @typedef {{datasets?: Record<string, object[]>}} Spec
+ * @typedef {{datasets?: Record<string, object[]>, layouts?: Layout[]}} Spec
+ * @typedef {{width: number, changes: [(string | number)[], unknown][]}} Layout
  * @typedef {{html: string, specs: Record<string, Spec>}} Panels
  * @typedef {{insert(rows: object[]): Changes,
  *   remove(rows: object[] | (() => true)): Changes}} Changes
  * @typedef {{changeset(): Changes, change(name: string, changes: Changes): View, resize(): View,
  *   runAsync(): Promise<View>, finalize(): void}} View
  * @typedef {(frame: Element, spec: Spec, options: object) => Promise<{view: View}>} Embed
- * @typedef {{spec: Spec, view?: View, shape?: string, rows?: string,
- *   held?: Record<string, Held>}} Chart
+ * @typedef {{spec: Spec, room?: number, view?: View, shape?: string,
+ *   rows?: string, tooWide?: Map<string, number>, held?: Record<string, Held>}} Chart
  * @typedef {Map<string, object>} Held The rows that a view has of one dataset, by content.
  */
 
@@ -23,6 +26,9 @@ const EMBED_OPTIONS = {
   tooltip: { disableDefaultStyle: true },
 };
 
+// The server only estimates a layout's width, so one that seems a little too wide is still tried.
+const DOUBT_PX = 12;
+
 const VEGA_URL = "/static/vega.js";
 const vegaLoaded = import(VEGA_URL);
 
@@ -34,6 +40,14 @@ const outdated = new Set();
 const markupOf = new WeakMap();
 /** @type {Promise<void> | null} */
 let drawing = null;
+
+// Drawing changes what is observed, and so must wait until the observer has returned.
+const resizing = new ResizeObserver(() =>
+  setTimeout(() => {
+    for (const [frame, chart] of charts) if (roomFor(frame) !== chart.room) outdated.add(frame);
+    drawing ??= drawOutdated();
+  }),
+);
 
 document.addEventListener("toggle", () => void (drawing ??= drawOutdated()), { capture: true });
 
@@ -54,7 +68,8 @@ addEventListener("beforeprint", () => {
  * @returns {Promise<void>} Settles when every figure that is not folded is drawn.
  */
 export function showPanels(container, { html, specs }) {
-  placeSections(container, html);
+  keepJournalWidth(() => placeSections(container, html));
+  resizing.observe(container);
   for (const [frame, chart] of charts) {
     if (frame.isConnected) continue;
     chart.view?.finalize();
@@ -129,7 +144,7 @@ async function bringUpToDate(frame) {
   const chart = charts.get(frame);
   if (!chart) return;
   try {
-    await draw(frame, chart);
+    await drawToFit(frame, chart);
   } catch (error) {
     chart.shape = undefined;
     frame.textContent = "This figure could not be drawn.";
@@ -147,12 +162,56 @@ function nextToDraw() {
   return inView ?? frames[0];
 }
 
+/** @param {Element} frame */
+function roomFor(frame) {
+  return frame.closest(".result-parts")?.clientWidth ?? 0;
+}
+
 /**
+ * In the widest layout that there is room for. If there is none, the frame scrolls.
  * @param {Element} frame
  * @param {Chart} chart
  */
-async function draw(frame, chart) {
-  const spec = chart.spec;
+async function drawToFit(frame, chart) {
+  const room = (chart.room = roomFor(frame));
+  const tooWide = (chart.tooWide ??= new Map());
+  const { layouts = [], ...spec } = chart.spec;
+  for (const layout of layouts) {
+    const key = JSON.stringify(layout);
+    const least = tooWide.get(key) ?? layout.width - DOUBT_PX;
+    if (least > room && layout !== layouts.at(-1)) continue;
+    await draw(frame, chart, changed(spec, layout));
+    const width = Number(frame.querySelector("svg")?.getAttribute("width"));
+    if (width <= room) break;
+    tooWide.set(key, width);
+  }
+  if (frame.scrollWidth > frame.clientWidth) frame.setAttribute("tabindex", "0");
+  else frame.removeAttribute("tabindex");
+  frame.setAttribute("data-drawn", "");
+}
+
+/**
+ * @param {Spec} spec
+ * @param {Layout} layout
+ * @returns {Spec}
+ */
+function changed({ datasets, ...rest }, { changes }) {
+  /** @type {any} */
+  const holder = { spec: structuredClone(rest) };
+  for (const [path, value] of changes) {
+    const steps = ["spec", ...path];
+    const last = steps.pop() ?? "";
+    steps.reduce((part, step) => part[step], holder)[last] = value;
+  }
+  return { ...holder.spec, datasets };
+}
+
+/**
+ * @param {Element} frame
+ * @param {Chart} chart
+ * @param {Spec} spec
+ */
+async function draw(frame, chart, spec) {
   const { datasets = {}, ...rest } = spec;
   const shape = JSON.stringify([rest, Object.keys(datasets)]);
   const rows = JSON.stringify(datasets);
@@ -173,7 +232,6 @@ async function draw(frame, chart) {
     await chart.view.resize().runAsync();
   }
   Object.assign(chart, { shape, rows });
-  frame.setAttribute("data-drawn", "");
 }
 
 /**

@@ -51,7 +51,7 @@ def test_files_become_tables_and_a_report_that_needs_nothing_else(raw, tmp_path)
         table(out, "tests").columns
     )
     report = (out / "report.html").read_text()
-    assert report.count("<svg") == report.count("<figure") > 10
+    assert report.count("<svg") >= report.count("<figure") > 10
     assert not re.search(r"<script|<link|src=|href=\"[^#]", report)
     ids = re.findall(r' id="([^"]+)"', report)
     assert len(ids) == len(set(ids))
@@ -110,7 +110,7 @@ def test_exclusions_can_be_lifted_but_never_for_the_incomplete():
 
 
 def test_the_methods_say_when_exclusions_were_lifted(monkeypatch):
-    monkeypatch.setattr("yoked.reports.report.render_figure", lambda spec, format: b"<svg/>")
+    monkeypatch.setattr("yoked.reports.report.pictures_by_width", lambda spec: [])
     dataset = simulated_dataset(1)
     for exclusions in (True, False):
         report = api.analyse(dataset, exclusions=exclusions).report()

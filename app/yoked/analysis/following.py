@@ -13,6 +13,7 @@ from yoked.fitting.candidates import Subject
 from yoked.fitting.following import Follower
 from yoked.lessons import Floats
 from yoked.models.registry import Source
+from yoked.stats.rates import rates
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, SessionData
 
@@ -93,11 +94,13 @@ def _describe(
     # The mean of the first trial or two of a stretch would only swing between 0 and 1.
     counts[-1] *= len(counts) == 1 or not 0 < done % width < width / 2
     person, *curves = (sums / np.maximum(counts, 1))[:, counts > 0].round(3).tolist()
+    estimates = rates({str(at): own[edges[at] : edges[at + 1]] for at in np.flatnonzero(counts)})
     evidence = running(follower.log_p).round(2).tolist()
     return {
         "along": done,
         "judged": np.flatnonzero(counts).tolist(),
         "person": person,
+        "intervals": [[round(each.low, 3), round(each.high, 3)] for each in estimates.values()],
         "models": {
             model: {"evidence": own_evidence, "curve": curve}
             for model, own_evidence, curve in zip(models, evidence, curves, strict=True)

@@ -20,7 +20,7 @@ from yoked.models.registry import find_model
 from yoked.stats.power import AssumedEffect, Group
 from yoked.stats.samples import complete_cases, mean_with_margin
 from yoked.tasks.charts import HUMAN_COLOUR, MEANS_KEY, Curve, Sample, curve_chart, means_chart
-from yoked.tasks.cohorts import Cohort, is_companion, title_without
+from yoked.tasks.cohorts import Cohort, is_companion, measure_limits, title_without
 from yoked.tasks.factors import cells_of
 from yoked.tasks.panels import Figure, Table
 from yoked.tasks.protocol import AnyTask
@@ -147,6 +147,7 @@ class Planner:
 
     def _drawn(self, measure: str, found: Sequence[tuple[_Point, Json]]) -> tuple[Figure, Table]:
         axis, title = self.outlook.axis, self.task.headlines()[measure]
+        limits = measure_limits(self.task, measure)
         lines: dict[tuple[str, str], list[Any]] = {}
         for cell, result in found:
             line = (cell.twin.label if cell.twin else _PEOPLE, cell.condition.capitalize())
@@ -157,7 +158,7 @@ class Planner:
         caption = f"Each point has {self.outlook.schedules} twins, less any that diverged."
         if axis is None:
             samples = [
-                Sample(values=v[:, 0], group=c, series=who, facet=who)
+                Sample(values=v[:, 0], group=c, series=who, facet=who, limits=limits)
                 for (who, c), v in values.items()
             ]
             spec, caption = (
@@ -167,7 +168,13 @@ class Planner:
         else:
             # Conditions are what is being compared, so where there are several they share a frame.
             curves = [
-                Curve(x=axis.levels, values=v, series=c if apart else who, facet=who * apart)
+                Curve(
+                    x=axis.levels,
+                    values=v,
+                    series=c if apart else who,
+                    facet=who * apart,
+                    limits=limits,
+                )
                 for (who, c), v in values.items()
             ]
             spec = curve_chart(

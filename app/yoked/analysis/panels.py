@@ -21,7 +21,7 @@ from yoked.tasks.factors import Crossed, arm_of, arms_of, cells_of, levels_in_wo
 from yoked.tasks.panels import Comparison, Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, Person, SessionData
-from yoked.tasks.session_curves import learner_columns, phase_guides, running_curves
+from yoked.tasks.session_curves import BAND_KEY, learner_columns, phase_guides, running_curves
 from yoked.tasks.session_words import why_no_line
 from yoked.tasks.terms import explained, glossary
 from yoked.tasks.twins import Twin
@@ -48,7 +48,7 @@ def _session_panels(
         name="accuracy",
         title="Accuracy, trial by trial",
         caption=f"Each line is a mean over the last {window} trials. Twins are in their "
-        "first pass.",
+        f"first pass. {BAND_KEY}",
         spec=running_curves(task, learners, missing, everything, window, width=520),
     )
     note = "Each twin learns from the same trials as this person, and answers before it is told."

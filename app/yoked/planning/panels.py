@@ -127,7 +127,7 @@ def _power_figure(effect: AssumedEffect, longest: int, aim: Aim) -> Figure:
             y_title="Power",
             colours={"": HUMAN_COLOUR},
             x_domain=(0, longest),
-            y_domain=(0, 1.02),
+            y_domain=(0, 1),
             y_guides=[Guide(aim.power)],
             width=270,
             height=130,

@@ -7,9 +7,10 @@ from functools import cache
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from yoked.reports.figures import FIGURE_FORMATS
+from yoked.reports.figures import FIGURE_FORMATS, Picture
 from yoked.reports.wording import comparison_tables, contents_in_words, format_cell
 from yoked.resources import TEMPLATES_DIR
+from yoked.tasks.charts.reflow import page_layouts
 from yoked.tasks.panels import Panel
 from yoked.tasks.records import Json
 
@@ -26,9 +27,9 @@ def panels_html(
     *,
     show_p: bool = True,
     download_link: DownloadLink | None = None,
-    pictures: Mapping[str, str] | None = None,
+    pictures: Mapping[str, Sequence[Picture]] | None = None,
 ) -> str:
-    """Figures are empty frames for `panels.js` to fill, unless `pictures` has their SVG."""
+    """Figures are empty frames for `panels.js` to fill, unless `pictures` has them drawn."""
     return render_template(
         "panels.html", panels=panels, show_p=show_p, download_link=download_link, pictures=pictures
     )
@@ -38,9 +39,10 @@ def panels_payload(
     panels: Sequence[Panel], *, show_p: bool = True, download_link: DownloadLink | None = None
 ) -> Json:
     """What `showPanels` in `panels.js` takes."""
+    figures = (figure for panel in panels for figure in panel.figures)
     return {
         "html": panels_html(panels, show_p=show_p, download_link=download_link),
-        "specs": {figure.name: figure.spec for panel in panels for figure in panel.figures},
+        "specs": {each.name: each.spec | {"layouts": page_layouts(each.spec)} for each in figures},
     }
 
 

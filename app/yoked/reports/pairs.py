@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from yoked.lessons import Floats
+from yoked.printing import brief_fields
 from yoked.reports.adaptive import taught_measures
 from yoked.stats.t_tests import paired_t
 from yoked.studies.spec import Yoking
 from yoked.tasks.charts import HUMAN_COLOUR, Guide, Sample, means_chart
-from yoked.tasks.cohorts import Contrast, mean_text
+from yoked.tasks.cohorts import Contrast, mean_text, measure_limits
+from yoked.tasks.limits import of_difference
 from yoked.tasks.panels import HUMAN, Comparison, Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Person, Scalar
@@ -35,6 +37,8 @@ class Pairing:
     donors_task: AnyTask | None = None
     """Where it may differ from the partners'."""
     note: str = ""
+
+    __repr__ = brief_fields
 
     def methods(self) -> str:
         yoking = self.yoking
@@ -89,7 +93,9 @@ def pairs_panel(
         name=name,
         title=title,
         note=_note(pairing, pairs),
-        figures=[_figure(measure, words, found) for (measure, words), found in scores.items()],
+        figures=[
+            _figure(task, measure, words, found) for (measure, words), found in scores.items()
+        ],
         tables=[table for table in tables if table.rows],
         comparisons=tests,
         waiting_for="" if tests else needed,
@@ -150,9 +156,12 @@ def _note(pairing: Pairing, pairs: Pairs) -> str:
     return f"{words} {pairing.note}".strip()
 
 
-def _figure(measure: str, title: str, scores: Mapping[str, Floats]) -> Figure:
+def _figure(task: AnyTask, measure: str, title: str, scores: Mapping[str, Floats]) -> Figure:
+    limits = of_difference(measure_limits(task, measure))
     samples = [
-        Sample(values=own[:, 1] - own[:, 0], group=group.capitalize().replace("/", "\n"))
+        Sample(
+            values=own[:, 1] - own[:, 0], group=group.capitalize().replace("/", "\n"), limits=limits
+        )
         for group, own in scores.items()
     ]
     return Figure(

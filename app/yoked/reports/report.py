@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from yoked import __version__
-from yoked.reports.figures import render_figure
+from yoked.reports.figures import pictures_by_width
 from yoked.reports.markup import panels_html, render_template
 from yoked.resources import STATIC_DIR
 from yoked.tasks.panels import Panel
@@ -14,9 +14,7 @@ def report_html(
     *, title: str, panels: Sequence[Panel], notices: Sequence[str] = (), show_p: bool = True
 ) -> str:
     pictures = {
-        figure.name: render_figure(figure.spec, "svg").decode()
-        for panel in panels
-        for figure in panel.figures
+        figure.name: pictures_by_width(figure.spec) for panel in panels for figure in panel.figures
     }
     return render_template(
         "report.html",

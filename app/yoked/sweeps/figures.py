@@ -9,6 +9,8 @@ from yoked.analysis.grid_view import View
 from yoked.reports.results import marked_simulated
 from yoked.sweeps.outcome import Outcome
 from yoked.tasks.charts import HUMAN_COLOUR, MEANS_KEY, Curve, Sample, curve_chart, means_chart
+from yoked.tasks.cohorts import measure_limits
+from yoked.tasks.limits import Limits
 from yoked.tasks.panels import Figure, Panel, Table
 from yoked.tasks.records import Json, Scalar
 
@@ -95,17 +97,23 @@ def _facets(outcome: Outcome, column: int) -> dict[str, np.ndarray]:
     }
 
 
+def _limits(outcome: Outcome, column: int) -> Limits:
+    return measure_limits(outcome.sweep.version.task, outcome.measures[column])
+
+
 def _curves(outcome: Outcome, view: View, column: int, y_title: str) -> Json:
     x = [float(level) for level in view.grid.levels[view.x]]
-    curves = []
+    curves, limits = [], _limits(outcome, column)
     for facet, group in _facets(outcome, column).items():
         if np.isfinite(people := outcome.people[group, column]).any():
             level = np.column_stack([people, people])
             label = _people_label(outcome)
-            curves.append(Curve(x=[x[0], x[-1]], values=level, series=label, facet=facet))
+            curves.append(
+                Curve(x=[x[0], x[-1]], values=level, series=label, facet=facet, limits=limits)
+            )
         twins = outcome.twins[group, :, column]
         curves += [
-            Curve(x=x, values=twins[:, points], series=label, facet=facet)
+            Curve(x=x, values=twins[:, points], series=label, facet=facet, limits=limits)
             for label, (points, _) in _lines(view).items()
         ]
     logarithmic = x[0] > 0 and x[-1] >= _LOG_RATIO * x[0]
@@ -125,16 +133,20 @@ def _curves(outcome: Outcome, view: View, column: int, y_title: str) -> Json:
 
 
 def _means(outcome: Outcome, view: View, column: int, y_title: str) -> Json:
-    samples = []
+    samples, limits = [], _limits(outcome, column)
     for facet, group in _facets(outcome, column).items():
         if np.isfinite(people := outcome.people[group, column]).any():
             label = _people_label(outcome)
-            samples.append(Sample(values=people, group="People", series=label, facet=facet))
+            samples.append(
+                Sample(values=people, group="People", series=label, facet=facet, limits=limits)
+            )
         for label, (points, _) in _lines(view).items():
             for point, level in zip(points, view.grid.levels[view.x], strict=True):
                 name = level_text(level) if view.grid.varied else "Twins"
                 values = outcome.twins[group, point, column]
-                samples.append(Sample(values=values, group=name, series=label, facet=facet))
+                samples.append(
+                    Sample(values=values, group=name, series=label, facet=facet, limits=limits)
+                )
     return means_chart(samples, y_title=y_title, colours=_palette(outcome, view))
 
 

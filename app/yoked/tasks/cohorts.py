@@ -17,6 +17,8 @@ from yoked.stats.result import Alternative, Inference
 from yoked.stats.samples import Values, complete_cases, mean_with_margin
 from yoked.stats.t_tests import one_sample_t, student_t
 from yoked.tasks.charts import HUMAN_COLOUR, MEANS_KEY, Curve, Sample, means_chart
+from yoked.tasks.columns import column_limits
+from yoked.tasks.limits import UNLIMITED, Limits
 from yoked.tasks.panels import HUMAN, Comparison, Figure, Panel, Table
 from yoked.tasks.records import Person, Summary
 from yoked.tasks.twins import AS_SEEN, Twin
@@ -64,6 +66,12 @@ class Published:
     """How many the paper had. Its one-way ANOVA is not set beside one on fewer."""
 
 
+def measure_limits(task: "AnyTask", measure: str) -> Limits:
+    """As the task's columns state them."""
+    stated = map(column_limits, (task.measures_model, task.twin_measures_model))
+    return next((each[measure] for each in stated if measure in each), UNLIMITED)
+
+
 class Cohort:
     """The people of a sample, or all their twins of one kind."""
 
@@ -76,6 +84,7 @@ class Cohort:
         yoked: bool = False,
     ) -> None:
         self.twin, self.conditions = twin, conditions or task.conditions()
+        self._task = task
         self.key, self.label, self.colour = (
             (twin.key, twin.label, twin.colour) if twin else (HUMAN, "People", HUMAN_COLOUR)
         )
@@ -112,7 +121,14 @@ class Cohort:
     def sample(self, measure: str, group: str | None, *, at: str, facet: str = "") -> Sample:
         published = self.published.means.get((self.key, measure, group))
         values = self.values(measure, group)
-        return Sample(values=values, group=at, series=self.label, facet=facet, published=published)
+        return Sample(
+            values=values,
+            group=at,
+            series=self.label,
+            facet=facet,
+            published=published,
+            limits=measure_limits(self._task, measure),
+        )
 
     def report(
         self, name: str, title: str, inference: Inference | None, *, beside: "Cohort | None" = None

@@ -5,13 +5,17 @@ needs a description and a scalar type.
 """
 
 import re
-from collections.abc import Mapping
-from functools import cache
+from collections import ChainMap
+from collections.abc import Container, Mapping
+from functools import cache, lru_cache
+from math import inf, isfinite
 from types import NoneType
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import polars as pl
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
+
+from yoked.tasks.limits import SHARE, UNLIMITED, Limits
 
 InputKind = Literal["mouse", "touch", "pen", "keyboard", "assistive", "simulated"]
 Milliseconds = Annotated[float, Field(ge=0, le=1e12)]
@@ -99,13 +103,31 @@ class Trial(Response, Step):
     )
 
 
-def optional(description: str, **options: Any) -> Any:
-    """A column that may be empty."""
-    return Field(default=None, description=description, **options)
+def optional(description: str, *, limits: Limits = UNLIMITED, **options: Any) -> Any:
+    """A column that may be empty. Figures keep within its `limits`, which refuse no value."""
+    ends = zip(("minimum", "maximum"), limits, strict=True)
+    stated: Any = {name: end for name, end in ends if isfinite(end)}
+    return Field(default=None, description=description, json_schema_extra=stated or None, **options)
 
 
-def decimal_columns(name: str, descriptions: Mapping[str, str]) -> type[Schema]:
-    fields: Any = {column: (float | None, optional(text)) for column, text in descriptions.items()}
+@lru_cache(maxsize=256)
+def column_limits(model: type[BaseModel]) -> dict[str, Limits]:
+    """As given to `optional`, or as a field's own `ge` and `le`."""
+    return {
+        name: (stated.get("minimum", -inf), stated.get("maximum", inf))
+        for name, column in model.model_json_schema()["properties"].items()
+        for stated in [ChainMap(column, *column.get("anyOf", ()))]
+    }
+
+
+def decimal_columns(
+    name: str, descriptions: Mapping[str, str], shares: Container[str] = ()
+) -> type[Schema]:
+    """The columns among `shares` lie from 0 to 1."""
+    fields: Any = {
+        column: (float | None, optional(text, limits=SHARE if column in shares else UNLIMITED))
+        for column, text in descriptions.items()
+    }
     model: type[Schema] = create_model(name, __base__=Schema, **fields)
     return model
 

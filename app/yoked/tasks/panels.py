@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from yoked.printing import Catalogue, Displayed, counted, shortened
 from yoked.stats.result import Inference
 from yoked.tasks.records import Json, Scalar
 
@@ -14,7 +15,7 @@ HUMAN = "human"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Figure:
+class Figure(Displayed):
     name: str
     """Unique on its page, and the name of its downloaded file."""
     title: str
@@ -22,15 +23,21 @@ class Figure:
     spec: Json
     """Vega-Lite, with all rows in top-level `datasets` so that a live page can swap them."""
 
+    def __repr__(self) -> str:
+        return f"<Figure {self.name!r}: {shortened(self.title)}>"
+
 
 @dataclass(frozen=True, kw_only=True)
-class Table:
+class Table(Displayed):
     name: str
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Scalar]]
     folded: bool = False
     """Shown only on request, for a table of details."""
+
+    def __repr__(self) -> str:
+        return f"<Table {self.name!r}: {shortened(self.title)}; {counted(len(self.rows), 'row')}>"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +54,11 @@ class Comparison:
     """Its measure and groups, from which a summary can put it into words."""
     leads: bool = False
     """The study was planned round it, so it goes into the summary in place of the task's tests."""
+
+    def __repr__(self) -> str:
+        test = self.inference
+        found = f"{test.statistic_name} = {test.statistic:.3g}, p = {test.p:.3g}"
+        return f"<Comparison {self.name!r}: {self.title}; {found}, {test.alternative}>"
 
 
 @dataclass(frozen=True)
@@ -74,7 +86,7 @@ class Term:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Panel:
+class Panel(Displayed):
     name: str
     title: str
     note: str = ""
@@ -90,3 +102,12 @@ class Panel:
     terms: Sequence[Term] = ()
     folded: bool = False
     """On a page, only its title shows until someone opens it. A report shows it whole."""
+
+    def __repr__(self) -> str:
+        parts = {"figure": self.figures, "table": self.tables, "comparison": self.comparisons}
+        held = ", ".join(counted(len(each), noun) for noun, each in parts.items() if each)
+        return f"<Panel {self.name!r}: {shortened(self.title)}{'; ' * bool(held)}{held}>"
+
+
+def figures_of(panels: Sequence[Panel]) -> Catalogue[Figure]:
+    return Catalogue({figure.name: figure for panel in panels for figure in panel.figures})

@@ -1,11 +1,12 @@
 """One participant's answers beside their twins'. As trials arrive, only a chart's rows change."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from yoked.lessons import Floats, Mask
+from yoked.stats.rates import rates
 from yoked.tasks.charts import HUMAN_COLOUR, Curve, Guide, curve_chart
 from yoked.tasks.records import Json, Person
 from yoked.tasks.twins import Twin
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from yoked.tasks.protocol import AnyTask
 
 PARTICIPANT = "Participant"
+BAND_KEY = "The band is the 95% interval of the participant's accuracy."
+"""For the caption of a chart with one person's curve."""
 
 _FEWEST_IN_WINDOW = 6
 _MOST_POINTS = 50
@@ -61,7 +64,10 @@ def running_curves(
             ends = np.unique(np.linspace(first, len(trials), _MOST_POINTS).round().astype(int))
             shown = ends[ends > 0] - 1
             means, x = running_mean(accuracy[trials], window)[shown], (trials[shown] + 1).tolist()
-            curves.append(Curve(x=x, values=[means], series=learner, facet=facet))
+            band = (
+                running_intervals(accuracy[trials], window, shown) if learner == PARTICIPANT else ()
+            )
+            curves.append(Curve(x=x, values=[means], series=learner, facet=facet, intervals=band))
     return curve_chart(
         curves,
         x_title="Trial",
@@ -73,6 +79,12 @@ def running_curves(
         y_guides=y_guides,
         width=width,
     )
+
+
+def running_intervals(scores: Floats, window: int, at: Iterable[int]) -> list[tuple[float, float]]:
+    """The 95% interval of `running_mean` at these places, for scores from 0 to 1."""
+    found = rates({str(last): scores[max(last + 1 - window, 0) : last + 1] for last in at})
+    return [(each.low, each.high) for each in found.values()]
 
 
 def running_mean(values: Floats, window: int) -> Floats:

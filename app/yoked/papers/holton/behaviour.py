@@ -20,7 +20,7 @@ ERROR_BINS: Json = {"edges": range(-180, 181, 10), "x_ticks": range(-180, 181, 9
 # Each measure's part of the paper's Fig. 3, and how it is drawn.
 _MEASURES: dict[str, tuple[str, Json]] = {
     "transfer": ("d and e", {"y_title": "Change in winter accuracy", "y_guides": [Guide(0)]}),
-    "interference": ("i and j", {"y_title": "Probability of rule B", "y_domain": (-0.04, 1.04)}),
+    "interference": ("i and j", {"y_title": "Probability of rule B", "y_domain": (0, 1)}),
 }
 
 

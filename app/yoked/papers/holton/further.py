@@ -35,7 +35,7 @@ def shift_panel(sample: Cohorts) -> Iterator[Panel]:
             y_title=title,
             colours=sample.colours,
             x_domain=(-5, 185),
-            y_domain=(-0.04, 1.04) if measure.startswith("interference") else None,
+            y_domain=(0, 1) if measure.startswith("interference") else None,
             x_ticks=range(0, 181, 30),
             points=True,
             width=380,

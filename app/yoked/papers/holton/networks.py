@@ -1,6 +1,7 @@
 """Inside the networks: loss, dimensions and geometry (the paper's Fig. 2)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from yoked.papers.holton.profiles import regime_tests, rich_and_lazy
 from yoked.tasks import Cohorts, Figure, Panel, Summary, Table
 from yoked.tasks.charts import GREY, Sample, curve_chart
 from yoked.tasks.cohorts import Cohort, by_condition, curves_by_condition, means_table
+from yoked.tasks.limits import NOT_NEGATIVE
 from yoked.tasks.panels import Comparison
 
 _NO_TWINS_YET = "This needs the rich and lazy twins of someone who has finished and is included."
@@ -34,8 +36,9 @@ def loss_panel(sample: Cohorts, protocol: str) -> Panel:
         # Loss changes fastest as a phase begins, so most of the points go there.
         within = np.unique(np.geomspace(1, passes, _PASSES_DRAWN).round().astype(int))
         drawn = np.concatenate([within + phase * passes for phase in range(stretches)])
+        curves = curves_by_condition([cohort], "loss_by_pass", drawn.tolist(), columns=drawn - 1)
         spec = curve_chart(
-            curves_by_condition([cohort], "loss_by_pass", drawn.tolist(), columns=drawn - 1),
+            [replace(curve, limits=NOT_NEGATIVE) for curve in curves],
             x_title="Pass",
             y_title="Mean loss",
             colours=sample.colours,
@@ -134,7 +137,7 @@ def _angle_parts(sample: Cohorts, twins: Sequence[Cohort], name: str) -> tuple[F
         by_condition(twins, "principal_angle_deg"),
         "0° is a shared plane; 90°, separate ones. As in the paper's Fig. 2i.",
         y_title="Angle (degrees)",
-        y_domain=(-4, 94),
+        y_domain=(0, 90),
     )
     return figure, means_table(twins, "principal_angle_deg", "Principal angle in degrees")
 

@@ -6,6 +6,7 @@ import numpy as np
 import orjson
 import polars as pl
 
+from yoked.stats.forecasts import proportion
 from yoked.tasks.charts.theme import INK, part, quantity, themed, tooltip
 from yoked.tasks.records import Json
 from yoked.tasks.seeds.measures import Array, Mask, where
@@ -37,9 +38,10 @@ def choice_maps(
             places, place, counts = np.unique(
                 codes[answered], return_inverse=True, return_counts=True
             )
-            shares = (np.bincount(place, grow[answered]) / counts).round(2)
+            shares = (np.bincount(place, grow[answered]) / counts).round(4)
             rows += [
                 {"part": "choice", "domain": domain, "column": learner, "grow": share, "n": n}
+                | {"interval": _interval(share, n)}
                 | dict(zip(("f1", "f2"), divmod(code, HIGHEST + 1), strict=True))
                 for code, share, n in zip(
                     places.tolist(), shares.tolist(), counts.tolist(), strict=True
@@ -51,10 +53,17 @@ def choice_maps(
         "scale": {"domain": [0, 0.5, 1], "range": [_DIE, _UNSURE, _GROW], "interpolate": "lab"},
         "legend": {"title": "Answered “grow”", "format": ".0%", "gradientThickness": 10},
     }
-    hover = tooltip(f1="Water, or x", f2="Sun, or y", grow="Share “grow”", n="Answers")
+    hover = tooltip(
+        f1="Water, or x", f2="Sun, or y", grow="Share “grow”", interval="95% interval", n="Answers"
+    )
     dots = {"type": "circle", "size": 95, "opacity": 1, "stroke": INK, "strokeWidth": 0.6}
     layer = part("choice", dots, {"color": fill, "tooltip": hover})
     return _maps([layer], rows, list(says_grow))
+
+
+def _interval(share: float, answers: int) -> str:
+    found = proportion(round(share * answers), answers)
+    return f"{found.low:.2f} to {found.high:.2f}"
 
 
 def planting_maps(trials: pl.DataFrame, condition: str, half_width: int) -> Json:

@@ -24,6 +24,7 @@ from yoked.tasks.charts import (
     curve_chart,
     means_chart,
 )
+from yoked.tasks.limits import NOT_NEGATIVE
 from yoked.tasks.panels import Comparison, Figure, Panel, Table
 from yoked.tasks.seeds.encoding import INPUTS, mix
 from yoked.tasks.seeds.measures import Array
@@ -148,7 +149,13 @@ def _trajectories(losses: Array) -> Figure:
     shown = {"Orthogonal (c = 0)": 0.0, "Similar (c = 0.8)": 0.8, "Identical": None}
     epochs = list(range(1, losses.shape[-1] + 1))
     curves = [
-        Curve(x=epochs, values=losses[:, SIMILARITIES.index(c), k], series=structure, facet=facet)
+        Curve(
+            x=epochs,
+            values=losses[:, SIMILARITIES.index(c), k],
+            series=structure,
+            facet=facet,
+            limits=NOT_NEGATIVE,
+        )
         for facet, c in shown.items()
         for k, structure in enumerate(_STRUCTURES)
     ]

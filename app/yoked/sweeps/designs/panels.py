@@ -20,6 +20,7 @@ from yoked.tasks.charts import (
     themed,
 )
 from yoked.tasks.charts.theme import INK, short
+from yoked.tasks.cohorts import measure_limits
 from yoked.tasks.panels import Figure, Panel, Table
 from yoked.tasks.records import Json, Scalar
 
@@ -168,6 +169,7 @@ def _predicted(findings: Findings, measure: str, title: str) -> Figure:
             group=str(tried.number),
             series=model,
             facet=cell.capitalize(),
+            limits=measure_limits(findings.sweep.version.task, measure),
         )
         for tried in drawn
         for name, cell, model in tried.expected
@@ -207,7 +209,7 @@ def _recovery(findings: Findings) -> Panel:
             colours=_colours(findings),
             x_log=True,
             x_ticks=(5, 10, 20, 50, 100, 200),
-            y_domain=(0, 1.02),
+            y_domain=(0, 1),
             y_guides=[Guide(ENOUGH_TO_TELL)],
         ),
     )

@@ -14,11 +14,13 @@ from yoked.tasks.charts.theme import (
     guide_layers,
     guide_rows,
     in_order,
+    interval_row,
     part,
     quantity,
     short,
     tooltip,
 )
+from yoked.tasks.limits import UNLIMITED, Limits
 from yoked.tasks.records import Json
 
 _DASHES = ([1, 0], [6, 2], [2, 2], [8, 2, 2, 2])
@@ -28,9 +30,13 @@ _DASHES = ([1, 0], [6, 2], [2, 2], [8, 2, 2, 2])
 class Curve:
     x: Sequence[float]
     values: Values
-    """Shaped (learners, points). One learner gives a line with no band; none gives no line."""
+    """Shaped (learners, points). No learner gives no line."""
     series: str = ""
     facet: str = ""
+    limits: Limits = UNLIMITED
+    """Of its measure. Its band is cut off at them, or at the ends of a `y_domain`."""
+    intervals: Sequence[Sequence[float]] = ()
+    """For one learner, the low and the high end at each point, which give them a band."""
 
 
 def curve_chart(
@@ -87,16 +93,21 @@ def curve_chart(
         *({"part": "frame", "facet": facet} for facet in facets),
         *guide_rows("x", x_guides, facets),
         *guide_rows("y", y_guides, facets),
-        *(row for curve in curves for row in _rows(curve)),
+        *(
+            row
+            for curve in curves
+            for row in _rows(curve, (y_domain[0], y_domain[1]) if y_domain else curve.limits)
+        ),
     ]
     return faceted({"width": width, "height": height, "layer": layers}, facets, rows)
 
 
-def _rows(curve: Curve) -> list[Json]:
+def _rows(curve: Curve, limits: Limits) -> list[Json]:
     values = np.asarray(curve.values, dtype=np.float64)
     if not values.size:
         return []
     means, margins, counts = (array.tolist() for array in mean_with_margin(values))
+    ends = curve.intervals or [(m - half, m + half) for m, half in zip(means, margins, strict=True)]
     return [
         {
             "part": "mean",
@@ -104,10 +115,9 @@ def _rows(curve: Curve) -> list[Json]:
             "series": curve.series,
             "x": float(x),
             "y": short(mean),
-            "low": short(mean - margin),
-            "high": short(mean + margin),
+            **interval_row(low, high, limits),
             "n": n,
         }
-        for x, mean, margin, n in zip(curve.x, means, margins, counts, strict=True)
+        for x, mean, (low, high), n in zip(curve.x, means, ends, counts, strict=True)
         if n
     ]

@@ -17,11 +17,13 @@ from yoked.tasks.charts.theme import (
     guide_layers,
     guide_rows,
     in_order,
+    interval_row,
     part,
     quantity,
     short,
     tooltip,
 )
+from yoked.tasks.limits import UNLIMITED, Limits
 from yoked.tasks.records import Json
 
 _MOST_POINTS = 120
@@ -41,6 +43,8 @@ class Sample:
     series: str = ""
     facet: str = ""
     published: float | None = None
+    limits: Limits = UNLIMITED
+    """Of its measure. Its interval is cut off at them."""
 
 
 def means_chart(
@@ -77,6 +81,8 @@ def means_chart(
         "labelExpr": f"{labels}[datum.value]",
         "labelOverlap": False,
         "labelFlush": False,
+        # Clear of the points at the measure's lower limit.
+        "offset": 5,
     }
     x = quantity("x", x_title, (-0.5, max(len(groups), 1) - 0.5), axis=axis)
     y = quantity("y", y_title, y_domain)
@@ -128,7 +134,7 @@ def _mean_rows(sample: Sample, centre: float, slot: float) -> list[Json]:
     ]
     if len(values):
         mean, margin, n = (array.item() for array in mean_with_margin(values))
-        interval = {"low": short(mean - margin), "high": short(mean + margin), "n": n}
+        interval = interval_row(mean - margin, mean + margin, sample.limits) | {"n": n}
         rows.append({"part": "mean", **place, "x": centre, "y": short(mean), **interval})
     if sample.published is not None:
         published = {"x": centre + 0.42 * slot, "y": sample.published, "label": "Published mean"}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from yoked.tasks.limits import Limits, kept_within
 from yoked.tasks.records import Json
 
 # Okabe and Ito's palette, which stays distinct under every common colour blindness.
@@ -143,6 +144,10 @@ def faceted(view: Json, facets: Sequence[str], rows: Sequence[Json], columns: in
 
 def tooltip(**titles: str) -> list[Json]:
     return [{"field": field, "title": title} for field, title in titles.items()]
+
+
+def interval_row(low: float, high: float, limits: Limits) -> Json:
+    return {"low": short(kept_within(low, limits)), "high": short(kept_within(high, limits))}
 
 
 def short(value: float) -> float:

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import create_model
 
 from yoked.tasks.columns import Schema, optional
+from yoked.tasks.limits import NOT_NEGATIVE, SHARE, SIGNED_SHARE, UNLIMITED, Limits
 from yoked.tasks.plants.design import Design, PlantPhase, PlantSet
 from yoked.tasks.plants.settings import PlantSettings
 
@@ -18,6 +19,7 @@ class _Column(NamedTuple):
     kind: Any
     about: str
     whose: Literal["people", "twins", "both"] = "both"
+    limits: Limits = UNLIMITED
 
 
 def of_set(measure: str, plant_set: str) -> str:
@@ -40,7 +42,10 @@ def measures_model(settings: PlantSettings, whose: Literal["people", "twins"]) -
 def _model(design: Design, absent: tuple[tuple[str, str], ...], whose: str) -> type[Schema]:
     reasons = {name: f" This design does not have it. {why}" for name, why in absent}
     fields: Any = {
-        each.name: (each.kind | None, optional(each.about + reasons.get(each.name, "")))
+        each.name: (
+            each.kind | None,
+            optional(each.about + reasons.get(each.name, ""), limits=each.limits),
+        )
         for each in _columns(design)
         if each.whose in (whose, "both")
     }
@@ -57,14 +62,21 @@ def _columns(design: Design) -> Iterator[_Column]:
             float,
             f"Winter accuracy in the first block of {letter}, minus that in the last block with "
             "feedback before it.",
+            limits=SIGNED_SHARE,
         )
         yield _Column(
             of_set("interference", name),
             float,
             f"Weight on rule {letter} in a von Mises mixture of the rules applied in the retest "
             "of A. Empty where it is the same as rule A.",
+            limits=SHARE,
         )
-    yield _Column("interference_kappa", float, "Concentration that the mixture's parts share.")
+    yield _Column(
+        "interference_kappa",
+        float,
+        "Concentration that the mixture's parts share.",
+        limits=NOT_NEGATIVE,
+    )
     yield _Column(
         "interference_flat",
         bool,
@@ -80,23 +92,31 @@ def _columns(design: Design) -> Iterator[_Column]:
         "In Near, having learned B: a lumper kept to rule B in the retest, and a splitter went "
         "back to rule A.",
     )
-    yield _Column("generalisation", float, "Winter accuracy for A's held-out plant, late in A.")
-    yield _Column("summer_accuracy", float, "Mean summer accuracy while A is first learnt.")
-    yield _Column("onset_recall", float, "Share of onset questions answered rightly.", "people")
+    yield _Column(
+        "generalisation", float, "Winter accuracy for A's held-out plant, late in A.", limits=SHARE
+    )
+    yield _Column(
+        "summer_accuracy", float, "Mean summer accuracy while A is first learnt.", limits=SHARE
+    )
+    yield _Column(
+        "onset_recall", float, "Share of onset questions answered rightly.", "people", SHARE
+    )
     about = "Principal components that hold 99% of the variance in hidden activity after A."
-    yield _Column("dimensions_after_a", int, about, "twins")
+    yield _Column("dimensions_after_a", int, about, "twins", NOT_NEGATIVE)
     for name, letter in later:
-        yield _Column(f"dimensions_after_{name}", int, f"The same, after {letter}.", "twins")
+        yield _Column(
+            f"dimensions_after_{name}", int, f"The same, after {letter}.", "twins", NOT_NEGATIVE
+        )
     about = (
         "After B, the smallest angle between the planes of A's and B's plants in the hidden layer."
     )
-    yield _Column("principal_angle_deg", float, about, "twins")
+    yield _Column("principal_angle_deg", float, about, "twins", (0, 90))
     for phase in design.phases:
         for column, sets in winter_accuracies(phase).items():
             # Always named, since adaptive blocks can bring in plants that do not count here.
             whose = " and ".join(f"{each.upper()}'s" for each in sets)
             about = f"Mean winter accuracy for {whose} plants in the phase {phase.name}."
-            yield _Column(column, float, about)
+            yield _Column(column, float, about, limits=SHARE)
 
 
 def absent_measures(settings: PlantSettings) -> Mapping[str, str]:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from yoked.tasks.columns import Milliseconds, Response, Schema, Step, Trial, optional
+from yoked.tasks.limits import NOT_NEGATIVE, SHARE, SIGNED_SHARE
 from yoked.tasks.seeds.settings import Feature
 from yoked.tasks.seeds.stimuli import Band, Domain, Outcome
 
@@ -88,7 +89,7 @@ class SeedTrial(Trial, SeedResponse, SeedStep):
 
 
 def _share(trials: str) -> Any:
-    return optional(f"Share correct, 0–1, {trials}.", title=f"Correct {trials}")
+    return optional(f"Share correct, 0–1, {trials}.", title=f"Correct {trials}", limits=SHARE)
 
 
 class Accuracies(Schema):
@@ -134,6 +135,7 @@ def _median_rt(trials: str) -> Any:
     return optional(
         f"Median response time {trials}, right or wrong; misses have none.",
         title=f"Median ms {trials}",
+        limits=NOT_NEGATIVE,
     )
 
 
@@ -142,7 +144,9 @@ class SeedMeasures(Accuracies):
     navigation_conceptual_accuracy: float | None = _share("in navigation with the conceptual seed")
     navigation_spatial_accuracy: float | None = _share("in navigation with the spatial seed")
     missed_share: float | None = optional(
-        "Share of training and test trials missed, 0–1.", title="Missed in training and tests"
+        "Share of training and test trials missed, 0–1.",
+        title="Missed in training and tests",
+        limits=SHARE,
     )
     training_rt_ms: float | None = _median_rt("in training")
     test_rt_ms: float | None = _median_rt("in the tests")
@@ -151,7 +155,9 @@ class SeedMeasures(Accuracies):
     repeat_rt_ms: float | None = _median_rt("after the same seed")
     switch_rt_ms: float | None = _median_rt("after the other seed")
     navigation_rt_ms: float | None = optional(
-        "Median time taken to plant a seed in navigation.", title="Median ms in navigation"
+        "Median time taken to plant a seed in navigation.",
+        title="Median ms in navigation",
+        limits=NOT_NEGATIVE,
     )
 
 
@@ -160,6 +166,7 @@ def _rsa(model: str, scope: str) -> Any:
         f"Spearman correlation of the twin's hidden distances with the {model} model, {scope}, "
         "over the training configurations, after training.",
         title=f"{model.capitalize()} model, {scope}",
+        limits=SIGNED_SHARE,
     )
 
 

@@ -67,7 +67,7 @@ def trial_models(settings_json: str) -> tuple[Any, Any, Any]:
     settings = TableSettings.model_validate_json(settings_json)
     source, one_of = settings.map, Literal.__getitem__
     answer: Any = one_of(settings.options) if settings.options else float
-    limits = dict(zip(("ge", "le"), source.bounds, strict=False))
+    limits: dict[str, Any] = dict(zip(("ge", "le"), source.bounds, strict=False))
     unit = ", in radians from 0 to 2π" if source.unit else ""
     step: dict[str, Any] = {
         "phase": (one_of(tuple(dict(settings.phases))), Step.model_fields["phase"])
