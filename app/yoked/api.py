@@ -13,8 +13,9 @@ from yoked.errors import NotFoundError, YokedError
 from yoked.extras import require_extra
 from yoked.lessons import Lessons
 from yoked.models.registry import find_model
+from yoked.reports import notebook  # noqa: F401  (so that figures and tables display)
 from yoked.reports.analysis import Analysis, analyse
-from yoked.reports.figures import FIGURE_FORMATS, find_figure, render_figure
+from yoked.reports.figures import FIGURE_FORMATS, render_figure
 from yoked.reports.models.comparison import ModelComparison
 from yoked.reports.models.offline import compare
 from yoked.studies.twins import check_twins
@@ -115,12 +116,22 @@ def _find(
 
 
 def save_figure(
-    analysis: "Analysis | ModelComparison | BrainAnalysis", name: str, file: str | Path
+    analysis: "Analysis | ModelComparison | BrainAnalysis",
+    name: str,
+    file: str | Path,
+    *,
+    width_mm: float | None = None,
 ) -> None:
-    """Write one figure as SVG, PNG or PDF, by the file's suffix."""
+    """Write one of its `figures` as SVG, PNG or PDF, by the file's suffix.
+
+    With `width_mm`, the figure is laid out anew for a journal. The file is exactly that wide, and
+    its smallest type is at least 7 pt.
+    """
     path = Path(file)
     for file_format in FIGURE_FORMATS:
         if path.suffix.lower() == f".{file_format}":
-            path.write_bytes(render_figure(find_figure(analysis.panels, name).spec, file_format))
+            content = render_figure(analysis.figures[name].spec, file_format, width_mm)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
             return
     raise YokedError(f"{path.name} must end in one of: {', '.join(FIGURE_FORMATS)}.")

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from yoked.printing import brief_fields
 from yoked.stats import circular
 
 ResponseKind = Literal["choice", "angle", "number"]
@@ -104,6 +105,8 @@ class Lessons:
     """An angle or number that had just been shown, and that the answer can be measured from."""
     elapsed_hours: Floats | None = None
     """The wait between visits since the lesson before, and so 0 within one. None without visits."""
+
+    __repr__ = brief_fields
 
     def __len__(self) -> int:
         return len(self.trial)

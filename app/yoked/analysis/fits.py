@@ -22,6 +22,7 @@ from yoked.fitting.fit import WEIGHTS, fit
 from yoked.fitting.simulation import simulate
 from yoked.lessons import Floats
 from yoked.models.registry import Source
+from yoked.printing import brief_fields
 from yoked.tasks.factors import arm_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import SessionData
@@ -55,6 +56,8 @@ class ModelFit:
     trials: Floats | None = None
     """For each lesson: its trial, the simulated answer, and the log probability of the person's
     held-out answer under each weight. It is read only when needed."""
+
+    __repr__ = brief_fields
 
 
 def fit_model(

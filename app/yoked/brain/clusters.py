@@ -16,6 +16,7 @@ from scipy.sparse import csr_array, tril
 from scipy.special import stdtrit
 
 from yoked.models.kernels.compiling import cached_kernel
+from yoked.printing import brief_fields
 
 Array = NDArray[np.float64]
 Correlations = Callable[[NDArray[Any]], NDArray[Any]]
@@ -49,6 +50,8 @@ class Clusters:
     """From the largest absolute mass of each permutation, with no mirroring. This is MNE's test."""
     permutations: int
     """For `p`. The first is the data as they are."""
+
+    __repr__ = brief_fields
 
 
 def against_zero(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from yoked.brain.chance import mirror
 from yoked.brain.clusters import Clusters, Graph, against_zero, between_groups
 from yoked.brain.searchlight import Map
+from yoked.printing import brief_fields
 
 MapKey = tuple[str, str, str, str]
 """A participant, a phase, a model and a scope."""
@@ -46,6 +47,8 @@ class Maps:
     rho: Mapping[MapKey, Map]
     chances: Mapping[MapKey, NDArray[np.float64]]
     """For each map, the quantiles of ρ by chance."""
+
+    __repr__ = brief_fields
 
     def contrasts(self) -> Iterator[MapContrast]:
         """Those with someone in each group. A later phase is set against an earlier one."""

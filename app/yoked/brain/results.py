@@ -15,10 +15,11 @@ from yoked.brain.findings import BrainFindings
 from yoked.brain.panels import brain_panels
 from yoked.brain.tables import large_tables, small_tables
 from yoked.errors import NotFoundError
+from yoked.printing import Catalogue, Listing
 from yoked.reports.folder import write_folder
 from yoked.reports.report import report_html
 from yoked.reports.results import marked_simulated
-from yoked.tasks.panels import Panel
+from yoked.tasks.panels import Figure, Panel, figures_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +42,11 @@ class BrainAnalysis(BrainFindings):
     def __repr__(self) -> str:
         groups = ", ".join(f"{len(own)} {name}" for name, own in self.maps.groups.items())
         return f"<BrainAnalysis: {groups}; {len(self.tests)} tests{'; simulated' * self.simulated}>"
+
+    @property
+    def figures(self) -> Catalogue[Figure]:
+        """By name."""
+        return figures_of(self.panels)
 
     def evoked(self, participant: str, phase: str, model: str, scope: str) -> mne.EvokedArray:
         """One person's correlations."""
@@ -75,14 +81,16 @@ class BrainAnalysis(BrainFindings):
     @cached_property
     def tables(self) -> dict[str, pl.DataFrame]:
         """`clusters` and `recordings`."""
-        return {table.name: table.frame() for table in small_tables(self)}
+        return Catalogue({table.name: table.frame() for table in small_tables(self)})
 
     @cached_property
     def panels(self) -> list[Panel]:
         panels = brain_panels(self)
         if not self.simulated:
-            return panels
-        return [replace(each, figures=list(map(marked_simulated, each.figures))) for each in panels]
+            return Listing(panels)
+        return Listing(
+            replace(each, figures=list(map(marked_simulated, each.figures))) for each in panels
+        )
 
     def write(self, folder: str | Path) -> None:
         """The tables, their codebook and `report.html`."""

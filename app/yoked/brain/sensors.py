@@ -16,6 +16,7 @@ from scipy.spatial.distance import cdist
 from yoked.brain.clusters import Graph
 from yoked.brain.searchlight import FEWEST_CHANNELS
 from yoked.errors import YokedError
+from yoked.printing import brief_fields
 
 KINDS = {"grad": "gradiometers", "mag": "magnetometers", "eeg": "EEG channels"}
 """In order of preference. MNE counts axial gradiometers as `mag`."""
@@ -38,6 +39,8 @@ class Sensors:
     neighbourhoods: list[NDArray[np.intp]]
     """For each site, the channels within the radius."""
     graph: Graph
+
+    __repr__ = brief_fields
 
     @classmethod
     def of(

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,12 +12,13 @@ import polars as pl
 from yoked.datasets.columns import Participation
 from yoked.datasets.shelf import Shelved
 from yoked.errors import YokedError
+from yoked.printing import Listing, counted, overview
 from yoked.studies.designs import whole_design
 from yoked.studies.spec import StudySpec
 from yoked.studies.validation import bind_task
 from yoked.tasks.factors import arm_of
 from yoked.tasks.protocol import AnyTask
-from yoked.tasks.records import Scalar, SessionData
+from yoked.tasks.records import Scalar, SessionData, cell_name
 from yoked.tasks.twins import NamedTwins, Twin
 
 
@@ -45,6 +47,12 @@ class RecordedSession:
         self.answers, self.arm = answers, arm
         self.trial_count = trials.height
         self._trials = trials
+
+    def __repr__(self) -> str:
+        facts = self.facts
+        cell = cell_name(facts.condition, self.arm) or "no condition"
+        about = f"{facts.kind}, {cell}, {facts.status}, {counted(self.trial_count, 'trial')}"
+        return f"<RecordedSession {facts.participant!r}: {about}>"
 
     @property
     def trials(self) -> pl.DataFrame:
@@ -97,6 +105,24 @@ class Dataset:
 
     latest_twins: NamedTwins | None = None
     """For a part of a dataset, which may have left the latest version out."""
+
+    def __post_init__(self) -> None:
+        for name in ("sessions", "events", "set_aside", "notes"):
+            object.__setattr__(self, name, Listing(getattr(self, name)))
+
+    def __repr__(self) -> str:
+        spec, trials = self.versions[max(self.versions)], sum(s.trial_count for s in self.sessions)
+        sessions = counted(len(self.sessions), "session")
+        facts = [
+            f"Task {spec.task}: {sessions}, {counted(trials, 'trial')}.",
+            *(
+                f"By {name}: {', '.join(f'{n:,} {each}' for each, n in counts.items())}."
+                for name in ("kind", "status", "condition")
+                if (counts := Counter(getattr(each.facts, name) for each in self.sessions))
+            ),
+            f"There is something to read in .notes ({len(self.notes):,})." * bool(self.notes),
+        ]
+        return overview(self, spec.title, facts, ".sessions and .twins, or pass it to api.analyse")
 
     @property
     def twins(self) -> tuple[Twin, ...]:

@@ -17,6 +17,7 @@ from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.datasets.table import FileTable
 from yoked.datasets.tables import SessionResult
 from yoked.errors import YokedError
+from yoked.printing import Catalogue, Listing
 from yoked.reports.comparisons import tests_table
 from yoked.reports.cores import map_on_cores, usual_workers
 from yoked.reports.folder import write_folder
@@ -36,7 +37,7 @@ _SESSIONS_PER_READING, _SESSIONS_PER_BATCH = 512, 32
 _FEWEST_FOR_PROCESSES, _FEWEST_FITTED_FOR_PROCESSES = 400, 40
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Analysis(Results):
     sessions: Sequence[SessionResult]
     fitted: bool
@@ -44,7 +45,7 @@ class Analysis(Results):
     @cached_property
     def tables(self) -> dict[str, pl.DataFrame]:
         """By the names of their files: `participants`, `twins`, `tests` and so on."""
-        return {table.name: table.frame() for table in self._tables()}
+        return Catalogue({table.name: table.frame() for table in self._tables()})
 
     def write(self, folder: str | Path) -> None:
         """The tables, their codebook and `report.html`."""
@@ -91,7 +92,7 @@ def analyse(
     return Analysis(
         task=task,
         twins=twins,
-        people=people,
+        people=Listing(people),
         title=f"{task.title}: {sample.versions[max(sample.versions)].title}",
         exclusions=exclusions,
         simulated=any(result.facts.kind == "simulated" for result in results),
@@ -104,7 +105,7 @@ def analyse(
         recruited=(),
         pairing=_pairing(sample, people),
         sources=sample.sources.get(max(sample.designs()[0].versions), {}),
-        sessions=results,
+        sessions=Listing(results),
         fitted=any(twin.fitted for twin in twins),
     )
 

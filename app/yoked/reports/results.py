@@ -6,6 +6,7 @@ from functools import cached_property
 
 from yoked.analysis.methods import twins_in_words
 from yoked.analysis.panels import study_panels
+from yoked.printing import Catalogue, Listing, counted, overview
 from yoked.reports.adaptive import adaptive_panels, policies_in_words
 from yoked.reports.comparisons import comparison_row
 from yoked.reports.pairs import Pairing, pairs_panel
@@ -14,13 +15,14 @@ from yoked.reports.sample import analysed, sample_panel, untrained_twins
 from yoked.reports.summary import summary_panel
 from yoked.tasks.cohorts import Cohort, Cohorts
 from yoked.tasks.factors import factors_of
-from yoked.tasks.panels import HUMAN, Figure, Panel, Table
+from yoked.tasks.panels import HUMAN, Figure, Panel, Table, figures_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, Person, Scalar
 from yoked.tasks.terms import folded, glossary
 from yoked.tasks.twins import Twin
 
 SIMULATED_NOTICE = "These participants are simulated. Nothing here is about people."
+_MOST_PRINTED_NOTICES = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +43,21 @@ class Results:
     sources: Mapping[str, str] = field(default_factory=dict)
     """The digests of the code that chose adaptive blocks, where they are known."""
 
+    def __repr__(self) -> str:
+        began, twins = len(self.people), ", ".join(twin.key for twin in self.twins)
+        facts = [
+            SIMULATED_NOTICE * self.simulated,
+            f"{counted(began, 'session')}, {len(self._analysed):,} analysed.",
+            f"Twins: {twins}." * bool(twins),
+            *self.notices[:_MOST_PRINTED_NOTICES],
+        ]
+        return overview(self, self.title, facts, ".summary, .figures, .tables and .panels")
+
+    @property
+    def figures(self) -> Catalogue[Figure]:
+        """By name."""
+        return figures_of(self.page)
+
     @property
     def summary(self) -> Panel:
         """The main findings in a few sentences, and one figure."""
@@ -49,13 +66,13 @@ class Results:
     @property
     def panels(self) -> list[Panel]:
         """The figures, tables and tests that follow the summary."""
-        return self.page[1:]
+        return Listing(self.page[1:])
 
     @cached_property
     def page(self) -> list[Panel]:
         panels = self._details()
         summary = summary_panel(self.task, self.twins, self._analysed, panels)
-        return folded([summary, *panels], glossary(self.task, self.twins))
+        return Listing(folded([summary, *panels], glossary(self.task, self.twins)))
 
     @cached_property
     def _analysed(self) -> Cohort:

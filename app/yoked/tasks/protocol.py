@@ -132,6 +132,9 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     moved_settings: ClassVar[Mapping[str, Sequence[str]]] = {}
     """For each former setting of the twins, by its path, the `TWIN.SETTING`s that it became."""
 
+    def __repr__(self) -> str:
+        return f"<Task {self.name!r}: {self.title}; conditions {', '.join(self.conditions())}>"
+
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "step_model" in vars(cls) or "response_model" in vars(cls):

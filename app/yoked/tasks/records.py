@@ -10,6 +10,8 @@ import orjson
 import polars as pl
 from numpy.typing import NDArray
 
+from yoked.printing import brief_fields
+
 Scalar = bool | int | float | str | None
 Json = dict[str, Any]
 Measured = dict[str, NDArray[Any]]
@@ -42,6 +44,8 @@ class SessionData:
     """The questionnaire, once it is stored."""
     arm: str = ""
     """Its levels of the study's factors."""
+
+    __repr__ = brief_fields
 
     @property
     def cell(self) -> str:
@@ -82,7 +86,7 @@ class PackedDetail(Mapping[str, Any]):
         return len(self._detail)
 
     def __repr__(self) -> str:
-        return self._packed
+        return f"<PackedDetail: {', '.join(self)}>"
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,8 @@ class Summary:
     """Never NaN: a measure that cannot be computed yet is None."""
     detail: Mapping[str, Any] = field(default_factory=dict)
     """Small, rounded arrays for figures, so that results never have to read trials."""
+
+    __repr__ = brief_fields
 
 
 NO_SUMMARY = Summary({})
@@ -120,6 +126,8 @@ class TwinRecord:
     seconds_per_trial: float | None = None
     """What it took to follow one more trial."""
 
+    __repr__ = brief_fields
+
     @property
     def is_sound(self) -> bool:
         return not (self.diverged or self.error)
@@ -142,6 +150,8 @@ class Person:
     """Why they do not count, by the design or by a researcher's decision."""
     twins: Mapping[str, TwinRecord] = field(default_factory=dict)
     """By `Twin.key`. One that is not trained yet is absent."""
+
+    __repr__ = brief_fields
 
 
 @dataclass(frozen=True)

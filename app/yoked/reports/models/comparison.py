@@ -9,13 +9,14 @@ import polars as pl
 
 from yoked.datasets.factor_columns import with_factors
 from yoked.datasets.table import FileTable
+from yoked.printing import Catalogue, Listing, counted, overview
 from yoked.reports.folder import write_folder
 from yoked.reports.models.panels import comparison_panels, failure_notices, model_terms
 from yoked.reports.models.standings import Standings
 from yoked.reports.models.tables import comparison_tables
 from yoked.reports.report import report_html
 from yoked.reports.results import SIMULATED_NOTICE, marked_simulated
-from yoked.tasks.panels import Panel
+from yoked.tasks.panels import Figure, Panel, figures_of
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.terms import folded, glossary
 
@@ -27,13 +28,29 @@ class ModelComparison:
     title: str
     simulated: bool = False
 
+    def __repr__(self) -> str:
+        models, people = self.standings.asked, len(self.standings.people)
+        facts = [
+            SIMULATED_NOTICE * self.simulated,
+            f"{counted(people, 'participant')}; models {', '.join(models)}.",
+            self.verdict,
+        ]
+        return overview(self, self.title, facts, ".verdict, .figures, .tables and .panels")
+
+    @property
+    def figures(self) -> Catalogue[Figure]:
+        """By name."""
+        return figures_of(self.panels)
+
     @cached_property
     def panels(self) -> list[Panel]:
         terms = [*glossary(self.task, ()), *model_terms(self.standings)]
         panels = folded(comparison_panels(self.task, self.standings), terms)
         if not self.simulated:
-            return panels
-        return [replace(each, figures=list(map(marked_simulated, each.figures))) for each in panels]
+            return Listing(panels)
+        return Listing(
+            replace(each, figures=list(map(marked_simulated, each.figures))) for each in panels
+        )
 
     @property
     def verdict(self) -> str:
@@ -47,7 +64,7 @@ class ModelComparison:
     @cached_property
     def tables(self) -> dict[str, pl.DataFrame]:
         """By the names of their files: `comparison`, `predictions` and so on."""
-        return {table.name: table.frame() for table in self.described_tables()}
+        return Catalogue({table.name: table.frame() for table in self.described_tables()})
 
     def described_tables(self) -> list[FileTable]:
         tables = comparison_tables(self.standings, simulated=self.simulated)

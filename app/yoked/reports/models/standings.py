@@ -14,6 +14,7 @@ from yoked.analysis.subjects import ALL_BASELINES
 from yoked.fitting.baselines import RIGHT_ANSWER
 from yoked.fitting.fit import WEIGHTS
 from yoked.lessons import Floats
+from yoked.printing import Listing, brief_fields
 from yoked.stats.samples import mean_with_margin
 from yoked.stats.selection import ModelSelection, select_models
 
@@ -26,6 +27,8 @@ class FittedPerson:
     fits: Mapping[str, ModelFit]
     refits: Mapping[str, Mapping[str, ModelFit]] = field(default_factory=dict)
     """For each model that was simulated on this person's trials, every model's fit to that."""
+
+    __repr__ = brief_fields
 
     @property
     def is_scored(self) -> bool:
@@ -65,6 +68,8 @@ class Standings:
     """Excluded people too."""
     given_weight: float | None = None
 
+    __repr__ = brief_fields
+
     @cached_property
     def failures(self) -> dict[str, str]:
         """A model that failed for anyone is left out for all, so that scores stay paired."""
@@ -73,11 +78,11 @@ class Standings:
 
     @cached_property
     def scored(self) -> list[FittedPerson]:
-        return [person for person in self.everyone if person.is_scored]
+        return Listing(person for person in self.everyone if person.is_scored)
 
     @cached_property
     def people(self) -> list[FittedPerson]:
-        return [person for person in self.scored if person.included]
+        return Listing(person for person in self.scored if person.included)
 
     @cached_property
     def has_right_answers(self) -> bool:
