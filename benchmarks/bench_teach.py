@@ -17,7 +17,6 @@ from tests.support.rig import open_rig
 from yoked.analysis.expected_measures import measure_of
 from yoked.analysis.players import finisher
 from yoked.analysis.subjects import subject_of
-from yoked.fitting.candidates import Subject
 from yoked.fitting.simulation import answers_alone
 from yoked.lessons import Floats, Lessons
 from yoked.stats.t_tests import paired_t
@@ -72,7 +71,7 @@ def ceiling(task_name: str) -> float:
         condition = conditions[person.number // models % len(conditions)]
         session = finisher(task, condition, person.number, quickly=False)
         subject, random = subject_of(task, session), np.random.default_rng(person.number)
-        knowing = _right_outputs(subject)
+        _, knowing = subject.aims_and_outputs(_right_outputs, anchored=False)
         answers = [
             answers_alone(knowing, subject, person.traits.readout, random, anchored=False)
             for _ in range(_TRIES)
@@ -81,16 +80,8 @@ def ceiling(task_name: str) -> float:
     return float(np.mean(scores))
 
 
-def _right_outputs(subject: Subject) -> Floats:
-    """For the lessons as the readout asks them, which may be more than once."""
-    outputs = []
-
-    def know(lessons: Lessons) -> Floats:
-        outputs.append(lessons.layout.as_outputs(lessons.correct)[None])
-        return outputs[-1]
-
-    subject.aims(know, anchored=False)
-    return outputs[0]
+def _right_outputs(lessons: Lessons) -> Floats:
+    return lessons.layout.as_outputs(lessons.correct)[None]
 
 
 def _scores(played: Run, measure: str) -> Floats:

@@ -3,22 +3,20 @@
 That someone is from a pilot study, or else is one of the task's own simulated players.
 """
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from yoked.analysis.fits import fit_models
+from yoked.analysis.fits import EXTRA_FIT_SECONDS, fit_models
 from yoked.analysis.players import finisher, scored_session, whole_performance
 from yoked.analysis.steering import play_adaptively, policy_sources
 from yoked.analysis.subjects import (
     ALL_BASELINES,
     candidate_for,
-    fit_digest,
+    digest_with_fitting,
     run_with,
     source_of,
     subject_of,
@@ -27,7 +25,7 @@ from yoked.errors import YokedError
 from yoked.fitting.candidates import Subject, asking
 from yoked.fitting.posterior import Evidence
 from yoked.fitting.simulation import answers_alone
-from yoked.lessons import Floats, Lessons
+from yoked.lessons import Floats
 from yoked.models.population import Population, Starts
 from yoked.models.registry import Source
 from yoked.models.running import Point, start
@@ -37,7 +35,6 @@ from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, SessionData
 
 _CELL_STRIDE, _FIRST_PLAYER = 10**6, 10**9
-_MORE_SECONDS = 120
 
 
 class Original(NamedTuple):
@@ -101,7 +98,7 @@ def _refitted(task: AnyTask, models: Sequence[str], session: SessionData) -> Jso
 
 
 def traits_like(model: str, original: Original) -> Traits:
-    return run_with(model, _likeliest, *original, seconds=_MORE_SECONDS)
+    return run_with(model, _likeliest, *original, seconds=EXTRA_FIT_SECONDS)
 
 
 def _likeliest(source: Source, task: AnyTask, session: SessionData) -> Traits:
@@ -138,7 +135,7 @@ def play_as(model: str, traits: Traits, task: AnyTask, condition: str, seed: int
         after = [task.lessons(answering(np.full(len(given), at)).trials).targets for at in options]
         alike = all(np.array_equal(each, lessons.targets, equal_nan=True) for each in after)
         arguments = (task, traits, subject, None if alike else np.array(after), seed)
-        return answering(run_with(model, _answers, *arguments, seconds=_MORE_SECONDS))
+        return answering(run_with(model, _answers, *arguments, seconds=EXTRA_FIT_SECONDS))
 
     return play_adaptively(task, condition, seed, play)
 
@@ -166,27 +163,15 @@ def _answers(
 
 
 def outputs_of(population: Population, subject: Subject) -> Floats:
-    outputs = []
-
-    def ask_and_keep(lessons: Lessons) -> Floats:
-        outputs.append(asking(population)(lessons))
-        return outputs[-1]
-
-    subject.aims(ask_and_keep, anchored=population.anchored)
-    return outputs[0]
+    return subject.aims_and_outputs(asking(population), anchored=population.anchored)[1]
 
 
 def code_behind(task: AnyTask, models: Sequence[str]) -> Mapping[str, str]:
     """The digest of all that such people depend on, by its name in a sentence. Empty if gone."""
-    code = {"Yoked's fitting and simulating": _own_digest(fit_digest(task, ()))}
+    code = {"Yoked's fitting and simulating": digest_with_fitting(task, Path(__file__))}
     for model in models:
         try:
             code[f"the model {model}"] = source_of(model).digest
         except YokedError:
             code[f"the model {model}"] = ""
     return code | policy_sources(task)
-
-
-@cache
-def _own_digest(of_fitting: str) -> str:
-    return hashlib.sha256(of_fitting.encode() + Path(__file__).read_bytes()).hexdigest()[:16]

@@ -17,6 +17,7 @@ from yoked.fitting.draws import Draws
 from yoked.fitting.following import Follower
 from yoked.lessons import Floats
 from yoked.models.registry import LIBRARY, Source
+from yoked.stats.golden import GOLDEN_STEP
 from yoked.stats.separation import separation
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json
@@ -25,7 +26,6 @@ EVIDENCE_WEIGHT = 0.2
 """People repeat their own errors, so at full weight only one model would soon be believed."""
 _DRAWS = 8
 _ANSWERS_PER_DRAW = 8
-_GOLDEN_RATIO = 0.6180339887498949
 
 
 class Foresight(NamedTuple):
@@ -67,7 +67,7 @@ def _information(task: AnyTask, beliefs: dict[str, float], found: dict[str, Floa
     weights, chances = np.array(list(beliefs.values())), np.stack(list(found.values()), axis=1)
     if task.adaptive.aim == "models" and len(beliefs) > 1:
         return separation(chances.mean(axis=2), weights)
-    return separation(chances, np.full(_DRAWS, 1 / _DRAWS)) @ weights
+    return np.asarray(separation(chances, np.full(_DRAWS, 1 / _DRAWS)) @ weights)
 
 
 def teach(situation: Situation, kept_as: Hashable) -> Scores:
@@ -154,7 +154,7 @@ def _measures(follower: Follower, situation: Situation, beliefs: Floats) -> list
     behind = trials_behind(task, name, so_far.condition)
     asked = behind[lessons.trial] & (lessons.trial >= done)
     trials, evenly = lessons.trial[asked], np.arange(_ANSWERS_PER_DRAW) / _ANSWERS_PER_DRAW
-    quantiles = (evenly[:, None, None] + _GOLDEN_RATIO * trials[:, None]) % 1
+    quantiles = (evenly[:, None, None] + GOLDEN_STEP * trials[:, None]) % 1
     for own, future in zip(answers, futures, strict=True) if len(trials) else ():
         below = draws.chances(future, future.lessons.trial.searchsorted(trials)).cumsum(axis=-1)
         drawn = np.count_nonzero(below[:, None, :, :-1] < quantiles, axis=-1)

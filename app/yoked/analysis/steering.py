@@ -1,10 +1,8 @@
 """Chooses a person's next block by their design's policy, be it ours or a lab's own."""
 
-import hashlib
 import inspect
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +12,7 @@ import polars as pl
 from yoked.analysis import policies
 from yoked.analysis.sandbox import contained
 from yoked.analysis.situations import Scores, Situation, unanswered
-from yoked.analysis.subjects import fit_digest
+from yoked.analysis.subjects import digest_with_fitting
 from yoked.errors import YokedError
 from yoked.models.registry import Source, find_model, find_policy, load_policy
 from yoked.tasks.adaptive import DISCRIMINATE, OUR_POLICIES, RANDOM, TEACH
@@ -150,18 +148,12 @@ def policy_sources(task: AnyTask) -> dict[str, str]:
     sources = {}
     for arm in (each for each in arms_of(task).values() if each.adaptive.phases):
         if (policy := arm.adaptive.policy) in (DISCRIMINATE, TEACH):
-            sources["Yoked's policies"] = _own_digest(fit_digest(task, ()))
+            sources["Yoked's policies"] = digest_with_fitting(task, *POLICY_FILES)
             for model in policies.policy_models(arm):
                 sources[f"the model {model}"] = _digest(find_model, model)
         elif policy != RANDOM:
             sources[f"the policy {policy}"] = _digest(find_policy, policy)
     return sources
-
-
-@cache
-def _own_digest(of_fitting: str) -> str:
-    code = b"".join(file.read_bytes() for file in POLICY_FILES)
-    return hashlib.sha256(of_fitting.encode() + code).hexdigest()[:16]
 
 
 def _digest(find: Callable[[str], Source], name: str) -> str:

@@ -56,6 +56,17 @@ def fit_digest(task: AnyTask, models: Sequence[str]) -> str:
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
 
 
+def digest_with_fitting(task: AnyTask, *files: Path) -> str:
+    """Of those files of Yoked's own code, together with the method of fitting that they use."""
+    return _digest_of(fit_digest(task, ()), files)
+
+
+@cache
+def _digest_of(start: str, files: tuple[Path, ...]) -> str:
+    code = b"".join(file.read_bytes() for file in files)
+    return hashlib.sha256(start.encode() + code).hexdigest()[:16]
+
+
 @cache
 def _method_digest() -> str:
     here = Path(__file__)

@@ -52,6 +52,16 @@ class Subject:
     def aims(self, ask: Ask, since: int = 0, *, anchored: bool | Mask) -> Aims:
         return self.readout.aims(ask, self.shown, since, anchored=anchored)
 
+    def aims_and_outputs(self, ask: Ask, *, anchored: bool) -> tuple[Aims, Floats]:
+        """The outputs are for the lessons as the readout asks them, which may be more than once."""
+        outputs = []
+
+        def ask_and_keep(lessons: Lessons) -> Floats:
+            outputs.append(ask(lessons))
+            return outputs[-1]
+
+        return self.aims(ask_and_keep, anchored=anchored), outputs[0]
+
 
 def asking(population: Population) -> Ask:
     def ask(lessons: Lessons) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from yoked.fitting.candidates import Candidate, Subject, asking
 from yoked.fitting.posterior import Best, Evidence, Posterior
 from yoked.fitting.samples import estimate
-from yoked.lessons import Floats, Lessons
+from yoked.lessons import Floats
 
 WEIGHTS = (0.1, 0.2, 0.4, 1.0)
 """People repeat their own errors, so a fit that gives each answer its full weight is too sure.
@@ -31,13 +31,8 @@ class Fit:
 
 
 def fit(candidate: Candidate, subject: Subject) -> Fit:
-    outputs, ask = [], asking(candidate.start())
-
-    def ask_and_keep(lessons: Lessons) -> Floats:
-        outputs.append(ask(lessons))
-        return outputs[-1]
-
-    aims = subject.aims(ask_and_keep, anchored=candidate.anchored)
+    ask = asking(candidate.start())
+    aims, outputs = subject.aims_and_outputs(ask, anchored=candidate.anchored)
     evidence = Evidence(subject, aims, candidate.starts)
     fitting = ~subject.held_out
     later = fitting & (np.cumsum(fitting) > fitting.sum() // 2)
@@ -53,7 +48,7 @@ def fit(candidate: Candidate, subject: Subject) -> Fit:
         parameters=parameters_of(candidate, posterior),
         readouts=[readout_of(subject, posterior, question) for question in questions],
         best=best,
-        best_outputs=outputs[0][[best.member * candidate.starts]],
+        best_outputs=outputs[[best.member * candidate.starts]],
     )
 
 
