@@ -30,7 +30,7 @@ LIVE_TWIN = Twin(
 @cache
 def accuracy_columns(phases: tuple[str, ...]) -> type[Schema]:
     described = {f"{name}_accuracy": f"Mean accuracy in the phase {name}." for name in phases}
-    return decimal_columns("Accuracies", described)
+    return decimal_columns("Accuracies", described, shares=described)
 
 
 def phase_accuracies(task: "AnyTask", accuracy: Floats) -> Measured:

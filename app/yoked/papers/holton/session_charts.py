@@ -11,12 +11,28 @@ from yoked.papers.holton.geometry_chart import GEOMETRY_KEY, geometry_chart
 from yoked.stats.circular import Angles, accuracy
 from yoked.tasks import Figure, Json, Panel, SessionData, Twin
 from yoked.tasks.charts import Guide, colour_encoding
-from yoked.tasks.charts.theme import faceted, guide_layers, guide_rows, part, quantity, tooltip
+from yoked.tasks.charts.theme import (
+    faceted,
+    guide_layers,
+    guide_rows,
+    interval_row,
+    part,
+    quantity,
+    tooltip,
+)
 from yoked.tasks.cohorts import is_companion
+from yoked.tasks.limits import SHARE
 from yoked.tasks.plants.course import SUMMERS, WINTERS, Course, read_course
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.records import Person
-from yoked.tasks.session_curves import learner_colours, learner_columns, running_mean
+from yoked.tasks.session_curves import (
+    BAND_KEY,
+    PARTICIPANT,
+    learner_colours,
+    learner_columns,
+    running_intervals,
+    running_mean,
+)
 from yoked.tasks.session_words import why_no_line
 
 
@@ -32,7 +48,7 @@ def session_panels(
         title="Accuracy, trial by trial",
         caption="Each dot is one answer. Each line is the mean of the last "
         f"{settings.plants_per_task} answers, and starts afresh in each phase. The horizontal "
-        "guide at 0.5 is what guessing gives.",
+        f"guide at 0.5 is what guessing gives. {BAND_KEY}",
         spec=_learning_chart(course, responses, colours),
     )
     latest = Figure(
@@ -104,13 +120,23 @@ def _learning_chart(
                         strict=True,
                     )
                 ]
+                if series == PARTICIPANT and len(scores):
+                    band = running_intervals(scores, course.design.plants, range(len(scores)))
+                    for row, ends in zip(rows[-len(scores) :], band, strict=True):
+                        row |= interval_row(*ends, SHARE)
     x = quantity("x", "Trial", (0, stretches[-1].stop), axis={"tickCount": 6})
     y = quantity("y", "Accuracy", (0, 1))
     colour = colour_encoding(colours)
     hover = tooltip(series="Learner", x="Trial", y="Accuracy")
+    by_phase = {"x": x, "color": colour, "detail": {"field": "phase"}}
     layers = [
         *guide_layers("x", starts, x),
         *guide_layers("y", chance, y),
+        part(
+            "trial",
+            {"type": "area", "opacity": 0.15},
+            {**by_phase, "y": {**y, "field": "low"}, "y2": {"field": "high"}},
+        ),
         part(
             "trial",
             {"type": "circle", "size": 14, "opacity": 0.3},
@@ -119,7 +145,7 @@ def _learning_chart(
         part(
             "trial",
             {"type": "line", "strokeWidth": 2},
-            {"x": x, "y": {**y, "field": "mean"}, "color": colour, "detail": {"field": "phase"}},
+            {**by_phase, "y": {**y, "field": "mean"}},
         ),
     ]
     return faceted({"width": 460, "height": 220, "layer": layers}, list(seasons), rows)

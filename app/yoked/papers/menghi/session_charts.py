@@ -19,6 +19,7 @@ from yoked.tasks.seeds import similarity
 from yoked.tasks.seeds.measures import where
 from yoked.tasks.seeds.settings import SeedsSettings
 from yoked.tasks.session_curves import (
+    BAND_KEY,
     learner_colours,
     learner_columns,
     phase_guides,
@@ -46,7 +47,7 @@ def session_panels(
         title="Learning curves",
         caption=f"Each line is the accuracy over the last {_WINDOW} trials of that seed, and a "
         "missed trial counts as wrong. A twin that makes several passes is drawn in its first "
-        "pass of training, and takes the tests after its last.",
+        f"pass of training, and takes the tests after its last. {BAND_KEY}",
         spec=running_curves(
             task, accuracies, twins, seeds, _WINDOW, width=310, x_guides=starts, y_guides=CHANCE
         ),
@@ -86,7 +87,8 @@ def _choices(
             name=f"choices-{name}",
             title=title,
             caption="Each dot is one item, placed by its two features and coloured by how often "
-            f"the answer was “grow”. Seeds really grow in the shaded band. {remark}",
+            f"the answer was “grow”. Seeds really grow in the shaded band. A dot rests on few "
+            f"answers: point at it for their number and its 95% interval. {remark}",
             spec=choice_maps(trials, chosen, says_grow, *rule),
         )
         for name, (chosen, title, remark) in stages.items()

@@ -19,7 +19,7 @@ from yoked.tasks.charts import GREY, HUMAN_COLOUR, TWIN_COLOURS, Curve, Guide, c
 from yoked.tasks.panels import Figure, Panel, Table
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, Scalar
-from yoked.tasks.session_curves import PARTICIPANT, phase_guides
+from yoked.tasks.session_curves import BAND_KEY, PARTICIPANT, phase_guides
 
 _NAME, _TITLE = "evidence", "Which model is this person?"
 _TWIN = "Best-fitting model"
@@ -107,9 +107,9 @@ def _along(task: AnyTask, points: Floats, found: Json) -> list[float]:
 
 def _curve_figure(task: AnyTask, found: Json, best: str) -> Figure:
     x = _along(task, np.array(found["judged"]) + 1, found)
-    learners = {PARTICIPANT: found["person"], _TWIN: found["models"][best]["curve"]}
+    person = Curve(x=x, values=[found["person"]], series=PARTICIPANT, intervals=found["intervals"])
     spec = curve_chart(
-        [Curve(x=x, values=[values], series=name) for name, values in learners.items()],
+        [person, Curve(x=x, values=[found["models"][best]["curve"]], series=_TWIN)],
         x_title="Trial",
         y_title="Accuracy",
         colours={PARTICIPANT: HUMAN_COLOUR, _TWIN: TWIN_COLOURS[0]},
@@ -120,7 +120,7 @@ def _curve_figure(task: AnyTask, found: Json, best: str) -> Figure:
     )
     caption = (
         f"Each point covers {stretch_of(task)} trials. It shows the person's accuracy, or the "
-        f"accuracy that the model {best} expected of them."
+        f"accuracy that the model {best} expected of them. {BAND_KEY}"
         + " The lines begin once there are two points."
         * (len(x) < 2)
     )

@@ -16,10 +16,17 @@ from yoked.tasks.cohorts import (
     curves_by_condition,
     means_table,
 )
+from yoked.tasks.columns import Schema, decimal_columns
 from yoked.tasks.panels import Figure, Panel
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Json, Measured, SessionData
-from yoked.tasks.session_curves import learner_colours, phase_guides, running_mean
+from yoked.tasks.session_curves import (
+    PARTICIPANT,
+    learner_colours,
+    phase_guides,
+    running_intervals,
+    running_mean,
+)
 from yoked.tasks.table.settings import plain_names
 from yoked.tasks.twins import Twin
 
@@ -46,9 +53,11 @@ def _in_words(phase: str) -> str:
     return phase if len(phase) > 2 else f"phase {phase}"
 
 
-def descriptions(task: AnyTask, scores: Sequence[str]) -> dict[str, str]:
-    named = ((score, *each) for score in scores for each in titles(task, score).items())
-    return {name: f"{title}. {_MEANINGS[score]}" for score, name, title in named}
+def measure_columns(model_name: str, task: AnyTask, scores: Sequence[str]) -> type[Schema]:
+    named = [(score, *each) for score in scores for each in titles(task, score).items()]
+    descriptions = {name: f"{title}. {_MEANINGS[score]}" for score, name, title in named}
+    shares = {name for score, name, _ in named if score != "reward"}
+    return decimal_columns(model_name, descriptions, shares)
 
 
 def _edges(task: AnyTask) -> Floats:
@@ -148,7 +157,11 @@ def session_panel(
             known = np.flatnonzero(~np.isnan(values))
             shown = slice(min(window, len(known)) // 2, None, len(known) // 100 + 1)
             x, means = (known[shown] + 1).tolist(), running_mean(values[known], window)[shown]
-            curves.append(Curve(x=x, values=[means], series=learner))
+            banded = score == "agreement" or (score, learner) == ("accuracy", PARTICIPANT)
+            band = running_intervals(
+                values[known], window, range(len(known))[shown] if banded else ()
+            )
+            curves.append(Curve(x=x, values=[means], series=learner, intervals=band))
         spec = curve_chart(
             curves,
             x_title="Trial",
@@ -160,6 +173,7 @@ def session_panel(
             width=520,
         )
         caption = f"{_MEANINGS[score]} Each line is a mean over the last {window} such trials."
+        caption += " Bands are 95% intervals." * (score != "reward")
         title = f"{score.capitalize()}, trial by trial"
         figures.append(Figure(name=score, title=title, caption=caption, spec=spec))
     note = "Each twin learns from the same trials as this person, and answers before it is told."

@@ -12,7 +12,7 @@ from yoked.lessons import Floats, Lessons, Run
 from yoked.stats.forecasts import Estimate
 from yoked.tasks import defaults
 from yoked.tasks.cohorts import Cohorts, Contrast, is_companion
-from yoked.tasks.columns import Response, Schema, Step, Trial, decimal_columns, table_schema
+from yoked.tasks.columns import Response, Schema, Step, Trial, table_schema
 from yoked.tasks.panels import Panel
 from yoked.tasks.protocol import NOT_PLAYABLE, Task
 from yoked.tasks.records import Json, Measured, Person, Phase, SessionData, Summary
@@ -136,11 +136,11 @@ class TableTask(Task[TableSettings, Step, Response]):
 
     @cached_property
     def measures_model(self) -> type[Schema]:
-        return decimal_columns("Measures", results.descriptions(self, self._scores[0]))
+        return results.measure_columns("Measures", self, self._scores[0])
 
     @cached_property
     def twin_measures_model(self) -> type[Schema]:
-        return decimal_columns("TwinMeasures", results.descriptions(self, self._scores[1]))
+        return results.measure_columns("TwinMeasures", self, self._scores[1])
 
     def _own_scores(self, trials: pl.DataFrame) -> dict[str, Floats]:
         scores = {"accuracy": trials["accuracy"].to_numpy()}
