@@ -15,7 +15,7 @@ from yoked.db.tables.sessions import events, sessions, set_aside, trials
 from yoked.errors import ConflictError, FieldError, GoneError, YokedError
 from yoked.sessions.append import APPEND_TRIALS, append_parameters
 from yoked.sessions.messages import Event, Receipt
-from yoked.sessions.scoring import ScoredTrial, Scorer
+from yoked.sessions.scoring import ScoredTrial, Scorer, UnknownChoiceError
 from yoked.sessions.store import Session
 from yoked.sessions.visits import follow_trials
 
@@ -66,6 +66,9 @@ def _store_trials(connection: Connection, session: Session, items: Sequence[Any]
         try:
             scored.append(scorer.score(item))
             sources.append(item)
+        except UnknownChoiceError as error:
+            # With no index, the trial still counts as missing, and so is played again.
+            refusals.append(_Refusal("invalid", str(error), item))
         except YokedError as error:
             refusals.append(_Refusal("invalid", str(error), item, scorer.claimed_index(item)))
     if connection.exec_driver_sql(APPEND_TRIALS, append_parameters(scored)).scalar_one():
