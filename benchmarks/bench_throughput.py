@@ -9,7 +9,7 @@ Afterwards the rows are counted. The load generator and Postgres share the machi
 import asyncio
 import json
 from collections.abc import Iterator, Sequence
-from time import perf_counter
+from time import perf_counter, sleep
 
 import numpy as np
 import psycopg
@@ -72,6 +72,8 @@ def run() -> Iterator[Figure]:
     with open_rig() as rig:
         with otree_sockets(rig, PARTICIPANTS) as sockets:
             otree = uvloop.run(_otree_rate(sockets))
+            # oTree can acknowledge a trial before it has committed the row. Yoked gets no such wait.
+            sleep(1)
             _check_rows(rig.cluster.url("otree"), "trials_trial", PARTICIPANTS * OTREE_TRIALS)
         study = rig.add_study(slug="load", task="plants")
         players = [prepare_player(rig.engine, study, random) for _ in range(PARTICIPANTS)]
