@@ -45,9 +45,11 @@ def test_the_true_model_wins_and_its_leak_is_found_again(tmp_path):
 @pytest.mark.parametrize(("player", "winner"), [(knower, "right_answer"), (contrary, "regression")])
 def test_it_says_when_a_baseline_wins(tmp_path, player, winner):
     dataset = loaded(tmp_path, table_of([player() for _ in range(12)]))
-    verdict = api.compare(dataset, ["mlp"], recovery=0).verdict
+    result = api.compare(dataset, ["mlp"], recovery=0)
+    verdict = result.verdict
     assert verdict.startswith(f"A baseline wins: {winner} forecasts")
     assert "ahead of the best learning model, mlp" in verdict
+    assert {winner, "mlp"} <= {term.name for term in result.panels[0].terms}
     assert verdict.endswith(f"whether this design can tell {winner} from mlp.")
 
 

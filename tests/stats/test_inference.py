@@ -61,7 +61,16 @@ def test_intervals_carry_on_smoothly_for_the_vast_statistics_of_twins():
     assert eta_squared_interval(1.0001e6, 1, 99) == pytest.approx(
         eta_squared_interval(0.9999e6, 1, 99), rel=1e-6
     )
-    assert eta_squared_interval(0, 2, 50) == (0, 0)
+
+
+@pytest.mark.parametrize(("df_effect", "df_error"), [(1, 8), (2, 50), (5, 3000)])
+def test_a_tiny_f_does_not_rule_out_every_effect(df_effect, df_error):
+    ends = stats.f.isf([1, 0.98, 0.95, 0.8], df_effect, df_error)
+    lows, highs = np.transpose([eta_squared_interval(f, df_effect, df_error) for f in ends])
+    shifts = highs / (1 - highs) * (df_effect + df_error + 1)
+    assert not lows.any()
+    assert shifts[:3] == pytest.approx(stats.chi2.ppf(0.95, 1))
+    assert stats.ncf.cdf(ends[3], df_effect, df_error, shifts[3]) == pytest.approx(0.025, abs=1e-5)
 
 
 def test_one_way_anova_agrees_with_pingouin_on_unequal_groups():
