@@ -125,6 +125,10 @@ def test_a_few_people_give_no_number_without_an_interval(sizes, words):
         assert all("Nobody in Near, Far" in p.note for p in results.panels[1:] if p.figures)
 
 
+def test_the_interval_of_a_mean_stays_within_the_measures_range():
+    assert "−0.500 (95% interval −1.000 to 0.771; n = 2)" in said(results_of({"far": [-0.6, -0.4]}))
+
+
 def test_the_summary_counts_those_who_are_left_out():
     results = results_of({"far": SPREAD}, simulated=True)
     first, second, third = results.people
@@ -148,8 +152,8 @@ def test_factors_are_summed_up_by_their_main_effects_and_interaction():
 
 def test_of_many_groups_the_lowest_and_highest_are_given():
     cells = [f"{group}/{level}" for group in ("same", "near", "far") for level in ("low", "high")]
-    results = results_of({cell: SPREAD - at for at, cell in enumerate(cells)}, factors=NOISE)
-    assert re.search(r"from −5.000 in Far/high \(.*\) to 0.000 in Same/low", said(results))
+    results = results_of({cell: SPREAD - at / 10 for at, cell in enumerate(cells)}, factors=NOISE)
+    assert re.search(r"from −0.500 in Far/high \(.*\) to 0.000 in Same/low", said(results))
 
 
 def test_an_adaptive_study_opens_with_what_was_taught_and_counts_its_defaults():
@@ -225,6 +229,11 @@ def test_simulated_seeds_say_so_and_explain_the_replay_twin():
     assert "Simulated" in str(figure.spec["title"])
     assert "replay twin's accuracy is its mean over ten passes" in figure.caption
     assert {"Same and Different", "Replay twin", "Pass"} <= {t.name for t in seeds().summary.terms}
+
+
+def test_the_summarys_figure_is_saved_by_its_name(tmp_path):
+    api.save_figure(seeds(), "summary", tmp_path / "summary.svg")
+    assert "Simulated" in (tmp_path / "summary.svg").read_text()
 
 
 def test_a_term_is_explained_wherever_a_reader_may_first_meet_it():

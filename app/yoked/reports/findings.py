@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from yoked.reports.wording import format_cell, format_number, p_in_words
 from yoked.stats.result import Inference
 from yoked.stats.samples import mean_with_margin
-from yoked.tasks.cohorts import Cohort, Contrast
+from yoked.tasks.cohorts import Cohort, Contrast, measure_limits
 from yoked.tasks.factors import arms_of, factors_of
+from yoked.tasks.limits import kept_within
 from yoked.tasks.panels import Comparison, Finding
 from yoked.tasks.protocol import AnyTask
 
@@ -48,13 +49,14 @@ def twins_finding(
     return _sentence(f"Among their twins, {size}{_scope(twins[0][1])} was", clauses, panel)
 
 
-def means_in_words(people: Cohort, measure: str, title: str) -> str:
+def means_in_words(task: AnyTask, people: Cohort, measure: str, title: str) -> str:
     """Of the groups in which two people have the measure. Of many, the lowest and the highest."""
-    means = []
+    means, limits = [], measure_limits(task, measure)
     for group in people.conditions:
         mean, margin, n = (each.item() for each in mean_with_margin(people.values(measure, group)))
         where = f" in {group.capitalize()}" * (len(people.conditions) > 1)
-        interval = f"95% interval {format_cell(mean - margin)} to {format_cell(mean + margin)}"
+        ends = (float(kept_within(end, limits)) for end in (mean - margin, mean + margin))
+        interval = f"95% interval {' to '.join(map(format_cell, ends))}"
         if n > 1:
             spread = interval if margin else "no interval, since all had that value"
             means.append((mean, f"{format_cell(mean)}{where} ({spread}; n = {n:,})"))

@@ -122,7 +122,7 @@ def _findings(task: AnyTask, people: Cohort, topic: _Topic) -> Iterator[Finding]
     """An ANOVA has no direction, so the means of the same people go before it."""
     tests, n = [each.comparison for each in topic.tests], people.count(topic.measure)
     if all(each.inference.statistic_name == "F" and each.inference.n == n for each in tests[:1]):
-        yield Finding(findings.means_in_words(people, topic.measure, topic.title))
+        yield Finding(findings.means_in_words(task, people, topic.measure, topic.title))
     if tests:
         yield findings.tests_finding(task, topic.title, tests, topic.tests[0].panel.name)
 
