@@ -90,7 +90,12 @@ def test_every_link_leads_somewhere():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", [pytest.param(path, id=path.name) for path, text in PAGES.items() if blocks(text, "sh")]
+    "page",
+    [
+        pytest.param(path, id=path.name)
+        for path, text in PAGES.items()
+        if blocks(text, "sh") and path.name != "tutorial.md"  # It has a test of its own.
+    ],
 )
 def test_the_commands_of_a_page_run(
     page, durable, config, engine, client, server, worker, tmp_path
