@@ -19,7 +19,14 @@ from yoked.reports.markup import panels_payload
 from yoked.reports.results import panels_as_data
 from yoked.sessions.marking import notes_on_tests
 from yoked.web.access import Viewer
-from yoked.web.dashboard.downloads import HTML, PICTURE, attachment, json_response, picture_response
+from yoked.web.dashboard.downloads import (
+    HTML,
+    PICTURE,
+    JournalWidth,
+    attachment,
+    json_response,
+    picture_response,
+)
 from yoked.web.dashboard.pages import render
 from yoked.web.dashboard.results_source import AskedResults
 from yoked.web.dependencies import DatabaseEngine
@@ -123,10 +130,15 @@ async def download_comparison_tables(
 
 @router.get(_API + "/figures/{name}.{file_format}", response_class=Response, responses=PICTURE)
 async def download_comparison_figure(
-    _: Viewer, request: Request, asked: AskedResults, name: str, file_format: FigureFormat
+    _: Viewer,
+    request: Request,
+    asked: AskedResults,
+    name: str,
+    file_format: FigureFormat,
+    width_mm: JournalWidth = None,
 ) -> Response:
     panels, _progress = await run_in_child_process(
         current_panels, request.app.state.config, asked.scope.selection
     )
     figure = find_figure(panels, name)
-    return await picture_response(figure, file_format, stem=asked.file_stem(figure.name))
+    return await picture_response(figure, file_format, width_mm, stem=asked.file_stem(figure.name))

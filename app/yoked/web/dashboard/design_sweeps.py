@@ -30,7 +30,7 @@ from yoked.sweeps.store import Status, delete_sweep, stop_sweep
 from yoked.tasks.panels import Panel
 from yoked.tasks.records import Json
 from yoked.web.access import Researcher, Viewer
-from yoked.web.dashboard.downloads import PICTURE, json_response, picture_response
+from yoked.web.dashboard.downloads import PICTURE, JournalWidth, json_response, picture_response
 from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.parameters import Id, WholeForm
 from yoked.web.dashboard.transfers import Scratch
@@ -271,7 +271,13 @@ async def download_design_table(
     _API + "/{sweep_id}/figures/{name}.{file_format}", response_class=Response, responses=PICTURE
 )
 async def download_design_figure(
-    _: Viewer, slug: str, sweep_id: Id, panels: SweepPanels, name: str, file_format: FigureFormat
+    _: Viewer,
+    slug: str,
+    sweep_id: Id,
+    panels: SweepPanels,
+    name: str,
+    file_format: FigureFormat,
+    width_mm: JournalWidth = None,
 ) -> Response:
     figure, stem = find_figure(panels, name), f"{slug}-simulated-sweep-{sweep_id}"
-    return await picture_response(figure, file_format, stem=f"{stem}-{figure.name}")
+    return await picture_response(figure, file_format, width_mm, stem=f"{stem}-{figure.name}")

@@ -32,7 +32,7 @@ from yoked.tasks.columns import Schema
 from yoked.tasks.panels import Panel
 from yoked.tasks.records import Json
 from yoked.web.access import Researcher, Viewer
-from yoked.web.dashboard.downloads import PICTURE, picture_response
+from yoked.web.dashboard.downloads import PICTURE, JournalWidth, picture_response
 from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.parameters import Text, Ticked
 from yoked.web.dependencies import (
@@ -241,7 +241,12 @@ def accept_recommendation(apply: Applying, accepted: Acceptance) -> dict[str, in
 
 @router.get(_API + "/figures/{name}.{file_format}", response_class=Response, responses=PICTURE)
 async def download_plan_figure(
-    _: Viewer, slug: str, panels: PlanPanels, name: str, file_format: FigureFormat
+    _: Viewer,
+    slug: str,
+    panels: PlanPanels,
+    name: str,
+    file_format: FigureFormat,
+    width_mm: JournalWidth = None,
 ) -> Response:
     figure = find_figure(panels, name)
-    return await picture_response(figure, file_format, stem=f"{slug}-plan-{figure.name}")
+    return await picture_response(figure, file_format, width_mm, stem=f"{slug}-plan-{figure.name}")

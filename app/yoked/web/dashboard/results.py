@@ -17,7 +17,14 @@ from yoked.reports.results import panels_as_data
 from yoked.reports.stored import stored_report
 from yoked.sessions.marking import notes_on_tests
 from yoked.web.access import Researcher, Viewer
-from yoked.web.dashboard.downloads import HTML, PICTURE, attachment, json_response, picture_response
+from yoked.web.dashboard.downloads import (
+    HTML,
+    PICTURE,
+    JournalWidth,
+    attachment,
+    json_response,
+    picture_response,
+)
 from yoked.web.dashboard.pages import render
 from yoked.web.dashboard.results_source import AskedResults, Results, ResultsRequest, find_results
 from yoked.web.offload import run_in_child_process
@@ -88,10 +95,15 @@ async def reveal_report(account: Researcher, request: Request, asked: AskedResul
 
 @router.get(_API + "/figures/{name}.{file_format}", response_class=Response, responses=PICTURE)
 async def download_figure(
-    _: Viewer, request: Request, asked: AskedResults, name: str, file_format: FigureFormat
+    _: Viewer,
+    request: Request,
+    asked: AskedResults,
+    name: str,
+    file_format: FigureFormat,
+    width_mm: JournalWidth = None,
 ) -> Response:
     figure = find_figure((await find_results(request.app, asked)).panels, name)
-    return await picture_response(figure, file_format, stem=asked.file_stem(figure.name))
+    return await picture_response(figure, file_format, width_mm, stem=asked.file_stem(figure.name))
 
 
 def _log_look(request: Request, account: Account, asked: ResultsRequest, where: str) -> None:

@@ -24,7 +24,7 @@ from yoked.sweeps.store import (
 from yoked.sweeps.tables import TableName
 from yoked.tasks.columns import Schema
 from yoked.web.access import Researcher, Viewer
-from yoked.web.dashboard.downloads import PICTURE, picture_response
+from yoked.web.dashboard.downloads import PICTURE, JournalWidth, picture_response
 from yoked.web.dashboard.parameters import Id
 from yoked.web.dashboard.transfers import Scratch
 from yoked.web.dependencies import Database, DatabaseEngine, ServerConfig, StudyInPath
@@ -144,11 +144,14 @@ async def download_sweep_figure(
     name: str,
     file_format: FigureFormat,
     config: ServerConfig,
+    width_mm: JournalWidth = None,
 ) -> Response:
     """The query may name the settings for `x` and `lines`, and a value for each other one."""
     panel = await run_in_child_process(stored_panel, config, sweep.id, dict(request.query_params))
     figure = find_figure([panel], name)
-    return await picture_response(figure, file_format, stem=_file_stem(slug, sweep, figure.name))
+    return await picture_response(
+        figure, file_format, width_mm, stem=_file_stem(slug, sweep, figure.name)
+    )
 
 
 def _file_stem(slug: str, sweep: Sweep, name: str) -> str:
