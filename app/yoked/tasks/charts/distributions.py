@@ -91,6 +91,8 @@ def means_chart(
     hover = tooltip(y="Mean", low="95% interval from", high="to", n="n")
     layers = [
         *guide_layers("y", y_guides, y),
+        # Room for a circle at the top, which would otherwise lift its own facet's title.
+        part("mean", {"type": "rule", "y": -6, "opacity": 0}, {}),
         part(
             "point",
             {"type": "circle", "size": 12, "opacity": 0.35},

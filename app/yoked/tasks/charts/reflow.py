@@ -160,7 +160,7 @@ def _fit_facets(view: Json, labels: Labels, room: float, fill: bool) -> float:
 
     fitting = (n for n in range(wanted, 1, -1) if margins(n) + n * plot.least <= room)
     columns = wanted if two_ways else next(fitting, 1)
-    if columns < wanted:
+    if columns < wanted or (fill and count % columns):
         # Two rows of two, rather than three and one.
         columns = ceil(count / ceil(count / columns))
         view["facet" if "facet" in view else "repeat"], view["columns"] = across, columns
