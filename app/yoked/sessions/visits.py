@@ -46,22 +46,22 @@ def missing_trials(connection: Connection, session: Session) -> int:
 
 
 def stage_of_wait(connection: Connection, session: Session) -> Stage:
-    return _STAGES.get(run_state_of(connection, session), "early")
+    return _STAGES.get(standing_of(connection, session), "early")
 
 
-def run_state_of(connection: Connection, session: Session) -> str:
+def standing_of(connection: Connection, session: Session) -> str:
     return str(connection.scalar(select(STANDING).where(sessions.c.id == session.id)))
 
 
 def begin_next_visit(connection: Connection, *, session: Session) -> None:
     """For a locked session. Nothing changes unless it is due, whatever the study's status."""
-    if run_state_of(connection, session) == "due":
+    if standing_of(connection, session) == "due":
         _begin(connection, session)
 
 
 def follow_trials(connection: Connection, session: Session, items: Sequence[Any]) -> Session:
     """Trials of the next visit show that it had begun, though a restore has since undone that."""
-    if session.status != "waiting" or run_state_of(connection, session) == "waiting":
+    if session.status != "waiting" or standing_of(connection, session) == "waiting":
         return session
     indices = (item.get("trial_index") for item in items if isinstance(item, dict))
     if any(type(each) is int and each >= session.visits[session.visit].start for each in indices):

@@ -16,7 +16,7 @@ from yoked.sessions.life import EXCLUSION_REASONS
 from yoked.sessions.played_blocks import played_blocks
 from yoked.sessions.script import closing_questions
 from yoked.sessions.store import Session
-from yoked.sessions.visits import run_state_of
+from yoked.sessions.visits import standing_of
 from yoked.stats.forecasts import Estimate
 from yoked.tasks.panels import Panel
 from yoked.tasks.protocol import AnyTask
@@ -61,7 +61,7 @@ def session_context(connection: Connection, session: Session) -> dict[str, Any]:
     card = Panel(name="measures", title="Measures", note=" ".join(words))
     return {
         "session": session,
-        "stage": run_state_of(connection, session),
+        "stage": standing_of(connection, session),
         "data": data,
         "person": person,
         "twins": study_twins,
