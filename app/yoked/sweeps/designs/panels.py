@@ -226,7 +226,7 @@ def _recovery(findings: Findings) -> Panel:
         for _ in range(bool(tried.scores))
     ]
     note = (
-        "Every model and baseline is fitted to each simulated person, as on the Compare tab. A "
+        "Every model and baseline is fitted to each simulated person, as on the Compare page. A "
         "model comes first if it has the highest mean score on held-out answers. The chances allow "
         "for the error of the simulation itself, so they rise slowly past its own size."
     )
