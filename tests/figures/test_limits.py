@@ -6,6 +6,8 @@ from pydantic import Field
 from statsmodels.stats.proportion import proportion_confint
 
 from tests.support.figures import session_figures, small_analysis, small_dataset
+from tests.support.samples import simulated_dataset
+from yoked import api
 from yoked.tasks import Schema
 from yoked.tasks.charts.plots import within
 from yoked.tasks.columns import column_limits, optional
@@ -47,6 +49,14 @@ def test_a_task_states_limits_with_its_columns():
 
     assert column_limits(Measures) == {"share": SHARE, "time": NOT_NEGATIVE, "gain": UNLIMITED}
     assert Measures(share=1 + 1e-12).share > 1
+
+
+def test_a_group_of_one_leaves_its_rate_open():
+    figures = api.analyse(simulated_dataset(1), exclusions=False).figures
+    for name, ends in (("learning-winter", (0, 1)), ("transfer", (-1, 1))):
+        rows = figures[name].spec["datasets"]["rows"]
+        own = [row for row in rows if row["part"] == "mean" and row["series"] == "People"]
+        assert {(row["low"], row["high"]) for row in own} == {ends}
 
 
 def test_a_running_rate_has_wilsons_interval():

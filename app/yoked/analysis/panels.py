@@ -152,6 +152,7 @@ def _default_results(
             values=np.array(cohort.details(CURVE, name), np.float64),
             series=cell.arm.capitalize() or cohort.label,
             facet=f"{cohort.label}, " * bool(cell.arm) + cell.condition.capitalize(),
+            of_people=cohort.twin is None,
         )
         for cohort in cohorts
         for name in cohort.conditions

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
     from yoked.tasks.protocol import AnyTask
 
+PEOPLE = "People"
+
 
 @dataclass(frozen=True)
 class Contrast:
@@ -86,7 +88,7 @@ class Cohort:
         self.twin, self.conditions = twin, conditions or task.conditions()
         self._task = task
         self.key, self.label, self.colour = (
-            (twin.key, twin.label, twin.colour) if twin else (HUMAN, "People", HUMAN_COLOUR)
+            (twin.key, twin.label, twin.colour) if twin else (HUMAN, PEOPLE, HUMAN_COLOUR)
         )
         departs = yoked or task.departures()
         comparable = not departs and (twin is None or twin.origin == "paper's")
@@ -329,6 +331,7 @@ def curves_by_condition(
             values=np.array(lists, np.float64)[:, columns] if lists else (),
             series=cohort.label,
             facet=condition.capitalize(),
+            of_people=cohort.twin is None,
         )
         for condition in cohorts[0].conditions
         for cohort in cohorts

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from yoked.tasks.protocol import AnyTask
 
 PARTICIPANT = "Participant"
-BAND_KEY = "The band is the 95% interval of the participant's accuracy."
+BAND_KEY = "The shading is the 95% interval of the participant's accuracy."
 """For the caption of a chart with one person's curve."""
 
 _FEWEST_IN_WINDOW = 6

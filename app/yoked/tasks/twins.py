@@ -37,6 +37,10 @@ class Twin:
     """By the study, rather than by its task."""
     colour: str = TWIN_COLOURS[0]
 
+    def __repr__(self) -> str:
+        settings = "".join(f", {name}={value!r}" for name, value in self.settings.items())
+        return f"<Twin {self.key!r}: model {self.model}{settings}>"
+
     def __hash__(self) -> int:
         return hash(self.recipe)
 

@@ -15,7 +15,7 @@ from yoked.papers.menghi.figures import (
     split_figure,
 )
 from yoked.tasks.charts import Curve, Guide, curve_chart
-from yoked.tasks.cohorts import Cohorts
+from yoked.tasks.cohorts import PEOPLE, Cohorts
 from yoked.tasks.panels import Comparison, Figure, Panel
 from yoked.tasks.records import Summary
 
@@ -110,4 +110,4 @@ def _distance_curve(summaries: Sequence[Summary], stage: str, series: str, facet
     for met, accuracies in by_levels.items():
         values[row : row + len(accuracies), np.searchsorted(levels, met)] = accuracies
         row += len(accuracies)
-    return Curve(x=levels, values=values, series=series, facet=facet)
+    return Curve(x=levels, values=values, series=series, facet=facet, of_people=series == PEOPLE)

@@ -196,6 +196,7 @@ def _learning_curves(sample: Cohorts) -> Figure:
                         values=[curve for curve in values if len(curve) == points],
                         series=cohort.label,
                         facet=f"{group_title}: {domain}",
+                        of_people=cohort.twin is None,
                     )
                 )
     return Figure(

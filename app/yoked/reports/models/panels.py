@@ -239,6 +239,7 @@ def _curves_panel(task: AnyTask, standings: Standings, groups: Groups) -> Panel:
                     values=[getattr(p.fits[model], which)[at] for p in people],
                     series=series,
                     facet=model,
+                    of_people=series == _PEOPLE,
                 )
                 for model in drawn
                 for series, which in ((_PEOPLE, "own_curves"), (_FITTED, "simulated_curves"))

@@ -11,6 +11,7 @@ from yoked.tasks.charts.theme import (
     colour_encoding,
     colours_of,
     faceted,
+    group_interval,
     guide_layers,
     guide_rows,
     in_order,
@@ -37,6 +38,8 @@ class Curve:
     """Of its measure. Its band is cut off at them, or at the ends of a `y_domain`."""
     intervals: Sequence[Sequence[float]] = ()
     """For one learner, the low and the high end at each point, which give them a band."""
+    of_people: bool = False
+    """It is the mean of a group of people, even where only one of them has a value."""
 
 
 def curve_chart(
@@ -107,7 +110,10 @@ def _rows(curve: Curve, limits: Limits) -> list[Json]:
     if not values.size:
         return []
     means, margins, counts = (array.tolist() for array in mean_with_margin(values))
-    ends = curve.intervals or [(m - half, m + half) for m, half in zip(means, margins, strict=True)]
+    ends = curve.intervals or [
+        group_interval(*each, limits if curve.of_people else UNLIMITED)
+        for each in zip(means, margins, counts, strict=True)
+    ]
     return [
         {
             "part": "mean",

@@ -14,6 +14,7 @@ from yoked.tasks.charts.theme import (
     colour_encoding,
     colours_of,
     faceted,
+    group_interval,
     guide_layers,
     guide_rows,
     in_order,
@@ -92,7 +93,7 @@ def means_chart(
     layers = [
         *guide_layers("y", y_guides, y),
         # Room for a circle at the top, which would otherwise lift its own facet's title.
-        part("mean", {"type": "rule", "y": -6, "opacity": 0}, {}),
+        part("mean", {"type": "rule", "opacity": 0}, {"y": {"value": -6}}),
         part(
             "point",
             {"type": "circle", "size": 12, "opacity": 0.35},
@@ -136,7 +137,8 @@ def _mean_rows(sample: Sample, centre: float, slot: float) -> list[Json]:
     ]
     if len(values):
         mean, margin, n = (array.item() for array in mean_with_margin(values))
-        interval = interval_row(mean - margin, mean + margin, sample.limits) | {"n": n}
+        ends = group_interval(mean, margin, n, sample.limits)
+        interval = interval_row(*ends, sample.limits) | {"n": n}
         rows.append({"part": "mean", **place, "x": centre, "y": short(mean), **interval})
     if sample.published is not None:
         published = {"x": centre + 0.42 * slot, "y": sample.published, "label": "Published mean"}

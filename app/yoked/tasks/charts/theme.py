@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import isfinite
 
 from yoked.tasks.limits import Limits, kept_within
 from yoked.tasks.records import Json
@@ -32,6 +33,7 @@ _CONFIG: Json = {
         "titleFontWeight": "normal",
         "titlePadding": 8,
     },
+    "axisX": {"labelSeparation": 4},
     "axisY": {"tickCount": 5},
     "legend": {
         "orient": "bottom",
@@ -39,6 +41,7 @@ _CONFIG: Json = {
         "labelFontSize": 11,
         "labelColor": INK,
         "labelLimit": 0,
+        "labelSeparation": 4,
         "titleFontSize": 11,
         "titleFontWeight": "normal",
         "symbolOpacity": 1,
@@ -144,6 +147,11 @@ def faceted(view: Json, facets: Sequence[str], rows: Sequence[Json], columns: in
 
 def tooltip(**titles: str) -> list[Json]:
     return [{"field": field, "title": title} for field, title in titles.items()]
+
+
+def group_interval(mean: float, margin: float, n: int, limits: Limits) -> tuple[float, float]:
+    """One member leaves a group's rate open, so its interval is then the measure's whole range."""
+    return limits if n == 1 and all(map(isfinite, limits)) else (mean - margin, mean + margin)
 
 
 def interval_row(low: float, high: float, limits: Limits) -> Json:
