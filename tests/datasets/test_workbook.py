@@ -7,9 +7,10 @@ import polars as pl
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from openpyxl.utils.escape import unescape
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from yoked.datasets import workbook
+from yoked.datasets.sheets import open_sheets
 from yoked.datasets.table import FileTable
 
 DESCRIPTION = SimpleNamespace(
@@ -66,6 +67,16 @@ def test_every_cell_keeps_its_value_and_its_type(tmp_path_factory, rows):
     assert [(unescape(text), *rest) for text, *rest in found] == rows
     assert [[type(cell) for cell in row] for row in found] == [list(map(type, row)) for row in rows]
     assert {cell.data_type for cell in sheet["A"]} == {"s"}
+
+
+def test_a_header_that_looks_like_excels_code_for_a_character_is_imported_unchanged(tmp_path):
+    class Own(BaseModel):
+        first: int = Field(serialization_alias="gaze_x1000_y")
+        second: int = Field(serialization_alias="x005F_b")
+
+    workbook.write_workbook(DESCRIPTION, [FileTable("own", "", (Own,), [])], tmp_path / "a.xlsx")
+    with open_sheets(SimpleNamespace(name="a.xlsx", location=tmp_path / "a.xlsx")) as sheets:
+        assert list(sheets["own"]) == [["gaze_x1000_y", "x005F_b"]]
 
 
 def test_a_number_that_excel_cannot_hold_is_text(tmp_path):

@@ -73,7 +73,7 @@ def write_workbook(description: Description, tables: Sequence[FileTable], file: 
         sheets.append(_described(description, Path(scratch)))
         by_part = {f"xl/worksheets/sheet{at}.xml": each for at, each in enumerate(sheets, start=1)}
         with (
-            ZipFile(_without_rows(description.latest.title, sheets)) as bare,
+            ZipFile(_without_rows(description.latest.title, sheets, scratch)) as bare,
             ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as book,
         ):
             for name in bare.namelist():
@@ -117,8 +117,9 @@ def _sheets(
     return sheets
 
 
-def _without_rows(title: str, sheets: Sequence[_Sheet]) -> BytesIO:
-    with Workbook(file := BytesIO(), {"in_memory": True}) as workbook:
+def _without_rows(title: str, sheets: Sequence[_Sheet], scratch: str) -> BytesIO:
+    # This mode keeps text in its cell. As a shared string, openpyxl misreads a name like a_x1000_b.
+    with Workbook(file := BytesIO(), {"constant_memory": True, "tmpdir": scratch}) as workbook:
         workbook.set_properties({"title": title})
         bold = workbook.add_format({"bold": True})
         for sheet in sheets:
