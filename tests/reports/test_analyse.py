@@ -171,3 +171,9 @@ def test_the_papers_networks_are_replicated_with_no_data(tmp_path):
     assert "No participants&#39; data were used" in (tmp_path / "report.html").read_text()
     with pytest.raises(NotFoundError, match="holton"):
         run("replicate", "nobody")
+
+
+def test_a_small_study_reports_progress_for_each_person(raw):
+    steps = []
+    api.analyse(api.load(raw), progress=steps.append)
+    assert steps == [1, 1]

@@ -77,8 +77,10 @@ def analyse(
     sample = dataset.sample()
     task, results = sample.task, []
     twins = [twin for twin in sample.twins if fit or not twin.fitted]
-    work = partial(_results_of, twins)
-    for batch in map_on_cores(work, _batches(sample), workers=_workers(sample, twins)):
+    workers = _workers(sample, twins)
+    # The progress bar and Ctrl-C wait for a batch, so only quick work for other processes has any.
+    size = 1 if workers == 1 or any(twin.fitted for twin in twins) else _SESSIONS_PER_BATCH
+    for batch in map_on_cores(partial(_results_of, twins), _batches(sample, size), workers=workers):
         results += batch
         progress(len(batch))
     people = [result.person for result in results]
@@ -148,7 +150,7 @@ class _Loaded(NamedTuple):
         return cls(dataset.task_of(session), session.in_memory(), circumstances)
 
 
-def _batches(sample: Dataset) -> Iterator[list[_Loaded]]:
+def _batches(sample: Dataset, size: int) -> Iterator[list[_Loaded]]:
     """A few at a time, so that only summaries stay in memory."""
     for start in range(0, len(sample.sessions), _SESSIONS_PER_READING):
         sessions = sample.sessions[start : start + _SESSIONS_PER_READING]
@@ -158,7 +160,7 @@ def _batches(sample: Dataset) -> Iterator[list[_Loaded]]:
             for who, *event in rows.select("participant", *LoggedEvent._fields).iter_rows():
                 logged[who].append(LoggedEvent(*event))
         loaded = (_Loaded.of(sample, each, logged[each.facts.participant]) for each in sessions)
-        while batch := list(islice(loaded, _SESSIONS_PER_BATCH)):
+        while batch := list(islice(loaded, size)):
             yield batch
 
 
