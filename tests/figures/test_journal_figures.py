@@ -1,14 +1,18 @@
 import re
-from xml.etree import ElementTree
 
 import pytest
 from PIL import Image
 
-from tests.support.figures import POINTS_PER_MM, svg_measures, awkward_figures, session_figures, small_analysis
+from tests.support.figures import (
+    POINTS_PER_MM,
+    awkward_figures,
+    session_figures,
+    small_analysis,
+    svg_measures,
+)
 from yoked import api
 from yoked.errors import YokedError
 from yoked.reports.figures import render_figure
-
 
 
 def test_each_format_is_as_wide_as_was_asked(tmp_path):

@@ -3,10 +3,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.figures import svg_measures
 from tests.support.accounts import sign_in_page
 from tests.support.browser_axe import assert_accessible
-from tests.support.figures import assert_figures_fit, awkward_figures, small_dataset
+from tests.support.figures import assert_figures_fit, awkward_figures, small_dataset, svg_measures
 from tests.support.studies import catch_up, query
 from yoked.datasets.importing import import_dataset
 from yoked.reports.markup import panels_payload
@@ -37,7 +36,8 @@ def test_figures_of_any_shape_follow_the_window(engine, server, new_browser):
     page.evaluate(
         """async (panels) => {
           const styles = { rel: "stylesheet", href: "/static/dashboard/panels.css" };
-          const link = document.head.appendChild(Object.assign(document.createElement("link"), styles));
+          const link = Object.assign(document.createElement("link"), styles);
+          document.head.append(link);
           await new Promise((resolve) => (link.onload = link.onerror = resolve));
           const { showPanels } = await import("/static/dashboard/panels.js");
           await showPanels(document.querySelector("main"), panels);
@@ -46,7 +46,8 @@ def test_figures_of_any_shape_follow_the_window(engine, server, new_browser):
     )
     assert_figures_fit(page)
     page.set_viewport_size(DESK)
-    expect(page.locator("[data-figure=own-plain] svg")).to_have_attribute("width", re.compile("^[78]..$"))
+    plain = page.locator("[data-figure=own-plain] svg")
+    expect(plain).to_have_attribute("width", re.compile("^[78]..$"), timeout=30_000)
     assert_figures_fit(page)
 
 

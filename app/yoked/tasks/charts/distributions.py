@@ -137,7 +137,7 @@ def _mean_rows(sample: Sample, centre: float, slot: float) -> list[Json]:
     ]
     if len(values):
         mean, margin, n = (array.item() for array in mean_with_margin(values))
-        ends = group_interval(mean, margin, n, sample.limits)
+        ends = group_interval(mean, margin, int(n), sample.limits)
         interval = interval_row(*ends, sample.limits) | {"n": n}
         rows.append({"part": "mean", **place, "x": centre, "y": short(mean), **interval})
     if sample.published is not None:
