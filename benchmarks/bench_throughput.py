@@ -72,7 +72,7 @@ def run() -> Iterator[Figure]:
     with open_rig() as rig:
         with otree_sockets(rig, PARTICIPANTS) as sockets:
             otree = uvloop.run(_otree_rate(sockets))
-            # oTree can acknowledge a trial before it has committed the row. Yoked gets no such wait.
+            # oTree can acknowledge a trial before committing its row. Yoked gets no such wait.
             sleep(1)
             _check_rows(rig.cluster.url("otree"), "trials_trial", PARTICIPANTS * OTREE_TRIALS)
         study = rig.add_study(slug="load", task="plants")

@@ -17,8 +17,13 @@ _MOST_LINES = 12
 _MOST_ENTRIES = 80
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def counted(count: int, one: str, several: str = "") -> str:
+    return f"{count:,} {one if count == 1 else several or one + 's'}"
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, this keeps the capitals of a name such as ADHD."""
+    return text[:1].upper() + text[1:]
 
 
 def shortened(text: str, most: int = _MOST_CHARACTERS) -> str:

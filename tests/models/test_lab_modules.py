@@ -17,7 +17,7 @@ from yoked.analysis.training import train_points
 from yoked.errors import YokedError
 from yoked.lessons import Probes, Stage
 from yoked.models.registry import find_model
-from yoked.models.running import Course, go_through
+from yoked.models.running import Curriculum, go_through
 
 BATCHED = [
     lab.Net,
@@ -65,7 +65,7 @@ def swept(model, batching, lessons=CHOICES, points=POINTS):
         Stage(slice(0, 8), np.ones((2, 8), np.bool_), [8]),
         Stage(slice(8, None), np.ones((1, len(lessons) - 8), np.bool_), [len(lessons) - 8]),
     ]
-    runs = go_through(populations, [Course(lessons[::way], stages, PROBES) for way in (1, -1)])
+    runs = go_through(populations, [Curriculum(lessons[::way], stages, PROBES) for way in (1, -1)])
     arrays = [each for run in runs for each in (*run.hidden, *(t.outputs for t in run.traces))]
     assert len(arrays) == 8
     batched = [each.shared_by == "lanes" for each in populations]

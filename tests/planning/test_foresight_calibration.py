@@ -14,7 +14,7 @@ from yoked.reports.models.verdict import ENOUGH_TO_TELL
 from yoked.stats.prediction import difference_interval
 from yoked.studies.validation import bind_task, parse_spec
 from yoked.sweeps.designs.findings import SIZES, Findings, Tried
-from yoked.sweeps.designs.grid import MOST_PEOPLE, USUAL_PEOPLE, Design
+from yoked.sweeps.designs.grid import MOST_PEOPLE, USUAL_PEOPLE, CandidateDesign
 
 pytestmark = pytest.mark.slow
 
@@ -32,7 +32,9 @@ def pool():
         simulate_person(task, CELLS, MODELS, simulated_original(task, CELLS, person), person)
         for person in range(2 * POOL)
     ]
-    return Tried(1, Design({}, spec, task), MODELS, {"near": people[::2], "far": people[1::2]})
+    return Tried(
+        1, CandidateDesign({}, spec, task), MODELS, {"near": people[::2], "far": people[1::2]}
+    )
 
 
 def sweep_from(pool, random, people):

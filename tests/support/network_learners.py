@@ -9,7 +9,7 @@ from yoked.analysis.players import play_offline
 from yoked.lessons import Stage
 from yoked.models.library.linear import Linear
 from yoked.models.population import Starts
-from yoked.models.running import Course, go_through, start
+from yoked.models.running import Curriculum, go_through, start
 from yoked.stats.circular import wrap
 from yoked.tasks.plants.course import SUMMERS, WINTERS, read_course
 from yoked.tasks.plants.twins import LIVE, NETWORK
@@ -47,7 +47,7 @@ def network_learner(
     lessons.question[::2] ^= 1
     lessons.targets[::2] = np.nan
     once = Stage(slice(None), np.ones((1, len(lessons)), bool))
-    [run] = go_through([network], [Course(lessons, [once])])
+    [run] = go_through([network], [Curriculum(lessons, [once])])
     summer, winter = (run.first_pass()[0, lessons.question == season] for season in (0, 1))
 
     random = np.random.default_rng(seed)

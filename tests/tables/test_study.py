@@ -134,3 +134,9 @@ def test_nobody_can_play_it(engine, signed_in, tmp_path):
         assert (reply.status_code, "read from a table" in reply.text) == (409, True), path
     assert query(engine, "SELECT count(*) FROM sessions") == [(len(RAGGED),)]
     assert "Reopen" not in researcher.get(url).text
+
+
+def test_a_groups_name_keeps_its_capitals_in_the_report(tmp_path):
+    rows = choices().with_columns(pl.col(MAP["condition"]).replace({"Blocked": "ADHD"}))
+    report = api.analyse(read(tmp_path, rows)).report()
+    assert "ADHD" in report and "Adhd" not in report

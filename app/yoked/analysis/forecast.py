@@ -17,6 +17,7 @@ from yoked.analysis.speed import batching_for, speed_of
 from yoked.analysis.training import train_points
 from yoked.errors import YokedError
 from yoked.models.registry import find_model
+from yoked.printing import capitalised
 from yoked.stats.power import AssumedEffect, Group
 from yoked.stats.samples import complete_cases, mean_with_margin
 from yoked.tasks.charts import HUMAN_COLOUR, MEANS_KEY, Curve, Sample, curve_chart, means_chart
@@ -150,7 +151,7 @@ class Planner:
         limits = measure_limits(self.task, measure)
         lines: dict[tuple[str, str], list[Any]] = {}
         for cell, result in found:
-            line = (cell.twin.label if cell.twin else _PEOPLE, cell.condition.capitalize())
+            line = (cell.twin.label if cell.twin else _PEOPLE, capitalised(cell.condition))
             lines.setdefault(line, []).append(result[measure])
         values = {line: np.array(rows, np.float64).T for line, rows in lines.items()}
         colours = {_PEOPLE: HUMAN_COLOUR} | {twin.label: twin.colour for twin in self.twins}
@@ -221,9 +222,7 @@ class Planner:
                         )
                     )
             title = title_without(each, [group.levels for group in groups])
-            effect = AssumedEffect(
-                name=each.name, title=title[0].upper() + title[1:], groups=groups
-            )
+            effect = AssumedEffect(name=each.name, title=capitalised(title), groups=groups)
             if each.crossing:
                 yield replace(effect, contrast=None, factors=each.effect)
             elif each.alternative and len(groups) == 2:
@@ -249,7 +248,7 @@ class Planner:
                 count, whole = included.count(each.measure, name), included.groups.get(condition)
                 if whole and 0 < count < len(whole):
                     who = each.measure.replace("_", " ") if name == condition else name
-                    share = f"{count / len(whole):.0%} of {condition.capitalize()}"
+                    share = f"{count / len(whole):.0%} of {capitalised(condition)}"
                     parts[who, condition] = f"{who}, {share}"
         if listed := "; ".join(parts.values()):
             yield "Who is tested", f"Some tests take a share of the included: {listed}."

@@ -8,6 +8,7 @@ import numpy as np
 import orjson
 
 from yoked.analysis.answers import CURVE, curve_middles
+from yoked.printing import capitalised
 from yoked.tasks.charts import Curve, curve_chart
 from yoked.tasks.cohorts import (
     Cohort,
@@ -82,7 +83,7 @@ def study_panels(
 def _with_gaps(sample: Cohorts, panels: Sequence[Panel]) -> list[Panel]:
     """Each panel that has figures says which groups have nobody to draw."""
     groups = sample.people.groups
-    empty = ", ".join(name.capitalize() for name in sample.people.conditions if not groups[name])
+    empty = ", ".join(capitalised(name) for name in sample.people.conditions if not groups[name])
     why = f"Nobody in {empty} has finished and is included, so the charts have nothing for them."
     return [
         replace(each, note=f"{each.note} {why}".strip()) if empty and each.figures else each
@@ -150,8 +151,8 @@ def _default_results(
         Curve(
             x=curve_middles(cell.task),
             values=np.array(cohort.details(CURVE, name), np.float64),
-            series=cell.arm.capitalize() or cohort.label,
-            facet=f"{cohort.label}, " * bool(cell.arm) + cell.condition.capitalize(),
+            series=capitalised(cell.arm) or cohort.label,
+            facet=f"{cohort.label}, " * bool(cell.arm) + capitalised(cell.condition),
             of_people=cohort.twin is None,
         )
         for cohort in cohorts
@@ -227,8 +228,8 @@ def _means_figure(sample: Cohorts, cohorts: Sequence[Cohort], measure: str, titl
         return sample.figure(name, title, by_condition(cohorts, measure), y_title=title)
     samples = [
         replace(
-            cohort.sample(measure, each, at=cell.condition.capitalize(), facet=cohort.label),
-            series=cell.arm.capitalize(),
+            cohort.sample(measure, each, at=capitalised(cell.condition), facet=cohort.label),
+            series=capitalised(cell.arm),
         )
         for cohort in cohorts
         for each in cohort.conditions

@@ -11,7 +11,7 @@ from yoked.lessons import Lessons, Stage
 from yoked.models.contract import describe
 from yoked.models.library.delta import Delta
 from yoked.models.population import Starts
-from yoked.models.running import Course, answers_of, go_through, start
+from yoked.models.running import Curriculum, answers_of, go_through, start
 from yoked.tasks.columns import Step, table_schema
 from yoked.tasks.protocol import AnyTask, Performance
 from yoked.tasks.records import Json, SessionData
@@ -37,11 +37,11 @@ def simulate(task: AnyTask, shown: Sequence[Json], random: np.random.Generator) 
     for row, trial in enumerate(outcomes[0].trial.tolist()):
         if random.random() > lapse:
             unanswered = outcomes[0][row : row + 1].without_outcomes()
-            [run] = go_through([learner], [Course(unanswered, _ONCE)])
+            [run] = go_through([learner], [Curriculum(unanswered, _ONCE)])
             leanings = run.traces[0].outputs[0, 0] + random.normal(0, noise, layout.size)
             answers[trial] = float(answers_of(layout, leanings))
         own_outcomes = outcomes[int(answers[trial]) if layout.kind == "choice" else 0]
-        go_through([learner], [Course(own_outcomes[row : row + 1], _ONCE)])
+        go_through([learner], [Curriculum(own_outcomes[row : row + 1], _ONCE)])
     responses = [
         task.response_model(
             trial_index=index,

@@ -17,6 +17,7 @@ from yoked.models.contract import ModelDescription, describe
 from yoked.models.population import Sharing
 from yoked.models.registry import Source, find_model, load
 from yoked.models.running import LANES
+from yoked.printing import capitalised
 from yoked.tasks.columns import Schema
 from yoked.tasks.factors import arms_of
 from yoked.tasks.protocol import AnyTask
@@ -79,7 +80,7 @@ def schema_for(task: AnyTask, model: str) -> type[Schema]:
 
 def about_setting(name: str, field: FieldInfo) -> tuple[str, str]:
     """Its title and its description."""
-    words = name.replace("init_", "initial_").replace("_", " ").capitalize()
+    words = capitalised(name.replace("init_", "initial_").replace("_", " "))
     options = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
     listed = f" One of: {', '.join(options)}." if options else ""
     return field.title or words, (field.description or f"{words}.") + listed

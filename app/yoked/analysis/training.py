@@ -22,7 +22,15 @@ from yoked.errors import FieldError, YokedError
 from yoked.lessons import Floats, Lessons, Mask, Run, Stage
 from yoked.models.population import Population, Starts
 from yoked.models.registry import Source, find_model, load
-from yoked.models.running import LANES, Batching, Course, InTurn, go_through, has_run_away, start
+from yoked.models.running import (
+    LANES,
+    Batching,
+    Curriculum,
+    InTurn,
+    go_through,
+    has_run_away,
+    start,
+)
 from yoked.tasks.defaults import of_member, session_stages
 from yoked.tasks.factors import arm_of
 from yoked.tasks.protocol import AnyTask
@@ -194,10 +202,10 @@ class Setup(NamedTuple):
         starts = Starts([(session.seed, stream) for stream in streams])
         return start(self.model, self.task.layout, points, starts, batching)
 
-    def course(self, session: SessionData, *, detailed: bool) -> Course:
+    def course(self, session: SessionData, *, detailed: bool) -> Curriculum:
         lessons = self.lessons(session)
         watched = self.task.watch(session, lessons, self.passes, self.encoding, detailed=detailed)
-        return Course(lessons, *watched)
+        return Curriculum(lessons, *watched)
 
 
 _setup_of = lru_cache(maxsize=256)(Setup.of)
@@ -236,7 +244,7 @@ class _Progress:
         if len(lessons):
             once = [Stage(slice(None), np.ones((1, len(lessons)), np.bool_))]
             stages = once if setup.passes == 1 else session_stages(session, lessons, setup.passes)
-            [run] = go_through([self.population], [Course(lessons, stages)])
+            [run] = go_through([self.population], [Curriculum(lessons, stages)])
         self.take(run, setup.task, len(session.trials))
 
     def answers(self, task: AnyTask) -> dict[str, Floats]:

@@ -16,6 +16,7 @@ from yoked.brain.figures import (
 )
 from yoked.brain.findings import BrainFindings, ClusterRow
 from yoked.brain.topographies import Head
+from yoked.printing import capitalised
 from yoked.tasks.panels import Figure, Panel, Table
 from yoked.tasks.records import Scalar
 
@@ -132,7 +133,7 @@ def _clusters(found: BrainFindings, head: Head, contrasts: Sequence[MapContrast]
     phases = contrasts[0].phases
     return Panel(
         name="-minus-".join(phases),
-        title=" − ".join(phases).capitalize(),
+        title=capitalised(" − ".join(phases)),
         note=_CLUSTERS if figures else f"No cluster has p < {ALPHA}.",
         figures=figures,
     )

@@ -35,7 +35,7 @@ def start(
     return PlainPopulation(model, layout, points, starts)
 
 
-class Course(NamedTuple):
+class Curriculum(NamedTuple):
     """What one population is to go through."""
 
     lessons: Lessons
@@ -43,7 +43,7 @@ class Course(NamedTuple):
     probes: Probes | None = None
 
 
-def go_through(populations: Sequence[Population], courses: Sequence[Course]) -> list[Run]:
+def go_through(populations: Sequence[Population], courses: Sequence[Curriculum]) -> list[Run]:
     """Several courses must have stages of the same shapes, as whole sessions of one design do."""
     anchored = populations[0].anchored
     traces: list[list[Trace]] = [[] for _ in courses]

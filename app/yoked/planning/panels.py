@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from yoked.analysis.forecast import Forecast
 from yoked.analysis.sample_sizes import Aim, Need, needs, planned_effects
+from yoked.printing import capitalised
 from yoked.reports.results import marked_simulated
 from yoked.reports.wording import format_number
 from yoked.stats.power import LARGEST_SAMPLE, AssumedEffect, power
@@ -54,7 +55,7 @@ def _sample_panel(forecast: Forecast, targets: Mapping[str, int], aim: Aim) -> P
     if not planned_effects(forecast, targets):
         note = "None of the task's main tests can be made with this design and these targets."
         return Panel(name="sample", title=title, note=note, tables=tables)
-    wanted = ", ".join(f"{count:,} in {name.capitalize()}" for name, count in targets.items())
+    wanted = ", ".join(f"{count:,} in {capitalised(name)}" for name, count in targets.items())
     return Panel(
         name="sample",
         title=title,

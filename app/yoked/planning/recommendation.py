@@ -22,7 +22,7 @@ from yoked.studies.store import Study, get_study
 from yoked.studies.validation import parse_spec
 from yoked.studies.versions import enrolment_cap, targets_of
 from yoked.sweeps.designs.findings import SIZES, Findings, read_findings
-from yoked.sweeps.designs.grid import Design, with_targets
+from yoked.sweeps.designs.grid import CandidateDesign, with_targets
 from yoked.sweeps.designs.store import current_sweep, get_design_sweep
 from yoked.sweeps.designs.wording import best_in_words
 from yoked.tasks.protocol import AnyTask
@@ -77,7 +77,7 @@ def recommend(
     """The sweep's best design, with enough people for its recovery and for the main tests."""
     if not (forecast or findings):
         return None
-    design = present = Design({}, spec, task)
+    design = present = CandidateDesign({}, spec, task)
     reasons, sizes, share = [], [], 1.0
     if findings and findings.standings:
         best, count = findings.standings[0], len(findings.tried)

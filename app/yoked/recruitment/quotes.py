@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from yoked.errors import ConflictError
+from yoked.printing import capitalised
 from yoked.recruitment.asking import PastRequests
 from yoked.recruitment.ledger import GAVE_UP, NOTHING, SETTLING_TIME, Line
 
@@ -88,7 +89,7 @@ def _bonus_entry(line: Line) -> QuoteEntry:
         )
     notes = [f"Prolific shows {line.recruiter_bonus} as paid."] if line.recruiter_bonus else []
     if line.recruiter_status in GAVE_UP:
-        notes.append(f"{line.recruiter_status.replace('_', ' ').capitalize()} on Prolific.")
+        notes.append(f"{capitalised(line.recruiter_status.replace('_', ' '))} on Prolific.")
     return QuoteEntry.of(line, " ".join(notes), included=line.recruiter_status != "rejected")
 
 

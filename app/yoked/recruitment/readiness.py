@@ -13,7 +13,7 @@ from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study
 from yoked.studies.validation import bind_task
 from yoked.studies.yoking import (
-    Source,
+    DonorSource,
     check_yoking,
     differing_settings,
     donor_version,
@@ -83,7 +83,7 @@ def _about_donors(connection: Connection, study: Study) -> Iterator[Check]:
 
 
 def _targets_out_of_reach(
-    sources: Mapping[str, Source], targets: Mapping[str, int]
+    sources: Mapping[str, DonorSource], targets: Mapping[str, int]
 ) -> Iterator[Check]:
     """No mistake that blocks, since a higher target is how a broken pair is made up."""
     for partners, source in sources.items():

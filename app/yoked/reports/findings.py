@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from yoked.printing import capitalised
 from yoked.reports.wording import format_cell, format_number, p_in_words
 from yoked.stats.result import Inference
 from yoked.stats.samples import mean_with_margin
@@ -54,7 +55,7 @@ def means_in_words(task: AnyTask, people: Cohort, measure: str, title: str) -> s
     means, limits = [], measure_limits(task, measure)
     for group in people.conditions:
         mean, margin, n = (each.item() for each in mean_with_margin(people.values(measure, group)))
-        where = f" in {group.capitalize()}" * (len(people.conditions) > 1)
+        where = f" in {capitalised(group)}" * (len(people.conditions) > 1)
         ends = (float(kept_within(end, limits)) for end in (mean - margin, mean + margin))
         interval = f"95% interval {' to '.join(map(format_cell, ends))}"
         if n > 1:
@@ -102,7 +103,7 @@ def _effect(task: AnyTask, contrast: Contrast) -> str:
 def _group(task: AnyTask, name: str) -> str:
     """A condition has a name. Any other group, such as `lumper` or `donor`, is a kind of person."""
     is_condition = any(name in each.conditions() for each in (task, *arms_of(task).values()))
-    return name.capitalize() if is_condition else f"{name}s"
+    return capitalised(name) if is_condition else f"{name}s"
 
 
 def _estimate(test: Inference) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from yoked.lessons import Floats
-from yoked.printing import brief_fields
+from yoked.printing import brief_fields, capitalised
 from yoked.reports.adaptive import taught_measures
 from yoked.stats.t_tests import paired_t
 from yoked.studies.spec import Yoking
@@ -111,7 +111,7 @@ def _contrast(measure: str, words: str) -> Contrast:
 def _measures(task: AnyTask, pairing: Pairing) -> dict[str, str]:
     """The headlines, after whatever the donors' blocks were chosen to improve."""
     taught = taught_measures(pairing.donors_task or task)
-    return {name: name.replace("_", " ").capitalize() for name in taught} | {**task.headlines()}
+    return {name: capitalised(name.replace("_", " ")) for name in taught} | {**task.headlines()}
 
 
 def _matched(
@@ -126,7 +126,7 @@ def _matched(
         elif not (donor := donors.get(code)):
             unpaired["Was marked as a test, was deleted, or is of another kind"] += 1
         elif donor.obstacle:
-            unpaired[donor.obstacle.replace("_", " ").capitalize()] += 1
+            unpaired[capitalised(donor.obstacle.replace("_", " "))] += 1
         elif exclusions and donor.exclusion:
             unpaired["Has since been excluded"] += 1
         else:
@@ -160,7 +160,7 @@ def _figure(task: AnyTask, measure: str, title: str, scores: Mapping[str, Floats
     limits = of_difference(measure_limits(task, measure))
     samples = [
         Sample(
-            values=own[:, 1] - own[:, 0], group=group.capitalize().replace("/", "\n"), limits=limits
+            values=own[:, 1] - own[:, 0], group=capitalised(group).replace("/", "\n"), limits=limits
         )
         for group, own in scores.items()
     ]
@@ -184,7 +184,7 @@ def _means_table(scores: Mapping[tuple[str, str], Mapping[str, Floats]]) -> Tabl
         title="Pairs: mean ± half its 95% interval",
         header=["Measure", "Pairs", "Donors", "Partners", "Partner − donor"],
         rows=[
-            [title, group.capitalize(), *map(mean_text, (*own.T, own[:, 1] - own[:, 0]))]
+            [title, capitalised(group), *map(mean_text, (*own.T, own[:, 1] - own[:, 0]))]
             for (_, title), found in scores.items()
             for group, own in found.items()
             if len(own)

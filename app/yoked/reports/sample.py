@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from yoked.analysis.failures import gist
-from yoked.reports.wording import counted
+from yoked.printing import capitalised, counted
 from yoked.tasks.charts import GREY, HUMAN_COLOUR, themed
 from yoked.tasks.charts.theme import part
 from yoked.tasks.panels import Figure, Panel, Table
@@ -134,7 +134,7 @@ def _counts_table(
     for stage, members in stages:
         counts = Counter(member.condition for member in members)
         rows.append([stage, len(members), *(counts[condition] for condition in conditions)])
-    header = ["People", "All", *(condition.capitalize() for condition in conditions)]
+    header = ["People", "All", *(capitalised(condition) for condition in conditions)]
     return Table(name="sample", title="By condition", header=header, rows=rows)
 
 
@@ -146,7 +146,7 @@ def _shares_table(
     for condition in conditions:
         if own := [member for member in finished if member.condition == condition]:
             excluded = sum(bool(member.exclusion) for member in own)
-            rows.append([condition.capitalize(), len(own), excluded, f"{excluded / len(own):.0%}"])
+            rows.append([capitalised(condition), len(own), excluded, f"{excluded / len(own):.0%}"])
     header = ["Group", "Finished", "Excluded" if applied else "Would be excluded", "Share"]
     return Table(name="exclusions-by-group", title="Exclusions by group", header=header, rows=rows)
 
@@ -158,7 +158,7 @@ def _exclusions_table(meanings: Mapping[str, str], excluded: Sequence[Person]) -
         if len(group) > _MOST_NAMED:
             names += f" and {len(group) - _MOST_NAMED} more; the participants table has them all"
         meaning = meanings.get(str(group[0].exclusion), "Decided by a researcher.")
-        rows.append([reason.capitalize(), meaning, names])
+        rows.append([capitalised(reason), meaning, names])
     header = ["Reason", "Meaning", "Participants"]
     return Table(
         name="exclusions", title="Who meets an exclusion", header=header, rows=rows, folded=True
@@ -199,7 +199,7 @@ def _flow_chart(stages: Sequence[str], losses: Sequence[Sequence[Person]]) -> Js
             break
         top += 10
         if lost:
-            lines = [f"{why.capitalize()}: {len(who)}" for why, who in _by_reason(lost).items()]
+            lines = [f"{capitalised(why)}: {len(who)}" for why, who in _by_reason(lost).items()]
             bottom = add_box(side, _BOX_WIDTH_PX, lines, GREY)
             middle = (top + bottom) / 2
             rows.append({"part": "line", "x": stem, "x2": side, "y": middle, "y2": middle})

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from yoked.printing import capitalised
 from yoked.reports import findings
 from yoked.reports.adaptive import taught_measures
 from yoked.tasks.cohorts import Cohort, Contrast, is_companion
@@ -92,7 +93,7 @@ def _topics(task: AnyTask, people: Cohort, tests: Sequence[_Test]) -> list[_Topi
         has_mean = any(people.count(measure, each) > 1 for each in people.conditions)
         room = len(topics) < _MOST_MEASURES and sum(len(t.tests) for t in topics) < _ENOUGH_TESTS
         if room and (measure in by_measure or (measure in described and has_mean)):
-            title = titles.get(measure) or measure.replace("_", " ").capitalize()
+            title = titles.get(measure) or capitalised(measure.replace("_", " "))
             # A title is the subject of a sentence, which a comma would cut short.
             title = re.sub(r", (.+)", r" (\1)", title)
             topics.append(_Topic(measure, title, _telling(task, by_measure.get(measure, []))))
@@ -143,7 +144,7 @@ def _cautions(people: Cohort, told: Sequence[_Test], on_people: int) -> list[Fin
     if len(people) == 1:
         sentences.append("One person is too few for an estimate with an interval.")
     if len(sizes) > 1 and fewest < 2:
-        so_far = ", ".join(f"{size} in {name.capitalize()}" for name, size in sizes.items())
+        so_far = ", ".join(f"{size} in {capitalised(name)}" for name, size in sizes.items())
         sentences.append(f"Comparing groups needs two people in each, and there are {so_far}.")
     if 1 < min((each.comparison.inference.n for each in told), default=fewest) < _FEW_PEOPLE:
         sentences.append("An estimate from so few people is rough.")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import floor
 
+from yoked.printing import counted
 from yoked.stats.result import Inference
 from yoked.tasks.panels import HUMAN, Comparison, Panel, Table
 from yoked.tasks.records import Scalar
@@ -104,10 +105,6 @@ def comparison_text(comparison: Comparison) -> str:
     parts = [format_statistic(test), p_in_words(test), *[f"Bayes factor {factor}"] * bool(factor)]
     published = f"\n    Published: {comparison.published}" if comparison.published else ""
     return f"{comparison.title}: {', '.join(parts)}{published}"
-
-
-def counted(number: int, one: str, several: str = "") -> str:
-    return f"{number:,} {one if number == 1 else several or one + 's'}"
 
 
 def contents_in_words(panel: Panel) -> str:

@@ -23,7 +23,7 @@ from yoked.sessions.silence import is_under_way
 from yoked.sessions.store import Session, get_session, lock_living
 from yoked.studies.spec import StudySpec
 from yoked.studies.versions import Version, usable_versions
-from yoked.studies.yoking import Source, donor_version, partner_cells, sources_of
+from yoked.studies.yoking import DonorSource, donor_version, partner_cells, sources_of
 from yoked.tasks.columns import Step
 from yoked.tasks.factors import cells_of
 from yoked.tasks.protocol import AnyTask
@@ -81,7 +81,7 @@ def count_donors(connection: Connection, *, version: Version, kind: Kind) -> dic
 
 
 def _supply(
-    cell: str, source: Source, donors: Sequence[Donor], partners: Mapping[str, set[str]]
+    cell: str, source: DonorSource, donors: Sequence[Donor], partners: Mapping[str, set[str]]
 ) -> Supply:
     own = [donor for donor in donors if donor.cell in source.cells]
     free = [donor for donor in own if donor.participant not in partners]

@@ -20,7 +20,7 @@ _SCHEDULES_COMPARED = 8
 
 
 @dataclass(frozen=True)
-class Source:
+class DonorSource:
     """Where one yoked cell finds donors or, without any cells, why it cannot."""
 
     cells: Sequence[str] = ()
@@ -60,7 +60,7 @@ def note_use_of_donors(connection: Connection, spec: StudySpec, *, actor: str) -
         audit(connection, actor=actor, action="edit", study=donors, detail=detail)
 
 
-def sources_of(spec: StudySpec, task: AnyTask, other: Version | None) -> dict[str, Source]:
+def sources_of(spec: StudySpec, task: AnyTask, other: Version | None) -> dict[str, DonorSource]:
     """By yoked cell. `other` is the `donor_version`. Raises FieldError for a fault of them all."""
     donor_spec, donor_task = (other.spec, other.task) if other else (spec, task)
     if mistake := next(_mistakes(spec, task, donor_spec, donor_task), None):
@@ -77,15 +77,15 @@ def sources_of(spec: StudySpec, task: AnyTask, other: Version | None) -> dict[st
             if _corresponds(spec, cell, donor)
         }
         if fitting := [theirs for theirs, misfit in misfits.items() if not misfit]:
-            sources[name] = Source(fitting)
+            sources[name] = DonorSource(fitting)
         elif misfits:
             theirs, misfit = next(iter(misfits.items()))
             donors = f"{theirs} of {donor_spec.slug}" if other else theirs
-            sources[name] = Source(
+            sources[name] = DonorSource(
                 problem=f"People in {name} cannot be yoked to those in {donors}. {misfit}"
             )
         else:
-            sources[name] = Source(
+            sources[name] = DonorSource(
                 problem=f"{where} has no donors for {name}. "
                 f"Its groups that are not yoked themselves: {', '.join(offered) or 'none'}. "
                 f"Name other donors, or leave {name} out of the targets."

@@ -6,6 +6,7 @@ import numpy as np
 
 from yoked.analysis.grid import level_text
 from yoked.analysis.grid_view import View
+from yoked.printing import capitalised
 from yoked.reports.results import marked_simulated
 from yoked.sweeps.outcome import Outcome
 from yoked.tasks.charts import HUMAN_COLOUR, MEANS_KEY, Curve, Sample, curve_chart, means_chart
@@ -36,7 +37,7 @@ def sweep_panel(outcome: Outcome, view: View, *, suffix: str = "") -> Panel:
     thinned = len(view.points()) > len(_RAMP)
     of_a_paper = any(each.origin == "paper's" for each in (view.grid.twin, *view.grid.siblings))
     sizes = ", ".join(
-        f"{name.capitalize()} {each.sum():,}" for name, each in outcome.groups.items()
+        f"{capitalised(name)} {each.sum():,}" for name, each in outcome.groups.items()
     )
     return Panel(
         name=f"sweep{suffix}",
@@ -91,7 +92,7 @@ def _palette(outcome: Outcome, view: View) -> dict[str, str]:
 def _facets(outcome: Outcome, column: int) -> dict[str, np.ndarray]:
     """The conditions in which the measure applies."""
     return {
-        condition.capitalize(): group
+        capitalised(condition): group
         for condition, group in outcome.groups.items()
         if np.isfinite(outcome.twins[group, :, column]).any()
     }

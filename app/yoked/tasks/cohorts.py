@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from yoked.printing import capitalised
 from yoked.stats.anova import (
     effect_weights,
     factorial_anova,
@@ -315,7 +316,7 @@ def by_condition(
 ) -> list[Sample]:
     """A facet for each cohort, with the conditions along its x axis."""
     return [
-        cohort.sample(measure, condition, at=condition.capitalize(), facet=cohort.label)
+        cohort.sample(measure, condition, at=capitalised(condition), facet=cohort.label)
         for cohort in cohorts
         for condition in conditions or cohort.conditions
     ]
@@ -330,7 +331,7 @@ def curves_by_condition(
             x=x,
             values=np.array(lists, np.float64)[:, columns] if lists else (),
             series=cohort.label,
-            facet=condition.capitalize(),
+            facet=capitalised(condition),
             of_people=cohort.twin is None,
         )
         for condition in cohorts[0].conditions
@@ -346,7 +347,7 @@ def means_table(
     return Table(
         name=measure,
         title=f"{title}: mean ± half its 95% interval",
-        header=["Learner", *(condition.capitalize() for condition in conditions)],
+        header=["Learner", *(capitalised(condition) for condition in conditions)],
         rows=[
             [cohort.label, *(mean_text(cohort.values(measure, each)) for each in conditions)]
             for cohort in cohorts

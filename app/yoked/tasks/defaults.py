@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yoked.lessons import Floats, Lessons, Run, Stage
+from yoked.printing import capitalised
 from yoked.stats.forecasts import Estimate
 from yoked.stats.rates import rates
 from yoked.stats.samples import mean_with_margin
@@ -101,7 +102,7 @@ def measured_as_people(
 
 def numeric_measures(model: type[Schema]) -> dict[str, str]:
     return {
-        name: model.model_fields[name].title or name.replace("_", " ").capitalize()
+        name: model.model_fields[name].title or capitalised(name.replace("_", " "))
         for name, dtype in table_schema(model).items()
         if dtype.is_numeric()
     }

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from yoked.lessons import Floats, Mask
+from yoked.printing import capitalised
 from yoked.stats.rates import rates
 from yoked.tasks.charts import HUMAN_COLOUR, Curve, Guide, curve_chart
 from yoked.tasks.records import Json, Person
@@ -40,7 +41,7 @@ def learner_columns(
 
 def phase_guides(task: "AnyTask") -> list[Guide]:
     starts = zip([0, *task.phase_ends()], task.phases(), strict=False)
-    return [Guide(start, phase.name.replace("_", " ").capitalize()) for start, phase in starts]
+    return [Guide(start, capitalised(phase.name.replace("_", " "))) for start, phase in starts]
 
 
 def running_curves(

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
+from yoked.printing import capitalised
 from yoked.tasks.charts import TWIN_COLOURS
 from yoked.tasks.columns import Schema
 
@@ -51,7 +52,7 @@ class Twin:
     @property
     def label(self) -> str:
         origin = f" ({self.origin})" * (self.origin != self.name)
-        return f"{self.name[0].upper()}{self.name[1:]} twin{origin}"
+        return f"{capitalised(self.name)} twin{origin}"
 
     @property
     def slug(self) -> str:

@@ -11,7 +11,7 @@ from yoked.lessons import Floats, Lessons, Probes, Stage
 from yoked.models.contract import describe, is_model, is_torch_module
 from yoked.models.population import Starts
 from yoked.models.registry import Source, find_model, load, named_on_command_line
-from yoked.models.running import Course, Point, go_through, start
+from yoked.models.running import Curriculum, Point, go_through, start
 
 _TRIALS = 40
 
@@ -123,7 +123,7 @@ def _problems(model: type, point: Point, lessons: Lessons) -> Iterator[str]:
             Stage(p, np.ones((1, n), np.bool_), [n] * looks)
             for p, n in zip(parts, sizes, strict=True)
         ]
-        [run] = go_through([population], [Course(given, stages, probes)])
+        [run] = go_through([population], [Curriculum(given, stages, probes)])
         for activity in run.hidden:
             assert activity.shape[:-1] == (1, 4), (
                 "hidden must give one row of units for a stimulus."

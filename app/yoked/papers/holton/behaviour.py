@@ -6,6 +6,7 @@ from itertools import accumulate, chain
 import numpy as np
 
 from yoked.papers.holton.published import LAST_BLOCK_WINTER_ACCURACY
+from yoked.printing import capitalised
 from yoked.tasks import Cohorts, Figure, Json, Panel, Table
 from yoked.tasks.charts import GREY, Guide, Sample, curve_chart, histogram_chart
 from yoked.tasks.cohorts import Cohort, by_condition, curves_by_condition, mean_text, means_table
@@ -43,12 +44,12 @@ def learning_panel(sample: Cohorts) -> Panel:
     figures = [
         Figure(
             name=f"learning-{season}",
-            title=f"{season.capitalize()} accuracy by block",
+            title=f"{capitalised(season)} accuracy by block",
             caption=f"{caption} Bands are 95% intervals.",
             spec=curve_chart(
                 curves_by_condition(cohorts, f"{season}_by_block", range(1, sum(blocks) + 1)),
                 x_title="Block",
-                y_title=f"{season.capitalize()} accuracy",
+                y_title=f"{capitalised(season)} accuracy",
                 colours=sample.colours,
                 x_domain=(0.5, sum(blocks) + 0.5),
                 y_domain=(0, 1),
@@ -90,7 +91,7 @@ def measure_parts(
     ]
     if not conditions or measure in sample.task.absent_measures():
         return [], [], []
-    (letters, chart), title = _MEASURES[measure], measure.capitalize()
+    (letters, chart), title = _MEASURES[measure], capitalised(measure)
     samples, caption = (
         by_condition(cohorts, measure, conditions),
         f"As in the paper's Fig. 3{letters}.",
@@ -150,7 +151,7 @@ def interference_panel(sample: Cohorts) -> Iterator[Panel]:
     for condition in two_rules:
         compared = np.isfinite(people.values("interference", condition))
         flat = people.values("interference_flat", condition)[compared]
-        rows.append([condition.capitalize(), int((~compared).sum()), len(flat), int(flat.sum())])
+        rows.append([capitalised(condition), int((~compared).sum()), len(flat), int(flat.sum())])
     header = ["Condition", "Did not learn B", "Compared", "Of whom flat fits"]
     yield sample.panel(
         "interference",
@@ -170,7 +171,7 @@ def interference_panel(sample: Cohorts) -> Iterator[Panel]:
 
 
 def _short_of_people(people: Cohort, measure: str, conditions: Sequence[str], who: str) -> str:
-    short = [each.capitalize() for each in conditions if people.count(measure, each) < 2]
+    short = [capitalised(each) for each in conditions if people.count(measure, each) < 2]
     if not short or len(conditions) < 2:
         return ""
     return f"The tests need two {who} in each condition. Still short: {', '.join(short)}."
@@ -186,7 +187,7 @@ def _error_histograms(sample: Cohorts, series: dict[str, tuple[str, str]], right
     """`series` has a label and a colour for each list of errors."""
     samples, guides = [], []
     for condition in sample.people.conditions:
-        facet = condition.capitalize()
+        facet = capitalised(condition)
         guides += rule_guides(
             abs(sample.settings.rule_shift_deg(condition)), right_rule, facet=facet
         )
@@ -205,7 +206,7 @@ def _later_rules(settings: PlantSettings, condition: str) -> list[Guide]:
     shifts = {name: settings.rule_shift_deg(condition, name) for name in settings.design.first_met}
     side = next((1 if shift > 0 else -1 for shift in shifts.values() if shift % 180), 1)
     later = (name for name in settings.design.rivals if name != "b")
-    return [Guide(side * shifts[name], name.upper(), condition.capitalize()) for name in later]
+    return [Guide(side * shifts[name], name.upper(), capitalised(condition)) for name in later]
 
 
 def rule_guides(shift_deg: float, right_rule: str, *, facet: str | None = None) -> list[Guide]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from yoked.printing import capitalised
 from yoked.tasks.plants.comparisons import contrasts
 from yoked.tasks.plants.design import PlantSet, Stretch
 from yoked.tasks.plants.measure_columns import absent_measures
@@ -46,7 +47,7 @@ def _rule(settings: PlantSettings, name: PlantSet) -> str:
             f"differed from it by {abs(shift):g}°{side * bool(sided)}" if shift else "equalled it"
         )
 
-    parts = [f"{in_words(each)} ({each.capitalize()})" for each in settings.shifts_deg]
+    parts = [f"{in_words(each)} ({capitalised(each)})" for each in settings.shifts_deg]
     return f"rule {name.upper()} {', or '.join(parts)}"
 
 

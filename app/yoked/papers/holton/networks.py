@@ -8,6 +8,7 @@ import numpy as np
 from yoked.papers.holton.behaviour import measure_parts, phase_guides
 from yoked.papers.holton.geometry_chart import GEOMETRY_KEY, geometry_chart
 from yoked.papers.holton.profiles import regime_tests, rich_and_lazy
+from yoked.printing import capitalised
 from yoked.tasks import Cohorts, Figure, Panel, Summary, Table
 from yoked.tasks.charts import GREY, Sample, curve_chart
 from yoked.tasks.cohorts import Cohort, by_condition, curves_by_condition, means_table
@@ -71,7 +72,7 @@ def geometry_panel(sample: Cohorts, protocol: str) -> Panel:
     dimensions = [
         Sample(
             values=cohort.values(f"dimensions_after_{phase}", condition),
-            group=condition.capitalize(),
+            group=capitalised(condition),
             series=f"After {phase.upper()}",
             facet=cohort.label,
         )
@@ -150,7 +151,7 @@ def _example_figure(cohort: Cohort) -> Figure:
     }
     after_a = next(iter(examples.values())).detail.get("geometry_a")
     planes = ({"After A": after_a} if after_a else {}) | {
-        f"{condition.capitalize()}, after B": example.detail.get("geometry_b", ())
+        f"{capitalised(condition)}, after B": example.detail.get("geometry_b", ())
         for condition, example in examples.items()
     }
     return Figure(

@@ -4,6 +4,7 @@ People came in a discovery and a replication sample. The paper's networks follow
 protocol, and those of its Figs. 2 and 3 are rich. Signs follow our order of subtraction.
 """
 
+from yoked.printing import capitalised
 from yoked.tasks.cohorts import Published
 from yoked.tasks.plants.settings import PlantSettings
 
@@ -74,7 +75,7 @@ def departures(settings: PlantSettings) -> list[str]:
     found = [f"{name} is {value}" for name, value in changed.items()]
     for name in settings.shifts_deg:
         if (shift := settings.rule_shift_deg(name)) != _SHIFTS_DEG.get(name):
-            found.append(f"{name.capitalize()} has a shift of {shift:g}°")
+            found.append(f"{capitalised(name)} has a shift of {shift:g}°")
     if settings.adaptive.phases:
         found.append("its blocks are chosen for each person")
     if settings.own_pictures:

@@ -14,6 +14,7 @@ from yoked.papers.menghi.figures import (
     learners,
     split_figure,
 )
+from yoked.printing import capitalised
 from yoked.tasks.charts import Curve, Guide, curve_chart
 from yoked.tasks.cohorts import PEOPLE, Cohorts
 from yoked.tasks.panels import Comparison, Figure, Panel
@@ -60,7 +61,7 @@ def interference(sample: Cohorts) -> Panel:
 
     def levels(*names: str) -> dict[str, str]:
         return {
-            f"{name.capitalize()}\n{stage}": f"{stage}_{name}_accuracy"
+            f"{capitalised(name)}\n{stage}": f"{stage}_{name}_accuracy"
             for stage in _stages(sample)
             for name in names
             if f"{stage}_{name}_accuracy" not in absent

@@ -17,6 +17,7 @@ from yoked.papers.menghi.figures import (
     learners,
     split_figure,
 )
+from yoked.printing import capitalised
 from yoked.tasks.charts import Curve, curve_chart
 from yoked.tasks.cohorts import Cohort, Cohorts
 from yoked.tasks.panels import Comparison, Figure, Panel
@@ -55,7 +56,7 @@ def generalisation(sample: Cohorts) -> Panel:
     }
     titles = groups(sample)
     old_and_new = [
-        cohort.sample(f"test_{kind}_accuracy", group, at=title, facet=f"{kind.capitalize()} items")
+        cohort.sample(f"test_{kind}_accuracy", group, at=title, facet=f"{capitalised(kind)} items")
         for kind in ("old", "new")
         for group, title in [*titles.items(), *[(None, "Both")] * (len(titles) > 1)]
         for cohort in learners(sample)

@@ -5,6 +5,7 @@ import re
 from yoked.papers.menghi.comparisons import between_groups, within
 from yoked.papers.menghi.figures import beside_published, groups
 from yoked.papers.menghi.published import MEANS_IN_WORDS
+from yoked.printing import capitalised
 from yoked.stats.samples import complete_cases
 from yoked.tasks.cohorts import Cohort, Cohorts
 from yoked.tasks.panels import Panel, Table
@@ -26,7 +27,7 @@ def response_times(sample: Cohorts) -> Panel:
     people = sample.people
     kinds = ["training", *(["test"] if sample.settings.tested else []), "conceptual", "spatial"]
     samples = [
-        people.sample(f"{kind}_rt_ms", group, at=kind.capitalize(), facet=f"{title} structure")
+        people.sample(f"{kind}_rt_ms", group, at=capitalised(kind), facet=f"{title} structure")
         for group, title in groups(sample).items()
         for kind in [*kinds, "repeat", "switch"]
     ]

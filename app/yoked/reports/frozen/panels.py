@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from yoked.printing import capitalised
 from yoked.reports.frozen.record import Record
 from yoked.reports.models.verdict import chance_text
 from yoked.reports.wording import format_number
@@ -30,7 +31,7 @@ def predictions_panel(record: Record, *, drawn: bool = False) -> Panel:
     }
     means: list[list[Scalar]] = [
         [
-            f"{record.measures[measure]}, {cell.capitalize()}",
+            f"{record.measures[measure]}, {capitalised(cell)}",
             *(interval_text(intervals.get((measure, cell, model))) for model in record.models),
         ]
         for measure, cell in dict.fromkeys(key[:2] for key in intervals)
@@ -88,13 +89,13 @@ def interval_figures(
     figures = []
     for measure in in_order(key[0] for key in intervals):
         rows: list[Json] = [
-            {"part": "predicted", "facet": cell.capitalize(), "model": model}
+            {"part": "predicted", "facet": capitalised(cell), "model": model}
             | dict(zip(("x", "low", "high"), map(short, own), strict=True))
             for (name, cell, model), own in intervals.items()
             if name == measure
         ]
         rows += [
-            {"part": "observed", "facet": cell.capitalize(), "x": short(mean)}
+            {"part": "observed", "facet": capitalised(cell), "x": short(mean)}
             for (name, cell), mean in observed.items()
             if name == measure
         ]

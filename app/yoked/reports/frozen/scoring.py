@@ -6,6 +6,7 @@ from functools import cached_property
 from statistics import fmean
 
 from yoked.lessons import Floats
+from yoked.printing import capitalised
 from yoked.reports.frozen.panels import difference_title, interval_figures, interval_text
 from yoked.reports.frozen.record import Record
 from yoked.reports.sample import analysed
@@ -201,7 +202,7 @@ def _row(title: str, value: float, n: int, intervals: Sequence[Interval | None])
 def _mean_rows(scored: Scored) -> Iterator[list[Scalar]]:
     for (measure, cell), own in scored.observed.items():
         intervals = [scored.intervals.get((measure, cell, model)) for model in scored.models]
-        title = f"{scored.record.measures[measure]}, {cell.capitalize()}"
+        title = f"{scored.record.measures[measure]}, {capitalised(cell)}"
         yield _row(title, float(own.mean()), len(own), intervals)
 
 

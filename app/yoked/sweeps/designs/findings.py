@@ -15,7 +15,7 @@ from yoked.lessons import Floats
 from yoked.reports.models.verdict import ENOUGH_TO_TELL
 from yoked.stats.prediction import Expected, error_of_mean, future_means, shares_first
 from yoked.stats.samples import complete_cases, is_rounding_noise
-from yoked.sweeps.designs.grid import Design
+from yoked.sweeps.designs.grid import CandidateDesign
 from yoked.sweeps.designs.store import DesignSweep
 from yoked.tasks.records import Json
 
@@ -42,7 +42,7 @@ class Tried:
     """One design, with the people who were simulated on it."""
 
     number: int
-    design: Design
+    design: CandidateDesign
     models: Sequence[str]
     people: Mapping[str, Sequence[Json]]
     """By cell, each person as every model plays them. One who is excluded is empty."""

@@ -62,7 +62,7 @@ class NewDesignSweep(Schema):
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class CandidateDesign:
     changes: Json
     """By path. Empty for the study's own design, if the grid does not hold that."""
     spec: StudySpec
@@ -101,13 +101,13 @@ class Design:
         return models * sum(each) / len(arms)
 
 
-def design_with(version: Version, changes: Json) -> Design:
+def design_with(version: Version, changes: Json) -> CandidateDesign:
     """Raises FieldError."""
     return _design_with(version, json.dumps(changes))
 
 
 @lru_cache(maxsize=256)
-def _design_with(version: Version, written: str) -> Design:
+def _design_with(version: Version, written: str) -> CandidateDesign:
     """Each setting is overridden as a level of a factor would override it."""
     changes = json.loads(written)
     factors = {path: {"": _nested(path, value)} for path, value in changes.items()}
@@ -123,7 +123,7 @@ def _design_with(version: Version, written: str) -> Design:
     targets = {
         name: version.targets.get(name, usual * (name not in known)) for name in cells_of(task)
     }
-    return Design(changes, with_targets(spec, task, targets), task)
+    return CandidateDesign(changes, with_targets(spec, task, targets), task)
 
 
 def _nested(path: str, value: Any) -> Any:
@@ -149,7 +149,9 @@ def with_targets(spec: StudySpec, task: AnyTask, targets: Mapping[str, int]) -> 
     )
 
 
-def make_designs(version: Version, vary: Mapping[str, Sequence[JsonValue]]) -> list[Design]:
+def make_designs(
+    version: Version, vary: Mapping[str, Sequence[JsonValue]]
+) -> list[CandidateDesign]:
     """Every combination, and the study's own design. Raises if any could not be saved."""
     version.task.require_schedule()
     for path, values in vary.items():
@@ -163,7 +165,7 @@ def make_designs(version: Version, vary: Mapping[str, Sequence[JsonValue]]) -> l
             f"These values make {count:,} designs, and a sweep may have {MOST_DESIGNS}. "
             "Give fewer values."
         )
-    distinct: dict[str, Design] = {}
+    distinct: dict[str, CandidateDesign] = {}
     for values in (*product(*vary.values()), ()):
         design = _checked(version, dict(zip(vary, values, strict=False)))
         whole = json.dumps(whole_design(design.spec, design.task), sort_keys=True)
@@ -174,7 +176,7 @@ def make_designs(version: Version, vary: Mapping[str, Sequence[JsonValue]]) -> l
     return sorted(distinct.values(), key=lambda design: bool(design.changes))
 
 
-def _checked(version: Version, changes: Json) -> Design:
+def _checked(version: Version, changes: Json) -> CandidateDesign:
     try:
         design = design_with(version, changes)
         check_design(parse_spec(design.spec.model_dump()), unless_in=version)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from yoked.printing import capitalised
 from yoked.reports.models.charts import confusion_chart
 from yoked.reports.models.verdict import ENOUGH_TO_TELL, chance_text
 from yoked.reports.results import marked_simulated
@@ -98,7 +99,7 @@ def _disagreement(findings: Findings) -> Panel:
         rows=[
             [
                 _label(tried),
-                gap.cell.capitalize(),
+                capitalised(gap.cell),
                 tried.design.task.headlines()[gap.measure],
                 *(
                     f"{model}: {format_number(tried.expected[gap.measure, gap.cell, model].mean)}"
@@ -110,7 +111,7 @@ def _disagreement(findings: Findings) -> Panel:
         ],
     )
     leads: list[Json] = [
-        {"design": _label(tried), "cell": cell.capitalize(), "lead": short(lead)}
+        {"design": _label(tried), "cell": capitalised(cell), "lead": short(lead)}
         for tried in findings.tried
         for cell in tried.people
         if (lead := tried.lead(cell)) is not None
@@ -168,7 +169,7 @@ def _predicted(findings: Findings, measure: str, title: str) -> Figure:
             values=tried.values(model, cell, measure),
             group=str(tried.number),
             series=model,
-            facet=cell.capitalize(),
+            facet=capitalised(cell),
             limits=measure_limits(findings.sweep.version.task, measure),
         )
         for tried in drawn

@@ -21,7 +21,7 @@ from yoked.studies.versions import Version, get_version
 from yoked.studies.yoking import check_yoking
 from yoked.sweeps.designs.grid import (
     FEWEST_PEOPLE,
-    Design,
+    CandidateDesign,
     NewDesignSweep,
     checked_models,
     design_with,
@@ -45,7 +45,7 @@ class Definition(Schema):
     pilot_people: int
     code: dict[str, str]
 
-    def designs(self, version: Version) -> list[Design]:
+    def designs(self, version: Version) -> list[CandidateDesign]:
         return [design_with(version, each) for each in self.changes]
 
     def changed_code(self, version: Version) -> list[str]:
@@ -72,7 +72,7 @@ class DesignSweep:
         return self.status == "running" and not self.steps_done
 
     @cached_property
-    def designs(self) -> list[Design]:
+    def designs(self) -> list[CandidateDesign]:
         return self.definition.designs(self.version)
 
     def place_of(self, version: Version) -> int | None:
@@ -89,7 +89,7 @@ class DesignSweep:
         return None
 
 
-def _code_of(designs: Sequence[Design], models: Sequence[str]) -> dict[str, str]:
+def _code_of(designs: Sequence[CandidateDesign], models: Sequence[str]) -> dict[str, str]:
     return {name: own for each in designs for name, own in code_behind(each.task, models).items()}
 
 
@@ -169,7 +169,9 @@ def possible_pilots(connection: Connection, studies: Sequence[Study]) -> Mapping
     return {each.slug: found[each.id] for each in studies if found.get(each.id, 0) >= FEWEST_PEOPLE}
 
 
-def _refuse_too_much(designs: Sequence[Design], counts: Sequence[int], models: int) -> None:
+def _refuse_too_much(
+    designs: Sequence[CandidateDesign], counts: Sequence[int], models: int
+) -> None:
     advice = "Give fewer values, models or people."
     if sum(counts) > MOST_STEPS:
         raise TooLargeError(

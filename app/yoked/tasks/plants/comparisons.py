@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from yoked.printing import capitalised
 from yoked.stats.result import Alternative
 from yoked.tasks.cohorts import Contrast
 from yoked.tasks.plants.measure_columns import absent_measures, of_set, winter_accuracies
@@ -32,7 +33,7 @@ def headlines(settings: PlantSettings) -> dict[str, str]:
     if not settings.phases:
         return _HEADLINES
     later = {
-        of_set(measure, name): f"{measure.capitalize()} {word} {name.upper()}"
+        of_set(measure, name): f"{capitalised(measure)} {word} {name.upper()}"
         for name in list(settings.design.first_met)[2:]
         for measure, word in (("transfer", "to"), ("interference", "from"))
     }
@@ -120,7 +121,7 @@ def contrasts(settings: PlantSettings) -> Iterator[Contrast]:
         # The paper's prediction is that a larger shift of rule B lowers both.
         near, far = (abs(settings.rule_shift_deg(each)) for each in (higher, lower))
         predicted = near < far and not (higher == "same" and near)
-        title = f"{name}, {higher.capitalize()} {'>' if predicted else '−'} {lower.capitalize()}"
+        title = f"{name}, {capitalised(higher)} {'>' if predicted else '−'} {capitalised(lower)}"
         side: Alternative = "greater" if predicted else "two-sided"
         yield Contrast(f"{name}_{higher}_vs_{lower}", title, name, (higher, lower), side)
     absent = absent_measures(settings)

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
+from yoked.printing import capitalised
 from yoked.tasks.columns import Schema
 
 PlantSet = Literal["a", "b", "c", "d"]
@@ -83,7 +84,7 @@ class Stretch:
     @property
     def title(self) -> str:
         name = self.phase.name.replace("_", " ")
-        title = f"Task {name.upper()}" if len(name) == 1 else name.capitalize()
+        title = f"Task {name.upper()}" if len(name) == 1 else capitalised(name)
         return title if self.sets == self.phase.sets else f"{title} {self.sets[0].upper()}"
 
 

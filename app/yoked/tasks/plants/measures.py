@@ -28,7 +28,7 @@ _PROFILES, _NO_PROFILE = np.array(["splitter", "lumper"], object), np.array(None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class MeasuredAnswers:
     """The answers that measures rest on. They reach as far as the stretches that have ended.
 
     The last axis runs over trials, and any before it over learners who shared the course. Angles
@@ -46,7 +46,7 @@ class Evidence:
     rules_retest: Angles
 
 
-def one_pass_evidence(course: Course, answers: Angles, summers: Angles) -> Evidence:
+def one_pass_evidence(course: Course, answers: Angles, summers: Angles) -> MeasuredAnswers:
     answers = answers[..., : sum(part.stop - part.start for part in course.ended_parts)]
     held_out = retest = np.arange(0)
     if course.ended(0):
@@ -54,7 +54,7 @@ def one_pass_evidence(course: Course, answers: Angles, summers: Angles) -> Evide
         held_out = course.held_out[course.block[course.held_out] >= halfway]
     if course.design.retest is not None and course.ended(course.design.retest):
         retest = course.winters(course.design.retest, ["a"])
-    return Evidence(
+    return MeasuredAnswers(
         first=answers,
         last=answers,
         summers=summers,
@@ -98,7 +98,7 @@ def _onsets(settings: PlantSettings, session: SessionData, course: Course) -> Fl
 
 
 def measure(
-    settings: PlantSettings, course: Course, condition: str, evidence: Evidence
+    settings: PlantSettings, course: Course, condition: str, evidence: MeasuredAnswers
 ) -> Measured:
     design, shifts = course.design, _shifts(settings, course, condition)
     measures: dict[str, NDArray[Any]] = {
@@ -147,7 +147,9 @@ def _centres(course: Course, rivals: Mapping[PlantSet, float]) -> dict[float, fl
     return {0.0: course.rules["a"]} | {shift: course.rules[name] for name, shift in rivals.items()}
 
 
-def _transfer_errors(course: Course, evidence: Evidence) -> Iterator[tuple[str, Angles, Angles]]:
+def _transfer_errors(
+    course: Course, evidence: MeasuredAnswers
+) -> Iterator[tuple[str, Angles, Angles]]:
     """Each transfer's column, with the errors just after the new plants came and just before."""
     for name, before in course.design.transfers.items():
         if course.ended(course.design.first_met[name]):
@@ -155,7 +157,7 @@ def _transfer_errors(course: Course, evidence: Evidence) -> Iterator[tuple[str, 
             yield of_set("transfer", name), _first_errors(course, evidence, name), last
 
 
-def _accuracy_errors(course: Course, evidence: Evidence) -> Iterator[tuple[str, Angles]]:
+def _accuracy_errors(course: Course, evidence: MeasuredAnswers) -> Iterator[tuple[str, Angles]]:
     """Each column that is a mean accuracy, with the errors that it rests on."""
     for phase, group in groupby(enumerate(course.design.stretches), lambda pair: pair[1].phase):
         stretches = dict(group)
@@ -184,7 +186,7 @@ def counted(measures: Mapping[str, Scalar]) -> Mapping[str, Scalar]:
     }
 
 
-def describe(course: Course, evidence: Evidence) -> Json:
+def describe(course: Course, evidence: MeasuredAnswers) -> Json:
     """What figures need. Errors are turned so that the first rule to one side of A is positive."""
     if not course.ended(0):
         return {}
@@ -247,7 +249,7 @@ def _rules(answers: Angles, summers: Angles, winters: Indices) -> Angles:
     return answers.take(winters, axis=-1) - summers.take(winters // 2, axis=-1)
 
 
-def _first_errors(course: Course, evidence: Evidence, plant_set: PlantSet) -> Angles:
+def _first_errors(course: Course, evidence: MeasuredAnswers, plant_set: PlantSet) -> Angles:
     """In the winters of the set's first block."""
     winters = course.winters(course.design.first_met[plant_set], [plant_set], slice(1))
     return _errors(course, evidence.first, winters)

@@ -10,6 +10,7 @@ import polars as pl
 
 from yoked.fitting.anchored import AnchoredReadout
 from yoked.lessons import Lessons, Probes, Run, Stage
+from yoked.printing import capitalised
 from yoked.resources import STATIC_DIR
 from yoked.stats.forecasts import Estimate
 from yoked.tasks import Contrast, Flag, Json, Performance, Phase, SessionData, Summary, Task, Twin
@@ -197,7 +198,7 @@ class PlantsTask(Task[PlantSettings, PlantStep, PlantResponse]):
                 title="Rule shift (degrees)",
                 levels=(0, 10, 20, 30, 45, 60, 90, 120, 150, 180),
                 design=shifted,
-                guides=[Guide(at, name.capitalize()) for name, at in shifts.items() if at],
+                guides=[Guide(at, capitalised(name)) for name, at in shifts.items() if at],
             )
             if any((rule.from_a_deg(10), rule.from_a_deg(20)) == (10, 20) for rule in rules)
             else None,

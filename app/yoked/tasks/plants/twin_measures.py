@@ -8,7 +8,7 @@ from yoked.lessons import Floats, Indices, Probes, Run, Stage
 from yoked.stats import geometry
 from yoked.tasks.plants.course import SUMMERS, WINTERS, Course
 from yoked.tasks.plants.design import Design
-from yoked.tasks.plants.measures import Evidence, describe, measure, one_pass_evidence
+from yoked.tasks.plants.measures import MeasuredAnswers, describe, measure, one_pass_evidence
 from yoked.tasks.plants.settings import PlantSettings
 from yoked.tasks.records import Json, Measured
 
@@ -46,7 +46,7 @@ def measure_twins(
     if detail is not None:
         losses = np.concatenate([trace.loss[0] for trace in run.traces])
         own = {name: each[0] if each.ndim > 1 else each for name, each in vars(evidence).items()}
-        detail |= describe(course, Evidence(**own))
+        detail |= describe(course, MeasuredAnswers(**own))
         detail["loss_by_pass"] = _three_digits(losses).tolist()
         for name in hidden.keys() & {"a", "b"}:
             detail[f"geometry_{name}"] = geometry.top_plane(hidden[name][0]).round(4).tolist()
@@ -70,7 +70,7 @@ def _hidden_after(design: Design, run: Run) -> dict[str, Floats]:
     }
 
 
-def _evidence(course: Course, run: Run) -> Evidence:
+def _evidence(course: Course, run: Run) -> MeasuredAnswers:
     """After one pass a twin is measured as a person is; after many, as the paper's networks."""
 
     def summers(own: Floats, trials: Indices | slice) -> Floats:

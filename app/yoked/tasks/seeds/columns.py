@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from yoked.printing import capitalised
 from yoked.tasks.columns import Milliseconds, Response, Schema, Step, Trial, optional
 from yoked.tasks.limits import NOT_NEGATIVE, SHARE, SIGNED_SHARE
 from yoked.tasks.seeds.settings import Feature
@@ -165,7 +166,7 @@ def _rsa(model: str, scope: str) -> Any:
     return optional(
         f"Spearman correlation of the twin's hidden distances with the {model} model, {scope}, "
         "over the training configurations, after training.",
-        title=f"{model.capitalize()} model, {scope}",
+        title=f"{capitalised(model)} model, {scope}",
         limits=SIGNED_SHARE,
     )
 

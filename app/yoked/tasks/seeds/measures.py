@@ -30,7 +30,7 @@ def where(trials: pl.DataFrame, column: str, value: str | bool) -> Mask:
 
 
 @dataclass(frozen=True)
-class Design:
+class TrialKinds:
     """What each of a learner's trials was, whatever the answer."""
 
     training: Mask
@@ -77,7 +77,7 @@ class Design:
         return dict(zip(DOMAINS, (~self.spatial, self.spatial), strict=True))
 
 
-def accuracies(settings: SeedsSettings, design: Design, correct: Array) -> Measured:
+def accuracies(settings: SeedsSettings, design: TrialKinds, correct: Array) -> Measured:
     """From a row of trials for each learner."""
     chosen = _selections(settings, design)
     masks = np.array(list(chosen.values()), np.float64)
@@ -86,7 +86,7 @@ def accuracies(settings: SeedsSettings, design: Design, correct: Array) -> Measu
     return {f"{name}_accuracy": own for name, own in zip(chosen, means, strict=True)}
 
 
-def describe(design: Design, correct: Array) -> Json:
+def describe(design: TrialKinds, correct: Array) -> Json:
     curves = {
         domain: _curve(correct[design.training & shown]) for domain, shown in design.domains.items()
     }
@@ -98,7 +98,7 @@ def describe(design: Design, correct: Array) -> Json:
 
 
 def summarise_person(settings: SeedsSettings, trials: pl.DataFrame) -> Summary:
-    design = Design.of(trials)
+    design = TrialKinds.of(trials)
     correct = trials.get_column("accuracy").to_numpy()
     rts_ms = trials.get_column("rt_ms").to_numpy()
     missed = where(trials, "missed", True)
@@ -117,13 +117,13 @@ def summarise_person(settings: SeedsSettings, trials: pl.DataFrame) -> Summary:
 
 
 def intervals(settings: SeedsSettings, trials: pl.DataFrame) -> dict[str, Estimate]:
-    design, correct = Design.of(trials), trials.get_column("accuracy").to_numpy()
+    design, correct = TrialKinds.of(trials), trials.get_column("accuracy").to_numpy()
     chosen = _selections(settings, design).items()
     scores = {f"{name}_accuracy": correct[own] for name, own in chosen}
     return rates(scores | _peoples_scores(design, correct, where(trials, "missed", True)))
 
 
-def _peoples_scores(design: Design, correct: Array, missed: Mask) -> dict[str, Array]:
+def _peoples_scores(design: TrialKinds, correct: Array, missed: Mask) -> dict[str, Array]:
     """The trials behind each rate that twins do not have."""
     navigation = ~design.classification
     return {
@@ -142,7 +142,7 @@ def absent_measures(settings: SeedsSettings) -> dict[str, str]:
     return dict.fromkeys(names, reason) if settings.regime == "blocked" else {}
 
 
-def _selections(settings: SeedsSettings, design: Design) -> dict[str, Mask]:
+def _selections(settings: SeedsSettings, design: TrialKinds) -> dict[str, Mask]:
     training, test = design.training, design.test
     near = np.abs(design.outside_band) <= settings.near_boundary
     quarter = 4 * (np.cumsum(training) - 1) // max(training.sum(), 1)

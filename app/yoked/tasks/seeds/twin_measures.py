@@ -10,7 +10,7 @@ from yoked.stats.rsa import correlation_distances, rank_correlations
 from yoked.tasks.records import Json, Measured, SessionData
 from yoked.tasks.seeds import similarity
 from yoked.tasks.seeds.encoding import Encoding, encode
-from yoked.tasks.seeds.measures import Design, accuracies, describe
+from yoked.tasks.seeds.measures import TrialKinds, accuracies, describe
 from yoked.tasks.seeds.settings import SeedsSettings, StimulusSets
 
 
@@ -41,7 +41,7 @@ def measure_twins(
     rows = np.concatenate([s.rows.start + np.nonzero(s.recorded)[1] for s in run.stages])
     answers = np.concatenate([trace.answers for trace in run.traces], axis=1)
     correct = (answers == run.lessons.correct[rows]).astype(np.float64)
-    design = Design.of(session.trials).take(run.lessons.trial[rows])
+    design = TrialKinds.of(session.trials).take(run.lessons.trial[rows])
     measures = accuracies(settings, design, correct)
     if detail is not None:
         detail |= describe(design, correct[0])

@@ -6,6 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from yoked.lessons import Floats
+from yoked.printing import capitalised
 from yoked.stats.forecasts import Estimate
 from yoked.stats.rates import rates
 from yoked.stats.samples import mean_with_margin
@@ -46,7 +47,7 @@ def _measures(task: AnyTask, score: str) -> dict[str, str]:
 
 def titles(task: AnyTask, score: str) -> dict[str, str]:
     named = _measures(task, score).items()
-    return {name: f"{score.capitalize()} in {_in_words(phase)}" for phase, name in named}
+    return {name: f"{capitalised(score)} in {_in_words(phase)}" for phase, name in named}
 
 
 def _in_words(phase: str) -> str:
@@ -114,7 +115,7 @@ def study_panels(sample: Cohorts, scores: Sequence[str]) -> list[Panel]:
         spec = curve_chart(
             curves_by_condition(cohorts, f"{score}_by_phase", middles),
             x_title="Trial",
-            y_title=score.capitalize(),
+            y_title=capitalised(score),
             colours={each.label: each.colour for each in cohorts},
             x_domain=(0, int(edges[-1]) + 0.5),
             y_domain=None if score == "reward" else (0, 1),
@@ -125,12 +126,12 @@ def study_panels(sample: Cohorts, scores: Sequence[str]) -> list[Panel]:
             f"{_MEANINGS[score]} Bands are 95% intervals. Each person's trials are counted from "
             "the start of their phase, and the phases are laid end to end."
         )
-        title = f"{score.capitalize()} through the session"
+        title = f"{capitalised(score)} through the session"
         curves.append(Figure(name=f"{score}-curves", title=title, caption=caption, spec=spec))
         for measure, title in titles(task, score).items():
             name, samples = f"mean-{measure.replace('_', '-')}", by_condition(cohorts, measure)
             figures.append(
-                sample.figure(name, title, samples, y_title=score.capitalize(), width=width)
+                sample.figure(name, title, samples, y_title=capitalised(score), width=width)
             )
             tables.append(means_table(cohorts, measure, title))
     tests = [test for cohort in everyone for test in cohort.test(*task.contrasts())]
@@ -149,7 +150,7 @@ def session_panel(
     trials, figures = session.trials, []
     runs = trials["phase"].rle().struct.unnest().rows()
     starts = accumulate((length for length, _ in runs), initial=0)
-    guides = [Guide(at, name.capitalize()) for at, (_, name) in zip(starts, runs, strict=False)]
+    guides = [Guide(at, capitalised(name)) for at, (_, name) in zip(starts, runs, strict=False)]
     window, colours = int(np.clip(len(trials) // 6, 2, 20)), learner_colours(twins)
     for score, learners in scores.items():
         curves = []
@@ -165,7 +166,7 @@ def session_panel(
         spec = curve_chart(
             curves,
             x_title="Trial",
-            y_title=score.capitalize(),
+            y_title=capitalised(score),
             colours={learner: colours[learner] for learner in learners},
             x_domain=(0, len(trials)),
             y_domain=None if score == "reward" else (0, 1),
@@ -174,7 +175,7 @@ def session_panel(
         )
         caption = f"{_MEANINGS[score]} Each line is a mean over the last {window} such trials."
         caption += " Bands are 95% intervals." * (score != "reward")
-        title = f"{score.capitalize()}, trial by trial"
+        title = f"{capitalised(score)}, trial by trial"
         figures.append(Figure(name=score, title=title, caption=caption, spec=spec))
     note = "Each twin learns from the same trials as this person, and answers before it is told."
     return Panel(name="twins", title="Beside their twins", note=note, figures=figures)

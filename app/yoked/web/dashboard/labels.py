@@ -2,6 +2,7 @@
 
 from markupsafe import Markup, escape
 
+from yoked.printing import capitalised
 from yoked.tasks.protocol import AnyTask
 
 _UNITS = {"deg": "°", "ms": "ms", "rad": "rad", "minutes": "minutes", "percent": "%", "px": "px"}
@@ -15,7 +16,7 @@ def label(name: str) -> str:
     ]
     unit = f" ({_UNITS[words.pop()]})" if len(words) > 1 and words[-1] in _UNITS else ""
     text = " ".join(words)
-    return text[:1].upper() + text[1:] + unit
+    return capitalised(text) + unit
 
 
 def ticked(description: str) -> Markup:

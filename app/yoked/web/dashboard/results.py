@@ -26,7 +26,12 @@ from yoked.web.dashboard.downloads import (
     picture_response,
 )
 from yoked.web.dashboard.pages import render
-from yoked.web.dashboard.results_source import AskedResults, Results, ResultsRequest, find_results
+from yoked.web.dashboard.results_source import (
+    AskedResults,
+    ResultsRequest,
+    StampedPanels,
+    find_results,
+)
 from yoked.web.offload import run_in_child_process
 
 router = APIRouter(tags=["results"])
@@ -123,11 +128,11 @@ def _log_look(request: Request, account: Account, asked: ResultsRequest, where: 
         )
 
 
-def _tag(results: Results, show_p: bool) -> str:
+def _tag(results: StampedPanels, show_p: bool) -> str:
     return f"{results.stamp}-{show_p}"
 
 
-def _page_panels(asked: ResultsRequest, results: Results, show_p: bool) -> Response:
+def _page_panels(asked: ResultsRequest, results: StampedPanels, show_p: bool) -> Response:
     figures = f"{_API.format(slug=asked.study.slug)}/figures"
     payload = panels_payload(
         results.panels,
@@ -137,7 +142,7 @@ def _page_panels(asked: ResultsRequest, results: Results, show_p: bool) -> Respo
     return json_response({**payload, "tag": _tag(results, show_p)})
 
 
-def _as_json(asked: ResultsRequest, results: Results, show_p: bool) -> Response:
+def _as_json(asked: ResultsRequest, results: StampedPanels, show_p: bool) -> Response:
     scope = asked.scope
     summary, *panels = panels_as_data(results.panels, show_p=show_p)
     return json_response(

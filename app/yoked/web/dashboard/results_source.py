@@ -77,20 +77,20 @@ AskedResults = Annotated[ResultsRequest, Depends(_asked)]
 
 
 @dataclass(frozen=True)
-class Results:
+class StampedPanels:
     stamp: str
     panels: list[Panel]
 
 
 @dataclass
 class _Slot:
-    latest: Results | None = None
+    latest: StampedPanels | None = None
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 async def find_results(
     app: FastAPI, asked: ResultsRequest, *, accept_older: bool = False
-) -> Results:
+) -> StampedPanels:
     """Current results or, with `accept_older`, the last that were worked out, if there are any."""
     selection = asked.scope.selection
     slots: dict[tuple[Selection, int, int], _Slot] = app.state.results
@@ -113,7 +113,7 @@ async def find_results(
                 if quick
                 else run_in_child_process(stored_results, *arguments)
             )
-            slot.latest = Results(stamp, await work)
+            slot.latest = StampedPanels(stamp, await work)
         return slot.latest
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from yoked.papers.holton.fit import caveats, grid
 from yoked.papers.holton.fit.columns import FITTED
+from yoked.printing import capitalised
 from yoked.stats.forecasts import area_under_curve, brier_score, proportion
 from yoked.stats.t_tests import paired_t
 from yoked.tasks import Cohorts, Figure, Json, Panel, Table
@@ -31,7 +32,7 @@ def _retest_panel(sample: Cohorts, twins: Cohort) -> Panel:
     colours, samples, rows, tests = {twins.label: twins.colour, _BASELINE: GREY}, [], [], []
     for condition in twins.conditions:
         own, baseline = (twins.values(f"retest_loglik{s}", condition) for s in ("", "_baseline"))
-        group = condition.capitalize()
+        group = capitalised(condition)
         for series, values in zip(colours, (own, baseline), strict=True):
             samples.append(Sample(values=values, group=group, series=series))
         rows.append([group, *map(mean_text, (own, baseline, own - baseline))])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from yoked.papers.holton.fit import caveats, grid
 from yoked.papers.holton.fit.columns import FITTED, PlantFit
+from yoked.printing import capitalised
 from yoked.tasks import Figure, Panel, Table, Twin
 from yoked.tasks.charts import Guide, Sample, histogram_chart
 from yoked.tasks.records import Person, Scalar
@@ -54,7 +55,7 @@ def _forecast_table(fit: PlantFit, profile: Scalar) -> Table:
         unknown = "Neither" if fit.forecast_caveat == "did_not_learn_b" else _AWAITED
         rows += [
             ["Forecast when task B ended", f"{fit.forecast:.0%} likely to be a lumper"],
-            ["Outcome", str(profile).capitalize() if profile else unknown],
+            ["Outcome", capitalised(str(profile)) if profile else unknown],
         ]
     rows += [
         [

@@ -6,6 +6,7 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from yoked.printing import capitalised
 from yoked.web.dashboard.labels import label
 from yoked.web.dashboard.study_form.fields import (
     Field,
@@ -53,7 +54,7 @@ def part_of(name: str, info: FieldInfo) -> Part:
 
 def named(noun: str, part: Part, names: tuple[str, ...] = (), *, help: str = "") -> PartGroup:
     """An item of a table. Without `names` to choose from, its name is typed."""
-    key = Field(path="name", label=noun.capitalize(), control="line", help=help)
+    key = Field(path="name", label=capitalised(noun), control="line", help=help)
     if names:
         key = replace(key, control="choice", options={"": "Choose…"} | _labelled(names))
     return PartGroup(path="", label="", parts=[key, part])
@@ -65,7 +66,7 @@ def _item(kind: Any, noun: str) -> PartGroup | None:
     match get_args(kind):
         case (names, model) if is_choice(names) and _is_model(model):
             options = _labelled(get_args(names)) | {"": "Your own"}
-            which = Field(path="is", label=noun.capitalize(), control="choice", options=options)
+            which = Field(path="is", label=capitalised(noun), control="choice", options=options)
             return Either(path="", label="", parts=[which, *group_of(model).parts])
     return None
 

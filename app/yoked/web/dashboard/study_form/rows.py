@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, ClassVar
 
+from yoked.printing import capitalised
 from yoked.web.dashboard.study_form.fields import Field
 from yoked.web.dashboard.study_form.parts import MISSING, Part, PartGroup, Reading, Values
 
@@ -42,7 +43,7 @@ class Rows(Part):
 
     def inside(self, values: Values) -> Sequence[PartGroup]:
         return [
-            replace(self.row(number, values), label=f"{self.noun.capitalize()} {position}")
+            replace(self.row(number, values), label=f"{capitalised(self.noun)} {position}")
             for position, number in enumerate(self.numbers(values), start=1)
         ]
 
