@@ -114,7 +114,7 @@ def between_conditions(titles: Mapping[str, str], conditions: Sequence[str]) -> 
         if len(conditions) > 2:
             yield Contrast(f"{measure}_anova", f"{words} by condition", measure, conditions, None)
         for pair in combinations(conditions, 2):
-            difference = " − ".join(map(str.capitalize, pair))
+            difference = " − ".join(map(capitalised, pair))
             yield Contrast(
                 f"{measure}_{'_vs_'.join(pair)}", f"{words}, {difference}", measure, pair
             )

@@ -75,7 +75,7 @@ def learning_panel(sample: Cohorts) -> Panel:
     last_block = Table(
         name="last-block",
         title="People's winter accuracy in the last block: mean ± half its 95% interval",
-        header=["Phase", *map(str.capitalize, conditions)],
+        header=["Phase", *map(capitalised, conditions)],
         rows=rows,
     )
     note = "How accurately people and their twins placed the plants as the session went on."

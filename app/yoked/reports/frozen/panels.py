@@ -77,7 +77,7 @@ def predictions_panel(record: Record, *, drawn: bool = False) -> Panel:
 
 
 def difference_title(record: Record, measure: str, cells: Sequence[str]) -> str:
-    return f"{record.measures[measure]}, {' − '.join(map(str.capitalize, cells))}"
+    return f"{record.measures[measure]}, {' − '.join(map(capitalised, cells))}"
 
 
 def interval_figures(
