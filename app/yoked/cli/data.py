@@ -19,7 +19,7 @@ def import_study(
 ) -> None:
     """Load data files as a new study.
 
-    They may be a Yoked export, Holton et al.'s raw files, or any table of trials with --map.
+    They may be a Yoked export, raw files in a task's layout, or any table of trials with --map.
     """
     from yoked.accounts.audit import command_line_actor
     from yoked.cli.database import open_database
@@ -56,7 +56,7 @@ def export_study(
         str | None,
         typer.Option(
             "--format",
-            help="csv (the default), parquet, xlsx, psych-ds, bids, or holton (plant task).",
+            help="csv (the default), parquet, xlsx, psych-ds, bids, or a layout of the task.",
         ),
     ] = None,
     include_simulated: Annotated[

@@ -1,8 +1,8 @@
 """Householder reflections of hidden layers that lie side by side, shaped (rows, units, lanes).
 
 Reflecting every row alike changes nothing that a linear network says or learns. It lets a
-long stage run in 10 columns where it would need 16. Without this, a whole sweep of plant twins
-takes a fifth longer, which is the margin by which the `sweep` benchmark meets or misses its target.
+long stage run in 10 columns where it would need 16. Without this, the `sweep` benchmark takes a
+fifth longer.
 """
 
 import math
