@@ -1,3 +1,3 @@
 """Online learning experiments in which every participant has a neural-network twin."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
