@@ -18,8 +18,11 @@ from yoked.cli.main import app
 from yoked.config import Config
 from yoked.datasets.exporting import ExportOptions, export_study
 from yoked.studies.spec import StudySpec
+from yoked.tasks import terms
 from yoked.tasks.adaptive import Adaptive
+from yoked.tasks.plants import terms as plant_terms
 from yoked.tasks.registry import task_class
+from yoked.tasks.seeds import terms as seed_terms
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path: path.read_text() for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
@@ -65,6 +68,16 @@ def test_every_variable_is_documented():
 
 def test_every_command_is_documented():
     assert [name for name in get_command(app).commands if f"yoked {name}" not in EVERYTHING] == []
+
+
+def test_the_glossary_has_every_word_that_the_pages_explain():
+    def stems(names):
+        return {word.rstrip("s") for word in re.findall(r"\w+", " ".join(names).lower())}
+
+    glossary = re.sub(r"\]\(.*?\)", "", PAGES[ROOT / "docs/glossary.md"])
+    defined = re.findall(r"^\| [^|]+|\*\*.*?\*\*", glossary, re.MULTILINE)
+    explained = (term.name for each in (terms, plant_terms, seed_terms) for term in each.TERMS)
+    assert stems(explained) - stems(defined) <= {"the", "two"}
 
 
 def test_every_test_that_the_docs_name_exists():
