@@ -23,7 +23,11 @@ ModelsOption = Annotated[
     ),
 ]
 PeopleOption = Annotated[
-    int | None, typer.Option(help="How many people to simulate from each model, in each condition.")
+    int | None,
+    typer.Option(
+        help="How many people to simulate from each model, in each condition. By default, 40 for "
+        "a sweep and 150 for frozen predictions."
+    ),
 ]
 PilotOption = Annotated[
     str | None,
