@@ -92,6 +92,20 @@ def test_a_crowd_is_followed_from_its_latest_trials_alone(engine, client, monkey
             assert_live_twin_is_as_if_trained_afresh(engine, person)
 
 
+def test_a_twin_that_is_ahead_of_its_trials_gives_no_other_the_wrong_ones(engine, client):
+    study, recent = make_study(engine, task="seeds", short=False), RecentTrials()
+    people = [Person(client, study, seed=seed).start().play(0, 40) for seed in range(3)]
+    advance_lane(engine, Lane.LIVE, recent)
+    lost = people[0].session(engine).id
+    query(engine, "DELETE FROM trials WHERE session_id = :id AND trial_index = 30", id=lost)
+    query(engine, "UPDATE sessions SET trials_stored = 39 WHERE id = :id", id=lost)
+    for person in people:
+        person.play(40, 43)
+    advance_lane(engine, Lane.LIVE, recent)
+    for person in people[1:]:
+        assert_live_twin_is_as_if_trained_afresh(engine, person)
+
+
 def test_two_workers_can_take_turns_with_one_session(engine, client, monkeypatch):
     person = Person(client, make_study(engine, short=False)).start()
     workers = [(Kept(most=9, most_mb=99), RecentTrials()) for _ in range(2)]

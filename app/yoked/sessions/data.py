@@ -50,7 +50,7 @@ _wanted = (
 )
 _SESSIONS = (
     select(
-        *sessions.c["id", "participant", "condition", "arm", "seed", "trials_stored"],
+        *sessions.c["id", "participant", "condition", "arm", "seed"],
         _wanted.c.known,
         UNBROKEN_TRIALS.label("unbroken"),
         questionnaires.c.answers,
@@ -114,5 +114,6 @@ def _read(
 ) -> tuple[pl.DataFrame, list[tuple[Row[*tuple[Any, ...]], int]]]:
     """All but each session's first `known` trials, and each session with where its own begin."""
     rows = connection.execute(_SESSIONS, {"ids": list(known), "counts": list(known.values())}).all()
-    starts = accumulate((max(row.trials_stored - row.known, 0) for row in rows), initial=0)
+    # By the lines themselves, so that a session that has lost trials cannot shift the others'.
+    starts = accumulate((row.lines.count(b"\n") + 1 if row.lines else 0 for row in rows), initial=0)
     return parse_trials(task, [row.lines for row in rows]), list(zip(rows, starts, strict=False))
