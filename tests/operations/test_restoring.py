@@ -15,6 +15,7 @@ from yoked.accounts.invitations import password_link
 from yoked.accounts.store import create_account, get_account, set_disabled, set_password, set_role
 from yoked.accounts.tokens import create_token, revoke_token
 from yoked.db.tables import complete_metadata
+from yoked.jobs.upkeep import search_for_overlooked
 from yoked.operations.backup import back_up
 from yoked.operations.restore.loading import replace_with_backup
 from yoked.operations.restore.replace import restore
@@ -25,6 +26,7 @@ from yoked.recruitment.ledger import read_ledger
 from yoked.recruitment.quotes import bonuses_owed
 from yoked.recruitment.retiring import delete_study
 from yoked.sessions.admission import admit
+from yoked.sessions.life import INCOMPLETE
 from yoked.sessions.overrides import override_inclusion
 from yoked.studies.store import edit_study, get_study, set_status
 from yoked.web.app import create_app
@@ -178,6 +180,31 @@ def test_what_was_damaged_comes_back_and_the_rest_is_carried_over(config, engine
     query(engine, damage)
     restore(config, engine, backup)
     assert contents(engine, but=its_own) == before
+
+
+@pytest.mark.parametrize("damage", ["DELETE FROM trials", "DROP TABLE trials, sessions CASCADE"])
+def test_nothing_that_was_worked_out_from_lost_trials_is_carried_over(
+    config, engine, backup, damage
+):
+    with serving(config) as client:
+        study = make_study(engine)
+        whole, cut_short = Person(client, study).complete(), Person(client, study).start()
+        cut_short.play(0, 3)
+        back_up(config, engine, backup)
+        cut_short.play(3).finish().raise_for_status()
+    catch_up(engine)
+    query(engine, damage)
+    restore(config, engine, backup)
+    for table in ("twins", "assessments"):
+        kept = query(engine, f"SELECT DISTINCT session_id FROM {table}")
+        assert kept == [(whole.session(engine).id,)]
+    search_for_overlooked(engine)
+    catch_up(engine)
+    seen = "SELECT key, trials_seen FROM twins WHERE session_id = :id"
+    assert query(engine, seen, id=cut_short.session(engine).id) == [("live/as_seen", 3)]
+    if damage == "DELETE FROM trials":  # Otherwise it is as in the backup, and has not finished.
+        reasons = query(engine, "SELECT exclusion_reason FROM assessments WHERE trials_seen = 0")
+        assert reasons == [(INCOMPLETE,)]
 
 
 def test_what_a_restore_does_undo_is_listed_and_logged(config, engine, backup):

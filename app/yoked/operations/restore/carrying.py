@@ -27,7 +27,7 @@ from sqlalchemy.dialects.postgresql import insert
 from yoked.db.tables.accounts import audit_log
 from yoked.db.tables.base import metadata
 from yoked.db.tables.choices import choices
-from yoked.db.tables.derived import due, fits
+from yoked.db.tables.derived import assessments, due, fits, twins
 from yoked.db.tables.operations import restores
 from yoked.db.tables.predictions import frozen_predictions
 from yoked.db.tables.recruitment import (
@@ -52,6 +52,7 @@ from yoked.db.tables.sweeps import plans, sweep_parts, sweep_steps, sweeps
 from yoked.operations.backup import PASSING_TABLES
 from yoked.operations.restore.replaced import Replaced
 from yoked.recruitment.retiring import remove_study_rows
+from yoked.sessions.life import UNBROKEN_TRIALS
 
 _AS_IN_THE_BACKUP = (sweeps, sweep_parts, sweep_steps, plans, due, fits)
 _ONLY_ADDED_TO = (
@@ -103,6 +104,7 @@ def carry_over(connection: Connection, replaced: Replaced) -> None:
             statement = statement.on_conflict_do_update(constraint=table.primary_key, set_=newer)
         connection.execute(statement)
     _count_trials_again(connection)
+    _forget_what_lost_trials_gave(connection)
 
 
 def _may_have_been_deleted(table: Table, old: TableClause) -> ColumnElement[bool]:
@@ -174,3 +176,10 @@ def _count_trials_again(connection: Connection) -> None:
         .where(sessions.c.trials_stored != stored)
         .values(trials_stored=stored, trials_reached=func.coalesce(last + 1, 0))
     )
+
+
+def _forget_what_lost_trials_gave(connection: Connection) -> None:
+    """The worker never replaces a row by one from fewer trials, so these would stand for ever."""
+    for table in (assessments, twins):
+        own = table.c.session_id == sessions.c.id
+        connection.execute(delete(table).where(own, table.c.trials_seen > UNBROKEN_TRIALS))
