@@ -8,7 +8,8 @@ from yoked.twins.advance import advance_now
 from yoked.twins.backlog import sessions_behind
 
 DERIVED = (
-    "SELECT session_id, key, trials_seen, failures, answers, measures, detail FROM twins",
+    "SELECT session_id, key, trials_seen, failures, answers, later_answers, measures, detail "
+    "FROM twins",
     "SELECT session_id, final, failures, exclusion_reason, measures, detail FROM assessments",
 )
 

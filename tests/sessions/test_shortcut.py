@@ -1,12 +1,16 @@
 """Uploads of a known length skip the way that other requests take, and must lose nothing by it."""
 
+import asyncio
 import json
 
 import pytest
+from fastapi.testclient import TestClient
+from sqlalchemy import text
 
+from tests.support.rig import wait_until
 from tests.support.studies import Person, make_study, query
 from yoked.sessions import writer
-from yoked.web.app import MAX_BODY_BYTES
+from yoked.web.app import MAX_BODY_BYTES, create_app
 
 
 @pytest.fixture
@@ -44,3 +48,55 @@ def test_someone_whose_schedule_was_dropped_from_memory_goes_on(engine, person, 
             each.play(trial, trial + 1)
     assert list(person.client.app.state.writer._scorers) == [other.token]
     assert query(engine, "SELECT trials_stored FROM sessions") == [(2,), (2,)]
+
+
+async def upload_together(writer, people):
+    """Their first trials, as tasks that wait for the same commit."""
+    for person in people:
+        await writer._scorer(person.token)
+    uploads = [asyncio.create_task(writer.try_append(p.token, p.responses[:1])) for p in people]
+    await asyncio.sleep(0)
+    return uploads
+
+
+def test_an_upload_that_is_cut_short_holds_up_none_that_share_its_commit(engine, client, person):
+    other = Person(client, person.study).start()
+
+    async def cancel_the_first():
+        first, second = await upload_together(client.app.state.writer, [person, other])
+        first.cancel()
+        return await asyncio.wait_for(second, 10)
+
+    assert client.portal.call(cancel_the_first)
+    assert person.send(*person.responses[:2]).json() == {"acknowledged": 2, "set_aside": 0}
+    assert query(engine, "SELECT trials_stored FROM sessions ORDER BY id") == [(2,), (1,)]
+
+
+def test_nothing_is_acknowledged_by_a_shared_statement_whose_commit_fails(engine, client, person):
+    other = Person(client, person.study).start()
+    query(
+        engine,
+        "CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''No''; END'; "
+        "CREATE CONSTRAINT TRIGGER at_commit AFTER INSERT ON trials INITIALLY DEFERRED "
+        f"FOR EACH ROW WHEN (NEW.session_id = {person.session(engine).id}) EXECUTE FUNCTION fail()",
+    )
+
+    async def both():
+        uploads = await upload_together(client.app.state.writer, [person, other])
+        return await asyncio.gather(*uploads)
+
+    assert client.portal.call(both) == [False, False]
+    assert query(engine, "SELECT count(*) FROM trials") == [(0,)]
+    assert other.send(other.responses[0]).json() == {"acknowledged": 1, "set_aside": 0}
+
+
+def test_the_server_stops_though_a_shared_commit_is_waiting(config, engine):
+    waiting = "SELECT 1 FROM pg_locks WHERE relation = 'trials'::regclass AND NOT granted"
+    with engine.connect() as holder:
+        with TestClient(create_app(config)) as client:
+            person = Person(client, make_study(engine)).start()
+            holder.execute(text("LOCK trials"))
+            [upload] = client.portal.call(upload_together, client.app.state.writer, [person])
+            wait_until(lambda: query(engine, waiting))
+        assert upload.cancelled() or not upload.done()
+    assert query(engine, "SELECT count(*) FROM trials") == [(0,)]
