@@ -4,7 +4,8 @@ Half do each task. Each is somewhere in the middle of their session, and sends o
 every three seconds on average, for ten minutes. Chromium shows a monitor and a session page.
 An acknowledgement is timed from when its trial was due to be sent. Twin lag runs from then until a
 query, made twenty times a second for a sample of the people, shows that trial in the `live` twin.
-Afterwards every acknowledged trial is held against what is stored.
+Afterwards every acknowledged trial is held against what is stored, and every `live` twin against
+one that is trained again from the first trial.
 
 For another size or length: `python -m benchmarks.bench_crowd --people 1000 --seconds 30`.
 """
@@ -22,17 +23,19 @@ import numpy as np
 import psutil
 import psycopg
 import uvloop
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from benchmarks.browser import signed_in_browser
 from benchmarks.figure import Figure, print_table
 from benchmarks.load import Line, Player, prepare_player
 from tests.support.rig import Rig, open_rig, wait_until
+from yoked.analysis.training import train
 from yoked.db.engine import conninfo
 from yoked.db.tables.sessions import trials
 from yoked.sessions.record import record_upload
 from yoked.sessions.store import get_session
 from yoked.studies.store import Study
+from yoked.twins.read import read_session
 from yoked.web.server import allow_many_connections
 
 PEOPLE, SECONDS = 4_000, 600
@@ -146,6 +149,21 @@ class Crowd:
                 lost += len(stored)
         return lost
 
+    def wrong_twins(self) -> int:
+        """How many are missing, behind or failed, or answer otherwise than when trained anew."""
+        with self.rig.engine.connect() as connection:
+            return sum(not self._twin_is_right(connection, player) for player in self.players)
+
+    def _twin_is_right(self, connection: Connection, player: Player) -> bool:
+        session = get_session(connection, player.session_id)
+        data, person, twins = read_session(connection, session)
+        if not data or not (stored := person.twins.get(self.key)) or stored.error:
+            return False
+        [twin] = (each for each in twins if each.key == self.key)
+        anew = train(session.task, twin, data, summarise=False)
+        answers = (list(record.answers.values()) for record in (stored, anew))
+        return np.array_equal(*answers, equal_nan=True)
+
 
 def run(people: int = PEOPLE, seconds: int = SECONDS) -> Iterator[Figure]:
     with open_rig() as rig:
@@ -179,6 +197,13 @@ def measure(crowd: Crowd) -> Iterator[Figure]:
     yield Figure(
         "Memory of server and worker at the end; time until the other twins had caught up",
         f"{memory_mb:,.0f} MB; {caught_up:,.0f} s",
+    )
+    wrong = crowd.wrong_twins()
+    yield Figure(
+        "Live twins that differ from one trained again from the first trial",
+        f"{wrong:,} of {len(crowd.players):,}",
+        "0",
+        not wrong,
     )
 
 
