@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.support.datasets import export
+from tests.support.datasets import all_text, export, table
 from tests.support.lab_sessions import admitted, logged, start_in_lab
 from tests.support.studies import Person, make_study, query
 from tests.support.visits import NIGHT, pass_hours
+from yoked import api
 from yoked.brain.epochs import epochs_from_markers
 from yoked.datasets.bids import subject_labels
 from yoked.datasets.reading import read_dataset
@@ -117,6 +118,26 @@ def test_simulated_people_are_marked_and_no_date_is_published(engine, client, tm
     assert not [name for name in people.columns if name.endswith("_at")]
     for file in (root / "dataset_description.json", *root.glob("sub-*/beh/*.json")):
         assert "SIMULATED" in file.read_text()
+
+
+def test_no_file_says_when_someone_came_or_what_they_typed(engine, client, tmp_path):
+    study = make_study(engine, questionnaire=[{"key": "comment", "prompt": "Anything else?"}])
+    person = Person(client, study).start()
+    person.post("runs")
+    person.send(events=[logged(1, NOON_MS)[0], logged(2, NOON_MS + 20_000)[0]])
+    person.play().finish(comment="TYPED")
+    query(engine, "UPDATE sessions SET consented_at = '1999-01-02', finished_at = '1999-01-03'")
+    telling = ("TYPED", "1999-01-02", "1999-01-03", str(int(NOON_MS)))
+
+    public = export(engine, tmp_path / "public", format="bids", wait=False)
+    assert not [each for each in telling if each in all_text(public)]
+    clocks = table(public / "sourcedata", "events").filter(name="clock_origin")
+    assert clocks["value"].to_list() == [0, 20_000]
+    private = export(engine, tmp_path / "private", format="bids", wait=False, identifiers=True)
+    assert all(each in all_text(private) for each in telling)
+    assert ["NOT PUBLISH" in (each / "README").read_text() for each in (public, private)] == [0, 1]
+    one, other = (api.analyse(read_dataset([each])).people for each in (public, private))
+    assert one == other
 
 
 def test_labels_are_letters_and_digits_and_never_shared():

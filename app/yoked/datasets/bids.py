@@ -39,8 +39,10 @@ display and response. Onsets count from the file's first event, and not from the
 recording. They are the browser's times, so they leave out the screen's own delay.
 
 Subject labels are made from the column `participant`, never from an experimenter's subject code.
-The folder `{source}` holds the whole export, with dates and whatever people typed. Remove it, or
-check it, before you publish.
+The folder `{source}` holds the same sessions as CSV tables, which Yoked can read.
+"""
+_IDENTIFYING = f"""\
+DO NOT PUBLISH the folder `{SOURCE_FOLDER}`. It has identifiers, dates and whatever people typed.
 """
 
 
@@ -65,10 +67,12 @@ class Occurrence(Schema):
     marker: str | None = Field(description="In the lab, its text in Lab Streaming Layer.")
 
 
-def write_bids(snapshot: Snapshot, description: Description, folder: Path) -> None:
+def write_bids(
+    snapshot: Snapshot, description: Description, folder: Path, *, identifying: bool
+) -> None:
     results = {each.facts.participant: (id_, each) for id_, each in snapshot.results.items()}
     labels = subject_labels(results)
-    _write_description(description, folder)
+    _write_description(description, folder, identifying)
     _write_participants(snapshot, labels, folder)
 
     task = re.sub(r"[^a-zA-Z0-9]", "", snapshot.task.name)
@@ -183,7 +187,7 @@ def _write_participants(snapshot: Snapshot, labels: Mapping[str, str], folder: P
     _write_table(rows, folder / "participants.tsv", sidecar)
 
 
-def _write_description(description: Description, folder: Path) -> None:
+def _write_description(description: Description, folder: Path, identifying: bool) -> None:
     spec, version = description.latest, description.software_version
     title = spec.title + " (SIMULATED sessions)" * description.holds_simulated_sessions
     about = {
@@ -195,7 +199,7 @@ def _write_description(description: Description, folder: Path) -> None:
     _write_json(about, folder / "dataset_description.json")
     readme = _README.format(title=title, task=spec.task, version=version, source=SOURCE_FOLDER)
     notes = "".join(f"\n{note}\n" for note in description.notes)
-    (folder / "README").write_text(readme + notes, encoding="utf-8")
+    (folder / "README").write_text(readme + _IDENTIFYING * identifying + notes, encoding="utf-8")
 
 
 def _write_table(rows: pl.DataFrame, file: Path, sidecar: Json) -> None:

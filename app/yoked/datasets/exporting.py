@@ -27,6 +27,7 @@ from yoked.datasets.task_layout import write_task_layout
 from yoked.datasets.workbook import write_workbook
 from yoked.datasets.writers import write_csv, write_parquet
 from yoked.errors import YokedError
+from yoked.lab.markers import CLOCK_EVENT
 from yoked.sessions.free_text import WITHHELD
 from yoked.sessions.marking import count_tests, notes_on_tests
 from yoked.studies.spec import StudySpec
@@ -51,6 +52,7 @@ class ExportOptions:
     include_simulated: bool = False
     identifiers: bool = False
     free_text: bool = True
+    dates: bool = True
     wait: bool = True
     """For twins that are behind. Otherwise they leave as they are stored."""
 
@@ -107,6 +109,9 @@ def export_study(
         raise YokedError(f"{out} names a workbook, but {options.format} is written as a folder.")
     with engine.connect() as connection:
         check_format(get_study(connection, slug).version.task, options.format)
+    if options.format == "bids" and not options.identifiers:
+        # Such a folder is published whole, beside recordings of people's brains.
+        options = replace(options, free_text=False, dates=False)
     with (
         staged(out) as draft,
         open_snapshot(
@@ -114,6 +119,7 @@ def export_study(
             slug=slug,
             include_simulated=options.include_simulated,
             free_text=options.free_text,
+            dates=options.dates,
             trains=options.wait and options.format in _FORMATS,
         ) as snapshot,
     ):
@@ -142,13 +148,15 @@ def _write(
     if options.format == "bids":
         (source := folder / SOURCE_FOLDER).mkdir()
         description = _write(snapshot, replace(options, format="csv"), source, progress)
-        write_bids(snapshot, description, folder)
+        write_bids(snapshot, description, folder, identifying=options.identifiers)
         return description
     private = [identifiers_table(snapshot)] if options.identifiers else []
     pictures = pictures_table(snapshot)
     if options.format != "xlsx":
         write_files(snapshot, folder)
-        write_frozen_files(snapshot, folder)
+        # Only the dates say who began after the freeze, and so may be scored.
+        if options.dates:
+            write_frozen_files(snapshot, folder)
     if options.format in _FORMATS:
         description = _describe(snapshot, options, list(snapshot.shortfalls()))
         tables = [replace(t, parts=_counted(t, progress)) for t in study_tables(snapshot) + private]
@@ -204,7 +212,11 @@ def _describe(snapshot: Snapshot, options: ExportOptions, notes: list[str]) -> D
     marking = f"{simulated} of the sessions are SIMULATED, not people. The column kind marks them."
     withholding = (
         f"Free text reads {WITHHELD}: typed answers, the reasons for overrides and what was set "
-        "aside. A researcher's export has it."
+        "aside. A researcher's CSV export has it."
+    )
+    undated = (
+        "The sessions' dates are left out, and so are any frozen predictions, which cannot be "
+        f"scored without them. Each person's {CLOCK_EVENT} counts from their earliest."
     )
     tests = count_tests(snapshot.connection, study_id=snapshot.study.id)
     sources = {n: dict(each.sources) for n, each in snapshot.versions.items() if each.sources}
@@ -219,6 +231,7 @@ def _describe(snapshot: Snapshot, options: ExportOptions, notes: list[str]) -> D
         notes=[
             *([marking] if simulated else []),
             *([] if options.free_text else [withholding]),
+            *([] if options.dates else [undated]),
             *notes_on_tests(tests),
             *notes,
         ],

@@ -30,14 +30,20 @@ _QUICK_SECONDS = 0.25
 
 @contextmanager
 def open_snapshot(
-    engine: Engine, *, slug: str, include_simulated: bool, free_text: bool, trains: bool
+    engine: Engine,
+    *,
+    slug: str,
+    include_simulated: bool,
+    free_text: bool,
+    dates: bool,
+    trains: bool,
 ) -> Iterator["Snapshot"]:
     """It only reads, so no upload waits for it."""
     with engine.connect() as connection:
         connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
         study = get_study(connection, slug)
         chosen = exported_sessions(connection, study=study, include_simulated=include_simulated)
-        yield Snapshot(connection, study, chosen, free_text, trains)
+        yield Snapshot(connection, study, chosen, free_text, dates, trains)
 
 
 def exported_sessions(
@@ -58,6 +64,8 @@ class Snapshot:
     """Picks the sessions that leave."""
     free_text: bool
     """Whether what people typed may leave with them."""
+    dates: bool
+    """Whether anything that says when they took part may."""
     trains: bool
     """Whether quick twins that are behind are trained. Measures always are brought up to date."""
 
@@ -84,6 +92,8 @@ class Snapshot:
             facts = _participation(row, by_id[row["version_id"]])
             if facts.override_reason and not self.free_text:
                 facts = facts.model_copy(update={"override_reason": WITHHELD})
+            if not self.dates:
+                facts = facts.model_copy(update={"consented_at": None, "finished_at": None})
             results[row["id"]] = SessionResult(
                 facts, people[row["id"]], row["trials_stored"], row["points"], row["arm"]
             )

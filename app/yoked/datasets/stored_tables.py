@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sqlalchemy import ARRAY, BigInteger, ColumnElement, Select, Table, any_, literal, select
+from sqlalchemy import ARRAY, BigInteger, ColumnElement, Select, Table, any_, func, literal, select
 
 from yoked.analysis.answers import twin_trial_model
 from yoked.datasets.choice_tables import choice_tables
@@ -40,6 +40,7 @@ from yoked.db.tables.sessions import (
     sessions,
     set_aside,
 )
+from yoked.lab.markers import CLOCK_EVENT
 from yoked.sessions.data import parse_trials, trial_lines
 from yoked.sessions.free_text import WITHHELD, is_free_text
 from yoked.sessions.script import closing_questions
@@ -103,8 +104,23 @@ def _trials_table(snapshot: Snapshot) -> FileTable:
 
 
 def _event_batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
+    changes = [] if snapshot.free_text else [_withhold("detail")]
+    changes += [] if snapshot.dates else [_undated_value(snapshot)]
     for batch in _plain_batches(snapshot, events, SessionEvent, order=("run", "number")):
-        yield batch if snapshot.free_text else batch.with_columns(_withhold("detail"))
+        yield batch.with_columns(changes)
+
+
+def _undated_value(snapshot: Snapshot) -> pl.Expr:
+    """A clock's origin is a date. The gaps between them stay, since they time the reloads."""
+    earliest = snapshot.connection.execute(
+        select(sessions.c.participant, func.min(events.c.value))
+        .join(events)
+        .where(snapshot.chosen, events.c.name == CLOCK_EVENT)
+        .group_by(sessions.c.participant)
+    )
+    origins = dict(earliest.all())
+    zero = pl.col("participant").replace_strict(origins, default=None, return_dtype=pl.Float64)
+    return pl.col("value") - pl.when(name=CLOCK_EVENT).then(zero).otherwise(0)
 
 
 def identifiers_table(snapshot: Snapshot) -> FileTable:
