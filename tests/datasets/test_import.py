@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 from tests.support.datasets import export, holton_rows, load, table
 from tests.support.holton import holton_expected, holton_folder
 from tests.support.studies import Person, make_study, query
+from yoked.datasets.importing import import_dataset
 from yoked.datasets.reading import read_dataset
 from yoked.errors import YokedError
 from yoked.operations.restore.replace import restore
@@ -112,6 +113,18 @@ def test_an_import_that_fails_stores_nothing(engine, tmp_path):
     assert query(engine, "SELECT count(*), (SELECT count(*) FROM trials) FROM studies") == [
         (1, 384)
     ]
+
+
+def test_an_import_that_fails_in_the_other_thread_stores_nothing(engine, tmp_path, monkeypatch):
+    pl.concat(holton_rows(f"p{number}") for number in range(5)).write_csv(tmp_path / "raw.csv")
+    dataset = read_dataset([tmp_path])
+    monkeypatch.setattr("yoked.datasets.importing._SESSIONS_PER_BATCH", 1)
+    monkeypatch.setattr(dataset.sessions[-1], "in_memory", lambda: 1 / 0)
+    stored = []
+    with pytest.raises(ZeroDivisionError), engine.begin() as connection:
+        import_dataset(connection, slug="study", dataset=dataset, progress=stored.append)
+    assert stored == [1] * 4
+    assert query(engine, "SELECT count(*), (SELECT count(*) FROM trials) FROM studies") == [(0, 0)]
 
 
 def test_an_export_reads_the_same_after_a_trip_through_pandas(exported):

@@ -27,7 +27,7 @@ class Who(Schema):
         min_length=1,
         max_length=200,
         description="A random code for a session collected by Yoked; the source's identifier for "
-        "an imported one.",
+        "an imported one, unless that said who the person is.",
     )
     kind: Literal["real", "simulated"] = Field(
         default="real", description="Whether a person or a program did the session."
@@ -152,7 +152,7 @@ class SetAside(Who):
 
 
 class Identity(Who):
-    recruiter: str = Field(description="The service that sent the person.")
+    recruiter: str = Field(description="The service that sent the person, or `import`.")
     person_id: str = Field(description="The recruiter's identifier for the person.")
     submission_id: str | None = Field(default=None, description="For this submission.")
     project_id: str | None = Field(default=None, description="For the study.")

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -16,9 +16,21 @@ from yoked.accounts.audit import audit
 from yoked.datasets.columns import Participation
 from yoked.datasets.dataset import Dataset, RecordedSession
 from yoked.datasets.overlap import map_ahead
+from yoked.datasets.pseudonyms import (
+    CODED_NOTE,
+    codes_for,
+    has_personal_names,
+    without_personal_skips,
+)
 from yoked.datasets.shelf import Shelved
 from yoked.db.queue import Lane, mark_due
-from yoked.db.tables.sessions import events, questionnaires, sessions, set_aside
+from yoked.db.tables.sessions import (
+    events,
+    questionnaires,
+    recruiter_identities,
+    sessions,
+    set_aside,
+)
 from yoked.db.tables.studies import studies
 from yoked.errors import YokedError
 from yoked.sessions.donors import donor_slug, unlink_erased_donors
@@ -36,6 +48,8 @@ from yoked.tasks.records import cell_name
 
 _SESSIONS_PER_BATCH = 50
 _ROWS_PER_INSERT = 5_000
+_FROM_FILES = "import"
+"""In place of a recruiter's name, so that nobody is paid, credited or turned away for it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +69,7 @@ def record_import(connection: Connection, *, slug: str, dataset: Dataset, actor:
         slug=slug,
         sessions=len(dataset.sessions),
         trials=sum(session.trial_count for session in dataset.sessions),
-        notes=list(dataset.notes),
+        notes=[*dataset.notes, *[CODED_NOTE] * has_personal_names(dataset)],
     )
     audit(connection, actor=actor, action="import", study=slug, detail=f"{imported.in_words()}.")
     return imported
@@ -70,9 +84,11 @@ def import_dataset(
     progress: Callable[[int], None] = lambda _sessions: None,
 ) -> list[int]:
     """The study is closed. Gives its sessions' ids, which are marked for the worker."""
-    versions = _create_study(connection, slug, dataset, actor)
+    codes = codes_for(dataset)
+    specs = {n: without_personal_skips(s, coded=bool(codes)) for n, s in dataset.versions.items()}
+    versions = _create_study(connection, slug, replace(dataset, versions=specs), actor)
     try:
-        return _add_sessions(connection, dataset, versions, progress)
+        return _add_sessions(connection, dataset, versions, codes, progress)
     except DataError as error:
         raise YokedError(f"The files hold a value that cannot be stored: {error.orig}") from error
 
@@ -81,24 +97,22 @@ def _add_sessions(
     connection: Connection,
     dataset: Dataset,
     versions: Mapping[int, Version],
+    codes: Mapping[str, str],
     progress: Callable[[int], None],
 ) -> list[int]:
     ids: dict[str, int] = {}
     starts = range(0, len(dataset.sessions), _SESSIONS_PER_BATCH)
     batches = (dataset.sessions[start : start + _SESSIONS_PER_BATCH] for start in starts)
     for batch, trials in map_ahead(_encoded, batches, threads=1):
-        stored = connection.execute(
-            insert(sessions).returning(
-                sessions.c.participant, sessions.c.id, sort_by_parameter_order=True
-            ),
+        owners = connection.scalars(
+            insert(sessions).returning(sessions.c.id, sort_by_parameter_order=True),
             [
                 _session_row(each.facts, each.trials)
-                | _place(each, versions[each.facts.study_version])
+                | _place(each, versions[each.facts.study_version], codes)
                 for each in batch
             ],
-        )
-        ids.update({row.participant: row.id for row in stored})
-        owners = [ids[each.facts.participant] for each in batch]
+        ).all()
+        ids.update(zip((each.facts.participant for each in batch), owners, strict=True))
         _copy_trials(connection, np.repeat(owners, [each.trial_count for each in batch]), trials)
         answered = (
             {"participant": each.facts.participant, "answers": dict(each.answers)}
@@ -107,6 +121,9 @@ def _add_sessions(
         )
         _add_rows(connection, questionnaires, answered, ids)
         progress(len(batch))
+    named = {"study_id": versions[max(versions)].study_id, "recruiter": _FROM_FILES}
+    identities = (named | {"participant": name, "person_id": name} for name in codes)
+    _add_rows(connection, recruiter_identities, identities, ids)
     for rows in _slices(dataset.events):
         _add_rows(connection, events, rows, ids)
     for rows in _slices(dataset.set_aside):
@@ -173,15 +190,17 @@ def _session_row(participation: Participation, trials: pl.DataFrame) -> dict[str
     }
 
 
-def _place(session: RecordedSession, version: Version) -> dict[str, Any]:
+def _place(session: RecordedSession, version: Version, codes: Mapping[str, str]) -> dict[str, Any]:
+    name, donor = session.facts.participant, session.facts.yoked_to
     cell = cell_name(session.facts.condition, session.arm)
     yoked = cell in partner_cells(version.spec, version.task)
     return {
+        "participant": codes.get(name, name),
         "study_id": version.study_id,
         "version_id": version.id,
         "arm": session.arm or None,
         "donor_study": donor_slug(version.spec) if yoked else None,
-        "yoked_to": session.facts.yoked_to if yoked else None,
+        "yoked_to": codes.get(donor, donor) if yoked and donor else None,
     }
 
 
