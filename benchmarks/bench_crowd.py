@@ -161,8 +161,8 @@ class Crowd:
             return False
         [twin] = (each for each in twins if each.key == self.key)
         anew = train(session.task, twin, data, summarise=False)
-        answers = (list(record.answers.values()) for record in (stored, anew))
-        return np.array_equal(*answers, equal_nan=True)
+        given, right = (list(record.answers.values()) for record in (stored, anew))
+        return np.array_equal(given, right, equal_nan=True)
 
 
 def run(people: int = PEOPLE, seconds: int = SECONDS) -> Iterator[Figure]:
