@@ -3,9 +3,8 @@ import pytest
 from tests.support.studies import query
 from yoked.operations.doctor import examine
 
-pytestmark = pytest.mark.usefixtures("durable")
 
-
+@pytest.mark.usefixtures("durable")
 def test_the_doctor_fails_without_a_worker(yoked_here):
     done = yoked_here("doctor", check=False)
     verdicts = {line.split()[1]: line.split()[0] for line in done.stdout.splitlines()}
@@ -14,10 +13,8 @@ def test_the_doctor_fails_without_a_worker(yoked_here):
 
 
 def test_the_doctor_notices_a_database_that_could_lose_trials(config, engine):
-    [(name,)] = query(engine, "SELECT current_database()")
-    query(engine, f"ALTER DATABASE {name} SET synchronous_commit = off")
-    engine.dispose()
-    assert "synchronous_commit" in examine(config, engine)["database"].message
+    assert query(engine, "SHOW fsync") == [("off",)]
+    assert "fsync off" in examine(config, engine)["database"].message
 
 
 def test_the_doctor_notices_that_backups_have_stopped(config, engine, tmp_path):

@@ -90,6 +90,23 @@ def test_nothing_is_acknowledged_by_a_shared_statement_whose_commit_fails(engine
     assert other.send(other.responses[0]).json() == {"acknowledged": 1, "set_aside": 0}
 
 
+def test_commits_wait_for_the_disk_though_the_database_is_set_not_to(engine, client, person):
+    [(name,)] = query(engine, "SELECT current_database()")
+    query(
+        engine,
+        f"ALTER DATABASE {name} SET synchronous_commit = off; ALTER TABLE trials ADD COLUMN "
+        "waiting text DEFAULT current_setting('synchronous_commit')",
+    )
+    engine.dispose()
+    assert query(engine, "SHOW synchronous_commit") == [("on",)]
+
+    async def shared():
+        return await asyncio.gather(*await upload_together(client.app.state.writer, [person]))
+
+    assert client.portal.call(shared) == [True]
+    assert query(engine, "SELECT waiting FROM trials") == [("on",)]
+
+
 def test_the_server_stops_though_a_shared_commit_is_waiting(config, engine):
     waiting = "SELECT 1 FROM pg_locks WHERE relation = 'trials'::regclass AND NOT granted"
     with engine.connect() as holder:

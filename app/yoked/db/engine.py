@@ -25,6 +25,9 @@ from yoked.errors import YokedError
 POOL_SIZE = 8
 # For a machine that has gone. `WatchedConnection` is for a Postgres that is there, but frozen.
 CONNECT_OPTIONS = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
+# A lab's Postgres may be set to acknowledge a commit that it has not yet written.
+WAIT_FOR_THE_DISK = """SELECT set_config('synchronous_commit', 'on', false)
+WHERE current_setting('synchronous_commit') = 'off'"""
 
 
 def conninfo(config: Config) -> str:
@@ -56,6 +59,7 @@ def _connect(address: str) -> psycopg.Connection:
     connection = WatchedConnection.to(address)
     # Postgres overrates our subqueries, and would spend longer compiling them than running them.
     connection.execute("SET jit = off")
+    connection.execute(WAIT_FOR_THE_DISK)
     connection.commit()
     return connection
 

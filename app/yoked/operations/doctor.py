@@ -26,7 +26,7 @@ class Diagnosis:
 
 
 def _database(_config: Config, connection: Connection) -> Diagnosis:
-    for setting in ("fsync", "synchronous_commit", "full_page_writes"):
+    for setting in ("fsync", "full_page_writes"):
         if connection.scalar(select(func.current_setting(setting))) == "off":
             return Diagnosis("FAIL", f"Postgres has {setting} off, so a crash can lose trials.")
     return Diagnosis("ok", f"Postgres {connection.scalar(text('SHOW server_version'))}, durable.")

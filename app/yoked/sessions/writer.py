@@ -15,6 +15,7 @@ from typing import Any
 
 from sqlalchemy import Engine
 
+from yoked.db.engine import WAIT_FOR_THE_DISK
 from yoked.db.liveness import WatchedAsyncConnection
 from yoked.db.queue import Lane, wake
 from yoked.errors import YokedError
@@ -115,6 +116,7 @@ class TrialWriter:
                 self._connection = await WatchedAsyncConnection.to(
                     self._conninfo, autocommit=True, prepare_threshold=0
                 )
+                await self._connection.execute(WAIT_FOR_THE_DISK)
             cursor = await self._connection.execute(APPEND_TRIALS, append_parameters(trials))
             return set((await cursor.fetchall())[0][0])
         except Exception as error:
