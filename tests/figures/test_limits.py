@@ -41,6 +41,18 @@ def test_no_axis_or_interval_passes_what_its_measure_can_be(task):
     assert checked > 10
 
 
+@pytest.mark.parametrize("task", ["plants", "seeds"])
+def test_an_axis_cuts_an_interval_only_where_its_measure_ends(task):
+    for figure in small_analysis(task).figures.values():
+        axes = [node["encoding"].get("y", {}) for node in within(figure.spec) if "encoding" in node]
+        y = next((each for each in axes if each.get("field") == "low"), {})
+        floor = y.get("scale", {}).get("domain", [-np.inf])[0]
+        for words, (least, _) in LIMITS.items():
+            if re.search(words, y.get("title", "")) and floor > least:
+                lows = [row["low"] for row in figure.spec["datasets"]["rows"] if "low" in row]
+                assert not any(low <= floor for low in lows), figure
+
+
 def test_a_task_states_limits_with_its_columns():
     class Measures(Schema):
         share: float | None = optional("A share.", limits=SHARE)

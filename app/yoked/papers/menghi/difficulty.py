@@ -28,7 +28,6 @@ def distance(sample: Cohorts) -> Panel:
         for group, title in groups(sample).items()
         for cohort in learners(sample)
     ]
-    means = [np.nanmean(curve.values, axis=0) for curve in curves if len(curve.x)]
     figure = Figure(
         name="boundary-distance",
         title="Accuracy by distance from the band's edge",
@@ -40,7 +39,7 @@ def distance(sample: Cohorts) -> Panel:
             x_title="Distance from the edge",
             y_title=ACCURACY,
             colours=sample.colours,
-            y_domain=accuracy_range(means),
+            y_domain=accuracy_range(curves),
             x_guides=[Guide(0)],
             y_guides=CHANCE,
             points=True,

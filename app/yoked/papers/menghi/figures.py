@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from yoked.papers.menghi.published import lesser_differences
-from yoked.stats.samples import Values
+from yoked.stats.samples import Values, mean_with_margin
 from yoked.tasks import Cohorts, Figure, Panel, Summary
 from yoked.tasks.charts import Curve, Guide, Sample, curve_chart
+from yoked.tasks.charts.theme import group_interval
 from yoked.tasks.cohorts import Cohort
+from yoked.tasks.limits import SHARE, UNLIMITED, Limits
 from yoked.tasks.seeds.similarity import MODELS, SCOPES
 
 CHANCE = (Guide(0.5),)
@@ -62,10 +64,20 @@ def _can_learn(cohort: Cohort) -> bool:
     return (cohort.twin.name, cohort.twin.settings.get("architecture")) != ("linear", "linear")
 
 
-def accuracy_range(drawn: Sequence[Values]) -> tuple[float, float]:
-    """Up to 1, from the round number under the lowest value drawn."""
-    lowest = np.fmin.reduce(np.concatenate([[0.4], *drawn]))
-    return float(np.floor(lowest * 10) / 10), 1
+def accuracy_range(drawn: Sequence[Sample] | Sequence[Curve]) -> tuple[float, float]:
+    """Up to 1, from the round number under every dot and interval, so that none is cut short."""
+    dots = [each.values for each in drawn if isinstance(each, Sample)]
+    ends = [_low_ends(each.values, SHARE) for each in drawn]
+    lowest = np.fmin.reduce(np.concatenate([[0.4], *dots, *ends]))
+    return max(float(np.floor(lowest * 10) / 10), 0), 1
+
+
+def _low_ends(values: Values, limits: Limits) -> list[float]:
+    """Of the 95% interval at each point, or the mean where there is no interval."""
+    if not np.size(values):
+        return []
+    points = zip(*map(np.ravel, mean_with_margin(np.asarray(values, np.float64))), strict=True)
+    return [np.fmin(mean, group_interval(mean, margin, n, limits)[0]) for mean, margin, n in points]
 
 
 def accuracy_figure(
@@ -76,7 +88,7 @@ def accuracy_figure(
     x_title: str | None = "Structure",
     caption: str = "",
 ) -> Figure:
-    chart = {"y_domain": accuracy_range([each.values for each in samples]), "y_guides": CHANCE}
+    chart = {"y_domain": accuracy_range(samples), "y_guides": CHANCE}
     return sample.figure(name, title, samples, caption, y_title=ACCURACY, x_title=x_title, **chart)
 
 
@@ -121,5 +133,5 @@ def similarity_figure(
 
 
 def _lowest(curves: Sequence[Curve]) -> float:
-    values = [np.asarray(curve.values, dtype=np.float64).ravel() for curve in curves]
-    return float(np.fmin.reduce(np.concatenate([[0.0], *values])))
+    ends = [_low_ends(curve.values, UNLIMITED) for curve in curves]
+    return float(np.fmin.reduce(np.concatenate([[0.0], *ends])))

@@ -211,7 +211,7 @@ def _learning_curves(sample: Cohorts) -> Figure:
             y_title=ACCURACY,
             colours=sample.colours,
             x_domain=(0, 100),
-            y_domain=accuracy_range([np.mean(c.values, axis=0) for c in curves if len(c.values)]),
+            y_domain=accuracy_range(curves),
             y_guides=CHANCE,
             width=160,
         ),

@@ -141,7 +141,9 @@ def _mean_rows(sample: Sample, centre: float, slot: float) -> list[Json]:
         interval = interval_row(*ends, sample.limits) | {"n": n}
         rows.append({"part": "mean", **place, "x": centre, "y": short(mean), **interval})
     if sample.published is not None:
-        published = {"x": centre + 0.42 * slot, "y": sample.published, "label": "Published mean"}
+        # Beside its own mean, and never halfway to the next group's.
+        aside = min(0.42 * slot, 0.25)
+        published = {"x": centre + aside, "y": sample.published, "label": "Published mean"}
         rows.append({"part": "published", **place, **published})
     return rows
 
