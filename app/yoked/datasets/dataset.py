@@ -138,7 +138,12 @@ class Dataset:
     @cached_property
     def tasks(self) -> dict[int, AnyTask]:
         """The task, bound to each version's settings."""
-        return {number: bind_task(spec, self.reading) for number, spec in self.versions.items()}
+        return {number: bind_task(self._ruled(number), self.reading) for number in self.versions}
+
+    def _ruled(self, number: int) -> StudySpec:
+        """A version with the latest one's rule for early ends, which holds for every session."""
+        latest = self.versions[max(self.versions)]
+        return self.versions[number].model_copy(update={"early_ends": latest.early_ends})
 
     def task_of(self, session: RecordedSession) -> AnyTask:
         return arm_of(self.tasks[session.facts.study_version], session.arm)
@@ -161,7 +166,7 @@ class Dataset:
         for number in sorted(used):
             whole = whole_design(self.versions[number], self.tasks[number])
             settings = json.dumps([whole, self.sources.get(number, {})], sort_keys=True)
-            groups.setdefault(settings, {})[number] = self.versions[number]
+            groups.setdefault(settings, {})[number] = self._ruled(number)
         return [
             replace(
                 self,

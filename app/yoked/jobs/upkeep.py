@@ -89,13 +89,14 @@ def _quick_round(engine: Engine) -> None:
 
 
 def search_for_overlooked(engine: Engine, seen: dict[int, list[str]] | None = None) -> None:
-    """In each study whose twins, or their models' files, are not as they were last `seen`."""
+    """In each study whose rules, twins or models' files are not as they were last `seen`."""
     seen = {} if seen is None else seen
     refresh_readings(engine)
     with engine.connect() as connection:
         for study in list_studies(connection):
             task = study.version.task
             recipes = [f"{twin.key} {twin_digest(task, twin)}" for twin in study.version.twins]
+            recipes.append(str(task.engine_version))
             if seen.get(study.id) != recipes:
                 mark_overlooked(connection, study=study)
                 connection.commit()

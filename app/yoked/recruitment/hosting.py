@@ -65,6 +65,12 @@ def _files(spec: StudySpec, experiment: Experiment) -> Iterator[Check]:
             "may save no trials. Preview it, and see docs/hosted-experiments.md."
         )
         yield Check("unconnected", "warns", message, "settings.files")
+    if experiment.scan.may_end_early and spec.early_ends == "undecided":
+        message = (
+            "The experiment can cut its timeline short. Say whether that screens people out, so "
+            "that they are excluded, or is a normal end."
+        )
+        yield Check("early_ends", "blocks", message, "early_ends")
     code = way_out(spec.recruiter, "finished").code or ""
     holders = (name for name, content in experiment.files.items() if code.encode() in content)
     if len(code) >= _SHORTEST_TELLING_CODE and (name := next(holders, None)):

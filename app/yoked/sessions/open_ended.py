@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, Row, func, select, update
+from sqlalchemy import Connection, Row, Text, cast, func, select, update
 
+from yoked.db.tables.derived import assessments
 from yoked.db.tables.sessions import events, sessions, trials
 from yoked.errors import ConflictError
 from yoked.sessions.life import TAKES_NEW_TRIALS
@@ -18,6 +19,7 @@ from yoked.studies.experiments import address_of_experiment
 from yoked.studies.store import Study
 from yoked.tasks.columns import Schema
 from yoked.tasks.hosted.settings import stored_digest_of
+from yoked.tasks.hosted.task import ENDED_EARLY
 
 MOST_TRIALS = 50_000
 ENDED_EVENT = "ended"
@@ -118,6 +120,15 @@ def reported_problems(connection: Connection, *, study_id: int) -> Sequence[Row[
         )
         .limit(_MOST_LISTED)
     ).all()
+
+
+def count_early_ends(connection: Connection, *, study: Study, kind: str) -> int:
+    if not study.version.task.open_ended:
+        return 0
+    flagged = cast(assessments.c.flags, Text).contains(f'"{ENDED_EARLY}"', autoescape=True)
+    counted = select(func.count()).join_from(sessions, assessments).where(flagged)
+    theirs = (sessions.c.study_id == study.id, sessions.c.kind == kind)
+    return connection.execute(counted.where(*theirs)).scalar_one()
 
 
 def sessions_with_problems(connection: Connection, *, study: Study, kind: str) -> int:

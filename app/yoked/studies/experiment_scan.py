@@ -24,6 +24,7 @@ _IN_SCRIPTS = re.compile(
     r"""|(?:\bfetch\(|\bimport\(|\bfrom|\bimport|\.open\(["']\w+["'],)\s*["'`](https?://[^\s"'`]+)"""
 )
 _CONNECTED = re.compile(rb"\binitJsPsych\b|\byoked\??\.(attach|record)\b")
+_ENDS_EARLY = re.compile(rb"""\.(abort|end)Experiment\b|["'`]ended-early["'`]""")
 
 
 @dataclass
@@ -36,6 +37,7 @@ class Scan:
     """Paths as they are written, each with a file that loads it."""
     connected: bool = False
     """Whether anything in it could record a trial."""
+    may_end_early: bool = False
 
 
 class _Page(HTMLParser):
@@ -70,6 +72,7 @@ class _Page(HTMLParser):
 def scan(files: Mapping[str, bytes], find: Callable[[str], str | None]) -> Scan:
     """What `index.html` loads is sure to be needed. What other files name may be."""
     found = Scan(connected=any(map(_CONNECTED.search, files.values())))
+    found.may_end_early = any(map(_ENDS_EARLY.search, files.values()))
     needed, seen = [INDEX], {INDEX}
     for name in needed:
         loaded, base = _loaded_by(name, files[name])

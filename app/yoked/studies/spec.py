@@ -86,6 +86,12 @@ class StudySpec(Schema):
         description="For an uploaded experiment, what the columns of its trials mean. Every "
         "session is read by that of the latest version.",
     )
+    early_ends: Literal["undecided", "exclude", "include"] = Field(
+        default="undecided",
+        description="For an uploaded experiment that can cut its own timeline short. Choose "
+        "`exclude` if that screens people out, and `include` if it is a normal end, as at a time "
+        "limit. You can change it at any time, and it applies to everyone.",
+    )
     targets: dict[str, Annotated[int, Field(ge=0, le=100_000)]] = Field(
         default_factory=dict,
         description="Usable finishers wanted in each condition; one left out is not run. With "

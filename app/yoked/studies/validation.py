@@ -68,7 +68,8 @@ def bind_task(spec: StudySpec, reading: str = "") -> AnyTask:
         task = task_class(spec.task)
         refuse_former_settings(task, spec)
         plain = task(task.settings_model.model_validate(spec.settings))
-        return cross(plain.with_reading(reading), spec.factors)
+        plain.with_reading(reading, excludes_early_ends=spec.early_ends == "exclude")
+        return cross(plain, spec.factors)
     except UnavailableError as error:
         raise FieldError({"task": str(error)}) from None
     except ValidationError as error:
@@ -138,6 +139,8 @@ def _other_problems(spec: StudySpec, task: AnyTask) -> Problems:
         yield "lab", "Yoked cannot see an uploaded experiment's displays, to mark or flash them."
     if task.open_ended and spec.lab.keys:
         yield "lab", "An uploaded experiment reads its own keys. Set the box's in its code."
+    if spec.early_ends != "undecided" and not task.open_ended:
+        yield "early_ends", "Only an uploaded experiment can end early. Remove this."
     if spec.map and not task.open_ended:
         yield "map", "Only an uploaded experiment has a map. Remove [map]."
     elif spec.map and spec.map.condition not in ("", "condition", "yoked_condition"):

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 from sqlalchemy import (
+    JSON,
     ColumnElement,
     Connection,
     CursorResult,
@@ -34,6 +35,15 @@ from yoked.tasks.twins import Twin
 
 _ENROLMENTS_PER_TARGET = 1.5
 _OTHERS, _STUDY = study_versions.alias(), studies.alias()
+# Postgres reads no field of a document that holds a NUL.
+_READABLE_SPEC = cast(func.replace(cast(_OTHERS.c.spec, Text), r"\u0000", r"\u0020"), JSON)
+_LATEST_EARLY_ENDS = (
+    select(_READABLE_SPEC["early_ends"].as_string())
+    .where(_OTHERS.c.study_id == study_versions.c.study_id)
+    .order_by(_OTHERS.c.number.desc())
+    .limit(1)
+    .scalar_subquery()
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,13 +120,15 @@ def _parse(
     from_file: bool,
     sources_json: str,
     reading: str,
+    early_ends: str | None,
 ) -> Version:
     spec, stored = StudySpec.model_validate_json(spec_json), json.loads(settings_json)
     task = task_class(spec.task)
     spec, own = upgraded(task, spec, stored), json.dumps(with_twins_moved(task, stored)[0])
     try:
         plain = task(task.settings_model.model_validate_json(own))
-        bound = crossed(plain.with_reading(reading), spec.factors)
+        plain.with_reading(reading, excludes_early_ends=early_ends == "exclude")
+        bound = crossed(plain, spec.factors)
         # Every list of studies asks for these, so a fault in them must show here.
         bound.conditions(), bound.phase_ends(), bound.twins(spec.twins)
         former = former_defaults(bound.settings, spec.settings)
@@ -175,6 +187,7 @@ def _select_rows(
         version.from_file,
         cast(version.sources, Text),
         select(_STUDY.c.reading).where(_STUDY.c.id == version.study_id).scalar_subquery(),
+        _LATEST_EARLY_ENDS,
     )
     return connection.execute(query.where(*conditions).order_by(version.id))
 

@@ -110,13 +110,17 @@ class Crossed(Task[Any, Any, Any]):
 
     def __init__(self, task: AnyTask, factors: Factors) -> None:
         super().__init__(task.settings)
-        self.uncrossed, self.factors, self.reading = task, factors, task.reading
+        self.uncrossed, self.factors = task, factors
+        self.with_reading(task.reading, excludes_early_ends=task.excludes_early_ends)
         self.arms: dict[str, AnyTask] = {}
         self.levels: dict[str, dict[str, str]] = {}
         for levels in combinations_of(factors):
             own = task.settings_model.model_validate(settings_at(task, factors, levels))
             arm = cell_name(*levels.values())
-            self.arms[arm], self.levels[arm] = type(task)(own).with_reading(task.reading), levels
+            self.levels[arm] = levels
+            self.arms[arm] = type(task)(own).with_reading(
+                task.reading, excludes_early_ends=task.excludes_early_ends
+            )
 
     def __reduce__(self) -> Any:
         return crossed, (self.uncrossed, self.factors)

@@ -112,6 +112,8 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
     """True for a task without a schedule, whose browser makes the trials and says when they end."""
     reading: str = ""
     """For such a task, what the study's map has found in its trials, as JSON."""
+    excludes_early_ends: bool = False
+    """For such a task, what the study's latest version says of people whom it stops early."""
     citation: ClassVar[str] = ""
     engine_version: ClassVar[int] = 1
     """Raise it when measures or lessons would come out differently: all is then rebuilt."""
@@ -149,11 +151,12 @@ class Task(ABC, Generic[SettingsT, StepT, ResponseT]):
         self.settings = settings
 
     def __reduce__(self) -> tuple[type[Self], tuple[SettingsT], Json]:
-        return type(self), (self.settings,), {"reading": self.reading}
+        state = {"reading": self.reading, "excludes_early_ends": self.excludes_early_ends}
+        return type(self), (self.settings,), state
 
-    def with_reading(self, reading: str) -> Self:
+    def with_reading(self, reading: str, *, excludes_early_ends: bool = False) -> Self:
         """For a task that has just been made."""
-        self.reading = reading
+        self.reading, self.excludes_early_ends = reading, excludes_early_ends
         return self
 
     # The design

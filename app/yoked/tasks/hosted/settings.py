@@ -62,11 +62,6 @@ class HostedSettings(Schema):
         description="Whether someone who reloads part of the way through may start again. Only "
         "their last run is then analysed, and they are flagged.",
     )
-    exclude_early_ends: bool = Field(
-        default=True,
-        description="Whether to exclude someone whose timeline the experiment cuts short with "
-        "`abortExperiment` or `endExperiment`. Turn it off if that is how yours normally ends.",
-    )
     hosts: tuple[Annotated[str, AfterValidator(_checked_host)], ...] = Field(
         default=(),
         max_length=20,

@@ -30,6 +30,8 @@ from yoked.tasks.twins import Twin
 
 UNREAD, BEYOND = "unread_trials", "trials_beyond_phases"
 """In a summary's detail. They are the trials for which the map may need a new survey."""
+ENDED_EARLY = "ended_early"
+"""A flag, and if the study says so a reason for exclusion."""
 
 _ENGINE_VERSION = 1
 _LONGEST_MS = 1e12
@@ -44,14 +46,15 @@ class HostedTask(Task[HostedSettings, Step, HostedResponse]):
     default_twins, suggested_sweep = TableTask.default_twins, TableTask.suggested_sweep
     common_settings = ("conditions", "minutes", "points_column", "may_restart")
     exclusion_reasons: ClassVar[Mapping[str, str]] = {
-        "ended_early": "The experiment cut their timeline short, as when it screens someone out."
+        ENDED_EARLY: "The experiment cut their timeline short, as when it screens someone out."
     }
     _last_read: tuple[pl.DataFrame, Read] | None = None
 
     @cached_property
     def engine_version(self) -> int:  # type: ignore[override]
-        """It follows the map, so that all that is derived is rebuilt when that changes."""
-        versions = f"{_ENGINE_VERSION} {TableTask.engine_version} {self.reading}"
+        """It follows the map and the exclusion rule, so that what is derived follows them too."""
+        rules = f"{self.reading} {self.excludes_early_ends}"
+        versions = f"{_ENGINE_VERSION} {TableTask.engine_version} {rules}"
         return zlib.crc32(versions.encode()) >> 1
 
     @cached_property
@@ -149,11 +152,13 @@ class HostedTask(Task[HostedSettings, Step, HostedResponse]):
         return self._table.intervals(self._mapped(session)) if self.reading else {}
 
     def exclusion(self, session: SessionData) -> str | None:
-        excluded = self.settings.exclude_early_ends and ended_early(session.trials)
-        return "ended_early" if excluded else None
+        excluded = self.excludes_early_ends and ended_early(session.trials)
+        return ENDED_EARLY if excluded else None
 
     def quality_flags(self, session: SessionData) -> Sequence[Flag]:
         flags = []
+        if ended_early(session.trials):
+            flags.append(Flag(ENDED_EARLY, self.exclusion_reasons[ENDED_EARLY]))
         if (runs := session.trials["run"].n_unique()) > 1:
             words = f"They began the experiment {runs} times. Only the last run is analysed."
             flags.append(Flag("restarted", words))
@@ -213,7 +218,7 @@ class HostedTask(Task[HostedSettings, Step, HostedResponse]):
             else "People who reloaded the page could not start again."
         )
         hosted = f"The experiment ran in participants' browsers, hosted by Yoked. {restarts}"
-        if self.settings.exclude_early_ends:
+        if self.excludes_early_ends:
             hosted += " Anyone whose timeline the experiment cut short was excluded."
         return f"{hosted} {self._table.methods()}" if self.reading else hosted
 

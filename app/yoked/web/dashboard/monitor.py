@@ -14,7 +14,7 @@ from yoked.recruitment.new_code import adopt_new_code
 from yoked.sessions.balance import count_places
 from yoked.sessions.demonstration import is_demonstration
 from yoked.sessions.messages import Kind
-from yoked.sessions.open_ended import sessions_with_problems
+from yoked.sessions.open_ended import count_early_ends, sessions_with_problems
 from yoked.sessions.played_blocks import count_blocks
 from yoked.sessions.roster import Group, ids_to_invite, roster_page, tally
 from yoked.studies.adaptive import changed_code
@@ -101,6 +101,7 @@ def monitor_page(
         conditions=conditions,
         rows=rows,
         troubled=sessions_with_problems(connection, study=study, kind=kind),
+        ended_early=count_early_ends(connection, study=study, kind=kind),
         matching=matching,
         pages=math.ceil(matching / PAGE_SIZE),
         visits=most_visits(study.version.task),

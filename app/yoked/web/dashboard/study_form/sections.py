@@ -35,6 +35,7 @@ _ELSEWHERE = (
     "files",
     "twins",
     "map",
+    "early_ends",
     "targets",
     "texts",
     "questionnaire",
@@ -117,10 +118,11 @@ def sections_of(task: AnyTask) -> list[Section]:
     lab = _adjusted(group_of(LabSettings, "lab").inside({}))
     lab.sort(key=lambda part: part.kind == "group")
     details.sort(key=lambda part: part.kind == "group")
+    early_ends = _study_parts(["early_ends"] * task.open_ended)
     return [
         Section("study", "Study", _study_parts(_FIRST), more),
         _design(task),
-        Section("sample", "Sample", [TARGETS], Fold("Limits", _study_parts(_LIMITS))),
+        Section("sample", "Sample", [TARGETS, *early_ends], Fold("Limits", _study_parts(_LIMITS))),
         Section("pay", "Pay", _adjusted(group_of(PaySettings, "pay").inside({}))),
         Section(
             "recruiter", "Recruiter", [recruiter], Fold("Codes and addresses", details, recruiter)
