@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 
+from tests.support.dashboard import save
 from tests.support.datasets import export, load, table
 from tests.support.studies import Person, catch_up, make_study, query
 from tests.support.visits import NIGHT, pass_hours
@@ -262,6 +263,22 @@ def test_a_persons_id_leads_back_only_from_a_later_visits_study(engine, client, 
     body = {"token": other.token, "link": other.link}
     assert other.request("POST", "/api/studies/study/resume", body).status_code == status
     assert other.consent().is_success == (status == 200)
+
+
+def test_a_study_that_lacks_the_later_id_loses_nobody(engine, client, signed_in):
+    study, researcher = overnight(engine, recruiter=PROLIFIC | {"later_study_ids": []}), signed_in()
+    first = after_first_visit(client, study, link=link("p"))
+    pass_hours(engine, 20)
+    assert 'id="before-inviting"' in researcher.get("/admin/studies/study").text
+    other = Person(client, study, link=link("p", "two"))
+    refusal = other.consent()
+    assert refusal.status_code == 409
+    assert "the link that you were shown" in refusal.json()["detail"]
+    # With that, the page would show the code for giving the place back.
+    assert "link" not in refusal.json().get("problems", {})
+    save(researcher, {"recruiter.later_study_ids": "study-two"})
+    assert 'id="before-inviting"' not in researcher.get("/admin/studies/study").text
+    assert other.consent().json()["participant"] == first.state["participant"]
 
 
 def test_a_recruited_study_needs_the_id_of_each_later_visits_study(engine):

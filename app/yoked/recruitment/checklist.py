@@ -24,6 +24,7 @@ from yoked.studies.validation import bind_task
 from yoked.studies.versions import targets_of
 from yoked.studies.yoking import partner_cells
 from yoked.tasks.factors import arms_of, design_of
+from yoked.tasks.protocol import AnyTask
 
 Level = Literal["blocks", "warns", "passes"]
 
@@ -61,7 +62,7 @@ def run_checklist(spec: StudySpec, *, public_url: str, more: Iterable[Check] = (
         *(_ways_back(spec) if recruited else ()),
         *_shared_exits(spec),
         *_visit_codes(spec),
-        *_later_studies(spec),
+        *later_study_checks(spec, bind_task(spec)),
         *_visit_credit(spec),
         *_like_arms(spec),
         *_public_code(spec),
@@ -174,9 +175,9 @@ def _visit_codes(spec: StudySpec) -> Iterator[Check]:
     yield Check("visit_codes", "blocks", message, "recruiter.visit_codes")
 
 
-def _later_studies(spec: StudySpec) -> Iterator[Check]:
-    recruiter, waits = RECRUITERS[spec.recruiter.name], most_visits(bind_task(spec)) - 1
-    if recruiter.submission and len(spec.recruiter.later_study_ids) < waits:
+def later_study_checks(spec: StudySpec, task: AnyTask) -> Iterator[Check]:
+    recruiter, waits = RECRUITERS[spec.recruiter.name], most_visits(task) - 1
+    if recruiter.submission and len(set(spec.recruiter.later_study_ids)) < waits:
         message = (
             f"Someone whom {recruiter.title} sends back in another browser would not find their "
             f"session. Enter the ID that {recruiter.title} gave each later visit's study."

@@ -10,7 +10,13 @@ from yoked.db.tables.studies import study_versions
 from yoked.errors import ConflictError, NotFoundError
 from yoked.sessions.balance import draw_arm, has_room
 from yoked.sessions.chance import chance_for
-from yoked.sessions.identities import Identity, find_by_link, has_taken_part, store_identity
+from yoked.sessions.identities import (
+    Identity,
+    find_by_link,
+    has_taken_part,
+    is_coming_back,
+    store_identity,
+)
 from yoked.sessions.life import TAKES_NEW_TRIALS
 from yoked.sessions.messages import Consent, Kind
 from yoked.sessions.quality import RETURN_EVENT, SAME_BROWSER_EVENT
@@ -72,6 +78,9 @@ def enrol(
     if session := resume(connection, study=study, token=consent.token, identity=identity):
         return session
     latest = study.version
+    # Not as one who has taken part, who is given the code with which to return their submission.
+    if identity and is_coming_back(connection, identity=identity, study_id=study.id):
+        raise ConflictError(latest.texts["error_between_visits"])
     if study.status != "open":
         raise ConflictError(latest.texts["error_not_open"])
     scopes = [study.id, None] if latest.spec.once_across_studies else [study.id]

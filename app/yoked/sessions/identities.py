@@ -76,6 +76,17 @@ def find_by_link(connection: Connection, *, study: Study, identity: Identity) ->
     return session if session and (identity.submission_id or session.status == "started") else None
 
 
+def is_coming_back(connection: Connection, *, identity: Identity, study_id: int) -> bool:
+    """Whether this person has done a visit here, and may be here for another."""
+    theirs = exists().where(
+        _identity.study_id == study_id,
+        _identity.recruiter == identity.recruiter,
+        _identity.person_id == identity.person_id,
+        _COMING_BACK,
+    )
+    return bool(connection.scalar(select(theirs)))
+
+
 def has_taken_part(connection: Connection, *, identity: Identity, study_id: int | None) -> bool:
     """In the study given or, with None, for real in any."""
     seen = exists().where(

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from yoked.accounts.audit import audit
+from yoked.recruitment.checklist import later_study_checks
 from yoked.recruitment.expected import most_visits
 from yoked.recruitment.links import entry_link
 from yoked.recruitment.new_code import adopt_new_code
@@ -105,6 +106,7 @@ def monitor_page(
         matching=matching,
         pages=math.ceil(matching / PAGE_SIZE),
         visits=most_visits(study.version.task),
+        before_inviting=list(later_study_checks(study.version.spec, study.version.task)),
         link=entry_link(config.public_url, study.version),
         blocks=adaptive and count_blocks(connection, version=study.version, kind=kind),
         changed_code=changed_code(study.version),
