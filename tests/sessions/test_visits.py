@@ -22,7 +22,9 @@ from yoked.recruitment.quotes import bonuses_owed
 from yoked.recruitment.sona import without_credit
 from yoked.sessions.balance import count_places, time_out_silent
 from yoked.sessions.preview import start_preview
+from yoked.studies.recruiting import PaySettings
 from yoked.studies.store import set_status
+from yoked.web.dashboard.study_form.estimate import estimate_of
 
 PROLIFIC = {
     "name": "prolific",
@@ -204,6 +206,30 @@ def test_an_arm_without_the_wait_finishes_with_the_first_visits_code(engine, cli
     assert {person.state["status"] for person in people} == {"waiting", "finished"}
     assert ways == ["FIRST", "FIRST"]
     assert [person.post("withdraw").json()["exit"]["code"] for person in people] == ways
+
+
+@pytest.mark.parametrize(("phases", "extra"), [(3, Decimal("1.50")), (1, 0)])
+def test_the_same_trials_earn_the_same_with_or_without_the_wait(
+    engine, client, signed_in, phases, extra
+):
+    at_once = [{k: v for k, v in each.items() if k != "wait_hours"} for each in NIGHT["phases"]]
+    factors = {"delay": {"night": {}, "none": {"phases": at_once[:phases]}}}
+    pay = {"reward": "2", "later_reward": "1.50"}
+    study = overnight(engine, recruiter=PROLIFIC, factors=factors, pay=pay)
+    people = [after_first_visit(client, study, link=link(name)) for name in ("p", "q")]
+    waiter, other = sorted(people, key=lambda person: person.state["status"] != "waiting")
+    pass_hours(engine, 20)
+    come_back(waiter).finish().raise_for_status()
+    with engine.connect() as connection:
+        owed = {line.participant: line.due for line in read_ledger(connection, study)}
+    assert owed == {waiter.state["participant"]: 0, other.state["participant"]: extra}
+    listed = signed_in().get("/admin/studies/study/recruitment/confirm?action=list").text
+    assert ("1.50 for later trials" in listed) == bool(extra)
+    spec = study.version.spec
+    assert estimate_of(spec, study.version.task).cost == 150 * (2 + Decimal("1.50") + 2 + extra)
+    unset = spec.model_copy(update={"pay": PaySettings(reward=2)})
+    checks = run_checklist(unset, public_url="https://x")
+    assert [each.level for each in checks if each.name == "equal_pay"] == ["blocks"] * bool(extra)
 
 
 def test_a_sona_code_alone_opens_nothing_and_credit_is_due_after_the_first_visit(engine, client):

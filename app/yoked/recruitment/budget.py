@@ -48,7 +48,8 @@ def read_budget(connection: Connection, study: Study, ledger: Sequence[Line]) ->
     excluded = sum(places.excluded for places in balance.places.values())
     known = usable > 0 and usable + excluded >= _FEWEST_FOR_A_RATE
     likely = math.ceil(balance.free * (usable + excluded) / usable) if known else balance.free
-    bonuses = [line.bonus for line in ledger if line.finished and not line.may_go_on]
+    # The cost counts every later reward already.
+    bonuses = [ln.bonus - ln.merged_rewards for ln in ledger if ln.finished and not ln.may_go_on]
     bonus = sum(bonuses, Decimal(0)) / len(bonuses) if bonuses else pay.bonus_cap
     paid, visits = pay.model_copy(update={"reward": reward}), most_visits(study.version.task)
     return Budget(

@@ -14,6 +14,7 @@ from yoked.recruitment.links import (
     unfillable_placeholders,
     way_out,
 )
+from yoked.recruitment.visit_pay import merged_visits
 from yoked.sessions import demonstration
 from yoked.studies.pictures import uses_of
 from yoked.studies.pilots import PILOT_CONSENT
@@ -64,6 +65,7 @@ def run_checklist(spec: StudySpec, *, public_url: str, more: Iterable[Check] = (
         *_visit_codes(spec),
         *later_study_checks(spec, bind_task(spec)),
         *_visit_credit(spec),
+        *_equal_pay(spec),
         *_like_arms(spec),
         *_public_code(spec),
         *_unfilled(spec),
@@ -190,6 +192,18 @@ def _visit_credit(spec: StudySpec) -> Iterator[Check]:
     if unreported and most_visits(bind_task(spec)) > 1:
         message = "Someone who does only the first visit would get no credit. Enter the credit URL."
         yield Check("visit_credit", "blocks", message, "recruiter.sona_credit_url")
+
+
+def _equal_pay(spec: StudySpec) -> Iterator[Check]:
+    task, recruiter = bind_task(spec), RECRUITERS[spec.recruiter.name]
+    merging = [name for name, arm in arms_of(task).items() if merged_visits(task, arm)]
+    if merging and recruiter.submission and not spec.pay.later_reward:
+        message = (
+            f"People in {merging[0]} do a later visit's trials without the wait, and "
+            f"{recruiter.title} would not pay them for it. Enter the reward for a later visit, "
+            "which they are then owed with their bonus."
+        )
+        yield Check("equal_pay", "blocks", message, "pay.later_reward")
 
 
 def _like_arms(spec: StudySpec) -> Iterator[Check]:

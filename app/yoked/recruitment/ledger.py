@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, select
 
 from yoked.db.tables.recruitment import payments, reconciliations, submissions
 from yoked.db.tables.sessions import recruiter_identities, sessions
+from yoked.recruitment.visit_pay import merged_visits
 from yoked.sessions.life import DUE, EARLY, PAID_FROM, TAKES_NEW_TRIALS
 from yoked.studies.recruiting import Outcome, PaySettings
 from yoked.studies.store import Study
@@ -57,6 +58,8 @@ class Line:
     points: int
     pay: PaySettings
     """That of the version that the session began with."""
+    merged_rewards: Decimal
+    """Those of later visits whose trials they finished without the wait."""
     payee: str | None
     """Whom the recruiter knows, or on an open link the participant's code. None once removed."""
     submission_id: str | None
@@ -77,11 +80,13 @@ class Line:
     @property
     def promised_pay(self) -> bool:
         """Whether or not they have earned it yet."""
-        return bool(self.pay.reward or self.pay.bonus_per_point)
+        return bool(self.pay.reward or self.pay.later_reward or self.pay.bonus_per_point)
 
     @property
     def bonus(self) -> Decimal:
-        return bonus_for(self.points, self.pay) if self.finished and not self.may_go_on else NOTHING
+        if self.may_go_on or not self.finished:
+            return NOTHING
+        return bonus_for(self.points, self.pay) + self.merged_rewards
 
     @property
     def due(self) -> Decimal:
@@ -108,14 +113,15 @@ class Line:
 
 
 def read_ledger(connection: Connection, study: Study) -> list[Line]:
-    specs = {version.id: version.spec for version in list_versions(connection, study_id=study.id)}
+    versions = {version.id: version for version in list_versions(connection, study_id=study.id)}
     compared_at = select(reconciliations.c.reconciled_at).filter_by(study_id=study.id)
     compared = func.coalesce(sessions.c.consented_at <= compared_at.scalar_subquery(), False)
     rows = connection.execute(
         select(
             sessions.c.id.label("session_id"),
             *sessions.c["version_id", "participant", "status", "screen_out_reason"],
-            *sessions.c["last_seen_at", "points"],
+            *sessions.c["last_seen_at", "points", "arm"],
+            sessions.c.finished_at.is_not(None).label("did_every_visit"),
             PAID_FROM.label("finished_at"),
             func.coalesce(_MAY_GO_ON, False).label("may_go_on"),
             *recruiter_identities.c["person_id", "submission_id", "project_id"],
@@ -135,7 +141,10 @@ def read_ledger(connection: Connection, study: Study) -> list[Line]:
     lines = []
     for row in rows:
         values = row._asdict()
-        spec, person_id = specs[values.pop("version_id")], values.pop("person_id")
+        version, person_id = versions[values.pop("version_id")], values.pop("person_id")
+        spec, arm = version.spec, version.task_for(shortened=False, arm=values.pop("arm"))
+        merged = merged_visits(version.task, arm) if values.pop("did_every_visit") else 0
+        values["merged_rewards"] = to_cents(merged * spec.pay.later_reward)
         payee = row.participant if spec.recruiter.name == "open" else person_id
         lines.append(Line(pay=spec.pay, payee=payee, **values))
     return lines

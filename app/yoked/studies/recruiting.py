@@ -82,7 +82,9 @@ class PaySettings(Schema):
         default=Decimal(0), description="What the recruiter pays for one visit, to estimate costs."
     )
     later_reward: Money = Field(
-        default=Decimal(0), description="For a design with waits, the same for each later visit."
+        default=Decimal(0),
+        description="For a design with waits, the same for each later visit. Someone whose arm "
+        "does that visit's trials without the wait is owed it with their bonus.",
     )
     fee_percent: Decimal = Field(
         default=Decimal(0), ge=0, le=200, description="The recruiter's fee, to estimate costs."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from yoked.recruitment.expected import MINUTES_BESIDE_THE_TRIALS, cost_of
+from yoked.recruitment.visit_pay import merged_visits
 from yoked.studies.spec import StudySpec
 from yoked.studies.versions import targets_of
 from yoked.tasks.factors import cells_of
@@ -56,7 +57,8 @@ def estimate_of(spec: StudySpec, task: AnyTask) -> StudyEstimate:
         alike.setdefault((sketch_of(arm), minutes[name]), []).append(name)
     by_visits = Counter[int]()
     for name, people in targets.items():
-        by_visits[len(minutes[cells[name].arm])] += people
+        cell = cells[name]
+        by_visits[len(minutes[cell.arm]) + merged_visits(task, cell.task)] += people
     costs = [cost_of(people, spec.pay, visits=visits) for visits, people in by_visits.items()]
     return StudyEstimate(
         people=sum(targets.values()),
