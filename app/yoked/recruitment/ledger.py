@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, exists, func, select
 
 from yoked.db.tables.recruitment import payments, reconciliations, submissions
-from yoked.db.tables.sessions import recruiter_identities, sessions
+from yoked.db.tables.sessions import events, recruiter_identities, sessions
 from yoked.recruitment.visit_pay import merged_visits
 from yoked.sessions.life import DUE, EARLY, PAID_FROM, TAKES_NEW_TRIALS
 from yoked.studies.recruiting import Outcome, PaySettings
@@ -24,9 +24,19 @@ SETTLING_TIME = timedelta(minutes=10)
 """Prolific works in the background, so until then a result's absence there proves nothing."""
 _GRACE = timedelta(days=1)
 """After both the window and the last sign of life, for someone who came back and broke off."""
+_CRASHED = (
+    sessions.c.status.in_(TAKES_NEW_TRIALS)
+    & (sessions.c.trials_stored > 0)
+    & exists().where(
+        events.c.session_id == sessions.c.id,
+        events.c.name == "crashed",
+        events.c.run >= sessions.c.begun_run,
+    )
+)
 _MAY_GO_ON = (
     EARLY
     | DUE
+    | (_CRASHED & (func.now() < sessions.c.last_seen_at + _GRACE))
     | (
         sessions.c.status.in_(TAKES_NEW_TRIALS)
         & (func.now() < func.greatest(sessions.c.closes_at, sessions.c.last_seen_at) + _GRACE)
@@ -49,12 +59,15 @@ class Line:
     participant: str
     status: str
     screen_out_reason: Outcome | None
+    consented_at: datetime
     last_seen_at: datetime
     finished_at: datetime | None
     """Also set for those who were then excluded, or withdrew: they are paid all the same.
     In a design with waits it is the end of the first visit, which is the recruiter's study."""
+    crashed: bool
+    """An uploaded experiment broke down after they had begun to work. They are owed for that."""
     may_go_on: bool
-    """They may yet do another visit. A bonus is paid once, so theirs has to wait."""
+    """They may yet do another visit or run. A bonus is paid once, so theirs has to wait."""
     points: int
     pay: PaySettings
     """That of the version that the session began with."""
@@ -78,13 +91,19 @@ class Line:
         return self.finished_at is not None
 
     @property
+    def awaits_pay_for_time(self) -> bool:
+        """As far as Yoked can see, which is only on Prolific."""
+        paid = self.recruiter_status in ("approved", "partially_approved")
+        return self.crashed and not paid and (self.recruiter_bonus or NOTHING) <= self.bonus
+
+    @property
     def promised_pay(self) -> bool:
         """Whether or not they have earned it yet."""
         return bool(self.pay.reward or self.pay.later_reward or self.pay.bonus_per_point)
 
     @property
     def bonus(self) -> Decimal:
-        if self.may_go_on or not self.finished:
+        if self.may_go_on or not (self.finished or self.crashed):
             return NOTHING
         return bonus_for(self.points, self.pay) + self.merged_rewards
 
@@ -120,9 +139,10 @@ def read_ledger(connection: Connection, study: Study) -> list[Line]:
         select(
             sessions.c.id.label("session_id"),
             *sessions.c["version_id", "participant", "status", "screen_out_reason"],
-            *sessions.c["last_seen_at", "points", "arm"],
+            *sessions.c["consented_at", "last_seen_at", "points", "arm"],
             sessions.c.finished_at.is_not(None).label("did_every_visit"),
             PAID_FROM.label("finished_at"),
+            _CRASHED.label("crashed"),
             func.coalesce(_MAY_GO_ON, False).label("may_go_on"),
             *recruiter_identities.c["person_id", "submission_id", "project_id"],
             payments.c.batch_id,

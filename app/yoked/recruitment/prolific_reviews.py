@@ -14,7 +14,13 @@ from yoked.recruitment.asking import asking
 from yoked.recruitment.batches import refuse_if_restored
 from yoked.recruitment.ledger import AUTOMATIC_APPROVAL, Line
 from yoked.recruitment.prolific_api import MAX_BATCH
-from yoked.recruitment.quotes import Choices, Quote, QuoteEntry, submissions_to_approve
+from yoked.recruitment.quotes import (
+    CRASHED_NOTE,
+    Choices,
+    Quote,
+    QuoteEntry,
+    submissions_to_approve,
+)
 from yoked.recruitment.reconcile import (
     Reconciliation,
     compared,
@@ -71,7 +77,7 @@ def waiting_to_return(ledger: Sequence[Line], reconciled: Row[Any] | None) -> Wa
     ours = [
         line.last_seen_at
         for line in ledger
-        if not line.finished
+        if not (line.finished or line.crashed)
         and (line.recruiter_status == "awaiting_review" or _presumed_waiting(line))
     ]
     others = reconciled.waiting_without_session if reconciled else 0
@@ -138,6 +144,8 @@ def _returns(
             if line
             else "No session here matches. Look at the code that they entered on Prolific."
         )
+        if line and line.crashed:
+            reason, doubt = None, f"{CRASHED_NOTE} Pay for their time first."
         asked = comparison.past.age("return", submission.id) is not None
         yield (
             QuoteEntry(

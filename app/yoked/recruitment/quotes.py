@@ -13,6 +13,8 @@ from yoked.recruitment.ledger import GAVE_UP, NOTHING, SETTLING_TIME, Line
 Choices = Mapping[str, bool]
 """By key, those whom the researcher has put in or left out, whatever is learnt of them later."""
 
+CRASHED_NOTE = "The experiment crashed before they could finish."
+
 
 @dataclass(frozen=True)
 class QuoteEntry:
@@ -88,6 +90,7 @@ def _bonus_entry(line: Line) -> QuoteEntry:
             line, "It is not known how much Prolific has paid them.", included=False
         )
     notes = [f"Prolific shows {line.recruiter_bonus} as paid."] if line.recruiter_bonus else []
+    notes += [CRASHED_NOTE] * line.crashed
     if line.recruiter_status in GAVE_UP:
         notes.append(f"{capitalised(line.recruiter_status.replace('_', ' '))} on Prolific.")
     return QuoteEntry.of(line, " ".join(notes), included=line.recruiter_status != "rejected")
@@ -99,4 +102,12 @@ def submissions_to_approve(ledger: Sequence[Line], past: PastRequests) -> Quote:
         return age is None or age > SETTLING_TIME
 
     waiting = (line for line in ledger if line.recruiter_status == "awaiting_review")
-    return Quote.of([ln for ln in waiting if ln.finished and ln.submission_id and is_due(ln)])
+    worked = (ln for ln in waiting if ln.finished or ln.crashed)
+    return Quote(
+        [
+            # Only their browser says so, and they may have done a single trial.
+            QuoteEntry.of(line, CRASHED_NOTE * line.crashed, included=not line.crashed)
+            for line in worked
+            if line.submission_id and is_due(line)
+        ]
+    )

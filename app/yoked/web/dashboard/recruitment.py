@@ -10,7 +10,7 @@ from yoked.errors import ConflictError
 from yoked.recruitment import batches, quotes, reconcile, sona
 from yoked.recruitment.asking import PastRequests
 from yoked.recruitment.budget import read_budget
-from yoked.recruitment.identifiers import count_identifiers, loose_ends, remove_identifiers
+from yoked.recruitment.identifiers import count_identifiers, reasons_to_keep, remove_identifiers
 from yoked.recruitment.ledger import read_ledger
 from yoked.recruitment.links import RECRUITERS, entry_link, way_out
 from yoked.recruitment.prolific_reviews import waiting_to_return
@@ -85,6 +85,7 @@ def recruitment_page(
         locked=batches.is_locked_by_restore(connection, study),
         rates=list(dict.fromkeys((ln.pay.bonus_per_point, ln.pay.bonus_cap) for ln in lines)),
         owed=quotes.bonuses_owed(lines),
+        crashed=[line for line in lines if line.awaits_pay_for_time],
         to_list=quotes.bonuses_to_list(lines),
         to_send=quotes.bonuses_to_send(lines),
         to_approve=quotes.submissions_to_approve(lines, PastRequests(connection, study)),
@@ -92,7 +93,7 @@ def recruitment_page(
         in_doubt={batch.id for batch in all_batches if batches.is_in_doubt(batch, lines)},
         without_credit=sona.without_credit(connection, study),
         identified=count_identifiers(connection, study),
-        loose_ends=loose_ends(connection, study, lines),
+        loose_ends=reasons_to_keep(connection, study, lines),
     )
 
 
