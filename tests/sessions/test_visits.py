@@ -208,12 +208,15 @@ def test_an_arm_without_the_wait_finishes_with_the_first_visits_code(engine, cli
     assert [person.post("withdraw").json()["exit"]["code"] for person in people] == ways
 
 
-@pytest.mark.parametrize(("phases", "extra"), [(3, Decimal("1.50")), (1, 0)])
+AT_ONCE = [{k: v for k, v in each.items() if k != "wait_hours"} for each in NIGHT["phases"]]
+FIRST_VISITS_WORTH = [{"name": "a", "sets": ["a", "b"], "blocks": 1}]
+
+
+@pytest.mark.parametrize(("phases", "extra"), [(AT_ONCE, Decimal("1.50")), (FIRST_VISITS_WORTH, 0)])
 def test_the_same_trials_earn_the_same_with_or_without_the_wait(
     engine, client, signed_in, phases, extra
 ):
-    at_once = [{k: v for k, v in each.items() if k != "wait_hours"} for each in NIGHT["phases"]]
-    factors = {"delay": {"night": {}, "none": {"phases": at_once[:phases]}}}
+    factors = {"delay": {"night": {}, "none": {"phases": phases}}}
     pay = {"reward": "2", "later_reward": "1.50"}
     study = overnight(engine, recruiter=PROLIFIC, factors=factors, pay=pay)
     people = [after_first_visit(client, study, link=link(name)) for name in ("p", "q")]
