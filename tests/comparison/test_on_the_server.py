@@ -1,6 +1,7 @@
 """The comparison of a stored study, and the live evidence on a session's page."""
 
 import io
+import re
 import zipfile
 
 import polars as pl
@@ -58,6 +59,18 @@ def test_the_stored_comparison_is_that_of_the_export_and_forgets_who_withdraws(
     assert (waiting["complete"], waiting["people"], waiting["fitted"]) == (False, 2, 0)
     assert viewer.get(f"{API}/tables{query_string}").status_code == 409
     fit_all(engine)
+    pages = (
+        API,
+        f"{API}/report",
+        f"{STUDY}/comparison/panels",
+        "/api/studies/study/results/report",
+    )
+    for text in (viewer.get(page + query_string).text for page in pages):
+        assert "equally common, which is withheld" in text
+        assert not re.search("could be chance|not clearly ahead|baseline wins", text)
+    tag = viewer.get(pages[2] + query_string).json()["tag"]
+    query(engine, "UPDATE studies SET status = 'closed'")
+    assert "could be chance" in viewer.get(f"{pages[2]}{query_string}&shown={tag}").text
     found = viewer.get(API + query_string).json()
     export_study(
         engine, slug="study", out=tmp_path / "export", options=ExportOptions(), actor="test"

@@ -122,7 +122,12 @@ class StoredComparison(NamedTuple):
 
 
 def _read(
-    config: Config, selection: Selection, *, trials: bool = False, whole: bool = False
+    config: Config,
+    selection: Selection,
+    *,
+    show_p: bool = True,
+    trials: bool = False,
+    whole: bool = False,
 ) -> StoredComparison:
     """It opens its own connection, so that it can run in another process."""
     own: dict[int, dict[str, ModelFit]] = defaultdict(dict)
@@ -160,13 +165,16 @@ def _read(
         standings=Standings(needs.models, people),
         title=needs.version.spec.title,
         simulated=selection.simulated,
+        show_p=show_p,
     )
     return StoredComparison(comparison, progress)
 
 
-def current_panels(config: Config, selection: Selection) -> tuple[list[Panel], Progress]:
+def current_panels(
+    config: Config, selection: Selection, show_p: bool
+) -> tuple[list[Panel], Progress]:
     """Of the people who have been fitted so far."""
-    comparison, progress = _read(config, selection)
+    comparison, progress = _read(config, selection, show_p=show_p)
     notes = " ".join(comparison.notices)
     left_out = [Panel(name="left-out", title="Left out", note=notes)] if notes else []
     first, *rest = comparison.panels
@@ -175,17 +183,19 @@ def current_panels(config: Config, selection: Selection) -> tuple[list[Panel], P
     return [first, *left_out, *rest], progress
 
 
-def finished_panels(config: Config, selection: Selection) -> list[Panel]:
+def finished_panels(config: Config, selection: Selection, show_p: bool) -> list[Panel]:
     """For the study's report: none, unless the comparison has been made and is up to date."""
     try:
-        comparison = _read(config, selection, whole=True).comparison
+        comparison = _read(config, selection, show_p=show_p, whole=True).comparison
     except ConflictError:
         return []
     return comparison.panels if comparison.standings.people else []
 
 
-def comparison_report(config: Config, selection: Selection, notices: list[str]) -> str:
-    return _read(config, selection, whole=True).comparison.report(notices)
+def comparison_report(
+    config: Config, selection: Selection, show_p: bool, notices: list[str]
+) -> str:
+    return _read(config, selection, show_p=show_p, whole=True).comparison.report(notices)
 
 
 def zipped_tables(config: Config, selection: Selection) -> bytes:

@@ -27,6 +27,8 @@ class ModelComparison:
     standings: Standings
     title: str
     simulated: bool = False
+    show_p: bool = True
+    """False withholds from the panels whatever says that a lead is, or is not, significant."""
 
     def __repr__(self) -> str:
         models, people = self.standings.asked, len(self.standings.people)
@@ -45,7 +47,7 @@ class ModelComparison:
     @cached_property
     def panels(self) -> list[Panel]:
         terms = [*glossary(self.task, ()), *model_terms(self.standings)]
-        panels = folded(comparison_panels(self.task, self.standings), terms)
+        panels = folded(comparison_panels(self.task, self.standings, show_p=self.show_p), terms)
         if not self.simulated:
             return Listing(panels)
         return Listing(

@@ -17,6 +17,7 @@ from yoked.reports.models.charts import bars_chart
 from yoked.reports.models.recovery import recovery_panel
 from yoked.reports.models.standings import FittedPerson, Lead, Standings
 from yoked.reports.models.verdict import YOKED_CHOICES, method, nats, verdict, with_interval
+from yoked.reports.wording import WITHHELD
 from yoked.tasks.charts import (
     HUMAN_COLOUR,
     TWIN_COLOURS,
@@ -35,7 +36,7 @@ _PEOPLE, _FITTED = "Participants", "Fitted model"
 _MOST_DRAWN_PARAMETERS = 15
 
 
-def comparison_panels(task: AnyTask, standings: Standings) -> list[Panel]:
+def comparison_panels(task: AnyTask, standings: Standings, *, show_p: bool) -> list[Panel]:
     if not standings.people or len(standings.models) < 2:
         waiting = "This needs an included person who has answered both fitting and held-out trials."
         return [Panel(name="verdict", title="Which model wins", waiting_for=waiting)]
@@ -46,8 +47,8 @@ def comparison_panels(task: AnyTask, standings: Standings) -> list[Panel]:
         if condition in present
     }
     return [
-        _scores_panel(standings, groups),
-        _frequencies_panel(standings),
+        _scores_panel(standings, groups, show_p),
+        _frequencies_panel(standings, show_p),
         _curves_panel(task, standings, groups),
         _parameters_panel(standings, groups),
         recovery_panel(standings),
@@ -116,7 +117,7 @@ def failure_notices(standings: Standings) -> list[str]:
 Groups = dict[str, list[FittedPerson]]
 
 
-def _scores_panel(standings: Standings, groups: Groups) -> Panel:
+def _scores_panel(standings: Standings, groups: Groups, show_p: bool) -> Panel:
     models, baseline = standings.models, standings.baselines[0]
     gains = {model: standings.lead(model, baseline) for model in models}
     figure = Figure(
@@ -166,13 +167,13 @@ def _scores_panel(standings: Standings, groups: Groups) -> Panel:
     return Panel(
         name="verdict",
         title="Which model wins",
-        note=verdict(standings),
+        note=verdict(standings, show_p=show_p),
         figures=[figure],
         tables=tables,
     )
 
 
-def _frequencies_panel(standings: Standings) -> Panel:
+def _frequencies_panel(standings: Standings, show_p: bool) -> Panel:
     found, weight = standings.selection, standings.weight
     best = [standings.best_for(person.fits) for person in standings.people]
     counts = Counter(best)
@@ -186,7 +187,7 @@ def _frequencies_panel(standings: Standings) -> Panel:
         ),
     )
     rows: list[list[Scalar]] = [
-        [model_label(model), f"{share:.2f}", f"{chance:.3f}", counts[model]]
+        [model_label(model), f"{share:.2f}", f"{chance:.3f}" if show_p else WITHHELD, counts[model]]
         for (model, share), chance in zip(shares.items(), found.protected_exceedance, strict=True)
     ]
     people: list[list[Scalar]] = [
@@ -198,12 +199,13 @@ def _frequencies_panel(standings: Standings) -> Panel:
         ]
         for person, model in zip(standings.people, best, strict=True)
     ]
+    risk = f"{found.omnibus_risk:.3f} here" if show_p else f"{WITHHELD} while the study recruits"
     return Panel(
         name="frequencies",
         title="Who follows which model",
         note="People may differ in the model that they follow. Protected exceedance is the "
         "probability that a model is the commonest, allowing for the chance that all are equally "
-        f"common, which is {found.omnibus_risk:.3f} here.",
+        f"common, which is {risk}.",
         figures=[figure],
         tables=[
             Table(

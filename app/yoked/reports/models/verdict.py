@@ -29,21 +29,25 @@ def with_interval(lead: Lead) -> str:
     return f"{nats(lead.mean)} ({interval(lead)})" if lead.n > 1 else nats(lead.mean)
 
 
-def verdict(standings: Standings) -> str:
-    """One sentence: which model wins, by how much, and whether this design can tell."""
+def verdict(standings: Standings, *, show_p: bool = True) -> str:
+    """One sentence: which model wins, by how much, and whether this design can tell.
+
+    Without `show_p`, no word of it depends on whether a lead is significant.
+    """
     winner, rival, people = standings.models[0], standings.rival, len(standings.people)
     lead, baseline = standings.lead(winner, rival), standings.baselines[0]
     whose = f"{people:,} people's" if people > 1 else "one person's"
     if winner in ALL_BASELINES:
-        opening = f"A baseline {'wins' if lead.is_clear else 'comes first'}: {winner}"
+        opening = f"A baseline {'wins' if show_p and lead.is_clear else 'comes first'}: {winner}"
         second = rival if rival in ALL_BASELINES else f"the best learning model, {rival}"
     else:
         opening = f"The model {winner}"
         second = f"the baseline {rival}" if rival in ALL_BASELINES else rival
     doubts = [
         *[f"95% interval {interval(lead)}"] * (people > 1),
-        *["which could be chance"] * (not lead.is_clear),
+        *["which could be chance"] * (show_p and not lead.is_clear),
     ]
+    bracket = f" ({', '.join(doubts)})" * bool(doubts)
     unclear = baseline not in (winner, rival) and not standings.lead(winner, baseline).is_clear
     if (chance := standings.chance_of_telling(winner, rival)) is None:
         design = f"no simulation has yet shown whether this design can tell {winner} from {rival}"
@@ -52,8 +56,8 @@ def verdict(standings: Standings) -> str:
         design = f"this design {able} tell {winner} from {rival}"
     return (
         f"{opening} forecasts {whose} held-out answers best, {nats(lead.mean)} nats a trial ahead "
-        f"of {second} ({', '.join(doubts)})"
-        f"{f', though not clearly ahead of the baseline {baseline}' * unclear}; {design}."
+        f"of {second}{bracket}"
+        f"{f', though not clearly ahead of the baseline {baseline}' * (show_p and unclear)}; {design}."
     )
 
 

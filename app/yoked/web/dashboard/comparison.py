@@ -18,6 +18,7 @@ from yoked.reports.figures import FigureFormat, find_figure
 from yoked.reports.markup import panels_payload
 from yoked.reports.results import panels_as_data
 from yoked.sessions.marking import notes_on_tests
+from yoked.tasks.panels import Panel
 from yoked.web.access import Viewer
 from yoked.web.dashboard.downloads import (
     HTML,
@@ -28,7 +29,7 @@ from yoked.web.dashboard.downloads import (
     picture_response,
 )
 from yoked.web.dashboard.pages import render
-from yoked.web.dashboard.results_source import AskedResults
+from yoked.web.dashboard.results_source import AskedResults, ResultsRequest
 from yoked.web.dependencies import DatabaseEngine
 from yoked.web.offload import run_in_child_process
 
@@ -46,6 +47,15 @@ def _ask(_: Viewer, asked: AskedResults, engine: DatabaseEngine) -> Progress:
 
 
 Asking = Annotated[Progress, Depends(_ask)]
+
+
+async def _panels(request: Request, asked: ResultsRequest) -> tuple[list[Panel], Progress]:
+    config, show_p = request.app.state.config, not asked.p_withheld
+    return await run_in_child_process(current_panels, config, asked.scope.selection, show_p)
+
+
+def _tag(asked: ResultsRequest, progress: Progress) -> str:
+    return f"{progress.stamp}-{asked.p_withheld}"
 
 
 @router.get(_PAGE, include_in_schema=False)
@@ -70,25 +80,21 @@ async def comparison_panels(
     shown: Annotated[str, Query()] = "",
 ) -> Response:
     """`shown` is the tag of what the page has."""
-    if shown == progress.stamp:
+    if shown == _tag(asked, progress):
         return Response(status_code=204)
-    panels, read = await run_in_child_process(
-        current_panels, request.app.state.config, asked.scope.selection
-    )
+    panels, read = await _panels(request, asked)
     figures = f"{_API.format(slug=asked.study.slug)}/figures"
     payload = panels_payload(
         panels, download_link=lambda name, suffix: f"{figures}/{name}.{suffix}?{asked.query()}"
     )
-    return json_response({**payload, "tag": read.stamp})
+    return json_response({**payload, "tag": _tag(asked, read)})
 
 
 @router.get(_API)
 async def read_comparison(_: Viewer, request: Request, asked: AskedResults, __: Asking) -> Response:
     """The verdict, figures and tables. Until `complete` is true they are provisional: ask again."""
     selection = asked.scope.selection
-    panels, progress = await run_in_child_process(
-        current_panels, request.app.state.config, selection
-    )
+    panels, progress = await _panels(request, asked)
     return json_response(
         {
             "complete": progress.complete,
@@ -96,6 +102,7 @@ async def read_comparison(_: Viewer, request: Request, asked: AskedResults, __: 
             "fitted": progress.fitted,
             "simulated": selection.simulated,
             "exclusions": selection.exclusions,
+            "p_withheld": asked.p_withheld,
             "design": asked.scope.design.key,
             "verdict": panels[0].note or None,
             "panels": panels_as_data(panels, show_p=False),
@@ -110,7 +117,11 @@ async def download_comparison(
     """One HTML file that opens offline. It is a 409 until the comparison is complete."""
     scope = asked.scope
     report = await run_in_child_process(
-        comparison_report, request.app.state.config, scope.selection, asked.report_notices()
+        comparison_report,
+        request.app.state.config,
+        scope.selection,
+        not asked.p_withheld,
+        asked.report_notices(),
     )
     return attachment(report, name=f"{asked.file_stem('comparison')}.html", media_type="text/html")
 
@@ -137,8 +148,6 @@ async def download_comparison_figure(
     file_format: FigureFormat,
     width_mm: JournalWidth = None,
 ) -> Response:
-    panels, _progress = await run_in_child_process(
-        current_panels, request.app.state.config, asked.scope.selection
-    )
+    panels, _progress = await _panels(request, asked)
     figure = find_figure(panels, name)
     return await picture_response(figure, file_format, width_mm, stem=asked.file_stem(figure.name))

@@ -168,7 +168,7 @@ async def _report(request: Request, asked: ResultsRequest, show_p: bool) -> Resp
     if show_p and asked.p_withheld:
         notices.append("The study was still recruiting: these p-values are an interim look.")
     config = request.app.state.config
-    models = await run_in_child_process(finished_panels, config, scope.selection)
+    models = await run_in_child_process(finished_panels, config, scope.selection, show_p)
     report = await run_in_child_process(
         stored_report, config, scope.selection, show_p, notices, models
     )
