@@ -29,7 +29,9 @@ def serve(line: Connection, stack_file: int) -> None:
     faulthandler.register(signal.SIGUSR1, stack_file, all_threads=False, chain=True)
     # Before the first call, so that loading Yoked does not count against the model's time.
     import yoked.analysis.training  # noqa: F401
+    from yoked.models.data_files import refuse_writing
 
+    sys.addaudithook(refuse_writing)
     line.send(True)
     while True:
         try:

@@ -22,6 +22,7 @@ from typing import Any, Literal
 from yoked.config import models_dir
 from yoked.decoding import decode_text
 from yoked.errors import NotFoundError, YokedError
+from yoked.models import data_files
 from yoked.models.contract import is_model
 
 LIBRARY = {
@@ -49,7 +50,7 @@ class Source:
     place: str
     """`module:Class`, or a file's path."""
     digest: str
-    """It changes whenever the model's code does."""
+    """It changes whenever the model's code does, or a data file that the code names."""
 
     @property
     def is_ours(self) -> bool:
@@ -88,7 +89,7 @@ def _installed(kind: Kind, name: str, others: Callable[[], list[str]]) -> Source
         return Source(name, "package", place, _package_digest(_package_path(place)))
     file = models_dir() / f"{name.removesuffix('.py')}.py"
     try:
-        return Source(file.stem, "file", str(file), _digest(_with_helpers(file)))
+        return Source(file.stem, "file", str(file), _file_digest(file))
     except FileNotFoundError:
         raise NotFoundError(
             f"No {kind} is called {name!r}. Put {file.name} in {file.parent} on every machine that "
@@ -99,7 +100,7 @@ def _installed(kind: Kind, name: str, others: Callable[[], list[str]]) -> Source
 
 
 def files_of(source: Source) -> list[Path]:
-    """Those that its digest is taken from."""
+    """The code that its digest is taken from."""
     if source.origin == "file":
         return _with_helpers(Path(source.place))
     return _package_files(_OWN_FOLDER if source.is_ours else _package_path(source.place))
@@ -147,9 +148,12 @@ def _run_file(source: Source) -> ModuleType:
         if getattr(loaded, "__dict__", {}).get("__file__") in helpers:
             del sys.modules[name]
     invalidate_caches()
+    data_files.loaded.update(
+        str(each.resolve()) for each in data_files.data_files(_with_helpers(file))
+    )
     # From its text, since Python's own cache misses an edit made within the same second.
     exec(compile(decode_text(file.read_bytes()), file, "exec", dont_inherit=True), vars(module))
-    if _digest(_with_helpers(file)) != source.digest:
+    if _file_digest(file) != source.digest:
         raise YokedError(f"{file.name} was changed while it was being loaded. Try again.")
     return module
 
@@ -212,5 +216,11 @@ def _package_files(path: Path) -> list[Path]:
     return [path] if path.suffix else sorted(path.glob("**/*.py")) if path.name else []
 
 
-def _digest(files: Iterable[Path]) -> str:
-    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()[:16]
+def _file_digest(file: Path) -> str:
+    code = _with_helpers(file)
+    return _digest(code, map(data_files.content_digest, data_files.data_files(code)))
+
+
+def _digest(files: Iterable[Path], more: Iterable[bytes] = ()) -> str:
+    parts = [*(file.read_bytes() for file in files), *more]
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]

@@ -1,0 +1,62 @@
+"""A model's data files are part of its source, so its twins follow them."""
+
+import pytest
+
+from tests.support.studies import Person, make_study, query
+from tests.twins.lab import MEAN, mean_that, work
+from yoked.models.registry import find_model
+
+HERE = "from pathlib import Path\nHERE = Path(__file__).parent\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "file", "watched"),
+    [
+        ("HERE / 'w[1].npy'", "w[1].npy", True),
+        ("HERE / 'data' / name", "data/deep/w.npy", True),
+        ("HERE / f'w{seed}.npy'", "w3.npy", True),
+        ("f'{HERE}/w.npy'", "w.npy", True),
+        ("HERE.glob('*.csv')", "w.csv", True),
+        ("Path(__file__).with_suffix('.npy')", "mean.npy", True),
+        ("'models/w.npy'", "w.npy", True),
+        ("'FOLDER/../w.npy'", "../w.npy", True),
+        ("import helper", "helped.npy", True),
+        ("HERE / 'notes.log'", "notes.log", False),
+        (r"'.', '..', '/', '*', '', '\0', 'x' * 300, f'{seed}', f'{a}.{b}'", "w.npy", False),
+    ],
+)
+def test_which_files_count(folder, code, file, watched):
+    place = str(folder).replace("'", r"\'")
+    (folder / "mean.py").write_text(MEAN + code.replace("FOLDER", place))
+    (folder / "helper.py").write_text("FILE = 'helped.npy'")
+    (folder / file).parent.mkdir(parents=True, exist_ok=True)
+    digests = []
+    for content in ("1", "22", "1"):
+        (folder / file).write_text(content)
+        digests.append(find_model("mean").digest)
+    assert (digests[0] != digests[1], digests[0]) == (watched, digests[2])
+
+
+def test_twins_are_rebuilt_from_an_edited_data_file(folder, engine, client):
+    reading = "self.mean = self.mean * 0 + float((HERE / 'level.txt').read_text())"
+    (folder / "mean.py").write_text(HERE + mean_that(reading))
+    (folder / "level.txt").write_text("0.25")
+    study = make_study(engine, task="seeds", twins={"mine": {"model": "mean"}})
+    Person(client, study).complete()
+    found = []
+    for level in ("0.25", "0.75"):
+        (folder / "level.txt").write_text(level)
+        work(engine)
+        found += query(engine, "SELECT digest, error FROM twins WHERE key = 'mine'")
+    assert found[0].digest != found[1].digest
+    assert not any(each.error for each in found)
+
+
+def test_a_model_that_writes_to_its_data_fails_and_is_not_rebuilt_for_ever(folder, engine, client):
+    (folder / "mean.py").write_text(HERE + mean_that("open(HERE / 'seen.csv', 'a').write('x')"))
+    (folder / "seen.csv").write_text("x")
+    Person(client, make_study(engine, twins={"mine": {"model": "mean"}})).complete()
+    work(engine)
+    ((error,),) = query(engine, "SELECT error FROM twins WHERE key = 'mine'")
+    assert "may not change seen.csv" in error
+    assert (folder / "seen.csv").read_text() == "x"
