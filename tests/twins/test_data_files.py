@@ -47,16 +47,19 @@ def test_twins_are_rebuilt_from_an_edited_data_file(folder, engine, client):
     for level in ("0.25", "0.75"):
         (folder / "level.txt").write_text(level)
         work(engine)
-        found += query(engine, "SELECT digest, error FROM twins WHERE key = 'mine'")
+        found += query(engine, "SELECT digest, error FROM twins WHERE key LIKE '%mine%'")
     assert found[0].digest != found[1].digest
     assert not any(each.error for each in found)
 
 
-def test_a_model_that_writes_to_its_data_fails_and_is_not_rebuilt_for_ever(folder, engine, client):
-    (folder / "mean.py").write_text(HERE + mean_that("open(HERE / 'seen.csv', 'a').write('x')"))
-    (folder / "seen.csv").write_text("x")
-    Person(client, make_study(engine, twins={"mine": {"model": "mean"}})).complete()
+@pytest.mark.parametrize("name", ["'seen.csv'", "f'{id(self)}.csv'", "'out' / str(id(self))"])
+def test_a_model_cannot_write_what_would_rebuild_it_for_ever(folder, engine, client, name):
+    writing = f"(HERE / 'notes.log').write_text('x'); (HERE / {name}).write_text('x')"
+    (folder / "mean.py").write_text(HERE + mean_that(writing))
+    (folder / "out").mkdir()
+    before = find_model("mean").digest
+    Person(client, make_study(engine, twins={"mine": {"model": "mean"}})).start().play(0, 2)
     work(engine)
-    ((error,),) = query(engine, "SELECT error FROM twins WHERE key = 'mine'")
-    assert "may not change seen.csv" in error
-    assert (folder / "seen.csv").read_text() == "x"
+    ((error,),) = query(engine, "SELECT error FROM twins WHERE key LIKE '%mine%'")
+    assert "counts as part of its source" in error
+    assert ((folder / "notes.log").read_text(), find_model("mean").digest) == ("x", before)

@@ -14,19 +14,19 @@ from yoked.decoding import decode_text
 
 _NOT_DATA = (".py", ".pyc", ".log")
 _LONGEST_NAME = 1_000
+_WRITING = os.O_WRONLY | os.O_RDWR
 
-loaded: set[str] = set()
-"""The real paths of the data files of the models that this process has loaded."""
+_guarded: set[tuple[Path, str]] = set()
+"""Each folder and pattern of the code that this process has loaded."""
 
 
 def data_files(sources: Iterable[Path]) -> list[Path]:
-    found = {
-        path
-        for source in sources
-        for pattern in _patterns(source.read_bytes())
-        for path in _matching(pattern, source)
-    }
-    return sorted(path for path in found if path.suffix not in _NOT_DATA)
+    found = {path for folder, pattern in _places(sources) for path in _matching(folder, pattern)}
+    return sorted(filter(_is_data, found))
+
+
+def guard(sources: Iterable[Path]) -> None:
+    _guarded.update(_places(sources))
 
 
 def content_digest(file: Path) -> bytes:
@@ -36,13 +36,22 @@ def content_digest(file: Path) -> bytes:
 
 def refuse_writing(event: str, arguments: tuple[Any, ...]) -> None:
     """An audit hook. A model that changed its own data would be rebuilt without end."""
-    if event != "open" or not loaded or isinstance(path := arguments[0], int):
+    if event != "open" or isinstance(arguments[0], int) or not arguments[2] & _WRITING:
         return
-    if arguments[2] & (os.O_WRONLY | os.O_RDWR) and os.path.realpath(os.fsdecode(path)) in loaded:
-        raise PermissionError(
-            f"The model may not change {Path(os.fsdecode(path)).name}, which counts as part of its "
-            "source. Print instead, or write to a file whose name ends in .log."
-        )
+    path = Path(os.path.normpath(Path(os.fsdecode(arguments[0])).absolute()))
+    if not _is_data(path) or path.is_char_device():
+        return
+    for folder, pattern in _guarded:
+        within = (each for each in path.parents if folder in each.parents)
+        if any(each.match(pattern) for each in (path, *within)):
+            raise PermissionError(
+                f"The model may not write {path.name}, which counts as part of its source. "
+                "Print instead, or write to a file whose name ends in .log."
+            )
+
+
+def _is_data(path: Path) -> bool:
+    return path.suffix not in _NOT_DATA and "__pycache__" not in path.parts
 
 
 @lru_cache(maxsize=4_096)
@@ -51,29 +60,31 @@ def _digest(file: Path, *_status: int) -> bytes:
         return hashlib.file_digest(content, "sha256").digest()
 
 
-def _matching(pattern: str, source: Path) -> list[Path]:
-    """A folder counts only if it is beneath the source's own."""
-    folder, found = source.parent, list[Path]()
-    # The last two are for `with_suffix`, and for a path from the working directory.
-    tries = {pattern, glob.escape(source.stem) + pattern, pattern.removeprefix(f"{folder.name}/")}
-    # A text may be no possible path at all.
-    with suppress(OSError, ValueError):
-        for name in (name for each in tries for name in glob.glob(each, root_dir=folder)):
-            path = Path(os.path.normpath(folder / name))
-            if path.is_dir() and folder in path.parents:
-                found += (path / each for each in glob.glob("**", root_dir=path, recursive=True))
-            else:
-                found.append(path)
-    # The system's own ever-changing files, as in /proc, have no size.
-    return [path for path in found if path.is_file() and path.stat().st_size]
+def _places(sources: Iterable[Path]) -> Iterator[tuple[Path, str]]:
+    """Each source's folder, with an absolute pattern for what one of its texts may name."""
+    for source in map(Path.absolute, sources):
+        yield from _places_in(source, source.read_bytes())
 
 
 @lru_cache(maxsize=256)
-def _patterns(code: bytes) -> frozenset[str]:
+def _places_in(source: Path, code: bytes) -> set[tuple[Path, str]]:
+    folder, texts = source.parent, set[str]()
     with suppress(SyntaxError, ValueError, RecursionError):
-        texts = _texts(ast.parse(decode_text(code)))
-        return frozenset(t for t in texts if 0 < len(t) < _LONGEST_NAME and "\n" not in t)
-    return frozenset()
+        texts = set(_texts(ast.parse(decode_text(code))))
+    names = {text for text in texts if 0 < len(text) < _LONGEST_NAME and text.isprintable()}
+    # These are for `with_suffix`, and for a path from the working directory.
+    names |= {glob.escape(source.stem) + name for name in names if name.startswith(".")}
+    names |= {name.removeprefix(f"{folder.name}/") for name in names}
+    return {(folder, os.path.normpath(Path(glob.escape(str(folder)), name))) for name in names}
+
+
+def _matching(folder: Path, pattern: str) -> list[Path]:
+    """A folder counts only if it is beneath the source's own."""
+    found: list[Path] = []
+    for path in map(Path, glob.glob(pattern)):  # noqa: PTH207
+        found += path.rglob("[!.]*") if folder in path.parents and path.is_dir() else [path]
+    # The system's own ever-changing files, as in /proc, have no size.
+    return [path for path in found if os.path.isfile(path) and path.stat().st_size]  # noqa: PTH113
 
 
 def _texts(node: ast.AST) -> Iterator[str]:

@@ -148,9 +148,7 @@ def _run_file(source: Source) -> ModuleType:
         if getattr(loaded, "__dict__", {}).get("__file__") in helpers:
             del sys.modules[name]
     invalidate_caches()
-    data_files.loaded.update(
-        str(each.resolve()) for each in data_files.data_files(_with_helpers(file))
-    )
+    data_files.guard(_with_helpers(file))
     # From its text, since Python's own cache misses an edit made within the same second.
     exec(compile(decode_text(file.read_bytes()), file, "exec", dont_inherit=True), vars(module))
     if _file_digest(file) != source.digest:

@@ -49,6 +49,7 @@ def verdict(standings: Standings, *, show_p: bool = True) -> str:
     ]
     bracket = f" ({', '.join(doubts)})" * bool(doubts)
     unclear = baseline not in (winner, rival) and not standings.lead(winner, baseline).is_clear
+    unclear &= show_p
     if (chance := standings.chance_of_telling(winner, rival)) is None:
         design = f"no simulation has yet shown whether this design can tell {winner} from {rival}"
     else:
@@ -57,7 +58,7 @@ def verdict(standings: Standings, *, show_p: bool = True) -> str:
     return (
         f"{opening} forecasts {whose} held-out answers best, {nats(lead.mean)} nats a trial ahead "
         f"of {second}{bracket}"
-        f"{f', though not clearly ahead of the baseline {baseline}' * (show_p and unclear)}; {design}."
+        f"{f', though not clearly ahead of the baseline {baseline}' * unclear}; {design}."
     )
 
 
