@@ -8,7 +8,7 @@ from tests.support.datasets import all_text, export, holton_rows, load, table
 from tests.support.studies import query
 from tests.tables.made_up import USUAL, choices, read, trials_of
 from yoked.datasets.importing import import_dataset, record_import
-from yoked.datasets.pseudonyms import CODED_NOTE, has_personal_names
+from yoked.datasets.pseudonyms import CODED_NOTE, has_personal_names, without_personal_skips
 from yoked.datasets.reading import read_dataset
 from yoked.db.tables import complete_metadata
 
@@ -40,7 +40,9 @@ def test_which_names_count(tmp_path, column, name, personal):
 def test_only_the_identifiers_hold_them_and_each_keeps_their_trials(engine, signed_in, tmp_path):
     kept, skipped = (PROLIFIC, "MISTYPED"), ("SKIPPED", "OTHER@example.org")
     rows = choices(dict.fromkeys([*kept, "SKIPPED", "OTHER"], USUAL))
-    dataset = read(tmp_path, rows, skip={"subject": skipped[0], "email": skipped[1], "room": "x"})
+    skip = {"PROLIFIC_PID": skipped[0], "email": skipped[1], "room": "x"}
+    rows = rows.rename({"subject": "PROLIFIC_PID"})
+    dataset = read(tmp_path, rows, participant="PROLIFIC_PID", skip=skip)
     with engine.begin() as connection:
         import_dataset(connection, slug="study", dataset=dataset)
         notes = record_import(connection, slug="study", dataset=dataset, actor="test").notes
@@ -63,6 +65,12 @@ def test_only_the_identifiers_hold_them_and_each_keeps_their_trials(engine, sign
     for role, finds in {"researcher": True, "viewer": False}.items():
         page = signed_in(role).get(STUDY, params={"search": PROLIFIC}).raise_for_status()
         assert (codes[PROLIFIC] in page.text) == finds
+
+
+def test_whoever_is_skipped_is_withheld_if_the_others_get_codes(tmp_path):
+    spec = read(tmp_path, choices(), skip={"subject": "s2"}).versions[1]
+    skips = [without_personal_skips(spec, coded=c).settings["map"]["skip"] for c in (False, True)]
+    assert skips == [{"subject": ["s2"]}, {"subject": ["(withheld)"]}]
 
 
 def test_raw_files_keep_each_persons_answers_under_their_code(engine, tmp_path):

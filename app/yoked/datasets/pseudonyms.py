@@ -30,7 +30,9 @@ _PERSONAL_COLUMN = re.compile(
 
 
 def has_personal_names(dataset: Dataset) -> bool:
-    columns = (source.participant for source in map(_map_in, dataset.versions.values()) if source)
+    # An export's map tells of the first table, whose names have been replaced already.
+    maps = () if dataset.described else map(_map_in, dataset.versions.values())
+    columns = (source.participant for source in maps if source)
     return any(_PERSONAL_COLUMN.search(column_key(column)) for column in columns) or any(
         _PERSONAL_VALUE.search(each.facts.participant) for each in dataset.sessions
     )
