@@ -69,6 +69,7 @@ def test_only_those_who_worked_and_were_stopped_are_owed(
     prolific.submissions["sub-stopped"]["status"] = "APPROVED"
     researcher.post(f"{HERE}/reconcile").raise_for_status()
     assert listed(researcher) == []
+    assert "but approved on Prolific" not in researcher.get(HERE).text
 
 
 def test_their_identifiers_are_not_removed_unawares(engine, client, study, prolific, signed_in):

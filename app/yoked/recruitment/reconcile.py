@@ -175,6 +175,8 @@ def mismatches(ledger: Sequence[Line], *, as_of: datetime) -> Iterator[tuple[Lin
         said = (line.recruiter_status or "").replace("_", " ")
         # Those who were turned away and await review have a list of their own.
         to_return = line.was_turned_away and line.recruiter_status == "awaiting_review"
+        if line.crashed:
+            continue  # These are listed apart, and whatever they are paid is for their time.
         if line.finished and line.recruiter_status in GAVE_UP:
             yield line, f"Finished here, but {said} on Prolific. They may be owed the reward."
         elif line.finished and line.submission_id and not line.recruiter_status:
