@@ -54,12 +54,24 @@ def test_the_first_panel_explains_its_words_and_says_why_it_is_empty(
     assert "not answered a trial" in first.waiting_for
 
 
+def test_the_measures_and_the_settings_explain_the_tasks_words(engine, client, signed_in):
+    person = Person(client, make_study(engine, task="plants")).complete()
+    catch_up(engine)
+    viewer = signed_in("viewer")
+    for url, fold, expected in (
+        (session_url(person, engine), "#measure-terms", {"As seen", "Published protocol"}),
+        ("/admin/studies/study/settings", "#design-terms", {"Tasks A and B", "The rule"}),
+    ):
+        page = BeautifulSoup(viewer.get(url).text, "html.parser")
+        assert expected <= {name.text for name in page.select(f"{fold} dt")}
+
+
 def test_the_table_gives_intervals_and_the_replay_twins_passes(engine, client, signed_in):
     person = Person(client, make_study(engine, task="seeds")).complete()
     catch_up(engine)
     page = signed_in("viewer").get(session_url(person, engine))
     card = BeautifulSoup(page.text, "html.parser").select_one("#measures")
-    assert "Replay twin (paper's)trained over ten passes" in card.thead.text
+    assert "Replay twin (Menghi et al.)trained over ten passes" in card.thead.text
     assert "mean over all those passes" in card.select_one("#measure-terms").text
     rows = [row for row in card.tbody.select("tr") if row.th.contents[0].endswith("accuracy")]
     assert rows

@@ -73,6 +73,11 @@ def test_results_and_sessions_fit_a_phone(task, engine, server, new_browser):
         page.goto(f"{server}{STUDY}/{path}")
         page.wait_for_selector("[data-drawn]")
         assert_figures_fit(page)
+        # A value that is cut short reads as another value.
+        for cell in page.locator(".measures td:nth-child(2)").all():
+            assert cell.evaluate(
+                "td => td.offsetLeft + td.offsetWidth <= td.closest('.scroll').clientWidth"
+            )
 
 
 @pytest.mark.slow

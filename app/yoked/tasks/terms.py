@@ -1,7 +1,7 @@
 """The words that every task's pages use, and the placing of any word's explanation."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -120,6 +120,11 @@ def explained(panels: Sequence[Panel], terms: Sequence[Term]) -> list[Panel]:
         if not panel.folded:
             left = [term for term in left if term not in own]
     return placed
+
+
+def terms_in(texts: Iterable[str], terms: Sequence[Term]) -> list[Term]:
+    """For a table or a form that is in no panel."""
+    return _used_in("\n".join(texts), [term for term in terms if term.meaning])
 
 
 def folded(panels: Sequence[Panel], terms: Sequence[Term]) -> list[Panel]:

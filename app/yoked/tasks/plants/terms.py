@@ -74,7 +74,7 @@ TERMS = (
         "Published protocol",
         "Such a twin learns from the plants' true places, as the paper's networks did. People saw "
         "those places with noise added.",
-        r"protocol|trained as in the paper",
+        r"protocol|trained as in the paper|(?<=\), )published",
     ),
     Term(
         "Dimensions",

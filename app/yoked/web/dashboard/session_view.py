@@ -18,10 +18,9 @@ from yoked.sessions.script import closing_questions
 from yoked.sessions.store import Session
 from yoked.sessions.visits import standing_of
 from yoked.stats.forecasts import Estimate
-from yoked.tasks.panels import Panel
 from yoked.tasks.protocol import AnyTask
 from yoked.tasks.records import Scalar, SessionData, Summary
-from yoked.tasks.terms import explained, glossary, passes_in_words
+from yoked.tasks.terms import glossary, passes_in_words, terms_in
 from yoked.tasks.twins import Twin
 from yoked.twins.read import read_session
 
@@ -58,7 +57,6 @@ def session_context(connection: Connection, session: Session) -> dict[str, Any]:
     ]
     labels, shown = _twin_labels(study_twins), [t for t in study_twins if t.key in measured]
     words = [*(labels[key] for key in measured), *(f"{r.name} {r.description}" for r in rows)]
-    card = Panel(name="measures", title="Measures", note=" ".join(words))
     return {
         "session": session,
         "stage": standing_of(connection, session),
@@ -72,7 +70,7 @@ def session_context(connection: Connection, session: Session) -> dict[str, Any]:
         "twin_labels": labels,
         "measured_twins": {twin.key: passes_in_words(twin) for twin in shown},
         "measures": rows,
-        "measure_terms": explained([card], glossary(task, study_twins))[0].terms,
+        "measure_terms": terms_in(words, glossary(task, study_twins)),
         "answers": [
             (question, answer, is_free_text([question], question.key, answer))
             for question in closing_questions(session.version)

@@ -15,6 +15,7 @@ from yoked.studies.merging import keep_theirs, merge
 from yoked.studies.spec import StudySpec
 from yoked.studies.store import Study, get_study_by_id
 from yoked.studies.validation import bind_task
+from yoked.tasks.terms import terms_in
 from yoked.web.access import Researcher, Viewer
 from yoked.web.dashboard.pages import redirect, render, study_url
 from yoked.web.dashboard.parameters import WholeForm
@@ -69,7 +70,12 @@ class SettingsPage:
                 estimate = estimate_of(spec, bind_task(spec) if draft else version.task)
         except MisfilledError as error:
             obstacles = error.problems
+        design = [
+            part for each in self.form.sections if each.name == "settings" for part in each.parts
+        ]
+        words = (f"{part.label} {part.help}" for part in design)
         return {
+            "design_terms": terms_in(words, version.task.terms()),
             "study": self._study,
             "form": self.form,
             "values": values,
