@@ -13,6 +13,13 @@ from tests.support.figures import (
 from yoked import api
 from yoked.errors import YokedError
 from yoked.reports.figures import render_figure
+from yoked.tasks.charts.lettering import wrapped
+
+
+def test_a_label_breaks_before_its_brackets():
+    label = "Replay twin (Menghi et al.)"
+    assert wrapped(label, 145, 13) == ["Replay twin", "(Menghi et al.)"]
+    assert wrapped(label, 75, 13) == ["Replay twin", "(Menghi et", "al.)"]
 
 
 def test_each_format_is_as_wide_as_was_asked(tmp_path):

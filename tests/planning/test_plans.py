@@ -62,7 +62,7 @@ def work_off(engine):
 
 def test_the_rich_twin_is_predicted_to_do_what_the_paper_found():
     transfer, interference = (
-        {row[0]: row[1:] for row in table.rows}["Rich twin (paper's)"]
+        {row[0]: row[1:] for row in table.rows}["Rich twin (Holton et al.)"]
         for table in forecast().predicted_means
     )
     assert transfer == pytest.approx([-0.03, -0.16, -0.96], abs=0.03)

@@ -75,11 +75,11 @@ def test_histograms_account_for_every_trial():
     assert sum(bar["y"] for bar in bars) == pytest.approx(1, abs=1e-3)
 
 
-def test_every_twin_in_a_figure_is_named_as_ours_or_the_papers():
+def test_every_twin_in_a_figure_is_named_with_whose_it_is():
     for spec in figures(sample().panels).values():
         labels = {row.get(field) or "" for row in rows(spec) for field in ("series", "facet")}
         for label in labels:
-            assert "twin" not in label or label.endswith(("(ours)", "(paper's)"))
+            assert "twin" not in label or label.endswith(("(Yoked's)", "(Holton et al.)"))
 
 
 def test_figures_stay_small_for_three_thousand_people():
@@ -155,7 +155,7 @@ def test_a_sessions_charts_keep_their_shape_as_trials_arrive():
         json.dumps(specs, allow_nan=False)
         curves = specs["learning-curves"]
         assert len(rows(curves, series="Participant")) == min(done, 360)
-        assert len(rows(curves, series="Live twin (ours)")) == min(max(done - 3, 0), 360)
+        assert len(rows(curves, series="Live twin (Yoked's)")) == min(max(done - 3, 0), 360)
         live = ("learning-curves", "latest-answers", "winter-answers")
         shapes.add(json.dumps([{**specs[name], "datasets": None} for name in live]))
     assert len(shapes) == 1

@@ -69,7 +69,7 @@ def test_a_twin_that_lags_or_leads_is_drawn_as_far_as_both_have_got():
     for person, twin in ((200, 100), (100, 200)):
         trained = with_twins(TASK, session.first(twin))
         curves = figures(session_page(session.first(person), trained))["learning"]
-        assert max(row["x"] for row in rows(curves, series="Live twin (ours)")) == 100
+        assert max(row["x"] for row in rows(curves, series="Live twin (Yoked's)")) == 100
         assert max(row["x"] for row in rows(curves, series="Participant")) == person
 
 
@@ -275,8 +275,9 @@ def test_the_methods_come_from_the_settings():
     twins = task.twins({"replay": {"passes": 4}})
     for words in ("750 ms", "blocked", "448 trials", "32 navigation", "0.348%", "(passes 4,"):
         assert words in task.methods() + twins_in_words(task, twins)
-    assert [twin.origin for twin in TASK.twins({})] == ["ours", "paper's", "ours"]
-    assert {twin.origin for twin in twins} == {"ours"}
+    assert [twin.origin for twin in TASK.twins({})] == ["Yoked's", "Menghi et al.", "Yoked's"]
+    assert [twin.origin for twin in twins] == ["Yoked's", "changed", "Yoked's"]
+    assert not any(twin.from_paper for twin in twins)
 
 
 @pytest.mark.slow

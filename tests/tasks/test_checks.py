@@ -94,7 +94,7 @@ def test_a_small_task_gets_players_twins_results_sweeps_plans_and_previews(
     results, plan = (researcher.get(f"{api}/{part}").json() for part in ("results", "plan"))
     for panels in (results["panels"], plan["panels"]):
         specs = (figure["spec"] for panel in panels for figure in panel["figures"])
-        assert "Live twin (ours)" in drawn(specs)
+        assert "Live twin (Yoked's)" in drawn(specs)
     tested = {each["learner"] for panel in results["panels"] for each in panel["tests"]}
     assert len(tested) == 2
     assert plan["tests"]

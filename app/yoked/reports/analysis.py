@@ -95,7 +95,7 @@ def analyse(
         task=task,
         twins=twins,
         people=Listing(people),
-        title=f"{task.title}: {sample.versions[max(sample.versions)].title}",
+        title=": ".join(dict.fromkeys([task.title, sample.versions[max(sample.versions)].title])),
         exclusions=exclusions,
         simulated=any(result.facts.kind == "simulated" for result in results),
         notices=[

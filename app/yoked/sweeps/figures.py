@@ -35,7 +35,7 @@ def sweep_panel(outcome: Outcome, view: View, *, suffix: str = "") -> Panel:
     ]
     diverged, trained = int(outcome.diverged.sum()), int(outcome.trained.sum())
     thinned = len(view.points()) > len(_RAMP)
-    of_a_paper = any(each.origin == "paper's" for each in (view.grid.twin, *view.grid.siblings))
+    of_a_paper = any(each.from_paper for each in (view.grid.twin, *view.grid.siblings))
     sizes = ", ".join(
         f"{capitalised(name)} {each.sum():,}" for name, each in outcome.groups.items()
     )
@@ -44,7 +44,7 @@ def sweep_panel(outcome: Outcome, view: View, *, suffix: str = "") -> Panel:
         title=title,
         note=f"Each point is a mean over sessions ({sizes}), with its 95% interval. Of the sweep's "
         f"{trained:,} twins, {diverged:,} diverged and are left out."
-        + " These twins are ours, except at the paper's own settings." * of_a_paper
+        + " A twin is the published network only at the paper's own settings." * of_a_paper
         + (f" Only {len(_RAMP)} lines are drawn; the tables have them all." if thinned else ""),
         figures=list(map(marked_simulated, figures)) if outcome.sweep.simulated else figures,
         tables=[_diverged_table(outcome)] if diverged else [],

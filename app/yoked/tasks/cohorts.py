@@ -92,7 +92,7 @@ class Cohort:
             (twin.key, twin.label, twin.colour) if twin else (HUMAN, PEOPLE, HUMAN_COLOUR)
         )
         departs = yoked or task.departures()
-        comparable = not departs and (twin is None or twin.origin == "paper's")
+        comparable = not departs and (twin is None or twin.from_paper)
         self.published = task.published if comparable else Published()
         self._values: dict[tuple[str, str | None], NDArray[np.float64]] = {}
         self.groups: dict[str | None, list[Summary]] = {

@@ -29,8 +29,10 @@ class Twin:
     """Whether it follows every trial, or is given whole phases only."""
     stream: int = 2
     """With the session's seed, this gives its random start. Twins that share it start alike."""
-    origin: str = "ours"
-    """In its label: `paper's`, `ours`, or the model that a study has chosen."""
+    origin: str = "Yoked's"
+    """In its label, which a lab may publish: whose it is, or the model that a study has chosen."""
+    from_paper: bool = False
+    """It is the published network, so the paper's values can stand beside its own."""
     fitted: bool = False
     """Its settings are fitted to each person by the task's `fit`, and go in the `fits` table."""
     description: str = ""
@@ -86,11 +88,12 @@ def _changed(twin: Twin, table: Mapping[str, Any], encoding: type[Schema]) -> Tw
     if (model := given.pop("model", twin.model)) != twin.model:
         kept = {n: v for n, v in twin.settings.items() if n in ("passes", *encoding.model_fields)}
         about = "The study has given this twin another model."
-        return replace(twin, model=model, settings=kept | given, origin=model, description=about)
+        twin = replace(twin, model=model, settings=kept | given, description=about)
+        return replace(twin, origin=model, from_paper=False)
     if (settings := {**twin.settings, **given}) == twin.settings:
         return twin
     about = f"{twin.description} The study has changed its settings."
-    return replace(twin, settings=settings, origin="ours", description=about)
+    return replace(twin, settings=settings, origin="changed", from_paper=False, description=about)
 
 
 def _added(name: str, table: Mapping[str, Any]) -> Twin:

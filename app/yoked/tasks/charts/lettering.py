@@ -1,6 +1,7 @@
 """How wide words are in a chart, and where to break them."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from unicodedata import east_asian_width
 
@@ -34,7 +35,7 @@ def wrapped(text: str | Iterable[str], room: float, size: float) -> list[str]:
     lines = []
     for given in [text] if isinstance(text, str) else text:
         line = ""
-        for word in given.split(" "):
+        for word in _words(given, room, size):
             if text_width(longer := f"{line} {word}".lstrip(), size) <= room:
                 line = longer
                 continue
@@ -46,6 +47,12 @@ def wrapped(text: str | Iterable[str], room: float, size: float) -> list[str]:
             line = word
         lines.append(line)
     return lines
+
+
+def _words(text: str, room: float, size: float) -> Iterator[str]:
+    """What is in brackets stays together, if a line can hold it."""
+    for phrase in re.findall(r"[^ ]*\([^()]*\)[^ ]*|[^ ]+", text):
+        yield from [phrase] if text_width(phrase, size) <= room else phrase.split(" ")
 
 
 def _cut(word: str, room: float, size: float) -> int:

@@ -33,7 +33,8 @@ TWINS = (
             protocol=protocol,
             pace="phase",
             stream=zlib.crc32(name.encode()),
-            origin="paper's",
+            origin="Holton et al.",
+            from_paper=True,
             description=f"A neural network that starts from {start}. {teaching}",
         )
         for protocol, teaching in PROTOCOLS.items()

@@ -165,7 +165,7 @@ class SeedsSettings(AdaptiveSettings):
         "The paper's equation gives 17.",
     )
     stimuli: StimulusSets = Field(
-        default=StimulusSets(), description="The configurations shown. The defaults are ours."
+        default=StimulusSets(), description="The configurations shown. The defaults are Yoked's."
     )
     near_boundary: float = Field(
         default=15,

@@ -26,7 +26,8 @@ TWINS = (
         model="mlp",
         settings=_PAPERS,
         pace="phase",
-        origin="paper's",
+        origin="Menghi et al.",
+        from_paper=True,
         description="A neural network that goes over its person's training repeatedly, and whose "
         "training accuracy is the mean over all those passes. With the default settings it is the "
         "paper's network, and shows the group effect.",
