@@ -137,7 +137,7 @@ def test_a_page_keeps_its_doctype_and_words_and_is_sandboxed(engine, client, enc
 def test_from_a_new_study_to_an_open_one(engine, signed_in):
     researcher = signed_in()
     names = {"slug": "study", "title": "Mine", "task": "jspsych"}
-    assert "Give the folder" in researcher.post("/admin/new-study", data=names).text
+    assert "Choose the folder" in researcher.post("/admin/new-study", data=names).text
     assert checks(engine)["experiment"].level == "blocks"
     assert researcher.post(f"{STUDY}/previews", data={"condition": "all"}).status_code == 409
     refused = researcher.post(PAGE, files={"files": ("a.zip", b"words")})
