@@ -52,9 +52,33 @@ def test_twins_are_rebuilt_from_an_edited_data_file(folder, engine, client):
     assert not any(each.error for each in found)
 
 
-@pytest.mark.parametrize("name", ["'seen.csv'", "f'{id(self)}.csv'", "'out' / str(id(self))"])
-def test_a_model_cannot_write_what_would_rebuild_it_for_ever(folder, engine, client, name):
-    writing = f"(HERE / 'notes.log').write_text('x'); (HERE / {name}).write_text('x')"
+def test_a_large_folder_is_read_once(folder, monkeypatch):
+    (folder / "mean.py").write_text(MEAN + "'images'")
+    (folder / "images").mkdir()
+    for number in range(4_200):
+        (folder / "images" / str(number)).write_text("x")
+    before = find_model("mean")
+    monkeypatch.delattr("hashlib.file_digest")
+    assert find_model("mean") == before
+
+
+def test_a_file_that_goes_meanwhile_does_not_hide_the_model(folder, monkeypatch):
+    (folder / "mean.py").write_text(MEAN)
+    monkeypatch.setattr("yoked.models.data_files.data_files", lambda _: [folder / "gone.npy"])
+    assert find_model("mean").name == "mean"
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "(HERE / 'seen.csv').write_text('x')",
+        "(HERE / f'{id(self)}.csv').write_text('x')",
+        "(HERE / 'out' / str(id(self))).write_text('x')",
+        "(HERE / 'notes.log').replace(HERE / 'seen.csv')",
+    ],
+)
+def test_a_model_cannot_write_what_would_rebuild_it_for_ever(folder, engine, client, write):
+    writing = f"(HERE / 'notes.log').write_text('x'); {write}"
     (folder / "mean.py").write_text(HERE + mean_that(writing))
     (folder / "out").mkdir()
     before = find_model("mean").digest

@@ -6,7 +6,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -30,15 +30,22 @@ def guard(sources: Iterable[Path]) -> None:
 
 
 def content_digest(file: Path) -> bytes:
-    status = file.stat()
-    return _digest(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    # A text may name by chance a file that is not ours to read, or that has just gone.
+    with suppress(PermissionError, FileNotFoundError):
+        status = file.stat()
+        return _digest(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return b""
 
 
 def refuse_writing(event: str, arguments: tuple[Any, ...]) -> None:
     """An audit hook. A model that changed its own data would be rebuilt without end."""
-    if event != "open" or isinstance(arguments[0], int) or not arguments[2] & _WRITING:
+    if event == "os.rename":
+        written = arguments[1]
+    elif event == "open" and not isinstance(arguments[0], int) and arguments[2] & _WRITING:
+        written = arguments[0]
+    else:
         return
-    path = Path(os.path.normpath(Path(os.fsdecode(arguments[0])).absolute()))
+    path = Path(os.path.normpath(Path(os.fsdecode(written)).absolute()))
     if not _is_data(path) or path.is_char_device():
         return
     for folder, pattern in _guarded:
@@ -54,7 +61,8 @@ def _is_data(path: Path) -> bool:
     return path.suffix not in _NOT_DATA and "__pycache__" not in path.parts
 
 
-@lru_cache(maxsize=4_096)
+# With a limit, a folder of more files than that would be read whole at every look.
+@cache
 def _digest(file: Path, *_status: int) -> bytes:
     with file.open("rb") as content:
         return hashlib.file_digest(content, "sha256").digest()
