@@ -269,6 +269,11 @@ def test_the_file_leaves_with_an_export_and_goes_with_its_study(engine, client, 
     export_study(engine, slug="study", out=tmp_path / "export", options=options, actor="test")
     assert (tmp_path / "export/predictions" / own.name).read_bytes() == content(engine)
     assert len(read_dataset([tmp_path / "export"]).sessions) == 1
+    # Without the sessions' dates, everyone would seem to have begun before the freeze.
+    for dated in (False, True):
+        out, options = tmp_path / f"{dated}", ExportOptions(format="bids", identifiers=dated)
+        export_study(engine, slug="study", out=out, options=options, actor="test")
+        assert (out / "sourcedata/predictions" / own.name).exists() == dated
     with engine.begin() as connection:
         delete_study(connection, study=study, actor="test")
     assert query(engine, "SELECT 1 FROM frozen_predictions") == []
