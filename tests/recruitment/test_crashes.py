@@ -7,7 +7,7 @@ from bs4 import BeautifulSoup
 
 from tests.support.experiments import make_hosted
 from tests.support.hosted import Guest
-from tests.support.recruiters import HERE
+from tests.support.recruiters import HERE, press
 from tests.support.studies import query
 from tests.support.visits import pass_hours
 from yoked.recruitment.asking import PastRequests
@@ -79,3 +79,15 @@ def test_their_identifiers_are_not_removed_unawares(engine, client, study, proli
     query(engine, "UPDATE studies SET status = 'closed'")
     refusal = signed_in().post(f"{HERE}/remove-identifiers")
     assert (refusal.status_code, "people to pay after a crash: 1" in refusal.text) == (409, True)
+
+
+def test_they_can_be_approved_straight_after_their_bonus(
+    engine, client, study, prolific, signed_in
+):
+    crash(Guest(client, study, link=prolific.send("stopped")).begin().record({"won": 40}))
+    pass_hours(engine, 25)
+    researcher = signed_in()
+    press(researcher, "pay").raise_for_status()
+    press(researcher, "approve", put_in=query(engine, "SELECT participant FROM sessions")[0][0])
+    assert prolific.submissions["sub-stopped"]["status"] == "APPROVED"
+    assert prolific.paid == {"stopped": [Decimal("0.40")]}

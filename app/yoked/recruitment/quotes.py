@@ -34,6 +34,8 @@ class QuoteEntry:
 @dataclass(frozen=True)
 class Quote:
     entries: Sequence[QuoteEntry]
+    depends_on_bonuses: bool = True
+    """Otherwise it still holds when Prolific has paid a bonus meanwhile."""
 
     @classmethod
     def of(cls, lines: Sequence[Line]) -> "Quote":
@@ -52,12 +54,14 @@ class Quote:
         return sum((line.due for line in self.lines), NOTHING)
 
     def with_choices(self, choices: Choices) -> "Quote":
-        return Quote([replace(e, included=choices.get(e.key, e.included)) for e in self.entries])
+        entries = [replace(e, included=choices.get(e.key, e.included)) for e in self.entries]
+        return replace(self, entries=entries)
 
     def digest(self, *further: object) -> str:
         """Sent back with the confirmation, so that only what was seen is done."""
-        seen = [(e.key, e.payee, e.line and e.line.due) for e in self.chosen]
-        return hashlib.sha256(repr([seen, further]).encode()).hexdigest()
+        seen = [(e.key, e.payee) for e in self.chosen]
+        dues = [line.due for line in self.lines] if self.depends_on_bonuses else []
+        return hashlib.sha256(repr([seen, dues, further]).encode()).hexdigest()
 
     def confirm(self, digest: str, *further: object) -> None:
         if not self.chosen or digest != self.digest(*further):
@@ -109,5 +113,6 @@ def submissions_to_approve(ledger: Sequence[Line], past: PastRequests) -> Quote:
             QuoteEntry.of(line, CRASHED_NOTE * line.crashed, included=not line.crashed)
             for line in worked
             if line.submission_id and is_due(line)
-        ]
+        ],
+        depends_on_bonuses=False,
     )
