@@ -154,7 +154,7 @@ def test_fits_stand_in_the_way_of_no_restore_and_no_deletion(
 @pytest.mark.slow
 def test_a_labs_model_that_hangs_in_a_fit_is_stopped_and_the_rest_are_compared(folder, monkeypatch):  # noqa: F811
     (folder / "mean.py").write_text(mean_that("__import__('time').sleep(999)"))
-    monkeypatch.setattr("yoked.analysis.fits._MORE_SECONDS", -process_config().model_seconds + 2)
+    monkeypatch.setattr("yoked.analysis.fits.EXTRA_FIT_SECONDS", 2 - process_config().model_seconds)
     dataset = simulated_dataset(2, settings={"blocks_a": 2, "blocks_b": 2, "blocks_retest": 1})
     compared = api.compare(dataset, ["delta", "mean"], recovery=0, exclusions=False, workers=1)
     assert "The model mean failed" in compared.notices[0]
