@@ -118,12 +118,15 @@ def sections_of(task: AnyTask) -> list[Section]:
     lab = _adjusted(group_of(LabSettings, "lab").inside({}))
     lab.sort(key=lambda part: part.kind == "group")
     details.sort(key=lambda part: part.kind == "group")
+    pay = _adjusted(group_of(PaySettings, "pay").inside({}))
+    later_pay = [part for part in pay if part.path == "pay.later_reward"]
+    pay = [part for part in pay if part not in later_pay]
     early_ends = _study_parts(["early_ends"] * task.open_ended)
     return [
         Section("study", "Study", _study_parts(_FIRST), more),
         _design(task),
         Section("sample", "Sample", [TARGETS, *early_ends], Fold("Limits", _study_parts(_LIMITS))),
-        Section("pay", "Pay", _adjusted(group_of(PaySettings, "pay").inside({}))),
+        Section("pay", "Pay", pay, Fold("Pay for later visits", later_pay)),
         Section(
             "recruiter", "Recruiter", [recruiter], Fold("Codes and addresses", details, recruiter)
         ),
