@@ -103,6 +103,15 @@ def test_a_study_that_is_stuck_holds_only_one_thread_of_the_background(engine, m
     assert served == [1, 2, 2, 2]
 
 
+def test_a_job_goes_on_while_there_is_work_and_invites_other_workers(engine, monkeypatch):
+    served = []
+    monkeypatch.setattr(background, "_KINDS", [lambda _, study_id: not served.append(study_id)])
+    monkeypatch.setattr(background, "waiting_studies", lambda _: {1} if len(served) < 3 else set())
+    Background(engine).work()
+    assert served == [1, 1, 1]
+    assert query(engine, "SELECT task_name FROM procrastinate_jobs") == [("background",)]
+
+
 def test_a_cancelled_plan_stays_cancelled(install, engine, signed_in):
     install(FEW_PLANNED)
     make_study(engine, task="doors")

@@ -71,6 +71,7 @@ class Background:
                     self._seconds[study_id] += monotonic() - began
 
     def work(self) -> None:
-        if self.take_turn():
+        """Goes on itself, since the job that it asks for may go to a busy worker's spare thread."""
+        while self.take_turn():
             with self._engine.begin() as connection:
                 wake(connection, BACKGROUND)
