@@ -47,7 +47,8 @@ def measure() -> tuple[int, dict[str, float]]:
         routes = iter_route_contexts(create_app(rig.config).routes)
         pages = [route.path or "" for route in routes if (route.name or "").endswith("_page")]
         pages = [page for page in pages if page == "/admin" or page.startswith(_STUDY)]
-        pages.remove(f"{_STUDY}/experiment")  # Only an uploaded experiment has it.
+        # Only an uploaded experiment has these.
+        pages = [page for page in pages if not page.startswith(f"{_STUDY}/experiment")]
         pages += [f"{_STUDY}?page=50", f"{_STUDY}?group=flagged&search=copy"]
         with signed_in_client(rig, rig.serve(), timeout_seconds=60) as client:
             paths = [
