@@ -90,6 +90,14 @@ def test_nothing_is_acknowledged_by_a_shared_statement_whose_commit_fails(engine
     assert other.send(other.responses[0]).json() == {"acknowledged": 1, "set_aside": 0}
 
 
+def test_a_later_change_to_postgres_cannot_reach_an_open_connection(engine):
+    [(name,)] = query(engine, "SELECT current_database()")
+    query(engine, f"ALTER DATABASE {name} SET synchronous_commit = remote_apply")
+    engine.dispose()
+    held = "SELECT setting, source FROM pg_settings WHERE name = 'synchronous_commit'"
+    assert query(engine, held) == [("remote_apply", "session")]
+
+
 def test_commits_wait_for_the_disk_though_the_database_is_set_not_to(engine, client, person):
     [(name,)] = query(engine, "SELECT current_database()")
     query(

@@ -25,9 +25,9 @@ from yoked.errors import YokedError
 POOL_SIZE = 8
 # For a machine that has gone. `WatchedConnection` is for a Postgres that is there, but frozen.
 CONNECT_OPTIONS = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
-# A lab's Postgres may be set to acknowledge a commit that it has not yet written.
-WAIT_FOR_THE_DISK = """SELECT set_config('synchronous_commit', 'on', false)
-WHERE current_setting('synchronous_commit') = 'off'"""
+# A lab's Postgres may be set, now or later, to acknowledge a commit that it has not yet written.
+WAIT_FOR_THE_DISK = """SELECT set_config('synchronous_commit',
+coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), false)"""
 
 
 def conninfo(config: Config) -> str:
