@@ -1,5 +1,7 @@
 """A model's data files are part of its source, so its twins follow them."""
 
+import os
+
 import pytest
 
 from tests.support.studies import Person, make_study, query
@@ -66,6 +68,22 @@ def test_a_file_that_goes_meanwhile_does_not_hide_the_model(folder, monkeypatch)
     (folder / "mean.py").write_text(MEAN)
     monkeypatch.setattr("yoked.models.data_files.data_files", lambda _: [folder / "gone.npy"])
     assert find_model("mean").name == "mean"
+
+
+def test_a_file_that_goes_as_it_is_looked_at_does_not_hide_the_model(folder, monkeypatch):
+    (folder / "mean.py").write_text(MEAN + "'going.npy'")
+    (going := folder / "going.npy").write_text("x")
+    stat = os.stat
+
+    def last_look(path, **options):
+        found = stat(path, **options)
+        if str(path) == str(going):
+            going.unlink()
+        return found
+
+    monkeypatch.setattr(os, "stat", last_look)
+    assert find_model("mean").name == "mean"
+    assert not going.exists()
 
 
 @pytest.mark.parametrize(

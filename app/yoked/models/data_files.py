@@ -91,8 +91,14 @@ def _matching(folder: Path, pattern: str) -> list[Path]:
     found: list[Path] = []
     for path in map(Path, glob.glob(pattern)):  # noqa: PTH207
         found += path.rglob("[!.]*") if folder in path.parents and path.is_dir() else [path]
-    # The system's own ever-changing files, as in /proc, have no size.
-    return [path for path in found if os.path.isfile(path) and path.stat().st_size]  # noqa: PTH113
+    return list(filter(_holds_data, found))
+
+
+def _holds_data(path: Path) -> bool:
+    """The system's own ever-changing files, as in /proc, have no size."""
+    with suppress(OSError):
+        return path.is_file() and path.stat().st_size > 0
+    return False
 
 
 def _texts(node: ast.AST) -> Iterator[str]:
