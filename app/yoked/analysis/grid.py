@@ -1,4 +1,4 @@
-"""A sweep's grid: checked, laid out point by point, and cut into runs that make short jobs."""
+"""A sweep's grid: checked, laid out point by point, and cut into runs that make short pieces."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""One short job of a sweep.
+"""One piece of a sweep.
 
 A worker claims parts with locks that last as long as its transaction. So no two workers train the
 same part, and the parts of a worker that is killed are free again at once.

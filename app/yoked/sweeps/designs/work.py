@@ -1,4 +1,4 @@
-"""One short job of a sweep of designs: one person, as each model plays them on one design."""
+"""One piece of a sweep of designs: one person, as each model plays them on one design."""
 
 from typing import Any
 
