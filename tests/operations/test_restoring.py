@@ -342,6 +342,19 @@ def test_lost_identifiers_credit_and_reasons_come_back(config, engine, backup):
     assert any("credited in SONA" in line for line in restored.changed)
 
 
+def test_pay_for_time_stays_as_it_was_last_marked(config, engine, backup):
+    with serving(config) as client:
+        study = make_study(engine)
+        for _ in range(3):
+            Person(client, study).start()
+    query(engine, "INSERT INTO time_payments VALUES (1, 1), (2, 2)")
+    back_up(config, engine, backup)
+    query(engine, "DELETE FROM time_payments")
+    query(engine, "INSERT INTO time_payments VALUES (2, NULL), (3, 3)")
+    restore(config, engine, backup)
+    assert query(engine, "SELECT * FROM time_payments ORDER BY 1") == [(1, 1), (2, None), (3, 3)]
+
+
 def test_someone_turned_away_since_the_backup_stays_unidentified(config, engine, backup):
     with serving(config) as client:
         person = Person(client, make_study(engine, **SONA), link={"survey_code": "a"})

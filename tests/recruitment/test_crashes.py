@@ -4,7 +4,11 @@ from decimal import Decimal
 
 import pytest
 from bs4 import BeautifulSoup
+from playwright.sync_api import expect
 
+from tests.support.accounts import sign_in_page
+from tests.support.browser import PHONE
+from tests.support.browser_axe import assert_accessible
 from tests.support.experiments import make_hosted
 from tests.support.hosted import Guest
 from tests.support.recruiters import HERE, press
@@ -91,3 +95,86 @@ def test_they_can_be_approved_straight_after_their_bonus(
     press(researcher, "approve", put_in=query(engine, "SELECT participant FROM sessions")[0][0])
     assert prolific.submissions["sub-stopped"]["status"] == "APPROVED"
     assert prolific.paid == {"stopped": [Decimal("0.40")]}
+
+
+def owed(engine, study):
+    with engine.connect() as connection:
+        return [line.due for line in bonuses_owed(read_ledger(connection, study)).lines]
+
+
+def test_a_bonus_for_their_time_is_not_taken_for_that_of_their_points(
+    engine, client, study, prolific, signed_in
+):
+    crash(Guest(client, study, link=prolific.send("stopped")).begin().record({"won": 40}))
+    prolific.paid["stopped"] = [Decimal("1.50")]
+    researcher = signed_in()
+    researcher.post(f"{HERE}/reconcile").raise_for_status()
+    page = researcher.get(HERE).text
+    assert ("Prolific shows 1.50 as paid" in page, "Prolific disagrees" in page) == (True, False)
+    pass_hours(engine, 25)
+    assert (listed(researcher), owed(engine, study)) == (["stopped"], [])
+
+    for _ in range(2):
+        researcher.post(f"{HERE}/time/1", data={"as_bonus": "1.5"}).raise_for_status()
+    assert (listed(researcher), owed(engine, study)) == ([], [Decimal("0.40")])
+    (logged,) = query(engine, "SELECT detail FROM audit_log WHERE detail LIKE '%their time%'")
+    assert logged.detail.endswith("as paid for their time, with a bonus of 1.50.")
+    assert "marked as paid for their time" in researcher.get(f"{HERE}/confirm?action=approve").text
+    returns = researcher.get(f"{HERE}/confirm?action=return").text
+    assert ("marked as paid" in returns, "Pay for their time first" in returns) == (True, False)
+
+    press(researcher, "pay").raise_for_status()
+    researcher.post(f"{HERE}/reconcile").raise_for_status()
+    assert prolific.paid == {"stopped": [Decimal("1.50"), Decimal("0.40")]}
+    assert query(engine, "SELECT status, total FROM payment_batches") == [("paid", Decimal("0.40"))]
+    assert (listed(researcher), owed(engine, study)) == ([], [])
+
+
+def test_points_earned_after_the_bonus_was_paid_are_pointed_out(
+    engine, client, study, prolific, signed_in
+):
+    guest = crash(Guest(client, study, link=prolific.send("twice")).begin().record({"won": 40}))
+    pass_hours(engine, 25)
+    researcher = signed_in()
+    press(researcher, "pay").raise_for_status()
+    crash(guest.begin().record({"won": 150}))
+    pass_hours(engine, 25)
+    researcher.post(f"{HERE}/reconcile").raise_for_status()
+    assert "Their bonus is 1.50, but Prolific shows 0.40." in researcher.get(HERE).text
+    assert listed(researcher) == ["twice"]
+
+
+def test_a_mark_clears_the_list_at_any_recruiter_and_can_be_undone(engine, client, signed_in):
+    study = make_hosted(engine)
+    crash(Guest(client, study).begin().record({}))
+    Guest(client, study).begin().record({})
+    researcher = signed_in()
+    assert len(waiting := listed(researcher)) == 1
+    assert researcher.post(f"{HERE}/time/2").status_code == 404
+    for amount in ("-1", "1,50", "0.001", "NaN"):
+        assert researcher.post(f"{HERE}/time/1", data={"as_bonus": amount}).status_code == 422
+    researcher.post(f"{HERE}/time/1").raise_for_status()
+    assert listed(researcher) == []
+    researcher.post(f"{HERE}/time/1/undo").raise_for_status()
+    assert listed(researcher) == waiting
+
+
+@pytest.mark.slow
+def test_a_hurried_researcher_marks_them_in_a_small_window(
+    new_browser, engine, client, server, study, prolific, signed_in
+):
+    for name in ("first", "second"):
+        crash(Guest(client, study, link=prolific.send(name)).begin().record({"won": 40}))
+    prolific.paid["first"] = [Decimal("1.50")]
+    signed_in().post(f"{HERE}/reconcile").raise_for_status()
+    page = new_browser(base_url=server, **PHONE).new_page()
+    sign_in_page(page, engine, server)
+    page.goto(HERE)
+    page.get_by_label("Bonus paid for the time").first.fill("1.5")
+    page.get_by_role("button", name="Mark as paid").first.dblclick()
+    expect(page.locator("#crashed td code")).to_have_text(["second"])
+    page.get_by_text("Marked as paid for their time: 1").click()
+    assert_accessible(page)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page.get_by_role("button", name="Mark as not paid").dblclick()
+    expect(page.locator("#crashed td code")).to_have_text(["first", "second"])

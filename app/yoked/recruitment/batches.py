@@ -147,7 +147,8 @@ def settle_batch(
     had_it = [line for line in ledger if line.batch_id == batch_id and line.is_confirmed]
     if had_it and not paid:
         as_listed = [
-            replace(ln, recruiter_bonus=ln.bonus - (ln.batch_amount or 0)) for ln in had_it
+            replace(ln, recruiter_bonus=ln.bonus - (ln.batch_amount or 0), bonus_for_time=None)
+            for ln in had_it
         ]
         record_batch(
             connection, study=study, quote=Quote.of(as_listed), method="found_paid", actor=actor

@@ -23,19 +23,15 @@ def loose_ends(connection: Connection, study: Study, ledger: list[Line]) -> list
     counts = {
         "unpaid bonuses": len(bonuses_to_list(ledger).entries),
         "unsettled batches": sum(b.status in UNSETTLED for b in list_batches(connection, study)),
+        "people to pay after a crash": sum(
+            bool(line.awaits_pay_for_time and line.payee) for line in ledger
+        ),
         "credits not granted": len(without_credit(connection, study)),
         "people still under way": sum(
             line.status == "running" or line.may_go_on for line in ledger
         ),
     }
     return [f"{name}: {count}" for name, count in counts.items() if count]
-
-
-def reasons_to_keep(connection: Connection, study: Study, ledger: list[Line]) -> list[str]:
-    """With what Yoked may never see settled, and so must not hold up an edit."""
-    crashed = sum(bool(line.awaits_pay_for_time and line.payee) for line in ledger)
-    unpaid = [f"people to pay after a crash: {crashed}"] * bool(crashed)
-    return loose_ends(connection, study, ledger) + unpaid
 
 
 def count_identifiers(connection: Connection, study: Study) -> int:
@@ -50,9 +46,7 @@ def remove_identifiers(
     if study.status != "closed":
         raise ConflictError("Close the study first.")
     lock_payments(connection)
-    if (
-        open_ends := reasons_to_keep(connection, study, read_ledger(connection, study))
-    ) and not anyway:
+    if not anyway and (open_ends := loose_ends(connection, study, read_ledger(connection, study))):
         raise ConflictError(f"Nothing was removed, because of {'; '.join(open_ends)}.")
     identified = select(sessions.c.uid).join(recruiter_identities)
     uids = connection.scalars(identified.where(sessions.c.study_id == study.id)).all()

@@ -6,7 +6,7 @@ from decimal import ROUND_HALF_UP, Decimal
 
 from sqlalchemy import Connection, exists, func, select
 
-from yoked.db.tables.recruitment import payments, reconciliations, submissions
+from yoked.db.tables.recruitment import payments, reconciliations, submissions, time_payments
 from yoked.db.tables.sessions import events, recruiter_identities, sessions
 from yoked.recruitment.visit_pay import merged_visits
 from yoked.sessions.life import DUE, EARLY, PAID_FROM, TAKES_NEW_TRIALS
@@ -85,16 +85,21 @@ class Line:
     recruiter_study_id: str | None
     recruiter_bonus: Decimal | None
     """What Prolific shows as paid to them, by anyone. None if it has not said."""
+    bonus_for_time: Decimal | None
+    """How much of that a researcher paid for their time. None unless they are marked as paid."""
 
     @property
     def finished(self) -> bool:
         return self.finished_at is not None
 
     @property
+    def time_was_paid(self) -> bool:
+        return self.bonus_for_time is not None
+
+    @property
     def awaits_pay_for_time(self) -> bool:
-        """As far as Yoked can see, which is only on Prolific."""
-        paid = self.recruiter_status in ("approved", "partially_approved")
-        return self.crashed and not paid and (self.recruiter_bonus or NOTHING) <= self.bonus
+        approved = self.recruiter_status in ("approved", "partially_approved")
+        return self.crashed and not (approved or self.time_was_paid)
 
     @property
     def promised_pay(self) -> bool:
@@ -108,9 +113,13 @@ class Line:
         return bonus_for(self.points, self.pay) + self.merged_rewards
 
     @property
+    def bonus_shown(self) -> Decimal:
+        """What Prolific shows as paid, apart from pay for their time."""
+        return max((self.recruiter_bonus or NOTHING) - (self.bonus_for_time or NOTHING), NOTHING)
+
+    @property
     def due(self) -> Decimal:
-        """The bonus, less what Prolific shows as paid."""
-        return max(self.bonus - (self.recruiter_bonus or NOTHING), NOTHING)
+        return max(self.bonus - self.bonus_shown, NOTHING)
 
     @property
     def is_confirmed(self) -> bool:
@@ -151,9 +160,13 @@ def read_ledger(connection: Connection, study: Study) -> list[Line]:
             submissions.c.status.label("recruiter_status"),
             submissions.c.prolific_study_id.label("recruiter_study_id"),
             submissions.c.bonus.label("recruiter_bonus"),
+            time_payments.c.as_bonus.label("bonus_for_time"),
         )
         .select_from(
-            sessions.outerjoin(recruiter_identities).outerjoin(payments).outerjoin(submissions)
+            sessions.outerjoin(recruiter_identities)
+            .outerjoin(payments)
+            .outerjoin(submissions)
+            .outerjoin(time_payments)
         )
         .where(sessions.c.study_id == study.id, sessions.c.kind == "real", ~sessions.c.imported)
         .order_by(sessions.c.id)

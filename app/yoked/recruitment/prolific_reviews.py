@@ -15,10 +15,10 @@ from yoked.recruitment.batches import refuse_if_restored
 from yoked.recruitment.ledger import AUTOMATIC_APPROVAL, Line
 from yoked.recruitment.prolific_api import MAX_BATCH
 from yoked.recruitment.quotes import (
-    CRASHED_NOTE,
     Choices,
     Quote,
     QuoteEntry,
+    crash_notes,
     submissions_to_approve,
 )
 from yoked.recruitment.reconcile import (
@@ -77,7 +77,7 @@ def waiting_to_return(ledger: Sequence[Line], reconciled: Row[Any] | None) -> Wa
     ours = [
         line.last_seen_at
         for line in ledger
-        if not (line.finished or line.crashed)
+        if not (line.finished or line.awaits_pay_for_time)
         and (line.recruiter_status == "awaiting_review" or _presumed_waiting(line))
     ]
     others = reconciled.waiting_without_session if reconciled else 0
@@ -145,7 +145,8 @@ def _returns(
             else "No session here matches. Look at the code that they entered on Prolific."
         )
         if line and line.crashed:
-            reason, doubt = None, f"{CRASHED_NOTE} Pay for their time first."
+            unpaid = ["Pay for their time first."] * line.awaits_pay_for_time
+            reason, doubt = None, " ".join(crash_notes(line) + unpaid)
         asked = comparison.past.age("return", submission.id) is not None
         yield (
             QuoteEntry(

@@ -13,8 +13,6 @@ from yoked.recruitment.ledger import GAVE_UP, NOTHING, SETTLING_TIME, Line
 Choices = Mapping[str, bool]
 """By key, those whom the researcher has put in or left out, whatever is learnt of them later."""
 
-CRASHED_NOTE = "The experiment crashed before they could finish."
-
 
 @dataclass(frozen=True)
 class QuoteEntry:
@@ -71,6 +69,11 @@ class Quote:
             )
 
 
+def crash_notes(line: Line) -> list[str]:
+    notes = ["The experiment crashed before they could finish."] * line.crashed
+    return notes + ["They are marked as paid for their time."] * line.time_was_paid
+
+
 def bonuses_owed(ledger: Sequence[Line]) -> Quote:
     return Quote.of([line for line in ledger if line.is_owed])
 
@@ -93,8 +96,8 @@ def _bonus_entry(line: Line) -> QuoteEntry:
         return QuoteEntry.of(
             line, "It is not known how much Prolific has paid them.", included=False
         )
-    notes = [f"Prolific shows {line.recruiter_bonus} as paid."] if line.recruiter_bonus else []
-    notes += [CRASHED_NOTE] * line.crashed
+    notes = [f"Prolific shows {line.bonus_shown} as paid."] if line.bonus_shown else []
+    notes += crash_notes(line)
     if line.recruiter_status in GAVE_UP:
         notes.append(f"{capitalised(line.recruiter_status.replace('_', ' '))} on Prolific.")
     return QuoteEntry.of(line, " ".join(notes), included=line.recruiter_status != "rejected")
@@ -110,7 +113,7 @@ def submissions_to_approve(ledger: Sequence[Line], past: PastRequests) -> Quote:
     return Quote(
         [
             # Only their browser says so, and they may have done a single trial.
-            QuoteEntry.of(line, CRASHED_NOTE * line.crashed, included=not line.crashed)
+            QuoteEntry.of(line, " ".join(crash_notes(line)), included=not line.crashed)
             for line in worked
             if line.submission_id and is_due(line)
         ],

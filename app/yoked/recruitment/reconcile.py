@@ -175,13 +175,14 @@ def mismatches(ledger: Sequence[Line], *, as_of: datetime) -> Iterator[tuple[Lin
         said = (line.recruiter_status or "").replace("_", " ")
         # Those who were turned away and await review have a list of their own.
         to_return = line.was_turned_away and line.recruiter_status == "awaiting_review"
-        if line.crashed:
-            continue  # These are listed apart, and whatever they are paid is for their time.
+        # Those who crashed have one too, and a bonus beyond theirs may be pay for their time.
+        listed_apart = to_return or line.crashed
+        may_be_for_time = line.awaits_pay_for_time and not (line.batch_id and line.due)
         if line.finished and line.recruiter_status in GAVE_UP:
             yield line, f"Finished here, but {said} on Prolific. They may be owed the reward."
         elif line.finished and line.submission_id and not line.recruiter_status:
             yield line, "Finished here, but Prolific listed no such submission in this study."
-        elif not line.finished and line.recruiter_status in CLAIMS_COMPLETION and not to_return:
+        elif not line.finished and line.recruiter_status in CLAIMS_COMPLETION and not listed_apart:
             yield line, f"Not finished here, but {said} on Prolific."
-        elif line.recruiter_bonus and line.recruiter_bonus != line.bonus:
-            yield line, f"Their bonus is {line.bonus}, but Prolific shows {line.recruiter_bonus}."
+        elif line.bonus_shown and line.bonus_shown != line.bonus and not may_be_for_time:
+            yield line, f"Their bonus is {line.bonus}, but Prolific shows {line.bonus_shown}."

@@ -28,6 +28,15 @@ payments = Table(
     Column("amount", Numeric(12, 2), nullable=False),
 )
 
+# Those whom a researcher has marked as paid for their time, after a crash.
+time_payments = Table(
+    "time_payments",
+    metadata,
+    reference("session_id", "sessions", primary_key=True),
+    # Null once the mark is taken back. The row stays, so that a restore can tell that from a loss.
+    Column("as_bonus", Numeric(12, 2)),
+)
+
 # When someone last checked a study's payments against the recruiter, after a restore.
 payment_checks = Table(
     "payment_checks",

@@ -36,6 +36,7 @@ from yoked.db.tables.recruitment import (
     payments,
     reconciliations,
     sona_credits,
+    time_payments,
 )
 from yoked.db.tables.sessions import (
     events,
@@ -68,7 +69,7 @@ _ONLY_ADDED_TO = (
     restores,
 )
 """A row that is missing or different in the replaced database was damaged: the backup's stays."""
-_NEVER_DELETED = (choices, overrides, payment_checks, reconciliations, sona_credits)
+_NEVER_DELETED = (choices, overrides, payment_checks, reconciliations, sona_credits, time_payments)
 """Short of an erasure, which the list of erasures repeats. A row that is missing was lost."""
 
 

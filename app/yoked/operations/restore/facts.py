@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from yoked.db.tables.accounts import accounts, api_tokens
-from yoked.db.tables.recruitment import payment_batches, sona_credits
+from yoked.db.tables.recruitment import payment_batches, sona_credits, time_payments
 from yoked.db.tables.sessions import recruiter_identities, sessions
 from yoked.db.tables.studies import studies, study_versions
 from yoked.db.tables.sweeps import sweeps
@@ -63,7 +63,11 @@ def _participants(connection: Connection) -> _Found:
     identified = sessions.c.id.in_(select(recruiter_identities.c.session_id)).label("identified")
     granted = select(sona_credits.c.session_id).where(sona_credits.c.granted_at.is_not(None))
     credited = sessions.c.id.in_(granted).label("credited")
-    query = select(sessions, studies.c.slug, identified, credited).join_from(sessions, studies)
+    marked = select(time_payments.c.session_id).where(time_payments.c.as_bonus.is_not(None))
+    paid = sessions.c.id.in_(marked).label("paid")
+    query = select(sessions, studies.c.slug, identified, credited, paid).join_from(
+        sessions, studies
+    )
     decided = sessions.c.override_included.is_not(None) | sessions.c.erased_at.is_not(None)
     for row in connection.execute(query.where(is_collected_here(sessions) | decided)):
         words = _phrases(
@@ -73,6 +77,7 @@ def _participants(connection: Connection) -> _Found:
             row.kind == "test" and "marked as a test",
             row.identified and "known to the recruiter",
             row.credited and "credited in SONA",
+            row.paid and "paid for their time",
         )
         yield f"Study {row.slug}, participant {row.participant}", Fact(words, counted=True)
 

@@ -1,20 +1,21 @@
-"""The Recruitment page: the link, the places still needed, credit and identifiers."""
+"""The Recruitment page: the link, the places still needed, what was paid by hand, identifiers."""
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec, get_args
+from typing import Annotated, Any, ParamSpec, get_args
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 
 from yoked.errors import ConflictError
 from yoked.recruitment import batches, quotes, reconcile, sona
 from yoked.recruitment.asking import PastRequests
 from yoked.recruitment.budget import read_budget
-from yoked.recruitment.identifiers import count_identifiers, reasons_to_keep, remove_identifiers
-from yoked.recruitment.ledger import read_ledger
+from yoked.recruitment.identifiers import count_identifiers, loose_ends, remove_identifiers
+from yoked.recruitment.ledger import NOTHING, read_ledger
 from yoked.recruitment.links import RECRUITERS, entry_link, way_out
 from yoked.recruitment.prolific_reviews import waiting_to_return
-from yoked.studies.recruiting import Outcome
+from yoked.recruitment.time_pay import mark_time_paid
+from yoked.studies.recruiting import Money, Outcome
 from yoked.studies.store import Study
 from yoked.web.access import Researcher
 from yoked.web.dashboard.pages import redirect, render, study_url
@@ -85,7 +86,8 @@ def recruitment_page(
         locked=batches.is_locked_by_restore(connection, study),
         rates=list(dict.fromkeys((ln.pay.bonus_per_point, ln.pay.bonus_cap) for ln in lines)),
         owed=quotes.bonuses_owed(lines),
-        crashed=[line for line in lines if line.awaits_pay_for_time],
+        unpaid_time=[line for line in lines if line.awaits_pay_for_time],
+        paid_time=[line for line in lines if line.time_was_paid],
         to_list=quotes.bonuses_to_list(lines),
         to_send=quotes.bonuses_to_send(lines),
         to_approve=quotes.submissions_to_approve(lines, PastRequests(connection, study)),
@@ -93,7 +95,7 @@ def recruitment_page(
         in_doubt={batch.id for batch in all_batches if batches.is_in_doubt(batch, lines)},
         without_credit=sona.without_credit(connection, study),
         identified=count_identifiers(connection, study),
-        loose_ends=reasons_to_keep(connection, study, lines),
+        loose_ends=loose_ends(connection, study, lines),
     )
 
 
@@ -110,6 +112,31 @@ def mark_credit(
     account: Researcher, request: Request, study: StudyInPath, session_id: Id, connection: Database
 ) -> Response:
     notice = sona.mark_granted(connection, study=study, session_id=session_id, actor=account.actor)
+    return back_to_recruitment(request, study, notice)
+
+
+@router.post("/time/{session_id}")
+def mark_time(
+    account: Researcher,
+    request: Request,
+    study: StudyInPath,
+    session_id: Id,
+    connection: Database,
+    as_bonus: Annotated[Money, Form()] = NOTHING,
+) -> Response:
+    notice = mark_time_paid(
+        connection, study=study, session_id=session_id, as_bonus=as_bonus, actor=account.actor
+    )
+    return back_to_recruitment(request, study, notice)
+
+
+@router.post("/time/{session_id}/undo")
+def unmark_time(
+    account: Researcher, request: Request, study: StudyInPath, session_id: Id, connection: Database
+) -> Response:
+    notice = mark_time_paid(
+        connection, study=study, session_id=session_id, as_bonus=None, actor=account.actor
+    )
     return back_to_recruitment(request, study, notice)
 
 

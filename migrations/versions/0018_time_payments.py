@@ -1,0 +1,19 @@
+"""Records who has been paid for their time after a crash."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0018"
+down_revision = "0017"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "time_payments",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("as_bonus", sa.Numeric(12, 2), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("time_payments_session_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("session_id", name=op.f("time_payments_pkey")),
+    )
