@@ -1,5 +1,6 @@
 """A model's data files are part of its source, so its twins follow them."""
 
+import itertools
 import os
 
 import pytest
@@ -70,14 +71,15 @@ def test_a_file_that_goes_meanwhile_does_not_hide_the_model(folder, monkeypatch)
     assert find_model("mean").name == "mean"
 
 
-def test_a_file_that_goes_as_it_is_looked_at_does_not_hide_the_model(folder, monkeypatch):
+@pytest.mark.parametrize("looks", [1, 2, 3])
+def test_a_file_that_goes_as_it_is_looked_at_does_not_hide_the_model(folder, monkeypatch, looks):
     (folder / "mean.py").write_text(MEAN + "'going.npy'")
     (going := folder / "going.npy").write_text("x")
-    stat = os.stat
+    stat, count = os.stat, itertools.count(1)
 
     def last_look(path, **options):
         found = stat(path, **options)
-        if str(path) == str(going):
+        if str(path) == str(going) and next(count) == looks:
             going.unlink()
         return found
 
