@@ -1,4 +1,4 @@
-"""Records who has been paid for their time after a crash."""
+"""Records who is owed, and who has been paid, for their time after a crash."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,10 @@ down_revision = "0017"
 
 
 def upgrade() -> None:
+    op.add_column(
+        "sessions",
+        sa.Column("crashed_when_erased", sa.Boolean(), server_default="false", nullable=False),
+    )
     op.create_table(
         "time_payments",
         sa.Column("session_id", sa.BigInteger(), nullable=False),

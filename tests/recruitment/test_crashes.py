@@ -11,13 +11,13 @@ from tests.support.browser import PHONE
 from tests.support.browser_axe import assert_accessible
 from tests.support.experiments import make_hosted
 from tests.support.hosted import Guest
-from tests.support.recruiters import HERE, press
+from tests.support.recruiters import HERE, confirmation, press
 from tests.support.studies import query
 from tests.support.visits import pass_hours
 from yoked.recruitment.asking import PastRequests
 from yoked.recruitment.ledger import read_ledger
 from yoked.recruitment.prolific_reviews import waiting_to_return
-from yoked.recruitment.quotes import bonuses_owed, submissions_to_approve
+from yoked.recruitment.quotes import bonuses_owed, bonuses_to_send, submissions_to_approve
 
 
 @pytest.fixture
@@ -39,6 +39,10 @@ def crash(guest):
     event = {"run": guest.run, "number": 0, "name": "crashed", "at_ms": 1, "detail": "Oops"}
     guest.send(events=[event]).raise_for_status()
     return guest
+
+
+def code(engine):
+    return query(engine, "SELECT participant FROM sessions")[0].participant
 
 
 def listed(researcher):
@@ -82,7 +86,8 @@ def test_their_identifiers_are_not_removed_unawares(engine, client, study, proli
     query(engine, "UPDATE sessions SET status = 'timed_out'")
     query(engine, "UPDATE studies SET status = 'closed'")
     refusal = signed_in().post(f"{HERE}/remove-identifiers")
-    assert (refusal.status_code, "people to pay after a crash: 1" in refusal.text) == (409, True)
+    assert refusal.status_code == 409
+    assert "not marked as paid after a crash: 1" in refusal.text
 
 
 def test_they_can_be_approved_straight_after_their_bonus(
@@ -91,8 +96,9 @@ def test_they_can_be_approved_straight_after_their_bonus(
     crash(Guest(client, study, link=prolific.send("stopped")).begin().record({"won": 40}))
     pass_hours(engine, 25)
     researcher = signed_in()
-    press(researcher, "pay").raise_for_status()
-    press(researcher, "approve", put_in=query(engine, "SELECT participant FROM sessions")[0][0])
+    press(researcher, "pay", put_in=code(engine)).raise_for_status()
+    press(researcher, "approve", put_in=code(engine))
+    assert listed(researcher) == []
     assert prolific.submissions["sub-stopped"]["status"] == "APPROVED"
     assert prolific.paid == {"stopped": [Decimal("0.40")]}
 
@@ -110,7 +116,7 @@ def test_a_bonus_for_their_time_is_not_taken_for_that_of_their_points(
     researcher = signed_in()
     researcher.post(f"{HERE}/reconcile").raise_for_status()
     page = researcher.get(HERE).text
-    assert ("Prolific shows 1.50 as paid" in page, "Prolific disagrees" in page) == (True, False)
+    assert ("Prolific shows 1.50 that" in page, "Prolific disagrees" in page) == (True, False)
     pass_hours(engine, 25)
     assert (listed(researcher), owed(engine, study)) == (["stopped"], [])
 
@@ -136,12 +142,77 @@ def test_points_earned_after_the_bonus_was_paid_are_pointed_out(
     guest = crash(Guest(client, study, link=prolific.send("twice")).begin().record({"won": 40}))
     pass_hours(engine, 25)
     researcher = signed_in()
-    press(researcher, "pay").raise_for_status()
+    press(researcher, "pay", put_in=code(engine)).raise_for_status()
     crash(guest.begin().record({"won": 150}))
     pass_hours(engine, 25)
     researcher.post(f"{HERE}/reconcile").raise_for_status()
     assert "Their bonus is 1.50, but Prolific shows 0.40." in researcher.get(HERE).text
     assert listed(researcher) == ["twice"]
+    assert "not paid from here" not in researcher.get(HERE).text
+
+
+@pytest.fixture
+def stopped(engine, client, study, prolific, signed_in):
+    """The researcher, a day after someone with a bonus of 0.40 has crashed."""
+    guest = crash(Guest(client, study, link=prolific.send("stopped")).begin().record({"won": 40}))
+    pass_hours(engine, 25)
+    researcher = signed_in()
+    researcher.post(f"{HERE}/reconcile").raise_for_status()
+    researcher.guest = guest
+    return researcher
+
+
+def to_send(engine, study):
+    with engine.connect() as connection:
+        return [line.due for line in bonuses_to_send(read_ledger(connection, study)).lines]
+
+
+def test_the_bonus_waits_until_prolific_shows_what_was_marked(engine, study, prolific, stopped):
+    assert to_send(engine, study) == []
+    stopped.post(f"{HERE}/time/1", data={"as_bonus": "1.50"})
+    assert "for their time, but Prolific shows 0.00 in all" in stopped.get(HERE).text
+    assert to_send(engine, study) == []
+    prolific.paid["stopped"] = [Decimal("1.50")]
+    assert "Prolific disagrees" not in stopped.post(f"{HERE}/reconcile").text
+    assert to_send(engine, study) == [Decimal("0.40")]
+
+
+def test_unmarked_pay_for_time_does_not_settle_a_list(engine, prolific, stopped):
+    press(stopped, "list", put_in=code(engine)).raise_for_status()
+    prolific.paid["stopped"] = [Decimal("1.50")]
+    stopped.post(f"{HERE}/reconcile")
+    stopped.post(f"{HERE}/time/1", data={"as_bonus": "1.50"})
+    stopped.post(f"{HERE}/reconcile")
+    assert query(engine, "SELECT status FROM payment_batches") == [("uncertain",)]
+    assert "0.00 beyond the pay for their time" in stopped.get(f"{HERE}/batches/1").text
+
+
+def test_a_second_tab_neither_overwrites_a_mark_nor_approves(engine, prolific, stopped):
+    approval = confirmation(stopped, "approve", put_in=code(engine))
+    stopped.post(f"{HERE}/time/1", data={"as_bonus": "1.50"})
+    assert stopped.post(f"{HERE}/time/1", data={"as_bonus": "2"}).status_code == 409
+    assert stopped.post(f"{HERE}/approve", data=approval).status_code == 409
+    assert prolific.submissions["sub-stopped"]["status"] == "AWAITING REVIEW"
+
+
+def test_someone_who_began_again_can_still_be_marked(engine, study, prolific, stopped):
+    prolific.paid["stopped"] = [Decimal("1.50")]
+    stopped.guest.go_through([{"won": 100}])
+    assert "They began again." in stopped.post(f"{HERE}/reconcile").text
+    stopped.post(f"{HERE}/time/1", data={"as_bonus": "1.50"}).raise_for_status()
+    assert to_send(engine, study) == [Decimal("1.00")]
+    assert stopped.post(f"{HERE}/approve", data=confirmation(stopped, "approve")).is_error
+
+
+def test_erasure_keeps_what_they_are_owed(engine, study, stopped):
+    stopped.guest.request("POST", "/api/session/withdraw").raise_for_status()
+    assert query(engine, "SELECT count(*) FROM events") == [(0,)]
+    assert (listed(stopped), owed(engine, study)) == (["stopped"], [Decimal("0.40")])
+
+
+def test_the_check_after_a_restore_names_them(stopped):
+    page = stopped.get(f"{HERE}/confirm?action=check").text
+    assert "owed for their time after a crash: <code>stopped</code>" in page
 
 
 def test_a_mark_clears_the_list_at_any_recruiter_and_can_be_undone(engine, client, signed_in):
@@ -173,7 +244,7 @@ def test_a_hurried_researcher_marks_them_in_a_small_window(
     page.get_by_label("Bonus paid for the time").first.fill("1.5")
     page.get_by_role("button", name="Mark as paid").first.dblclick()
     expect(page.locator("#crashed td code")).to_have_text(["second"])
-    page.get_by_text("Marked as paid for their time: 1").click()
+    page.get_by_text("Others whose experiment crashed: 1").click()
     assert_accessible(page)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     page.get_by_role("button", name="Mark as not paid").dblclick()

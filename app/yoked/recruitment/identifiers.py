@@ -23,7 +23,7 @@ def loose_ends(connection: Connection, study: Study, ledger: list[Line]) -> list
     counts = {
         "unpaid bonuses": len(bonuses_to_list(ledger).entries),
         "unsettled batches": sum(b.status in UNSETTLED for b in list_batches(connection, study)),
-        "people to pay after a crash": sum(
+        "people not marked as paid after a crash": sum(
             bool(line.awaits_pay_for_time and line.payee) for line in ledger
         ),
         "credits not granted": len(without_credit(connection, study)),

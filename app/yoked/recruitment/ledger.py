@@ -4,12 +4,19 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, func, select
 
 from yoked.db.tables.recruitment import payments, reconciliations, submissions, time_payments
-from yoked.db.tables.sessions import events, recruiter_identities, sessions
+from yoked.db.tables.sessions import recruiter_identities, sessions
 from yoked.recruitment.visit_pay import merged_visits
-from yoked.sessions.life import DUE, EARLY, PAID_FROM, TAKES_NEW_TRIALS
+from yoked.sessions.life import (
+    BEGAN_AGAIN_AFTER_CRASH,
+    CRASHED,
+    DUE,
+    EARLY,
+    PAID_FROM,
+    TAKES_NEW_TRIALS,
+)
 from yoked.studies.recruiting import Outcome, PaySettings
 from yoked.studies.store import Study
 from yoked.studies.versions import list_versions
@@ -24,19 +31,10 @@ SETTLING_TIME = timedelta(minutes=10)
 """Prolific works in the background, so until then a result's absence there proves nothing."""
 _GRACE = timedelta(days=1)
 """After both the window and the last sign of life, for someone who came back and broke off."""
-_CRASHED = (
-    sessions.c.status.in_(TAKES_NEW_TRIALS)
-    & (sessions.c.trials_stored > 0)
-    & exists().where(
-        events.c.session_id == sessions.c.id,
-        events.c.name == "crashed",
-        events.c.run >= sessions.c.begun_run,
-    )
-)
 _MAY_GO_ON = (
     EARLY
     | DUE
-    | (_CRASHED & (func.now() < sessions.c.last_seen_at + _GRACE))
+    | (CRASHED & sessions.c.erased_at.is_(None) & (func.now() < sessions.c.last_seen_at + _GRACE))
     | (
         sessions.c.status.in_(TAKES_NEW_TRIALS)
         & (func.now() < func.greatest(sessions.c.closes_at, sessions.c.last_seen_at) + _GRACE)
@@ -66,6 +64,7 @@ class Line:
     In a design with waits it is the end of the first visit, which is the recruiter's study."""
     crashed: bool
     """An uploaded experiment broke down after they had begun to work. They are owed for that."""
+    began_again_after_crash: bool
     may_go_on: bool
     """They may yet do another visit or run. A bonus is paid once, so theirs has to wait."""
     points: int
@@ -97,9 +96,26 @@ class Line:
         return self.bonus_for_time is not None
 
     @property
+    def ever_crashed(self) -> bool:
+        return self.crashed or self.began_again_after_crash or self.time_was_paid
+
+    @property
+    def is_approved(self) -> bool:
+        return self.recruiter_status in ("approved", "partially_approved")
+
+    @property
     def awaits_pay_for_time(self) -> bool:
-        approved = self.recruiter_status in ("approved", "partially_approved")
-        return self.crashed and not (approved or self.time_was_paid)
+        return self.crashed and not (self.is_approved or self.time_was_paid)
+
+    @property
+    def bonus_for_time_is_missing(self) -> bool:
+        """Prolific shows less than they are marked as having been paid there."""
+        shown, marked = self.recruiter_bonus or NOTHING, self.bonus_for_time or NOTHING
+        return self.recruiter_status is not None and shown < marked
+
+    @property
+    def paid_by_hand(self) -> Decimal:
+        return max((self.recruiter_bonus or NOTHING) - (self.batch_amount or NOTHING), NOTHING)
 
     @property
     def promised_pay(self) -> bool:
@@ -118,13 +134,17 @@ class Line:
         return max((self.recruiter_bonus or NOTHING) - (self.bonus_for_time or NOTHING), NOTHING)
 
     @property
+    def shown_in_words(self) -> str:
+        return f"{self.bonus_shown}{' beyond the pay for their time' * bool(self.bonus_for_time)}"
+
+    @property
     def due(self) -> Decimal:
         return max(self.bonus - self.bonus_shown, NOTHING)
 
     @property
     def is_confirmed(self) -> bool:
-        """Prolific shows all of their bonus, or they have none."""
-        return not self.due
+        """Prolific shows all of their bonus, or they have none, and none of it may be for time."""
+        return not (self.due or self.awaits_pay_for_time or self.bonus_for_time_is_missing)
 
     @property
     def is_owed(self) -> bool:
@@ -151,7 +171,8 @@ def read_ledger(connection: Connection, study: Study) -> list[Line]:
             *sessions.c["consented_at", "last_seen_at", "points", "arm"],
             sessions.c.finished_at.is_not(None).label("did_every_visit"),
             PAID_FROM.label("finished_at"),
-            _CRASHED.label("crashed"),
+            CRASHED.label("crashed"),
+            BEGAN_AGAIN_AFTER_CRASH.label("began_again_after_crash"),
             func.coalesce(_MAY_GO_ON, False).label("may_go_on"),
             *recruiter_identities.c["person_id", "submission_id", "project_id"],
             payments.c.batch_id,

@@ -57,7 +57,7 @@ class Quote:
 
     def digest(self, *further: object) -> str:
         """Sent back with the confirmation, so that only what was seen is done."""
-        seen = [(e.key, e.payee) for e in self.chosen]
+        seen = [(e.key, e.payee, e.line and e.line.bonus_for_time) for e in self.chosen]
         dues = [line.due for line in self.lines] if self.depends_on_bonuses else []
         return hashlib.sha256(repr([seen, dues, further]).encode()).hexdigest()
 
@@ -96,7 +96,13 @@ def _bonus_entry(line: Line) -> QuoteEntry:
         return QuoteEntry.of(
             line, "It is not known how much Prolific has paid them.", included=False
         )
-    notes = [f"Prolific shows {line.bonus_shown} as paid."] if line.bonus_shown else []
+    if line.bonus_for_time_is_missing:
+        note = "Prolific does not show the bonus that is marked as paid for their time."
+        return QuoteEntry.of(line, note, included=False)
+    if line.recruiter_status and line.awaits_pay_for_time:
+        note = "Settle the pay for their time first, so that the two can be told apart."
+        return QuoteEntry.of(line, " ".join([*crash_notes(line), note]), included=False)
+    notes = [f"Prolific shows {line.shown_in_words} as paid."] if line.bonus_shown else []
     notes += crash_notes(line)
     if line.recruiter_status in GAVE_UP:
         notes.append(f"{capitalised(line.recruiter_status.replace('_', ' '))} on Prolific.")
@@ -113,7 +119,7 @@ def submissions_to_approve(ledger: Sequence[Line], past: PastRequests) -> Quote:
     return Quote(
         [
             # Only their browser says so, and they may have done a single trial.
-            QuoteEntry.of(line, " ".join(crash_notes(line)), included=not line.crashed)
+            QuoteEntry.of(line, " ".join(crash_notes(line)), included=not crash_notes(line))
             for line in worked
             if line.submission_id and is_due(line)
         ],

@@ -177,12 +177,16 @@ def mismatches(ledger: Sequence[Line], *, as_of: datetime) -> Iterator[tuple[Lin
         to_return = line.was_turned_away and line.recruiter_status == "awaiting_review"
         # Those who crashed have one too, and a bonus beyond theirs may be pay for their time.
         listed_apart = to_return or line.crashed
-        may_be_for_time = line.awaits_pay_for_time and not (line.batch_id and line.due)
+        may_be_for_time = line.awaits_pay_for_time and not line.batch_id
+        unsettled = line.crashed and (line.may_go_on or may_be_for_time)
+        if line.bonus_for_time_is_missing:
+            marked = f"Marked as paid a bonus of {line.bonus_for_time} for their time"
+            yield line, f"{marked}, but Prolific shows {line.recruiter_bonus or NOTHING} in all."
         if line.finished and line.recruiter_status in GAVE_UP:
             yield line, f"Finished here, but {said} on Prolific. They may be owed the reward."
         elif line.finished and line.submission_id and not line.recruiter_status:
             yield line, "Finished here, but Prolific listed no such submission in this study."
         elif not line.finished and line.recruiter_status in CLAIMS_COMPLETION and not listed_apart:
             yield line, f"Not finished here, but {said} on Prolific."
-        elif line.bonus_shown and line.bonus_shown != line.bonus and not may_be_for_time:
-            yield line, f"Their bonus is {line.bonus}, but Prolific shows {line.bonus_shown}."
+        elif line.bonus_shown and line.bonus_shown != line.bonus and not unsettled:
+            yield line, f"Their bonus is {line.bonus}, but Prolific shows {line.shown_in_words}."

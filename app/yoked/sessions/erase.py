@@ -22,6 +22,7 @@ from yoked.db.tables.studies import studies
 from yoked.db.tables.sweeps import sweep_parts, sweep_steps
 from yoked.sessions.erasure_ledger import note_erasures, noted_erasures
 from yoked.sessions.identities import forget_identities
+from yoked.sessions.life import CRASHED
 from yoked.sessions.store import Session
 
 _ERASED_TABLES = (
@@ -68,8 +69,6 @@ def _erase_sessions(
     # The strongest lock, which a worker that is about to store twins must also wait for.
     doomed = select(sessions.c.id).where(sessions.c.uid.in_(uids), sessions.c.erased_at.is_(None))
     ids = connection.scalars(doomed.order_by(sessions.c.id).with_for_update()).all()
-    for table in _ERASED_TABLES:
-        connection.execute(delete(table).where(table.c.session_id.in_(ids)))
     connection.execute(
         update(sessions)
         .where(sessions.c.id.in_(ids))
@@ -77,6 +76,7 @@ def _erase_sessions(
             status="withdrawn",
             erased_at=func.now(),
             erased_by_researcher=sessions.c.uid.in_(by_researcher),
+            crashed_when_erased=CRASHED,
             condition=None,
             arm=None,
             seed=None,
@@ -91,6 +91,8 @@ def _erase_sessions(
             yoked_to=None,
         )
     )
+    for table in _ERASED_TABLES:
+        connection.execute(delete(table).where(table.c.session_id.in_(ids)))
     donors = select(studies.c.slug, sessions.c.participant).join_from(sessions, studies)
     link = tuple_(sessions.c.donor_study, sessions.c.yoked_to)
     theirs = link.in_(donors.where(sessions.c.id.in_(ids)).correlate(None))

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, and_, case, exists, func, select, update
 
 from yoked.analysis.people import INCOMPLETE as INCOMPLETE
 from yoked.db.tables.derived import assessments
-from yoked.db.tables.sessions import sessions, trials
+from yoked.db.tables.sessions import events, sessions, trials
 from yoked.errors import ConflictError
 from yoked.sessions.messages import Status
 from yoked.sessions.store import Session
@@ -32,6 +32,15 @@ STANDING = case((DUE, "due"), (LAPSED, "lapsed"), else_=sessions.c.status)
 
 PAID_FROM = func.coalesce(sessions.c.first_visit_ended_at, sessions.c.finished_at)
 """When they earned the recruiter's reward, if they have."""
+
+_CRASH = exists().where(events.c.session_id == sessions.c.id, events.c.name == "crashed")
+CRASHED = sessions.c.crashed_when_erased | (
+    sessions.c.status.in_(TAKES_NEW_TRIALS)
+    & (sessions.c.trials_stored > 0)
+    & _CRASH.where(events.c.run >= sessions.c.begun_run)
+)
+"""An uploaded experiment broke down after they had begun to work."""
+BEGAN_AGAIN_AFTER_CRASH = _CRASH.where(events.c.run < sessions.c.begun_run)
 
 BY_RESEARCHER = "by_researcher"
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form, Request, Response
 from yoked.recruitment import batches, prolific_bonuses, prolific_reviews, quotes, reconcile
 from yoked.recruitment.asking import PastRequests
 from yoked.recruitment.ledger import read_ledger
+from yoked.recruitment.time_pay import to_pay_for_time
 from yoked.studies.store import Study
 from yoked.web.access import Researcher
 from yoked.web.dashboard.choices import ChoicesInLink, Confirmation
@@ -64,6 +65,7 @@ def confirmation_page(
             "digest": quote.digest(*further),
             "reconciled": reconciled,
             "stale": stale,
+            "unpaid_time": to_pay_for_time(ledger, past),
         }
     template = "dashboard/confirm_payment.html"
     return render(request, template, study=study, action=action, choices=choices, **shown)

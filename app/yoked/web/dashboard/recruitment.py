@@ -14,7 +14,7 @@ from yoked.recruitment.identifiers import count_identifiers, loose_ends, remove_
 from yoked.recruitment.ledger import NOTHING, read_ledger
 from yoked.recruitment.links import RECRUITERS, entry_link, way_out
 from yoked.recruitment.prolific_reviews import waiting_to_return
-from yoked.recruitment.time_pay import mark_time_paid
+from yoked.recruitment.time_pay import mark_time_paid, to_pay_for_time
 from yoked.studies.recruiting import Money, Outcome
 from yoked.studies.store import Study
 from yoked.web.access import Researcher
@@ -67,6 +67,8 @@ def recruitment_page(
     on_prolific = spec.recruiter.name == "prolific"
     reconciled = reconcile.last_reconciliation(connection, study) if on_prolific else None
     all_batches = batches.list_batches(connection, study)
+    past = PastRequests(connection, study)
+    unpaid_time = to_pay_for_time(lines, past)
     return render(
         request,
         "dashboard/recruitment.html",
@@ -86,11 +88,11 @@ def recruitment_page(
         locked=batches.is_locked_by_restore(connection, study),
         rates=list(dict.fromkeys((ln.pay.bonus_per_point, ln.pay.bonus_cap) for ln in lines)),
         owed=quotes.bonuses_owed(lines),
-        unpaid_time=[line for line in lines if line.awaits_pay_for_time],
-        paid_time=[line for line in lines if line.time_was_paid],
+        unpaid_time=unpaid_time,
+        settled_time=[line for line in lines if line.ever_crashed and line not in unpaid_time],
         to_list=quotes.bonuses_to_list(lines),
         to_send=quotes.bonuses_to_send(lines),
-        to_approve=quotes.submissions_to_approve(lines, PastRequests(connection, study)),
+        to_approve=quotes.submissions_to_approve(lines, past),
         batches=all_batches,
         in_doubt={batch.id for batch in all_batches if batches.is_in_doubt(batch, lines)},
         without_credit=sona.without_credit(connection, study),
