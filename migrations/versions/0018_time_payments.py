@@ -12,6 +12,7 @@ def upgrade() -> None:
         "sessions",
         sa.Column("crashed_when_erased", sa.Boolean(), server_default="false", nullable=False),
     )
+    op.add_column("sessions", sa.Column("lost_ms_when_erased", sa.Double(), nullable=True))
     op.create_table(
         "time_payments",
         sa.Column("session_id", sa.BigInteger(), nullable=False),

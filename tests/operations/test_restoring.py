@@ -142,7 +142,7 @@ def test_payments_and_their_cancelling_are_carried_over(config, engine, backup):
                 connection, study=study, batch_id=batch_id, status="not_paid", note="", actor="test"
             )
         quote = bonuses_owed(read_ledger(connection, study))
-        record_batch(connection, study=study, quote=quote, method="found_paid", actor="test")
+        record_batch(connection, study=study, amounts=quote.amounts, method="found_paid", actor="x")
     money = ("payments", "payment_batches")
     before = [contents(engine)[name] for name in money]
     assert restore(config, engine, FIRST_FORMAT).carried_over

@@ -36,7 +36,7 @@ def study(engine):
 
 
 def crash(guest):
-    event = {"run": guest.run, "number": 0, "name": "crashed", "at_ms": 1, "detail": "Oops"}
+    event = {"run": guest.run, "number": 0, "name": "crashed", "at_ms": 290_000, "detail": "Oh"}
     guest.send(events=[event]).raise_for_status()
     return guest
 
@@ -96,7 +96,7 @@ def test_they_can_be_approved_straight_after_their_bonus(
     crash(Guest(client, study, link=prolific.send("stopped")).begin().record({"won": 40}))
     pass_hours(engine, 25)
     researcher = signed_in()
-    press(researcher, "pay", put_in=code(engine)).raise_for_status()
+    press(researcher, "pay").raise_for_status()
     press(researcher, "approve", put_in=code(engine))
     assert listed(researcher) == []
     assert prolific.submissions["sub-stopped"]["status"] == "APPROVED"
@@ -116,9 +116,9 @@ def test_a_bonus_for_their_time_is_not_taken_for_that_of_their_points(
     researcher = signed_in()
     researcher.post(f"{HERE}/reconcile").raise_for_status()
     page = researcher.get(HERE).text
-    assert ("Prolific shows 1.50 that" in page, "Prolific disagrees" in page) == (True, False)
+    assert ("Prolific shows 1.50 in all" in page, "Prolific disagrees" in page) == (True, False)
     pass_hours(engine, 25)
-    assert (listed(researcher), owed(engine, study)) == (["stopped"], [])
+    assert (listed(researcher), to_send(engine, study)) == (["stopped"], [])
 
     for _ in range(2):
         researcher.post(f"{HERE}/time/1", data={"as_bonus": "1.5"}).raise_for_status()
@@ -142,13 +142,13 @@ def test_points_earned_after_the_bonus_was_paid_are_pointed_out(
     guest = crash(Guest(client, study, link=prolific.send("twice")).begin().record({"won": 40}))
     pass_hours(engine, 25)
     researcher = signed_in()
-    press(researcher, "pay", put_in=code(engine)).raise_for_status()
+    press(researcher, "pay").raise_for_status()
     crash(guest.begin().record({"won": 150}))
     pass_hours(engine, 25)
     researcher.post(f"{HERE}/reconcile").raise_for_status()
     assert "Their bonus is 1.50, but Prolific shows 0.40." in researcher.get(HERE).text
     assert listed(researcher) == ["twice"]
-    assert "not paid from here" not in researcher.get(HERE).text
+    assert "Mark how much" not in researcher.get(HERE).text
 
 
 @pytest.fixture
@@ -168,9 +168,8 @@ def to_send(engine, study):
 
 
 def test_the_bonus_waits_until_prolific_shows_what_was_marked(engine, study, prolific, stopped):
-    assert to_send(engine, study) == []
     stopped.post(f"{HERE}/time/1", data={"as_bonus": "1.50"})
-    assert "for their time, but Prolific shows 0.00 in all" in stopped.get(HERE).text
+    assert "shows 0.00 in all, which is less than the 1.50 marked" in stopped.get(HERE).text
     assert to_send(engine, study) == []
     prolific.paid["stopped"] = [Decimal("1.50")]
     assert "Prolific disagrees" not in stopped.post(f"{HERE}/reconcile").text
@@ -178,13 +177,72 @@ def test_the_bonus_waits_until_prolific_shows_what_was_marked(engine, study, pro
 
 
 def test_unmarked_pay_for_time_does_not_settle_a_list(engine, prolific, stopped):
-    press(stopped, "list", put_in=code(engine)).raise_for_status()
+    press(stopped, "list").raise_for_status()
     prolific.paid["stopped"] = [Decimal("1.50")]
-    stopped.post(f"{HERE}/reconcile")
+    page = stopped.post(f"{HERE}/reconcile").text
+    assert "Prolific shows 1.50 in all, and batch 1 lists 0.40." in page
+    assert "stopped,0.40" in stopped.get(f"{HERE}/batches/1").text
     stopped.post(f"{HERE}/time/1", data={"as_bonus": "1.50"})
     stopped.post(f"{HERE}/reconcile")
     assert query(engine, "SELECT status FROM payment_batches") == [("uncertain",)]
     assert "0.00 beyond the pay for their time" in stopped.get(f"{HERE}/batches/1").text
+
+
+def batches(engine):
+    return query(engine, "SELECT status, total::text FROM payment_batches ORDER BY id")
+
+
+def test_their_bonus_is_confirmed_before_their_time_is_paid(engine, prolific, stopped):
+    press(stopped, "pay").raise_for_status()
+    stopped.post(f"{HERE}/reconcile")
+    assert batches(engine) == [("paid", "0.40")]
+    prolific.paid["stopped"].append(Decimal("1.50"))
+    query(engine, "UPDATE payment_batches SET changed_at = now() - interval '1 hour'")
+    assert "shows 1.90 in all, and batch 1 lists 0.40" in stopped.post(f"{HERE}/reconcile").text
+    assert stopped.post(f"{HERE}/batches/1", data={"paid": "false"}).status_code == 409
+
+
+def test_their_part_of_an_unpaid_list_stays_paid(engine, client, study, prolific, stopped):
+    Guest(client, study, link=prolific.send("ordinary")).go_through([{"won": 100}])
+    press(stopped, "list").raise_for_status()
+    prolific.paid["stopped"] = [Decimal("0.40")]
+    stopped.post(f"{HERE}/batches/1", data={"paid": "false"}).raise_for_status()
+    assert batches(engine) == [("not_paid", "1.40"), ("paid", "0.40")]
+    assert to_send(engine, study) == [Decimal("1.00")]
+
+
+def test_beginning_again_does_not_settle_an_unpaid_list(engine, stopped):
+    press(stopped, "list").raise_for_status()
+    stopped.guest.begin().record({"won": 1})
+    stopped.post(f"{HERE}/reconcile").raise_for_status()
+    assert batches(engine) == [("uncertain", "0.40")]
+
+
+def test_an_unknown_total_is_not_said_to_be_short(prolific, stopped):
+    prolific.reports_bonuses = False
+    stopped.post(f"{HERE}/time/1", data={"as_bonus": "1.50"})
+    assert "which is less than" not in stopped.post(f"{HERE}/reconcile").text
+
+
+def test_an_approval_that_prolific_drops_leaves_them_owed(engine, prolific, stopped):
+    prolific.queue = []
+    press(stopped, "approve", put_in=code(engine)).raise_for_status()
+    assert listed(stopped) == []
+    query(engine, "UPDATE prolific_requests SET asked_at = now() - interval '1 hour'")
+    assert listed(stopped) == ["stopped"]
+
+
+def test_their_minutes_end_at_the_crash(engine, study, stopped):
+    def minutes():
+        with engine.connect() as connection:
+            return read_ledger(connection, study)[0].minutes_lost
+
+    query(engine, "UPDATE sessions SET consented_at = last_seen_at - interval '2 minutes'")
+    assert minutes() == 2, "No more than the server saw pass."
+    stopped.guest.post("runs").raise_for_status()
+    assert minutes() == 5
+    stopped.guest.request("POST", "/api/session/withdraw").raise_for_status()
+    assert minutes() == 5
 
 
 def test_a_second_tab_neither_overwrites_a_mark_nor_approves(engine, prolific, stopped):
@@ -195,12 +253,22 @@ def test_a_second_tab_neither_overwrites_a_mark_nor_approves(engine, prolific, s
     assert prolific.submissions["sub-stopped"]["status"] == "AWAITING REVIEW"
 
 
-def test_someone_who_began_again_can_still_be_marked(engine, study, prolific, stopped):
+@pytest.mark.parametrize("withdraws", [False, True])
+@pytest.mark.parametrize("won", [100, 150, 200])
+def test_pay_for_time_is_told_apart_when_they_began_again(
+    engine, study, prolific, stopped, won, withdraws
+):
     prolific.paid["stopped"] = [Decimal("1.50")]
-    stopped.guest.go_through([{"won": 100}])
-    assert "They began again." in stopped.post(f"{HERE}/reconcile").text
+    stopped.guest.go_through([{"won": won}])
+    if withdraws:
+        stopped.guest.request("POST", "/api/session/withdraw").raise_for_status()
+    page = stopped.post(f"{HERE}/reconcile").text
+    assert ("They began again." in page, "Prolific disagrees" in page) == (True, True)
+    assert to_send(engine, study) == []
+    query(engine, "UPDATE studies SET status = 'closed'")
+    assert stopped.post(f"{HERE}/remove-identifiers").status_code == 409
     stopped.post(f"{HERE}/time/1", data={"as_bonus": "1.50"}).raise_for_status()
-    assert to_send(engine, study) == [Decimal("1.00")]
+    assert to_send(engine, study) == [Decimal(won) / 100]
     assert stopped.post(f"{HERE}/approve", data=confirmation(stopped, "approve")).is_error
 
 

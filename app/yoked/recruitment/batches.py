@@ -1,7 +1,7 @@
 """Bonuses are recorded in batches before any money moves, and a person is in at most one."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
 from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, delete, exists, func, select, update
@@ -45,27 +45,28 @@ def record_batch(
     connection: Connection,
     *,
     study: Study,
-    quote: Quote,
+    amounts: Mapping[int, Decimal],
     method: Method,
     actor: str,
     remote_id: str | None = None,
 ) -> int:
+    """`amounts` are by session id."""
     batch = {
         "study_id": study.id,
         "method": method,
         "status": "paid" if method == "found_paid" else "uncertain",
-        "people": len(quote.lines),
-        "total": quote.bonuses,
+        "people": len(amounts),
+        "total": sum(amounts.values()),
         "remote_id": remote_id,
     }
     statement = insert(payment_batches).values(batch).returning(payment_batches.c.id)
     batch_id: int = connection.execute(statement).scalar_one()
     connection.execute(
         insert(payments).values(batch_id=batch_id),
-        [{"session_id": line.session_id, "amount": line.due} for line in quote.lines],
+        [{"session_id": session_id, "amount": amount} for session_id, amount in amounts.items()],
     )
-    total = f"{quote.bonuses} {study.version.spec.pay.currency}"
-    detail = f"Batch {batch_id} ({method.replace('_', ' ')}): {total} to {len(quote.lines)} people."
+    total = f"{batch['total']} {study.version.spec.pay.currency}"
+    detail = f"Batch {batch_id} ({method.replace('_', ' ')}): {total} to {len(amounts)} people."
     audit(connection, actor=actor, action="payment", study=study.slug, detail=detail)
     return batch_id
 
@@ -78,7 +79,7 @@ def make_list(
     refuse_if_restored(connection, study)
     quote = bonuses_to_list(read_ledger(connection, study)).with_choices(choices)
     quote.confirm(digest)
-    return record_batch(connection, study=study, quote=quote, method="list", actor=actor)
+    return record_batch(connection, study=study, amounts=quote.amounts, method="list", actor=actor)
 
 
 def set_batch_status(
@@ -120,7 +121,8 @@ def confirm_paid_batches(connection: Connection, *, study: Study, ledger: Sequen
 def is_in_doubt(batch: Row[Any], ledger: Sequence[Line]) -> bool:
     """Not settled yet, or else recorded as paid although Prolific still shows less."""
     lines = [line for line in ledger if line.batch_id == batch.id]
-    short = any(line.recruiter_bonus is not None and line.due for line in lines)
+    known = [line for line in lines if line.recruiter_bonus is not None and not line.doubt]
+    short = not all(line.is_confirmed for line in known)
     return batch.status in UNSETTLED or (batch.status == "paid" and short and batch.has_settled)
 
 
@@ -144,15 +146,13 @@ def settle_batch(
         connection, study=study, batch_id=batch_id, status=status, note=note, actor=actor
     )
     # Those of its people whom Prolific does show as paid stay paid.
-    had_it = [line for line in ledger if line.batch_id == batch_id and line.is_confirmed]
+    had_it = {
+        line.session_id: line.batch_amount
+        for line in ledger
+        if line.batch_id == batch_id and line.batch_amount and line.is_confirmed
+    }
     if had_it and not paid:
-        as_listed = [
-            replace(ln, recruiter_bonus=ln.bonus - (ln.batch_amount or 0), bonus_for_time=None)
-            for ln in had_it
-        ]
-        record_batch(
-            connection, study=study, quote=Quote.of(as_listed), method="found_paid", actor=actor
-        )
+        record_batch(connection, study=study, amounts=had_it, method="found_paid", actor=actor)
 
 
 def confirm_after_restore(
@@ -167,7 +167,11 @@ def confirm_after_restore(
     owed = bonuses_owed(read_ledger(connection, study)).lines
     if found := [line for line in owed if line.session_id in already_paid]:
         record_batch(
-            connection, study=study, quote=Quote.of(found), method="found_paid", actor=actor
+            connection,
+            study=study,
+            amounts=Quote.of(found).amounts,
+            method="found_paid",
+            actor=actor,
         )
     check = insert(payment_checks).values(study_id=study.id)
     connection.execute(

@@ -1,5 +1,6 @@
 """A study's real participants, with what each is owed and what the recruiter says of them."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
@@ -9,14 +10,7 @@ from sqlalchemy import Connection, func, select
 from yoked.db.tables.recruitment import payments, reconciliations, submissions, time_payments
 from yoked.db.tables.sessions import recruiter_identities, sessions
 from yoked.recruitment.visit_pay import merged_visits
-from yoked.sessions.life import (
-    BEGAN_AGAIN_AFTER_CRASH,
-    CRASHED,
-    DUE,
-    EARLY,
-    PAID_FROM,
-    TAKES_NEW_TRIALS,
-)
+from yoked.sessions.life import CRASHED, DUE, EARLY, LOST_MS, PAID_FROM, TAKES_NEW_TRIALS
 from yoked.studies.recruiting import Outcome, PaySettings
 from yoked.studies.store import Study
 from yoked.studies.versions import list_versions
@@ -64,7 +58,8 @@ class Line:
     In a design with waits it is the end of the first visit, which is the recruiter's study."""
     crashed: bool
     """An uploaded experiment broke down after they had begun to work. They are owed for that."""
-    began_again_after_crash: bool
+    lost_ms: float | None
+    """The time that crashes cost them, by their browser's clock. None if there was none."""
     may_go_on: bool
     """They may yet do another visit or run. A bonus is paid once, so theirs has to wait."""
     points: int
@@ -97,7 +92,13 @@ class Line:
 
     @property
     def ever_crashed(self) -> bool:
-        return self.crashed or self.began_again_after_crash or self.time_was_paid
+        return self.lost_ms is not None or self.time_was_paid
+
+    @property
+    def minutes_lost(self) -> int:
+        """Never more than the server itself has seen pass."""
+        seen = (self.last_seen_at - self.consented_at).total_seconds()
+        return math.ceil(min((self.lost_ms or 0) / 1000, seen) / 60)
 
     @property
     def is_approved(self) -> bool:
@@ -108,14 +109,19 @@ class Line:
         return self.crashed and not (self.is_approved or self.time_was_paid)
 
     @property
-    def bonus_for_time_is_missing(self) -> bool:
-        """Prolific shows less than they are marked as having been paid there."""
-        shown, marked = self.recruiter_bonus or NOTHING, self.bonus_for_time or NOTHING
-        return self.recruiter_status is not None and shown < marked
-
-    @property
-    def paid_by_hand(self) -> Decimal:
-        return max((self.recruiter_bonus or NOTHING) - (self.batch_amount or NOTHING), NOTHING)
+    def doubt(self) -> str:
+        """Prolific shows only a total. This says why, after a crash, that cannot be split."""
+        total, for_time = self.recruiter_bonus, self.bonus_for_time
+        if total is None or not self.ever_crashed:
+            return ""
+        shown = f"Prolific shows {total} in all"
+        if for_time is not None:
+            short = f"{shown}, which is less than the {for_time} marked as paid for their time."
+            return short if total < for_time else ""
+        if total in (NOTHING, self.batch_amount):
+            return ""
+        listed = f", and batch {self.batch_id} lists {self.batch_amount}" if self.batch_id else ""
+        return f"{shown}{listed}. Mark how much of that total was for their time after a crash."
 
     @property
     def promised_pay(self) -> bool:
@@ -130,8 +136,10 @@ class Line:
 
     @property
     def bonus_shown(self) -> Decimal:
-        """What Prolific shows as paid, apart from pay for their time."""
-        return max((self.recruiter_bonus or NOTHING) - (self.bonus_for_time or NOTHING), NOTHING)
+        """What Prolific shows as paid, apart from anything that may be pay for their time."""
+        if self.doubt or self.recruiter_bonus is None:
+            return NOTHING
+        return self.recruiter_bonus - (self.bonus_for_time or NOTHING)
 
     @property
     def shown_in_words(self) -> str:
@@ -143,8 +151,8 @@ class Line:
 
     @property
     def is_confirmed(self) -> bool:
-        """Prolific shows all of their bonus, or they have none, and none of it may be for time."""
-        return not (self.due or self.awaits_pay_for_time or self.bonus_for_time_is_missing)
+        """Prolific shows all of their bonus. While they go on, their batch says what that is."""
+        return self.bonus_shown >= max(self.bonus, self.batch_amount or NOTHING)
 
     @property
     def is_owed(self) -> bool:
@@ -172,7 +180,7 @@ def read_ledger(connection: Connection, study: Study) -> list[Line]:
             sessions.c.finished_at.is_not(None).label("did_every_visit"),
             PAID_FROM.label("finished_at"),
             CRASHED.label("crashed"),
-            BEGAN_AGAIN_AFTER_CRASH.label("began_again_after_crash"),
+            LOST_MS.label("lost_ms"),
             func.coalesce(_MAY_GO_ON, False).label("may_go_on"),
             *recruiter_identities.c["person_id", "submission_id", "project_id"],
             payments.c.batch_id,

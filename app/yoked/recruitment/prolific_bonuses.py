@@ -133,7 +133,7 @@ def _pay_batch(
         batch_id = batches.record_batch(
             connection,
             study=study,
-            quote=quote,
+            amounts=quote.amounts,
             method="prolific",
             remote_id=charge.id,
             actor=actor,

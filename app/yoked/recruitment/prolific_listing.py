@@ -53,9 +53,8 @@ def fetch_listing(prolific: Prolific, study_id: str, ledger: Sequence[Line]) -> 
             add_study(child)
     listing = Listing(prolific.study(root), found)
 
-    unconfirmed = [
-        match for line in ledger if not line.is_confirmed and (match := listing.match(line))
-    ]
+    unpaid = [line for line in ledger if line.ever_crashed or not line.is_confirmed]
+    unconfirmed = [match for line in unpaid if (match := listing.match(line))]
     with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
         details = list(pool.map(prolific.submission, [match.id for match in unconfirmed]))
     for match, detail in zip(unconfirmed, details, strict=True):

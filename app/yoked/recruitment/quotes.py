@@ -51,6 +51,11 @@ class Quote:
     def bonuses(self) -> Decimal:
         return sum((line.due for line in self.lines), NOTHING)
 
+    @property
+    def amounts(self) -> dict[int, Decimal]:
+        """By session id."""
+        return {line.session_id: line.due for line in self.lines}
+
     def with_choices(self, choices: Choices) -> "Quote":
         entries = [replace(e, included=choices.get(e.key, e.included)) for e in self.entries]
         return replace(self, entries=entries)
@@ -96,12 +101,8 @@ def _bonus_entry(line: Line) -> QuoteEntry:
         return QuoteEntry.of(
             line, "It is not known how much Prolific has paid them.", included=False
         )
-    if line.bonus_for_time_is_missing:
-        note = "Prolific does not show the bonus that is marked as paid for their time."
-        return QuoteEntry.of(line, note, included=False)
-    if line.recruiter_status and line.awaits_pay_for_time:
-        note = "Settle the pay for their time first, so that the two can be told apart."
-        return QuoteEntry.of(line, " ".join([*crash_notes(line), note]), included=False)
+    if line.doubt:
+        return QuoteEntry.of(line, line.doubt, included=False)
     notes = [f"Prolific shows {line.shown_in_words} as paid."] if line.bonus_shown else []
     notes += crash_notes(line)
     if line.recruiter_status in GAVE_UP:
@@ -109,11 +110,12 @@ def _bonus_entry(line: Line) -> QuoteEntry:
     return QuoteEntry.of(line, " ".join(notes), included=line.recruiter_status != "rejected")
 
 
-def submissions_to_approve(ledger: Sequence[Line], past: PastRequests) -> Quote:
-    def is_due(line: Line) -> bool:
-        age = past.age("approve", line.submission_id)
-        return age is None or age > SETTLING_TIME
+def is_being_approved(line: Line, past: PastRequests) -> bool:
+    age = past.age("approve", line.submission_id)
+    return age is not None and age <= SETTLING_TIME
 
+
+def submissions_to_approve(ledger: Sequence[Line], past: PastRequests) -> Quote:
     waiting = (line for line in ledger if line.recruiter_status == "awaiting_review")
     worked = (ln for ln in waiting if ln.finished or ln.crashed)
     return Quote(
@@ -121,7 +123,7 @@ def submissions_to_approve(ledger: Sequence[Line], past: PastRequests) -> Quote:
             # Only their browser says so, and they may have done a single trial.
             QuoteEntry.of(line, " ".join(crash_notes(line)), included=not crash_notes(line))
             for line in worked
-            if line.submission_id and is_due(line)
+            if line.submission_id and not is_being_approved(line, past)
         ],
         depends_on_bonuses=False,
     )

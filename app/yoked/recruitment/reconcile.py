@@ -175,13 +175,11 @@ def mismatches(ledger: Sequence[Line], *, as_of: datetime) -> Iterator[tuple[Lin
         said = (line.recruiter_status or "").replace("_", " ")
         # Those who were turned away and await review have a list of their own.
         to_return = line.was_turned_away and line.recruiter_status == "awaiting_review"
-        # Those who crashed have one too, and a bonus beyond theirs may be pay for their time.
+        # Those who crashed have one too.
         listed_apart = to_return or line.crashed
-        may_be_for_time = line.awaits_pay_for_time and not line.batch_id
-        unsettled = line.crashed and (line.may_go_on or may_be_for_time)
-        if line.bonus_for_time_is_missing:
-            marked = f"Marked as paid a bonus of {line.bonus_for_time} for their time"
-            yield line, f"{marked}, but Prolific shows {line.recruiter_bonus or NOTHING} in all."
+        unsettled = line.crashed and line.may_go_on
+        if line.doubt and not line.awaits_pay_for_time:
+            yield line, line.doubt
         if line.finished and line.recruiter_status in GAVE_UP:
             yield line, f"Finished here, but {said} on Prolific. They may be owed the reward."
         elif line.finished and line.submission_id and not line.recruiter_status:

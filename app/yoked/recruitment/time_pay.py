@@ -12,17 +12,13 @@ from yoked.errors import ConflictError, NotFoundError
 from yoked.recruitment.asking import PastRequests
 from yoked.recruitment.batches import lock_payments
 from yoked.recruitment.ledger import Line, read_ledger, to_cents
+from yoked.recruitment.quotes import is_being_approved
 from yoked.studies.store import Study
 
 
 def to_pay_for_time(ledger: Sequence[Line], past: PastRequests) -> list[Line]:
-    """An approval that was asked for counts, or a colleague might pay them as well."""
-
-    def is_being_approved(line: Line) -> bool:
-        asked = past.age("approve", line.submission_id) is not None
-        return asked and line.recruiter_status == "awaiting_review"
-
-    return [line for line in ledger if line.awaits_pay_for_time and not is_being_approved(line)]
+    """An approval that was just asked for counts, or a colleague might pay them as well."""
+    return [ln for ln in ledger if ln.awaits_pay_for_time and not is_being_approved(ln, past)]
 
 
 def mark_time_paid(

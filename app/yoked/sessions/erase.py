@@ -22,7 +22,7 @@ from yoked.db.tables.studies import studies
 from yoked.db.tables.sweeps import sweep_parts, sweep_steps
 from yoked.sessions.erasure_ledger import note_erasures, noted_erasures
 from yoked.sessions.identities import forget_identities
-from yoked.sessions.life import CRASHED
+from yoked.sessions.life import CRASHED, LOST_MS
 from yoked.sessions.store import Session
 
 _ERASED_TABLES = (
@@ -62,7 +62,7 @@ def erase_again(connection: Connection, *, ledger: Path) -> int:
 def _erase_sessions(
     connection: Connection, uids: Collection[UUID], *, by_researcher: Collection[UUID]
 ) -> int:
-    """What stays is what is owed: the points, the finishing times and the recruiter's identifiers.
+    """What stays is what is owed: points, times, any crash and the recruiter's identifiers.
 
     The tokens stay too, so that a browser which still holds trials is told to drop them.
     """
@@ -77,6 +77,7 @@ def _erase_sessions(
             erased_at=func.now(),
             erased_by_researcher=sessions.c.uid.in_(by_researcher),
             crashed_when_erased=CRASHED,
+            lost_ms_when_erased=LOST_MS,
             condition=None,
             arm=None,
             seed=None,

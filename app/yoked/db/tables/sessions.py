@@ -72,8 +72,9 @@ sessions = Table(
     optional_time("erased_at"),
     # Every erased session has the status `withdrawn`, which is what its browser is told.
     Column("erased_by_researcher", Boolean, nullable=False, server_default="false"),
-    # Erasure deletes the event that says so, and they are still owed for their time.
+    # Erasure deletes the events that tell of a crash, and they are still owed for their time.
     Column("crashed_when_erased", Boolean, nullable=False, server_default="false"),
+    Column("lost_ms_when_erased", Double),
     # For someone who is yoked, the slug of their donor's study. It outlasts the donor's erasure.
     Column("donor_study", Text),
     # The donor's `participant`. By name and not by id, so that an export and an import keep it.
