@@ -16,7 +16,9 @@ def upgrade() -> None:
     op.create_table(
         "time_payments",
         sa.Column("session_id", sa.BigInteger(), nullable=False),
-        sa.Column("as_bonus", sa.Numeric(12, 2), nullable=True),
+        sa.Column("paid_ms", sa.Double(), nullable=True),
+        sa.Column("bonus_for_time", sa.Numeric(12, 2), server_default="0", nullable=False),
+        sa.Column("bonus_for_points", sa.Numeric(12, 2), server_default="0", nullable=False),
         sa.ForeignKeyConstraint(
             ["session_id"], ["sessions.id"], name=op.f("time_payments_session_id_fkey")
         ),

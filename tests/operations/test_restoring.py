@@ -352,7 +352,11 @@ def test_pay_for_time_stays_as_it_was_last_marked(config, engine, backup):
     query(engine, "DELETE FROM time_payments")
     query(engine, "INSERT INTO time_payments VALUES (2, NULL), (3, 3)")
     restore(config, engine, backup)
-    assert query(engine, "SELECT * FROM time_payments ORDER BY 1") == [(1, 1), (2, None), (3, 3)]
+    assert query(engine, "SELECT session_id, paid_ms FROM time_payments ORDER BY 1") == [
+        (1, 1),
+        (2, None),
+        (3, 3),
+    ]
 
 
 def test_someone_turned_away_since_the_backup_stays_unidentified(config, engine, backup):

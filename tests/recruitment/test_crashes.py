@@ -35,8 +35,8 @@ def study(engine):
     )
 
 
-def crash(guest):
-    event = {"run": guest.run, "number": 0, "name": "crashed", "at_ms": 290_000, "detail": "Oh"}
+def crash(guest, at_ms=290_000):
+    event = {"run": guest.run, "number": 0, "name": "crashed", "at_ms": at_ms, "detail": "Oh"}
     guest.send(events=[event]).raise_for_status()
     return guest
 
@@ -48,6 +48,19 @@ def code(engine):
 def listed(researcher):
     page = BeautifulSoup(researcher.get(HERE).text, "html.parser")
     return [cell.text for cell in page.select("#crashed td code")]
+
+
+def form_for_time(researcher, session=1):
+    page = BeautifulSoup(researcher.get(HERE).text, "html.parser")
+    form = page.select_one(f'form[action$="/time/{session}"]')
+    buttons = {button.text: button["value"] for button in form.select("button")}
+    return form.select_one("[name=seen]")["value"], buttons
+
+
+def mark(researcher, amount="0", *, button="Mark as paid", form=None):
+    seen, buttons = form or form_for_time(researcher)
+    fields = {"seen": seen, "paid": buttons[button], "as_bonus": amount}
+    return researcher.post(f"{HERE}/time/1", data=fields)
 
 
 def test_only_those_who_worked_and_were_stopped_are_owed(
@@ -120,8 +133,9 @@ def test_a_bonus_for_their_time_is_not_taken_for_that_of_their_points(
     pass_hours(engine, 25)
     assert (listed(researcher), to_send(engine, study)) == (["stopped"], [])
 
+    form = form_for_time(researcher)
     for _ in range(2):
-        researcher.post(f"{HERE}/time/1", data={"as_bonus": "1.5"}).raise_for_status()
+        mark(researcher, "1.5", form=form).raise_for_status()
     assert (listed(researcher), owed(engine, study)) == ([], [Decimal("0.40")])
     (logged,) = query(engine, "SELECT detail FROM audit_log WHERE detail LIKE '%their time%'")
     assert logged.detail.endswith("as paid for their time, with a bonus of 1.50.")
@@ -148,7 +162,7 @@ def test_points_earned_after_the_bonus_was_paid_are_pointed_out(
     researcher.post(f"{HERE}/reconcile").raise_for_status()
     assert "Their bonus is 1.50, but Prolific shows 0.40." in researcher.get(HERE).text
     assert listed(researcher) == ["twice"]
-    assert "Mark how much" not in researcher.get(HERE).text
+    assert "Enter how much" not in researcher.get(HERE).text
 
 
 @pytest.fixture
@@ -168,7 +182,7 @@ def to_send(engine, study):
 
 
 def test_the_bonus_waits_until_prolific_shows_what_was_marked(engine, study, prolific, stopped):
-    stopped.post(f"{HERE}/time/1", data={"as_bonus": "1.50"})
+    mark(stopped, "1.50")
     assert "shows 0.00 in all, which is less than the 1.50 marked" in stopped.get(HERE).text
     assert to_send(engine, study) == []
     prolific.paid["stopped"] = [Decimal("1.50")]
@@ -176,14 +190,80 @@ def test_the_bonus_waits_until_prolific_shows_what_was_marked(engine, study, pro
     assert to_send(engine, study) == [Decimal("0.40")]
 
 
+def to_paste(researcher):
+    page = BeautifulSoup(researcher.get(f"{HERE}/batches/1").text, "html.parser")
+    return [line for box in page.select("#bonus-list") for line in box.text.split()]
+
+
+def test_a_list_that_was_pasted_offers_nobody_again(client, study, prolific, stopped):
+    Guest(client, study, link=prolific.send("ordinary")).go_through([{"won": 100}])
+    press(stopped, "list").raise_for_status()
+    prolific.paid |= {"ordinary": [Decimal("1.00")], "stopped": [Decimal("0.40"), Decimal("1.50")]}
+    stopped.post(f"{HERE}/reconcile").raise_for_status()
+    assert to_paste(stopped) == []
+    mark(stopped, "1.50").raise_for_status()
+    assert to_paste(stopped) == []
+
+
+def test_a_list_stands_when_they_begin_again_and_earn_less(engine, prolific, stopped):
+    press(stopped, "list").raise_for_status()
+    stopped.guest.go_through([{"won": 20}])
+    assert to_paste(stopped) == ["stopped,0.40"]
+    prolific.paid["stopped"] = [Decimal("0.40")]
+    stopped.post(f"{HERE}/reconcile")
+    assert batches(engine) == [("paid", "0.40")]
+
+
+def test_explaining_a_total_does_not_pay_for_their_time(engine, study, prolific, stopped):
+    prolific.paid["stopped"] = [Decimal("0.40")]
+    stopped.post(f"{HERE}/reconcile")
+    mark(stopped, "0", button="Save the amount only").raise_for_status()
+    assert (listed(stopped), owed(engine, study)) == (["stopped"], [])
+    prolific.paid["stopped"].append(Decimal("1.50"))
+    mark(stopped, "1.50").raise_for_status()
+    assert "Prolific disagrees" not in stopped.post(f"{HERE}/reconcile").text
+    assert (listed(stopped), owed(engine, study)) == ([], [])
+
+
+def test_money_beyond_the_mark_is_asked_about(engine, study, prolific, stopped):
+    mark(stopped, "1.50")
+    prolific.paid["stopped"] = [Decimal("1.50"), Decimal("0.25")]
+    assert "Prolific shows 1.75 in all" in stopped.post(f"{HERE}/reconcile").text
+    assert (owed(engine, study), to_send(engine, study)) == ([Decimal("0.40")], [])
+    mark(stopped, "1.75", button="Save the amount").raise_for_status()
+    assert (listed(stopped), to_send(engine, study)) == ([], [Decimal("0.40")])
+
+
+def test_a_second_crash_is_owed_for_too(engine, study, prolific, stopped):
+    old_tab = form_for_time(stopped)
+    mark(stopped, "1.50")
+    crash(stopped.guest.begin().record({"won": 100}), at_ms=100_000)
+    pass_hours(engine, 25)
+    assert mark(stopped, "1.50", form=old_tab).status_code == 409
+    prolific.paid["stopped"] = [Decimal("1.50"), Decimal("1.00")]
+    assert "Include its 1.50" in stopped.post(f"{HERE}/reconcile").text
+    assert (listed(stopped), minutes(engine, study), to_send(engine, study)) == (["stopped"], 2, [])
+    mark(stopped, "2.50").raise_for_status()
+    assert (listed(stopped), to_send(engine, study)) == ([], [Decimal("1.00")])
+
+
+def test_a_crash_before_any_trial_changes_nothing(engine, client, study, prolific, signed_in):
+    crash(Guest(client, study, link=prolific.send("unlucky")).begin()).go_through([{"won": 100}])
+    prolific.paid["unlucky"] = [Decimal("1.00")]
+    assert "experiment crashed" not in signed_in().post(f"{HERE}/reconcile").text
+    assert owed(engine, study) == []
+
+
 def test_unmarked_pay_for_time_does_not_settle_a_list(engine, prolific, stopped):
     press(stopped, "list").raise_for_status()
     prolific.paid["stopped"] = [Decimal("1.50")]
     page = stopped.post(f"{HERE}/reconcile").text
     assert "Prolific shows 1.50 in all, and batch 1 lists 0.40." in page
-    assert "stopped,0.40" in stopped.get(f"{HERE}/batches/1").text
-    stopped.post(f"{HERE}/time/1", data={"as_bonus": "1.50"})
+    assert "is left off the list to paste" in stopped.get(f"{HERE}/batches/1").text
+    assert to_paste(stopped) == []
+    mark(stopped, "1.50")
     stopped.post(f"{HERE}/reconcile")
+    assert to_paste(stopped) == ["stopped,0.40"]
     assert query(engine, "SELECT status FROM payment_batches") == [("uncertain",)]
     assert "0.00 beyond the pay for their time" in stopped.get(f"{HERE}/batches/1").text
 
@@ -220,7 +300,7 @@ def test_beginning_again_does_not_settle_an_unpaid_list(engine, stopped):
 
 def test_an_unknown_total_is_not_said_to_be_short(prolific, stopped):
     prolific.reports_bonuses = False
-    stopped.post(f"{HERE}/time/1", data={"as_bonus": "1.50"})
+    mark(stopped, "1.50")
     assert "which is less than" not in stopped.post(f"{HERE}/reconcile").text
 
 
@@ -229,26 +309,46 @@ def test_an_approval_that_prolific_drops_leaves_them_owed(engine, prolific, stop
     press(stopped, "approve", put_in=code(engine)).raise_for_status()
     assert listed(stopped) == []
     query(engine, "UPDATE prolific_requests SET asked_at = now() - interval '1 hour'")
+    query(engine, "UPDATE reconciliations SET reconciled_at = now() - interval '1 hour'")
+    assert listed(stopped) == [], "Until Prolific is asked, it may well have approved them."
+    stopped.post(f"{HERE}/reconcile")
     assert listed(stopped) == ["stopped"]
 
 
-def test_their_minutes_end_at_the_crash(engine, study, stopped):
-    def minutes():
-        with engine.connect() as connection:
-            return read_ledger(connection, study)[0].minutes_lost
+def minutes(engine, study):
+    query(engine, "UPDATE sessions SET consented_at = last_seen_at - interval '1 hour'")
+    with engine.connect() as connection:
+        return read_ledger(connection, study)[0].unpaid_minutes
 
+
+def test_their_minutes_include_earlier_page_loads_only(engine, client, study, prolific):
+    def work_until(guest, minute):
+        (trial,) = guest.begin().as_trials([{}])
+        assert guest.send(trial | {"onset_ms": 60_000 * minute}).json()["set_aside"] == 0
+        return guest
+
+    guest = Guest(client, study, link=prolific.send("reloaded"))
+    crash(work_until(work_until(guest, 29), 0.5), at_ms=50_000)
+    crash(work_until(Guest(client, study, link=prolific.send("another")), 3))
+    assert minutes(engine, study) == 30
+    work_until(guest, 10)
+    assert minutes(engine, study) == 30
+
+
+def test_their_minutes_end_at_the_crash(engine, study, stopped):
     query(engine, "UPDATE sessions SET consented_at = last_seen_at - interval '2 minutes'")
-    assert minutes() == 2, "No more than the server saw pass."
+    assert "<td>2</td>" in stopped.get(HERE).text, "No more than the server saw pass."
     stopped.guest.post("runs").raise_for_status()
-    assert minutes() == 5
+    assert minutes(engine, study) == 5
     stopped.guest.request("POST", "/api/session/withdraw").raise_for_status()
-    assert minutes() == 5
+    assert minutes(engine, study) == 5
 
 
 def test_a_second_tab_neither_overwrites_a_mark_nor_approves(engine, prolific, stopped):
     approval = confirmation(stopped, "approve", put_in=code(engine))
-    stopped.post(f"{HERE}/time/1", data={"as_bonus": "1.50"})
-    assert stopped.post(f"{HERE}/time/1", data={"as_bonus": "2"}).status_code == 409
+    form = form_for_time(stopped)
+    mark(stopped, "1.50")
+    assert mark(stopped, "2", form=form).status_code == 409
     assert stopped.post(f"{HERE}/approve", data=approval).status_code == 409
     assert prolific.submissions["sub-stopped"]["status"] == "AWAITING REVIEW"
 
@@ -267,7 +367,7 @@ def test_pay_for_time_is_told_apart_when_they_began_again(
     assert to_send(engine, study) == []
     query(engine, "UPDATE studies SET status = 'closed'")
     assert stopped.post(f"{HERE}/remove-identifiers").status_code == 409
-    stopped.post(f"{HERE}/time/1", data={"as_bonus": "1.50"}).raise_for_status()
+    mark(stopped, "1.50").raise_for_status()
     assert to_send(engine, study) == [Decimal(won) / 100]
     assert stopped.post(f"{HERE}/approve", data=confirmation(stopped, "approve")).is_error
 
@@ -289,10 +389,10 @@ def test_a_mark_clears_the_list_at_any_recruiter_and_can_be_undone(engine, clien
     Guest(client, study).begin().record({})
     researcher = signed_in()
     assert len(waiting := listed(researcher)) == 1
-    assert researcher.post(f"{HERE}/time/2").status_code == 404
+    assert researcher.post(f"{HERE}/time/2/undo").status_code == 404
     for amount in ("-1", "1,50", "0.001", "NaN"):
-        assert researcher.post(f"{HERE}/time/1", data={"as_bonus": amount}).status_code == 422
-    researcher.post(f"{HERE}/time/1").raise_for_status()
+        assert mark(researcher, amount).status_code == 422
+    mark(researcher).raise_for_status()
     assert listed(researcher) == []
     researcher.post(f"{HERE}/time/1/undo").raise_for_status()
     assert listed(researcher) == waiting
@@ -309,11 +409,15 @@ def test_a_hurried_researcher_marks_them_in_a_small_window(
     page = new_browser(base_url=server, **PHONE).new_page()
     sign_in_page(page, engine, server)
     page.goto(HERE)
+    page.get_by_label("Bonus paid for the time").first.fill("0.25")
+    page.get_by_role("button", name="Save the amount only").dblclick()
+    expect(page.get_by_role("button", name="Undo")).to_be_visible()
+    expect(page.locator("#crashed td code")).to_have_text(["first", "second"])
     page.get_by_label("Bonus paid for the time").first.fill("1.5")
     page.get_by_role("button", name="Mark as paid").first.dblclick()
     expect(page.locator("#crashed td code")).to_have_text(["second"])
     page.get_by_text("Others whose experiment crashed: 1").click()
     assert_accessible(page)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    page.get_by_role("button", name="Mark as not paid").dblclick()
+    page.get_by_role("button", name="Undo").dblclick()
     expect(page.locator("#crashed td code")).to_have_text(["first", "second"])

@@ -9,7 +9,7 @@ from typing import Literal
 from sqlalchemy import Connection, Engine, delete, func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from yoked.db.tables.recruitment import prolific_requests
+from yoked.db.tables.recruitment import prolific_requests, reconciliations
 from yoked.recruitment.prolific_api import RefusedError
 from yoked.studies.store import Study
 
@@ -19,10 +19,12 @@ _requests = prolific_requests.c
 
 
 class PastRequests:
-    """How long ago each thing was asked for."""
+    """How long before the last comparison with Prolific each thing was asked for."""
 
     def __init__(self, connection: Connection, study: Study) -> None:
-        query = select(_requests.digest, (func.now() - _requests.asked_at).label("age"))
+        compared = select(reconciliations.c.reconciled_at).filter_by(study_id=study.id)
+        then = func.coalesce(compared.scalar_subquery(), _requests.asked_at)
+        query = select(_requests.digest, (then - _requests.asked_at).label("age"))
         rows = connection.execute(query.where(_requests.study_id == study.id))
         self._ages: dict[bytes, timedelta] = {row.digest: row.age for row in rows}
 

@@ -10,7 +10,8 @@ from sqlalchemy import Connection, func, select
 from yoked.db.tables.recruitment import payments, reconciliations, submissions, time_payments
 from yoked.db.tables.sessions import recruiter_identities, sessions
 from yoked.recruitment.visit_pay import merged_visits
-from yoked.sessions.life import CRASHED, DUE, EARLY, LOST_MS, PAID_FROM, TAKES_NEW_TRIALS
+from yoked.sessions.crashes import CRASHED, LOST_MS
+from yoked.sessions.life import DUE, EARLY, PAID_FROM, TAKES_NEW_TRIALS
 from yoked.studies.recruiting import Outcome, PaySettings
 from yoked.studies.store import Study
 from yoked.studies.versions import list_versions
@@ -60,6 +61,8 @@ class Line:
     """An uploaded experiment broke down after they had begun to work. They are owed for that."""
     lost_ms: float | None
     """The time that crashes cost them, by their browser's clock. None if there was none."""
+    paid_ms: float | None
+    """How much of that a researcher has marked as paid. None if there is no such mark."""
     may_go_on: bool
     """They may yet do another visit or run. A bonus is paid once, so theirs has to wait."""
     points: int
@@ -79,8 +82,9 @@ class Line:
     recruiter_study_id: str | None
     recruiter_bonus: Decimal | None
     """What Prolific shows as paid to them, by anyone. None if it has not said."""
-    bonus_for_time: Decimal | None
-    """How much of that a researcher paid for their time. None unless they are marked as paid."""
+    bonus_for_time: Decimal
+    bonus_for_points: Decimal
+    """How a researcher has split that total, for someone who crashed."""
 
     @property
     def finished(self) -> bool:
@@ -88,17 +92,27 @@ class Line:
 
     @property
     def time_was_paid(self) -> bool:
-        return self.bonus_for_time is not None
+        return self.paid_ms is not None
+
+    @property
+    def all_time_was_paid(self) -> bool:
+        """They may have begun again since the mark, and crashed again."""
+        return self.paid_ms is not None and self.paid_ms >= (self.lost_ms or 0)
+
+    @property
+    def is_marked(self) -> bool:
+        return self.time_was_paid or bool(self.bonus_for_time or self.bonus_for_points)
 
     @property
     def ever_crashed(self) -> bool:
-        return self.lost_ms is not None or self.time_was_paid
+        return self.lost_ms is not None or self.is_marked
 
     @property
-    def minutes_lost(self) -> int:
+    def unpaid_minutes(self) -> int:
         """Never more than the server itself has seen pass."""
         seen = (self.last_seen_at - self.consented_at).total_seconds()
-        return math.ceil(min((self.lost_ms or 0) / 1000, seen) / 60)
+        unpaid = ((self.lost_ms or 0) - (self.paid_ms or 0)) / 1000
+        return math.ceil(max(min(unpaid, seen), 0) / 60)
 
     @property
     def is_approved(self) -> bool:
@@ -106,7 +120,7 @@ class Line:
 
     @property
     def awaits_pay_for_time(self) -> bool:
-        return self.crashed and not (self.is_approved or self.time_was_paid)
+        return self.crashed and not (self.is_approved or self.all_time_was_paid)
 
     @property
     def doubt(self) -> str:
@@ -115,13 +129,13 @@ class Line:
         if total is None or not self.ever_crashed:
             return ""
         shown = f"Prolific shows {total} in all"
-        if for_time is not None:
-            short = f"{shown}, which is less than the {for_time} marked as paid for their time."
-            return short if total < for_time else ""
-        if total in (NOTHING, self.batch_amount):
+        if total < for_time:
+            return f"{shown}, which is less than the {for_time} marked as paid for their time."
+        by_hand, in_batch = self.bonus_for_points, self.batch_amount or NOTHING
+        if total - for_time in (NOTHING, by_hand, in_batch, by_hand + in_batch):
             return ""
-        listed = f", and batch {self.batch_id} lists {self.batch_amount}" if self.batch_id else ""
-        return f"{shown}{listed}. Mark how much of that total was for their time after a crash."
+        listed = f", and batch {self.batch_id} lists {in_batch}" if self.batch_id else ""
+        return f"{shown}{listed}. Enter how much of that total was for their time after a crash."
 
     @property
     def promised_pay(self) -> bool:
@@ -139,7 +153,7 @@ class Line:
         """What Prolific shows as paid, apart from anything that may be pay for their time."""
         if self.doubt or self.recruiter_bonus is None:
             return NOTHING
-        return self.recruiter_bonus - (self.bonus_for_time or NOTHING)
+        return self.recruiter_bonus - self.bonus_for_time
 
     @property
     def shown_in_words(self) -> str:
@@ -150,9 +164,13 @@ class Line:
         return max(self.bonus - self.bonus_shown, NOTHING)
 
     @property
+    def outstanding(self) -> Decimal:
+        """What Prolific has yet to show. A batch stands even if they start again and earn less."""
+        return max(self.due, (self.batch_amount or NOTHING) - self.bonus_shown)
+
+    @property
     def is_confirmed(self) -> bool:
-        """Prolific shows all of their bonus. While they go on, their batch says what that is."""
-        return self.bonus_shown >= max(self.bonus, self.batch_amount or NOTHING)
+        return not self.outstanding
 
     @property
     def is_owed(self) -> bool:
@@ -189,7 +207,9 @@ def read_ledger(connection: Connection, study: Study) -> list[Line]:
             submissions.c.status.label("recruiter_status"),
             submissions.c.prolific_study_id.label("recruiter_study_id"),
             submissions.c.bonus.label("recruiter_bonus"),
-            time_payments.c.as_bonus.label("bonus_for_time"),
+            time_payments.c.paid_ms,
+            func.coalesce(time_payments.c.bonus_for_time, NOTHING).label("bonus_for_time"),
+            func.coalesce(time_payments.c.bonus_for_points, NOTHING).label("bonus_for_points"),
         )
         .select_from(
             sessions.outerjoin(recruiter_identities)

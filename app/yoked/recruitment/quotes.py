@@ -62,7 +62,7 @@ class Quote:
 
     def digest(self, *further: object) -> str:
         """Sent back with the confirmation, so that only what was seen is done."""
-        seen = [(e.key, e.payee, e.line and e.line.bonus_for_time) for e in self.chosen]
+        seen = [(e.key, e.payee, e.line and e.line.paid_ms) for e in self.chosen]
         dues = [line.due for line in self.lines] if self.depends_on_bonuses else []
         return hashlib.sha256(repr([seen, dues, further]).encode()).hexdigest()
 
@@ -76,7 +76,10 @@ class Quote:
 
 def crash_notes(line: Line) -> list[str]:
     notes = ["The experiment crashed before they could finish."] * line.crashed
-    return notes + ["They are marked as paid for their time."] * line.time_was_paid
+    if line.time_was_paid:
+        which = "their time" if line.all_time_was_paid else "an earlier crash"
+        notes.append(f"They are marked as paid for {which}.")
+    return notes
 
 
 def bonuses_owed(ledger: Sequence[Line]) -> Quote:
@@ -111,6 +114,7 @@ def _bonus_entry(line: Line) -> QuoteEntry:
 
 
 def is_being_approved(line: Line, past: PastRequests) -> bool:
+    """Until a comparison is late enough to prove that Prolific has dropped the request."""
     age = past.age("approve", line.submission_id)
     return age is not None and age <= SETTLING_TIME
 

@@ -20,9 +20,9 @@ from yoked.db.tables.sessions import (
 )
 from yoked.db.tables.studies import studies
 from yoked.db.tables.sweeps import sweep_parts, sweep_steps
+from yoked.sessions.crashes import CRASHED, LOST_MS
 from yoked.sessions.erasure_ledger import note_erasures, noted_erasures
 from yoked.sessions.identities import forget_identities
-from yoked.sessions.life import CRASHED, LOST_MS
 from yoked.sessions.store import Session
 
 _ERASED_TABLES = (

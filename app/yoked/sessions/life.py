@@ -6,7 +6,7 @@ from sqlalchemy import Connection, and_, case, exists, func, select, update
 
 from yoked.analysis.people import INCOMPLETE as INCOMPLETE
 from yoked.db.tables.derived import assessments
-from yoked.db.tables.sessions import events, sessions, trials
+from yoked.db.tables.sessions import sessions, trials
 from yoked.errors import ConflictError
 from yoked.sessions.messages import Status
 from yoked.sessions.store import Session
@@ -32,22 +32,6 @@ STANDING = case((DUE, "due"), (LAPSED, "lapsed"), else_=sessions.c.status)
 
 PAID_FROM = func.coalesce(sessions.c.first_visit_ended_at, sessions.c.finished_at)
 """When they earned the recruiter's reward, if they have."""
-
-_CRASH = (events.c.session_id == sessions.c.id) & (events.c.name == "crashed")
-_HAS_WORKED = sessions.c.status.in_(TAKES_NEW_TRIALS) & (sessions.c.trials_stored > 0)
-CRASHED = sessions.c.crashed_when_erased | (
-    _HAS_WORKED & exists().where(_CRASH, events.c.run >= sessions.c.begun_run)
-)
-"""An uploaded experiment broke down after they had begun to work."""
-_DAY_MS = 86_400_000
-LOST_MS = func.coalesce(
-    sessions.c.lost_ms_when_erased,
-    select(func.sum(func.least(func.greatest(events.c.at_ms, 0), _DAY_MS)))
-    .where(_CRASH, _HAS_WORKED | (events.c.run < sessions.c.begun_run))
-    .correlate(sessions)
-    .scalar_subquery(),
-)
-"""How long the pages that crashed had been open, even if they then began again. Otherwise null."""
 
 BY_RESEARCHER = "by_researcher"
 

@@ -1,6 +1,6 @@
 """Dealings with recruiters. Rows name sessions, never the recruiter's own identifiers."""
 
-from sqlalchemy import Column, Integer, LargeBinary, Numeric, Table, Text
+from sqlalchemy import Column, Double, Integer, LargeBinary, Numeric, Table, Text
 
 from yoked.db.tables.base import id_column, metadata, optional_time, reference, stamp
 
@@ -28,13 +28,17 @@ payments = Table(
     Column("amount", Numeric(12, 2), nullable=False),
 )
 
-# Those whom a researcher has marked as paid for their time, after a crash.
+# What a researcher has said of someone's pay after a crash. A row that is taken back stays, blank,
+# so that a restore can tell that from a loss.
 time_payments = Table(
     "time_payments",
     metadata,
     reference("session_id", "sessions", primary_key=True),
-    # Null once the mark is taken back. The row stays, so that a restore can tell that from a loss.
-    Column("as_bonus", Numeric(12, 2)),
+    # The lost time that has been paid for. Null unless they are marked as paid.
+    Column("paid_ms", Double),
+    # How the bonuses that Prolific shows are split.
+    Column("bonus_for_time", Numeric(12, 2), nullable=False, server_default="0"),
+    Column("bonus_for_points", Numeric(12, 2), nullable=False, server_default="0"),
 )
 
 # When someone last checked a study's payments against the recruiter, after a restore.

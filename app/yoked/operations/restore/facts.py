@@ -63,7 +63,7 @@ def _participants(connection: Connection) -> _Found:
     identified = sessions.c.id.in_(select(recruiter_identities.c.session_id)).label("identified")
     granted = select(sona_credits.c.session_id).where(sona_credits.c.granted_at.is_not(None))
     credited = sessions.c.id.in_(granted).label("credited")
-    marked = select(time_payments.c.session_id).where(time_payments.c.as_bonus.is_not(None))
+    marked = select(time_payments.c.session_id).where(time_payments.c.paid_ms.is_not(None))
     paid = sessions.c.id.in_(marked).label("paid")
     query = select(sessions, studies.c.slug, identified, credited, paid).join_from(
         sessions, studies

@@ -7,14 +7,13 @@ from typing import Annotated, Any, ParamSpec, get_args
 from fastapi import APIRouter, Form, Request, Response
 
 from yoked.errors import ConflictError
-from yoked.recruitment import batches, quotes, reconcile, sona
+from yoked.recruitment import batches, quotes, reconcile, sona, time_pay
 from yoked.recruitment.asking import PastRequests
 from yoked.recruitment.budget import read_budget
 from yoked.recruitment.identifiers import count_identifiers, loose_ends, remove_identifiers
 from yoked.recruitment.ledger import NOTHING, read_ledger
 from yoked.recruitment.links import RECRUITERS, entry_link, way_out
 from yoked.recruitment.prolific_reviews import waiting_to_return
-from yoked.recruitment.time_pay import mark_time_paid, to_pay_for_time
 from yoked.studies.recruiting import Money, Outcome
 from yoked.studies.store import Study
 from yoked.web.access import Researcher
@@ -68,7 +67,7 @@ def recruitment_page(
     reconciled = reconcile.last_reconciliation(connection, study) if on_prolific else None
     all_batches = batches.list_batches(connection, study)
     past = PastRequests(connection, study)
-    unpaid_time = to_pay_for_time(lines, past)
+    unpaid_time = time_pay.to_pay_for_time(lines, past)
     return render(
         request,
         "dashboard/recruitment.html",
@@ -89,6 +88,7 @@ def recruitment_page(
         rates=list(dict.fromkeys((ln.pay.bonus_per_point, ln.pay.bonus_cap) for ln in lines)),
         owed=quotes.bonuses_owed(lines),
         unpaid_time=unpaid_time,
+        as_seen=time_pay.as_seen,
         settled_time=[line for line in lines if line.ever_crashed and line not in unpaid_time],
         to_list=quotes.bonuses_to_list(lines),
         to_send=quotes.bonuses_to_send(lines),
@@ -124,10 +124,18 @@ def mark_time(
     study: StudyInPath,
     session_id: Id,
     connection: Database,
+    seen: Annotated[str, Form()],
+    paid: Annotated[bool, Form()],
     as_bonus: Annotated[Money, Form()] = NOTHING,
 ) -> Response:
-    notice = mark_time_paid(
-        connection, study=study, session_id=session_id, as_bonus=as_bonus, actor=account.actor
+    notice = time_pay.mark_time(
+        connection,
+        study=study,
+        session_id=session_id,
+        paid=paid,
+        as_bonus=as_bonus,
+        seen=seen,
+        actor=account.actor,
     )
     return back_to_recruitment(request, study, notice)
 
@@ -136,8 +144,8 @@ def mark_time(
 def unmark_time(
     account: Researcher, request: Request, study: StudyInPath, session_id: Id, connection: Database
 ) -> Response:
-    notice = mark_time_paid(
-        connection, study=study, session_id=session_id, as_bonus=None, actor=account.actor
+    notice = time_pay.unmark_time(
+        connection, study=study, session_id=session_id, actor=account.actor
     )
     return back_to_recruitment(request, study, notice)
 
