@@ -1,11 +1,14 @@
+import math
+import time
+
 import pytest
 
 from tests.faults.chaos import Chaos
-from tests.support.rig import open_rig, wait_until
+from tests.support.rig import open_rig
 from tests.support.studies import query
 from yoked.sessions.played_blocks import played_blocks
 from yoked.twins.advance import advance_now
-from yoked.twins.backlog import sessions_behind
+from yoked.twins.backlog import read_backlogs
 
 DERIVED = (
     "SELECT session_id, key, trials_seen, failures, answers, later_answers, measures, detail "
@@ -18,11 +21,22 @@ def derived(engine):
     return [query(engine, f"{sql} ORDER BY 1, 2") for sql in DERIVED]
 
 
-def all_level(chaos):
+def work_left(chaos):
     # On a busy machine, one that a fault met as it started may have ended only since.
     chaos.restart_workers()
     with chaos.rig.engine.connect() as connection:
-        return not sessions_behind(connection)
+        backlogs = read_backlogs(connection)
+        return sum(each.needs_assessment() + len(list(each.needed_twins())) for each in backlogs)
+
+
+def wait_until_level(chaos):
+    """Only a standstill fails, since the background gives way to whatever else the machine runs."""
+    least, gained_at = math.inf, time.monotonic()
+    while left := work_left(chaos):
+        if left < least:
+            least, gained_at = left, time.monotonic()
+        assert time.monotonic() - gained_at < 300, f"{left} twins and measures stay behind"
+        time.sleep(1)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +80,7 @@ def test_nothing_acknowledged_is_lost_or_doubled_and_twins_catch_up(people, faul
         # In the short run the workers may not have started before the last block.
         assert faults < 10 or {bool(block.played) for block in blocks} == {True, False}
 
-        wait_until(lambda: all_level(chaos), seconds=300)
+        wait_until_level(chaos)
         for worker in chaos.workers:
             worker.terminate()
             worker.wait()
