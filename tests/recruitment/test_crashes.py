@@ -205,6 +205,46 @@ def test_a_list_that_was_pasted_offers_nobody_again(client, study, prolific, sto
     assert to_paste(stopped) == []
 
 
+def test_a_list_is_whole_or_held_back(engine, client, study, prolific, stopped):
+    Guest(client, study, link=prolific.send("ordinary")).go_through([{"won": 100}])
+    press(stopped, "list").raise_for_status()
+    mark(stopped, "1.50")
+    assert to_paste(stopped) == []
+    refusal = stopped.post(f"{HERE}/batches/1", data={"paid": "true"})
+    assert (refusal.status_code, batches(engine)) == (409, [("uncertain", "1.40")])
+    assert "Compare again" in refusal.text
+    query(engine, "UPDATE studies SET status = 'closed'")
+    assert "not explained: 1" in stopped.post(f"{HERE}/remove-identifiers").text
+    prolific.paid["stopped"] = [Decimal("1.50")]
+    stopped.post(f"{HERE}/reconcile")
+    assert to_paste(stopped) == ["stopped,0.40", "ordinary,1.00"]
+
+
+def test_a_payment_does_not_split_an_older_total(engine, study, prolific, stopped):
+    prolific.paid["stopped"] = [Decimal("0.40")]
+    stopped.post(f"{HERE}/reconcile")
+    mark(stopped, "0.25").raise_for_status()
+    assert to_send(engine, study) == []
+
+
+def test_any_pay_for_time_is_named_before_an_approval(engine, study, prolific, stopped):
+    prolific.paid["stopped"] = [Decimal("1.50")]
+    stopped.guest.go_through([{"won": 40}])
+    stopped.post(f"{HERE}/reconcile")
+    mark(stopped, "1.50", button="Save the amount only").raise_for_status()
+    assert "a bonus of 1.50 for their time" in stopped.get(f"{HERE}/confirm?action=approve").text
+
+
+def test_a_nul_in_a_trial_stops_neither_pay_nor_erasure(client, study, prolific, signed_in):
+    guest, researcher = Guest(client, study, link=prolific.send("nul")).begin(), signed_in()
+    (trial,) = guest.as_trials([{}])
+    assert guest.send(trial | {"data": '{"typed": "a\0b"}'}).json()["set_aside"] == 0
+    crash(guest)
+    assert listed(researcher) == ["nul"]
+    guest.request("POST", "/api/session/withdraw").raise_for_status()
+    assert listed(researcher) == ["nul"]
+
+
 def test_a_list_stands_when_they_begin_again_and_earn_less(engine, prolific, stopped):
     press(stopped, "list").raise_for_status()
     stopped.guest.go_through([{"won": 20}])
@@ -259,7 +299,7 @@ def test_unmarked_pay_for_time_does_not_settle_a_list(engine, prolific, stopped)
     prolific.paid["stopped"] = [Decimal("1.50")]
     page = stopped.post(f"{HERE}/reconcile").text
     assert "Prolific shows 1.50 in all, and batch 1 lists 0.40." in page
-    assert "is left off the list to paste" in stopped.get(f"{HERE}/batches/1").text
+    assert "is held back" in stopped.get(f"{HERE}/batches/1").text
     assert to_paste(stopped) == []
     mark(stopped, "1.50")
     stopped.post(f"{HERE}/reconcile")
@@ -331,6 +371,8 @@ def test_their_minutes_include_earlier_page_loads_only(engine, client, study, pr
     crash(work_until(work_until(guest, 29), 0.5), at_ms=50_000)
     crash(work_until(Guest(client, study, link=prolific.send("another")), 3))
     assert minutes(engine, study) == 30
+    crash(guest.begin(), at_ms=3_000_000)
+    assert minutes(engine, study) == 30, "They did no trial in that one."
     work_until(guest, 10)
     assert minutes(engine, study) == 30
 

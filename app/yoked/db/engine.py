@@ -3,15 +3,19 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 import orjson
 import psycopg
 from sqlalchemy import (
     ARRAY,
+    JSON,
     BigInteger,
     ColumnElement,
     Connection,
     Engine,
+    Text,
+    cast,
     create_engine,
     func,
     literal,
@@ -48,6 +52,11 @@ def conninfo(config: Config) -> str:
 
 def to_json(value: object) -> str:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+def readable(document: ColumnElement[Any]) -> ColumnElement[Any]:
+    """Postgres reads no field of a JSON document that holds a NUL, so this makes each a space."""
+    return cast(func.replace(cast(document, Text), r"\u0000", r"\u0020"), JSON)
 
 
 def among(column: ColumnElement[int], ids: Iterable[int]) -> ColumnElement[bool]:

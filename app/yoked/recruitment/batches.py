@@ -126,6 +126,11 @@ def is_in_doubt(batch: Row[Any], ledger: Sequence[Line]) -> bool:
     return batch.status in UNSETTLED or (batch.status == "paid" and short and batch.has_settled)
 
 
+def in_question(batch: Row[Any], ledger: Sequence[Line]) -> list[Line]:
+    """While there are any, a list cannot be pasted: it might pay them twice, or else lack them."""
+    return [line for line in ledger if line.batch_id == batch.id and line.doubt]
+
+
 def settle_batch(
     connection: Connection, *, study: Study, batch_id: int, paid: bool, actor: str
 ) -> None:
@@ -139,6 +144,10 @@ def settle_batch(
     if not is_in_doubt(batch, ledger):
         settled = batch.status.replace("_", " ")
         raise ConflictError(f"Batch {batch_id} is settled: it was {settled}. {batch.note}")
+    if paid and batch.method == "list" and (unclear := in_question(batch, ledger)):
+        raise ConflictError(
+            f"First clear up the pay of {unclear[0].participant}. {unclear[0].doubt}"
+        )
     if not paid and batch.method == "prolific" and batch.age < SETTLING_TIME:
         raise ConflictError("Prolific may still be paying it. Look again after ten minutes.")
     note = f"So says {actor}."

@@ -26,6 +26,7 @@ def loose_ends(connection: Connection, study: Study, ledger: list[Line]) -> list
         "people not marked as paid after a crash": sum(
             bool(line.awaits_pay_for_time and line.payee) for line in ledger
         ),
+        "totals at Prolific not explained": sum(bool(ln.doubt and ln.payee) for ln in ledger),
         "credits not granted": len(without_credit(connection, study)),
         "people still under way": sum(
             line.status == "running" or line.may_go_on for line in ledger

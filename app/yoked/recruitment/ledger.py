@@ -130,7 +130,8 @@ class Line:
             return ""
         shown = f"Prolific shows {total} in all"
         if total < for_time:
-            return f"{shown}, which is less than the {for_time} marked as paid for their time."
+            marked = f"the {for_time} marked as paid for their time"
+            return f"{shown}, which is less than {marked}. Compare again, or correct the amount."
         by_hand, in_batch = self.bonus_for_points, self.batch_amount or NOTHING
         if total - for_time in (NOTHING, by_hand, in_batch, by_hand + in_batch):
             return ""

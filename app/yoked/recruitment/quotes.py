@@ -62,7 +62,7 @@ class Quote:
 
     def digest(self, *further: object) -> str:
         """Sent back with the confirmation, so that only what was seen is done."""
-        seen = [(e.key, e.payee, e.line and e.line.paid_ms) for e in self.chosen]
+        seen = [(e.key, e.payee, e.line and crash_notes(e.line)) for e in self.chosen]
         dues = [line.due for line in self.lines] if self.depends_on_bonuses else []
         return hashlib.sha256(repr([seen, dues, further]).encode()).hexdigest()
 
@@ -79,6 +79,8 @@ def crash_notes(line: Line) -> list[str]:
     if line.time_was_paid:
         which = "their time" if line.all_time_was_paid else "an earlier crash"
         notes.append(f"They are marked as paid for {which}.")
+    elif line.bonus_for_time:
+        notes.append(f"They have had a bonus of {line.bonus_for_time} for their time.")
     return notes
 
 

@@ -50,13 +50,14 @@ def mark_time(
     """`as_bonus` is the part of their bonuses that was for time. It is kept even if not `paid`."""
     line = _locked_line(connection, study, session_id)
     mark = _Mark.of(line)._replace(bonus_for_time=as_bonus)
-    if line.doubt and line.recruiter_bonus and as_bonus <= line.recruiter_bonus:
-        mark = mark._replace(bonus_for_points=line.recruiter_bonus - as_bonus)
     if paid:
         mark = mark._replace(paid_ms=line.lost_ms or 0)
         detail = f"Marked {line.participant} as paid for their time"
         detail += f", with a bonus of {to_cents(as_bonus)}." if as_bonus else "."
     else:
+        # Only this answers for the total that was shown. A payment may be newer than that.
+        if line.doubt and line.recruiter_bonus and as_bonus <= line.recruiter_bonus:
+            mark = mark._replace(bonus_for_points=line.recruiter_bonus - as_bonus)
         detail = (
             f"Noted that {to_cents(as_bonus)} of {line.participant}'s bonus was for their time."
         )
@@ -70,7 +71,7 @@ def mark_time(
 
 def unmark_time(connection: Connection, *, study: Study, session_id: int, actor: str) -> str:
     line = _locked_line(connection, study, session_id)
-    detail = f"Marked {line.participant} as not paid for their time."
+    detail = f"Took back every mark of pay for {line.participant}'s time."
     return _store(connection, study, line, _Mark(), detail, actor)
 
 

@@ -11,7 +11,6 @@ from typing import Any
 
 from pydantic import ValidationError
 from sqlalchemy import (
-    JSON,
     ColumnElement,
     Connection,
     CursorResult,
@@ -22,6 +21,7 @@ from sqlalchemy import (
     select,
 )
 
+from yoked.db.engine import readable
 from yoked.db.tables.studies import studies, study_versions
 from yoked.errors import FieldError, UnavailableError
 from yoked.studies.defaults import Values, former_defaults, spelt_out
@@ -35,10 +35,8 @@ from yoked.tasks.twins import Twin
 
 _ENROLMENTS_PER_TARGET = 1.5
 _OTHERS, _STUDY = study_versions.alias(), studies.alias()
-# Postgres reads no field of a document that holds a NUL.
-_READABLE_SPEC = cast(func.replace(cast(_OTHERS.c.spec, Text), r"\u0000", r"\u0020"), JSON)
 _LATEST_EARLY_ENDS = (
-    select(_READABLE_SPEC["early_ends"].as_string())
+    select(readable(_OTHERS.c.spec)["early_ends"].as_string())
     .where(_OTHERS.c.study_id == study_versions.c.study_id)
     .order_by(_OTHERS.c.number.desc())
     .limit(1)

@@ -197,6 +197,7 @@ def batch_page(
         batch=batch,
         lines=lines,
         in_doubt=batches.is_in_doubt(batch, lines),
+        in_question=batches.in_question(batch, lines),
         reconciled=reconcile.last_reconciliation(connection, study),
         locked=batches.is_locked_by_restore(connection, study),
     )
