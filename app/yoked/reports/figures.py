@@ -133,9 +133,6 @@ def vega_bundle_path(data_dir: Path) -> Path:
 
 
 def write_vega_bundle(path: Path) -> None:
-    """Unless it is there: many requests may have queued for it."""
-    if path.exists():
-        return
     import vl_convert
 
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,10 @@
 """Serves the chart library, which vl-convert bundles, so that no JavaScript is vendored."""
 
+import asyncio
 import gzip
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -8,9 +12,17 @@ from fastapi.concurrency import run_in_threadpool
 from yoked.reports.figures import vega_bundle_path, write_vega_bundle
 from yoked.web.access import open_to
 from yoked.web.dependencies import ServerConfig
-from yoked.web.offload import run_in_child_process
 
 router = APIRouter(include_in_schema=False)
+
+_in_turn = ThreadPoolExecutor(1)
+
+
+def _build_once(path: Path) -> None:
+    """Not at low priority like other heavy work, since every figure waits for these few seconds."""
+    if not path.exists():
+        with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as child:
+            child.submit(write_vega_bundle, path).result()
 
 
 @router.get("/static/vega.js")
@@ -21,7 +33,7 @@ async def vega_bundle(request: Request, config: ServerConfig) -> Response:
     if request.headers.get("if-none-match") == headers["etag"]:
         return Response(status_code=304, headers=headers)
     if not path.exists():
-        await run_in_child_process(write_vega_bundle, path)
+        await asyncio.wrap_future(_in_turn.submit(_build_once, path))
     script = await run_in_threadpool(path.read_bytes)
     if "gzip" in request.headers.get("accept-encoding", ""):
         headers["content-encoding"] = "gzip"
