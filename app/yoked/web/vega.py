@@ -2,8 +2,8 @@
 
 import asyncio
 import gzip
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from multiprocessing import get_context
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.context import SpawnProcess
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
@@ -21,8 +21,11 @@ _in_turn = ThreadPoolExecutor(1)
 def _build_once(path: Path) -> None:
     """Not at low priority like other heavy work, since every figure waits for these few seconds."""
     if not path.exists():
-        with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as child:
-            child.submit(write_vega_bundle, path).result()
+        child = SpawnProcess(target=write_vega_bundle, args=(path,))
+        child.start()
+        child.join()
+        if child.exitcode:
+            raise RuntimeError("The chart library could not be built.")
 
 
 @router.get("/static/vega.js")
